@@ -1,0 +1,24 @@
+package io.lakeseam.flink.common;
+
+import java.util.Arrays;
+import java.util.BitSet;
+import org.apache.flink.annotation.Internal;
+
+/** A growing set of row numbers, one bit each. Unlike {@link BitSet} it takes long numbers. */
+@Internal
+public final class Bitmap {
+    private long[] words = new long[16];
+
+    public void set(long index) {
+        int word = Math.toIntExact(index >>> 6);
+        if (word >= words.length) {
+            words = Arrays.copyOf(words, Math.max(word + 1, words.length * 2));
+        }
+        words[word] |= 1L << index;
+    }
+
+    public boolean get(long index) {
+        long word = index >>> 6;
+        return word < words.length && (words[(int) word] & (1L << index)) != 0;
+    }
+}

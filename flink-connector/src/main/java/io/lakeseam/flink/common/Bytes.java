@@ -1,0 +1,58 @@
+package io.lakeseam.flink.common;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import org.apache.flink.annotation.Internal;
+
+/**
+ * Reads and writes numbers in byte arrays, in the little-endian order of binary rows and Parquet.
+ */
+@Internal
+public final class Bytes {
+    private static final VarHandle LONGS =
+            MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final VarHandle INTS =
+            MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+    static {
+        // Flink's and Paimon's binary rows use the machine's byte order.
+        if (!ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)) {
+            throw refuse("Lakeseam needs a little-endian processor, such as x86-64 or AArch64.");
+        }
+    }
+
+    private Bytes() {}
+
+    public static long getLong(byte[] bytes, int at) {
+        return (long) LONGS.get(bytes, at);
+    }
+
+    public static void putLong(byte[] bytes, int at, long value) {
+        LONGS.set(bytes, at, value);
+    }
+
+    public static int getInt(byte[] bytes, int at) {
+        return (int) INTS.get(bytes, at);
+    }
+
+    public static void putInt(byte[] bytes, int at, int value) {
+        INTS.set(bytes, at, value);
+    }
+
+    /** The array itself if it has that length, or else a longer copy. */
+    public static byte[] ensure(byte[] bytes, int length) {
+        return length <= bytes.length
+                ? bytes
+                : Arrays.copyOf(bytes, Math.max(length, bytes.length * 2));
+    }
+
+    /** Spreads the bits of a hash, so that any range of them can pick a slot. */
+    public static long mix(long hash) {
+        long mixed = (hash ^ (hash >>> 32)) * 0x9E3779B97F4A7C15L;
+        return mixed ^ (mixed >>> 29);
+    }
+}

@@ -1,0 +1,177 @@
+package io.lakeseam.flink.common;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import java.io.Serializable;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.format.SignStyle;
+import java.time.temporal.ChronoField;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.StringUtils;
+
+/**
+ * Converts between a partition's typed values and its name, which joins them with {@code $} in the
+ * spelling that Fluss uses. Names identify partitions; filters always compare the typed values.
+ */
+@Internal
+public final class PartitionNames {
+    private static final String NULL = "__DEFAULT_PARTITION__";
+    private static final DateTimeFormatter TIME =
+            DateTimeFormatter.ofPattern("HH-mm-ss_SSS", Locale.ROOT);
+    private static final DateTimeFormatter DATE =
+            new DateTimeFormatterBuilder()
+                    .appendValue(ChronoField.YEAR, 4, 10, SignStyle.NORMAL)
+                    .appendPattern("-MM-dd")
+                    .toFormatter(Locale.ROOT);
+    private static final DateTimeFormatter TIMESTAMP =
+            new DateTimeFormatterBuilder()
+                    .appendPattern("yyyy-MM-dd-HH-mm-ss_")
+                    .appendFraction(ChronoField.NANO_OF_SECOND, 0, 9, false)
+                    .toFormatter(Locale.ROOT);
+
+    private PartitionNames() {}
+
+    public static String name(RowData values, RowType type) {
+        return String.join("$", parts(values, type));
+    }
+
+    public static List<String> parts(RowData values, RowType type) {
+        List<String> parts = new ArrayList<>();
+        for (int i = 0; i < type.getFieldCount(); i++) {
+            Object value =
+                    RowData.createFieldGetter(type.getTypeAt(i).copy(true), i)
+                            .getFieldOrNull(values);
+            parts.add(value == null ? NULL : format(value, type.getTypeAt(i)));
+        }
+        return parts;
+    }
+
+    public static List<String> parts(String name) {
+        return List.of(name.split("\\$", -1));
+    }
+
+    /** Empty for a name that no row can have, which only an administrator can have made. */
+    public static Optional<RowData> values(String name, RowType type) {
+        List<String> parts = parts(name);
+        if (parts.size() != type.getFieldCount()) {
+            return Optional.empty();
+        }
+        GenericRowData values = new GenericRowData(parts.size());
+        try {
+            for (int i = 0; i < parts.size(); i++) {
+                values.setField(i, parse(parts.get(i), type.getTypeAt(i)));
+            }
+        } catch (IllegalArgumentException | DateTimeException | IndexOutOfBoundsException e) {
+            return Optional.empty();
+        }
+        return Optional.of(values);
+    }
+
+    /** The filter for the partitions that have these values, each spelt as in a name. */
+    public static Filter filter(Object table, RowType type, Map<String, String> values) {
+        List<Filter> tests = new ArrayList<>();
+        values.forEach(
+                (column, text) -> {
+                    if (type.getFieldIndex(column) < 0) {
+                        throw refuse(
+                                "%s has no partition column '%s'. Its partition columns are %s.",
+                                table, column, type.getFieldNames());
+                    }
+                    RowType one = RowTypes.select(type, List.of(column));
+                    Object value =
+                            values(text, one)
+                                    .map(row -> ((GenericRowData) row).getField(0))
+                                    .orElse(text);
+                    Serializable literal =
+                            value instanceof Byte
+                                            || value instanceof Short
+                                            || value instanceof Integer
+                                            || value instanceof Long
+                                    ? (Serializable) ((Number) value).longValue()
+                                    : value instanceof StringData
+                                            ? text
+                                            : value instanceof TimestampData
+                                                    ? ((TimestampData) value).toInstant()
+                                                    : value instanceof Boolean
+                                                            ? (Boolean) value
+                                                            : null;
+                    if (literal == null) {
+                        throw refuse(
+                                "Cannot select the partitions of %s by %s = '%s': that is no %s, or the type cannot be compared exactly.",
+                                table, column, text, one.getTypeAt(0));
+                    }
+                    tests.add(Filter.of(Filter.Op.IN, column, List.of(literal)));
+                });
+        return Filter.and(tests);
+    }
+
+    private static String format(Object value, LogicalType type) {
+        switch (type.getTypeRoot()) {
+            case BINARY:
+            case VARBINARY:
+                return StringUtils.byteToHexString((byte[]) value);
+            case FLOAT:
+            case DOUBLE:
+                return value.toString().replace("Infinity", "Inf").replace('.', '_');
+            case DATE:
+                return DATE.format(LocalDate.ofEpochDay((Integer) value));
+            case TIME_WITHOUT_TIME_ZONE:
+                return TIME.format(LocalTime.ofNanoOfDay((Integer) value * 1_000_000L));
+            case TIMESTAMP_WITHOUT_TIME_ZONE:
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
+                return TIMESTAMP.format(((TimestampData) value).toLocalDateTime());
+            default:
+                return value.toString();
+        }
+    }
+
+    private static Object parse(String text, LogicalType type) {
+        switch (type.getTypeRoot()) {
+            case CHAR:
+            case VARCHAR:
+                return StringData.fromString(text);
+            case BOOLEAN:
+                return Boolean.parseBoolean(text);
+            case BINARY:
+            case VARBINARY:
+                return StringUtils.hexStringToByte(text);
+            case TINYINT:
+                return Byte.parseByte(text);
+            case SMALLINT:
+                return Short.parseShort(text);
+            case INTEGER:
+                return Integer.parseInt(text);
+            case BIGINT:
+                return Long.parseLong(text);
+            case FLOAT:
+                return Float.parseFloat(text.replace("Inf", "Infinity").replace('_', '.'));
+            case DOUBLE:
+                return Double.parseDouble(text.replace("Inf", "Infinity").replace('_', '.'));
+            case DATE:
+                return (int) LocalDate.parse(text, DATE).toEpochDay();
+            case TIME_WITHOUT_TIME_ZONE:
+                return (int) (LocalTime.parse(text, TIME).toNanoOfDay() / 1_000_000);
+            case TIMESTAMP_WITHOUT_TIME_ZONE:
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
+                return TimestampData.fromLocalDateTime(LocalDateTime.parse(text, TIMESTAMP));
+            default:
+                throw new IllegalArgumentException("Fluss has no partitions of type " + type);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+package io.lakeseam.flink.common;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.core.memory.MemorySegmentFactory;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.data.binary.BinarySection;
+import org.apache.flink.table.data.binary.BinarySegmentUtils;
+import org.apache.flink.table.data.binary.BinaryStringData;
+import org.apache.flink.table.runtime.typeutils.ArrayDataSerializer;
+import org.apache.flink.table.runtime.typeutils.InternalSerializers;
+import org.apache.flink.table.runtime.typeutils.MapDataSerializer;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Appends chosen fields of any row to a page, as a binary row. It writes in place and boxes
+ * nothing, and equal values give equal bytes.
+ */
+@Internal
+public final class RowEncoder {
+    private final int arity;
+    private final int fixedLength;
+    private final int[] sources;
+    private final Storage[] storages;
+    private final int[] precisions;
+    private final int[] scales;
+    private final Map<Integer, Function<RowData, BinarySection>> nested = new HashMap<>();
+
+    /** Encodes every field of rows of the given type. */
+    public RowEncoder(RowType type) {
+        this(type, IntStream.range(0, type.getFieldCount()).toArray());
+    }
+
+    /**
+     * @param type the type of the encoded rows
+     * @param sources for each of its fields the position in the input, or -1 for null
+     */
+    public RowEncoder(RowType type, int[] sources) {
+        this.arity = type.getFieldCount();
+        this.fixedLength = BinaryLayout.slot(arity, arity);
+        this.sources = sources.clone();
+        List<LogicalType> types = type.getChildren();
+        this.storages = types.stream().map(Storage::of).toArray(Storage[]::new);
+        this.precisions = types.stream().mapToInt(Storage::precision).toArray();
+        this.scales = types.stream().mapToInt(Storage::scale).toArray();
+        for (int i = 0; i < arity; i++) {
+            if (storages[i] == Storage.NESTED) {
+                nested.put(i, nestedEncoder(types.get(i), sources[i]));
+            }
+        }
+    }
+
+    public RowPage newPage() {
+        return new RowPage(arity, RowPage.TARGET_BYTES);
+    }
+
+    public void append(RowData row, RowPage page) {
+        int start = page.usedBytes();
+        int end = start + fixedLength;
+        byte[] bytes = page.reserve(end);
+        int slot = end - 8 * arity;
+        for (int at = start; at < slot; at += 8) {
+            Bytes.putLong(bytes, at, 0);
+        }
+        bytes[start] = row.getRowKind().toByteValue();
+        for (int i = 0; i < arity; i++, slot += 8) {
+            int source = sources[i];
+            long value;
+            if (source < 0 || row.isNullAt(source)) {
+                BinaryLayout.setNull(bytes, start, i);
+                value = 0;
+            } else {
+                switch (storages[i]) {
+                    case BOOLEAN:
+                        value = row.getBoolean(source) ? 1 : 0;
+                        break;
+                    case BYTE:
+                        value = row.getByte(source) & 0xFFL;
+                        break;
+                    case SHORT:
+                        value = row.getShort(source) & 0xFFFFL;
+                        break;
+                    case INT:
+                        value = row.getInt(source) & 0xFFFFFFFFL;
+                        break;
+                    case LONG:
+                        value = row.getLong(source);
+                        break;
+                    case FLOAT:
+                        value = Float.floatToRawIntBits(row.getFloat(source)) & 0xFFFFFFFFL;
+                        break;
+                    case DOUBLE:
+                        value = Double.doubleToRawLongBits(row.getDouble(source));
+                        break;
+                    case SHORT_DECIMAL:
+                        value = decimal(row, i).toUnscaledLong();
+                        break;
+                    case SHORT_TIMESTAMP:
+                        value = row.getTimestamp(source, precisions[i]).getMillisecond();
+                        break;
+                    default:
+                        end = appendVariable(row, i, page, slot, end);
+                        bytes = page.bytes();
+                        continue;
+                }
+            }
+            Bytes.putLong(bytes, slot, value);
+        }
+        page.finishRow(end);
+    }
+
+    private DecimalData decimal(RowData row, int field) {
+        DecimalData value = row.getDecimal(sources[field], precisions[field], scales[field]);
+        if (value.scale() != scales[field] || value.precision() > precisions[field]) {
+            DecimalData exact =
+                    DecimalData.fromBigDecimal(
+                            value.toBigDecimal(), precisions[field], scales[field]);
+            if (exact == null || exact.toBigDecimal().compareTo(value.toBigDecimal()) != 0) {
+                throw new ArithmeticException(
+                        value + " is no DECIMAL(" + precisions[field] + ", " + scales[field] + ")");
+            }
+            return exact;
+        }
+        return value;
+    }
+
+    /** Writes a value that needs room after the fixed part, and returns the row's new end. */
+    private int appendVariable(RowData row, int field, RowPage page, int slot, int end) {
+        int source = sources[field];
+        long offset = (long) (end - page.usedBytes()) << 32;
+        switch (storages[field]) {
+            case STRING:
+                BinaryStringData string = (BinaryStringData) row.getString(source);
+                return appendBytes(
+                        string.getSegments(),
+                        string.getOffset(),
+                        string.getSizeInBytes(),
+                        page,
+                        slot,
+                        end);
+            case BINARY:
+                byte[] binary = row.getBinary(source);
+                return appendBytes(
+                        new MemorySegment[] {MemorySegmentFactory.wrap(binary)},
+                        0,
+                        binary.length,
+                        page,
+                        slot,
+                        end);
+            case LONG_TIMESTAMP:
+                TimestampData timestamp = row.getTimestamp(source, precisions[field]);
+                Bytes.putLong(page.reserve(end + 8), end, timestamp.getMillisecond());
+                Bytes.putLong(page.bytes(), slot, offset | timestamp.getNanoOfMillisecond());
+                return end + 8;
+            case LONG_DECIMAL:
+                byte[] unscaled = decimal(row, field).toUnscaledBytes();
+                Arrays.fill(page.reserve(end + 16), end, end + 16, (byte) 0);
+                System.arraycopy(unscaled, 0, page.bytes(), end, unscaled.length);
+                Bytes.putLong(page.bytes(), slot, offset | unscaled.length);
+                return end + 16;
+            default:
+                // Nested values are never short enough to be taken for inline ones.
+                BinarySection value = requireNonNull(nested.get(field)).apply(row);
+                return appendBytes(
+                        value.getSegments(),
+                        value.getOffset(),
+                        value.getSizeInBytes(),
+                        page,
+                        slot,
+                        end);
+        }
+    }
+
+    private static int appendBytes(
+            MemorySegment[] segments, int offset, int length, RowPage page, int slot, int end) {
+        boolean inline = length <= BinaryLayout.MAX_INLINE_BYTES;
+        int newEnd = inline ? end : end + BinaryLayout.padded(length);
+        byte[] bytes = page.reserve(newEnd);
+        if (inline) {
+            Bytes.putLong(bytes, slot, (long) (length | 0x80) << 56);
+        } else {
+            Bytes.putLong(bytes, newEnd - 8, 0);
+            Bytes.putLong(bytes, slot, (long) (end - page.usedBytes()) << 32 | length);
+        }
+        BinarySegmentUtils.copyToBytes(segments, offset, bytes, inline ? slot : end, length);
+        return newEnd;
+    }
+
+    private static Function<RowData, BinarySection> nestedEncoder(LogicalType type, int source) {
+        TypeSerializer<?> serializer = InternalSerializers.create(type);
+        if (type instanceof RowType) {
+            int fields = type.getChildren().size();
+            return row -> ((RowDataSerializer) serializer).toBinaryRow(row.getRow(source, fields));
+        }
+        if (type instanceof ArrayType) {
+            return row -> ((ArrayDataSerializer) serializer).toBinaryArray(row.getArray(source));
+        }
+        return row -> ((MapDataSerializer) serializer).toBinaryMap(row.getMap(source));
+    }
+}

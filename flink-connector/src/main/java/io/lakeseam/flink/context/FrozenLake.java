@@ -1,0 +1,49 @@
+package io.lakeseam.flink.context;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.common.TableName;
+import io.lakeseam.flink.paimon.PaimonTable;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.Snapshot;
+
+/** The Paimon snapshot in a context. Its commit time tells it from a later one with the same id. */
+@Internal
+public final class FrozenLake {
+    private final TableName table;
+    private final long snapshotId;
+    private final long snapshotTime;
+
+    FrozenLake(TableName table, long snapshotId, long snapshotTime) {
+        this.table = table;
+        this.snapshotId = snapshotId;
+        this.snapshotTime = snapshotTime;
+    }
+
+    public TableName table() {
+        return table;
+    }
+
+    public long snapshotId() {
+        return snapshotId;
+    }
+
+    long snapshotTime() {
+        return snapshotTime;
+    }
+
+    /** The snapshot, unless it has expired or another has taken its id. */
+    Optional<Snapshot> find(PaimonTable lake) {
+        return lake.snapshot(snapshotId).filter(snapshot -> snapshot.timeMillis() == snapshotTime);
+    }
+
+    public Snapshot require(PaimonTable lake) {
+        return find(lake)
+                .orElseThrow(
+                        () ->
+                                refuse(
+                                        "Cannot read %s: lake snapshot %d has expired, or the table was rolled back or created again. Start from a new context and retain it, or raise snapshot.time-retained.",
+                                        table, snapshotId));
+    }
+}

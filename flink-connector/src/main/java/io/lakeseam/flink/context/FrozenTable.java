@@ -1,0 +1,40 @@
+package io.lakeseam.flink.context;
+
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableName;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+
+/** What a context fixes before it looks at any partition: the table, its schema and its lake. */
+@Internal
+public final class FrozenTable {
+    private final TableName name;
+    private final @Nullable Long flussId;
+    private final TableLayout layout;
+    private final @Nullable FrozenLake lake;
+
+    FrozenTable(
+            TableName name, @Nullable Long flussId, TableLayout layout, @Nullable FrozenLake lake) {
+        this.name = name;
+        this.flussId = flussId;
+        this.layout = layout;
+        this.lake = lake;
+    }
+
+    public TableName name() {
+        return name;
+    }
+
+    /** Null for a Paimon table. */
+    public @Nullable Long flussId() {
+        return flussId;
+    }
+
+    public TableLayout layout() {
+        return layout;
+    }
+
+    public @Nullable FrozenLake lake() {
+        return lake;
+    }
+}

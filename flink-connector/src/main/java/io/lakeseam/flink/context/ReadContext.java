@@ -1,0 +1,137 @@
+package io.lakeseam.flink.context;
+
+import java.io.Serializable;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * A table as of one moment: its schema, its lake snapshot, and a range of each bucket's log.
+ *
+ * <p>Every read of a context gives the same rows, for as long as the stores keep what it points to.
+ * It is immutable, and holds no credentials, catalog options or file lists. It is no transaction
+ * across buckets. {@link ReadContexts} captures, saves and loads one.
+ */
+@PublicEvolving
+public final class ReadContext implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final transient String id;
+    private final transient Instant capturedAt;
+    private final transient FrozenTable table;
+    private final transient Scope scope;
+    private final transient List<PartitionRanges> partitions;
+    private final transient @Nullable Instant retainedUntil;
+
+    ReadContext(
+            String id,
+            Instant capturedAt,
+            FrozenTable table,
+            Scope scope,
+            List<PartitionRanges> partitions,
+            @Nullable Instant retainedUntil) {
+        this.id = id;
+        this.capturedAt = capturedAt;
+        this.table = table;
+        this.scope = scope;
+        this.partitions = List.copyOf(partitions);
+        this.retainedUntil = retainedUntil;
+    }
+
+    /** Parses a context, which need not come from a trusted place. */
+    public static ReadContext fromJson(String json) {
+        return ContextParser.parse(json.getBytes(StandardCharsets.UTF_8), "the given JSON");
+    }
+
+    public String toJson() {
+        return ContextWriter.write(this);
+    }
+
+    /** Unique to this capture. */
+    public String id() {
+        return id;
+    }
+
+    public Instant capturedAt() {
+        return capturedAt;
+    }
+
+    /** As {@code database.table}. */
+    public String table() {
+        return table.name().toString();
+    }
+
+    /** The columns that the table had. */
+    public RowType rowType() {
+        return table.layout().rowType();
+    }
+
+    public OptionalLong lakeSnapshotId() {
+        FrozenLake lake = table.lake();
+        return lake == null ? OptionalLong.empty() : OptionalLong.of(lake.snapshotId());
+    }
+
+    /** The Fluss partitions in scope. Empty for a Paimon table. */
+    public List<PartitionRanges> partitions() {
+        return partitions;
+    }
+
+    /** Until when its lake and KV snapshots were asked to be kept. The log cannot be held. */
+    public Optional<Instant> retainedUntil() {
+        return Optional.ofNullable(retainedUntil);
+    }
+
+    @Internal
+    public FrozenTable frozen() {
+        return table;
+    }
+
+    @Internal
+    public Scope scope() {
+        return scope;
+    }
+
+    ReadContext retained(Instant until) {
+        return new ReadContext(id, capturedAt, table, scope, partitions, until);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof ReadContext && toJson().equals(((ReadContext) other).toJson());
+    }
+
+    @Override
+    public int hashCode() {
+        return id.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return table() + " as of " + capturedAt;
+    }
+
+    private Object writeReplace() {
+        return new AsJson(toJson());
+    }
+
+    /** Carries a context through a job graph in its one versioned form. */
+    private static final class AsJson implements Serializable {
+        private static final long serialVersionUID = 1L;
+
+        private final String json;
+
+        AsJson(String json) {
+            this.json = json;
+        }
+
+        private Object readResolve() {
+            return fromJson(json);
+        }
+    }
+}

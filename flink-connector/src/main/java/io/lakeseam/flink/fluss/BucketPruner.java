@@ -1,0 +1,132 @@
+package io.lakeseam.flink.fluss;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.Storage;
+import io.lakeseam.flink.common.TableLayout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.fluss.bucketing.BucketingFunction;
+import org.apache.fluss.metadata.DataLakeFormat;
+import org.apache.fluss.row.BinaryString;
+import org.apache.fluss.row.Decimal;
+import org.apache.fluss.row.GenericRow;
+import org.apache.fluss.row.TimestampLtz;
+import org.apache.fluss.row.TimestampNtz;
+import org.apache.fluss.row.encode.KeyEncoder;
+
+/** Finds the buckets that a filter can match, by hashing its keys as Fluss's writers do. */
+@Internal
+public final class BucketPruner {
+    private static final int MAX_KEYS = 1000;
+
+    private BucketPruner() {}
+
+    /** Tests a bucket's number and its partition's bucket count. */
+    public static BiPredicate<Integer, Integer> create(
+            FlussTable table, TableLayout layout, Filter filter) {
+        List<Object[]> keys = new ArrayList<>();
+        keys.add(new Object[0]);
+        for (String column : layout.bucketKey()) {
+            Set<Object> values = values(filter, RowTypes.field(layout.rowType(), column));
+            if (values == null || (long) values.size() * keys.size() > MAX_KEYS) {
+                return (bucket, count) -> true;
+            }
+            keys =
+                    keys.stream()
+                            .flatMap(key -> values.stream().map(value -> append(key, value)))
+                            .collect(toList());
+        }
+        if (layout.bucketKey().isEmpty()) {
+            return (bucket, count) -> true;
+        }
+        DataLakeFormat format = table.config().getDataLakeFormat().orElse(null);
+        KeyEncoder encoder =
+                KeyEncoder.ofBucketKeyEncoder(
+                        table.schema((int) layout.schemaId())
+                                .getRowType()
+                                .project(layout.bucketKey()),
+                        layout.bucketKey(),
+                        format);
+        List<byte[]> encoded =
+                keys.stream().map(key -> encoder.encodeKey(GenericRow.of(key))).collect(toList());
+        BucketingFunction function = BucketingFunction.of(format);
+        Map<Integer, Set<Integer>> byCount = new HashMap<>();
+        return (bucket, count) ->
+                byCount.computeIfAbsent(
+                                count,
+                                n ->
+                                        encoded.stream()
+                                                .map(key -> function.bucketing(key, n))
+                                                .collect(toSet()))
+                        .contains(bucket);
+    }
+
+    /** Every value that the filter allows in a column, or null if it does not limit them. */
+    private static @Nullable Set<Object> values(Filter filter, RowType.RowField column) {
+        if (filter.op() == Filter.Op.IN && filter.column().equals(column.getName())) {
+            return filter.literals(column.getType()).stream()
+                    .map(value -> toFluss(value, column.getType()))
+                    .collect(toSet());
+        }
+        Set<Object> found = null;
+        for (Filter child : filter.children()) {
+            Set<Object> values = values(child, column);
+            if (values == null && filter.op() == Filter.Op.OR) {
+                return null;
+            }
+            if (found == null) {
+                found = values == null ? null : new HashSet<>(values);
+            } else if (values != null && filter.op() == Filter.Op.OR) {
+                found.addAll(values);
+            } else if (values != null) {
+                found.retainAll(values);
+            }
+        }
+        return found;
+    }
+
+    private static Object toFluss(Object value, LogicalType type) {
+        if (value instanceof StringData) {
+            return BinaryString.fromBytes(((StringData) value).toBytes());
+        }
+        if (value instanceof DecimalData) {
+            return requireNonNull(
+                    Decimal.fromBigDecimal(
+                            ((DecimalData) value).toBigDecimal(),
+                            Storage.precision(type),
+                            Storage.scale(type)));
+        }
+        if (value instanceof TimestampData) {
+            TimestampData time = (TimestampData) value;
+            return type.is(LogicalTypeRoot.TIMESTAMP_WITHOUT_TIME_ZONE)
+                    ? TimestampNtz.fromLocalDateTime(time.toLocalDateTime())
+                    : TimestampLtz.fromInstant(time.toInstant());
+        }
+        return value;
+    }
+
+    private static Object[] append(Object[] key, Object value) {
+        Object[] longer = Arrays.copyOf(key, key.length + 1);
+        longer[key.length] = value;
+        return longer;
+    }
+}

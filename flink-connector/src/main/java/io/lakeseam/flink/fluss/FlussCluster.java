@@ -1,0 +1,194 @@
+package io.lakeseam.flink.fluss;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.StoreAddress;
+import io.lakeseam.flink.common.TableName;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.fluss.client.FlussConnection;
+import org.apache.fluss.exception.AuthenticationException;
+import org.apache.fluss.exception.AuthorizationException;
+import org.apache.fluss.exception.DatabaseNotExistException;
+import org.apache.fluss.exception.InvalidTimestampException;
+import org.apache.fluss.exception.TableNotExistException;
+import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.utils.TimeUtils;
+
+/** Calls to a Fluss cluster. Each is retried through passing faults, and ends by its deadline. */
+@Internal
+public final class FlussCluster implements AutoCloseable {
+    private final StoreAddress address;
+    private FlussConnections.Shared shared;
+    private boolean closed;
+
+    public FlussCluster(StoreAddress address) {
+        this.address = address;
+        this.shared = FlussConnections.acquire(address);
+    }
+
+    public List<String> databases() {
+        return call("list the databases", fluss -> fluss.getAdmin().listDatabases().get());
+    }
+
+    public List<String> tables(String database) {
+        return call(
+                "list the tables of " + database,
+                fluss -> fluss.getAdmin().listTables(database).get());
+    }
+
+    public boolean exists(TableName name) {
+        return call("look up " + name, fluss -> fluss.getAdmin().tableExists(path(name)).get());
+    }
+
+    /** The table as it is now. */
+    public FlussTable table(TableName name) {
+        return findTable(name)
+                .orElseThrow(
+                        () ->
+                                refuse(
+                                        "Fluss at %s has no table %s. Create it first, or correct the name.",
+                                        servers(), name));
+    }
+
+    public Optional<FlussTable> findTable(TableName name) {
+        return callOrEmpty(
+                        "describe " + name,
+                        fluss -> fluss.getAdmin().getTableInfo(path(name)).get(),
+                        TableNotExistException.class)
+                .map(info -> new FlussTable(this, name, info));
+    }
+
+    Duration timeout() {
+        return address.timeout();
+    }
+
+    /** As {@link #call}, but one kind of answer from the server means "there is none". */
+    <T> Optional<T> callOrEmpty(String what, Call<T> call, Class<? extends Throwable> absent) {
+        return call(
+                what,
+                fluss -> {
+                    try {
+                        return Optional.of(call.on(fluss));
+                    } catch (ExecutionException | IOException | RuntimeException e) {
+                        if (Failures.causedBy(e, absent)) {
+                            return Optional.empty();
+                        }
+                        throw e;
+                    }
+                });
+    }
+
+    /**
+     * Runs a call on another thread, since some of Fluss's futures never complete.
+     *
+     * @param what follows "Cannot" in an error, and names the table
+     */
+    <T> T call(String what, Call<T> call) {
+        Deadline deadline = Deadline.after(timeout());
+        Throwable last = null;
+        while (!deadline.expired()) {
+            boolean again = last != null;
+            CompletableFuture<FlussConnection> connection = connection();
+            try {
+                return deadline.run(
+                        () -> {
+                            FlussConnection fluss = connection.get();
+                            if (again) {
+                                fluss.getMetadataUpdater().updateMetadata(null, null, null);
+                            }
+                            return call.on(fluss);
+                        });
+            } catch (TimeoutException e) {
+                break;
+            } catch (ExecutionException e) {
+                last = requireNonNull(e.getCause());
+                refuseIfPermanent(what, last);
+                deadline.pause();
+            }
+        }
+        throw noAnswer(what, last);
+    }
+
+    void refuseIfPermanent(String what, Throwable error) {
+        if (error instanceof LakeseamException) {
+            throw (LakeseamException) error;
+        }
+        String reason = address.redact(Failures.reason(error));
+        if (Failures.causedBy(error, AuthenticationException.class)) {
+            throw refuse(
+                    "Cannot %s: Fluss at %s refused the login (%s). Check the client.security.* options.",
+                    what, servers(), reason);
+        }
+        if (Failures.causedBy(error, AuthorizationException.class)) {
+            throw refuse(
+                    "Cannot %s: Fluss at %s denied it (%s). Grant this user DESCRIBE and READ on the table.",
+                    what, servers(), reason);
+        }
+        if (Failures.causedBy(error, TableNotExistException.class)
+                || Failures.causedBy(error, DatabaseNotExistException.class)) {
+            throw refuse(
+                    "Cannot %s: it was dropped (%s). Create it again, or correct the name.",
+                    what, reason);
+        }
+        if (Failures.causedBy(error, IllegalArgumentException.class)
+                || Failures.causedBy(error, InvalidTimestampException.class)) {
+            throw refuse(
+                    "Cannot %s at %s: %s. Correct the table's options.", what, servers(), reason);
+        }
+    }
+
+    LakeseamException noAnswer(String what, @Nullable Throwable last) {
+        return unavailable(
+                last == null ? null : address.safeCause(last),
+                "Cannot %s: Fluss at %s did not answer within %s%s. Check bootstrap.servers and that the servers are up, or raise remote.timeout.",
+                what,
+                servers(),
+                TimeUtils.formatWithHighestUnit(timeout()),
+                last == null ? "" : " (" + address.redact(Failures.reason(last)) + ")");
+    }
+
+    private synchronized CompletableFuture<FlussConnection> connection() {
+        checkState(!closed, "The Fluss connection is closed.");
+        if (shared.connection.isCompletedExceptionally()) {
+            FlussConnections.release(shared);
+            shared = FlussConnections.acquire(address);
+        }
+        return shared.connection;
+    }
+
+    private String servers() {
+        return address.flussOptions().getOrDefault(StoreAddress.BOOTSTRAP_SERVERS, "");
+    }
+
+    static TablePath path(TableName name) {
+        return TablePath.of(name.database(), name.table());
+    }
+
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            FlussConnections.release(shared);
+        }
+    }
+
+    /** One attempt at a remote call. */
+    @FunctionalInterface
+    interface Call<T> {
+        T on(FlussConnection fluss) throws Exception;
+    }
+}

@@ -1,0 +1,233 @@
+package io.lakeseam.flink.fluss;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Maps;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.RowView;
+import io.lakeseam.flink.common.Storage;
+import java.util.Arrays;
+import org.apache.flink.table.data.ArrayData;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.GenericArrayData;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.MapData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.flink.types.RowKind;
+import org.apache.fluss.row.DataGetters;
+import org.apache.fluss.row.Decimal;
+import org.apache.fluss.row.GenericRow;
+import org.apache.fluss.row.InternalArray;
+import org.apache.fluss.row.InternalMap;
+import org.apache.fluss.row.InternalRow;
+import org.apache.fluss.row.TimestampLtz;
+import org.apache.fluss.row.TimestampNtz;
+
+/** Shows a Fluss row, written under any version of the schema, as a Flink row of chosen columns. */
+final class FlussRowData extends RowView {
+    private final int[] positions;
+    private final Getter[] getters;
+    private InternalRow row = GenericRow.of();
+
+    /** Columns are matched by name: Fluss only ever adds them. One that is not stored is null. */
+    FlussRowData(RowType stored, RowType wanted) {
+        this.positions = RowTypes.indexes(stored, wanted.getFieldNames());
+        this.getters = new Getter[positions.length];
+        for (int i = 0; i < positions.length; i++) {
+            if (positions[i] >= 0) {
+                getters[i] = getter(stored.getTypeAt(positions[i]), wanted.getTypeAt(i));
+            }
+        }
+    }
+
+    FlussRowData of(InternalRow row, RowKind kind) {
+        this.row = row;
+        setRowKind(kind);
+        return this;
+    }
+
+    @Override
+    public int getArity() {
+        return positions.length;
+    }
+
+    @Override
+    public boolean isNullAt(int pos) {
+        return positions[pos] < 0 || row.isNullAt(positions[pos]);
+    }
+
+    @Override
+    public boolean getBoolean(int pos) {
+        return row.getBoolean(positions[pos]);
+    }
+
+    @Override
+    public byte getByte(int pos) {
+        return row.getByte(positions[pos]);
+    }
+
+    @Override
+    public short getShort(int pos) {
+        return row.getShort(positions[pos]);
+    }
+
+    @Override
+    public int getInt(int pos) {
+        return row.getInt(positions[pos]);
+    }
+
+    @Override
+    public long getLong(int pos) {
+        return row.getLong(positions[pos]);
+    }
+
+    @Override
+    public float getFloat(int pos) {
+        return row.getFloat(positions[pos]);
+    }
+
+    @Override
+    public double getDouble(int pos) {
+        return row.getDouble(positions[pos]);
+    }
+
+    @Override
+    public StringData getString(int pos) {
+        return (StringData) get(pos);
+    }
+
+    @Override
+    public DecimalData getDecimal(int pos, int precision, int scale) {
+        return (DecimalData) get(pos);
+    }
+
+    @Override
+    public TimestampData getTimestamp(int pos, int precision) {
+        return (TimestampData) get(pos);
+    }
+
+    @Override
+    public byte[] getBinary(int pos) {
+        return (byte[]) get(pos);
+    }
+
+    @Override
+    public ArrayData getArray(int pos) {
+        return (ArrayData) get(pos);
+    }
+
+    @Override
+    public MapData getMap(int pos) {
+        return (MapData) get(pos);
+    }
+
+    @Override
+    public RowData getRow(int pos, int numFields) {
+        return (RowData) get(pos);
+    }
+
+    private Object get(int pos) {
+        return getters[pos].get(row, positions[pos]);
+    }
+
+    private static Getter getter(LogicalType stored, LogicalType wanted) {
+        int precision = Storage.precision(stored);
+        switch (stored.getTypeRoot()) {
+            case BOOLEAN:
+                return DataGetters::getBoolean;
+            case TINYINT:
+                return DataGetters::getByte;
+            case SMALLINT:
+                return DataGetters::getShort;
+            case INTEGER:
+            case DATE:
+            case TIME_WITHOUT_TIME_ZONE:
+                return DataGetters::getInt;
+            case BIGINT:
+                return DataGetters::getLong;
+            case FLOAT:
+                return DataGetters::getFloat;
+            case DOUBLE:
+                return DataGetters::getDouble;
+            case CHAR:
+                int chars = LogicalTypeChecks.getLength(stored);
+                return (from, pos) -> StringData.fromBytes(from.getChar(pos, chars).toBytes());
+            case VARCHAR:
+                return (from, pos) -> StringData.fromBytes(from.getString(pos).toBytes());
+            case BINARY:
+                // Some of Fluss's row formats trim trailing zeros.
+                int length = LogicalTypeChecks.getLength(stored);
+                return (from, pos) -> Arrays.copyOf(from.getBinary(pos, length), length);
+            case VARBINARY:
+                return DataGetters::getBytes;
+            case DECIMAL:
+                int scale = Storage.scale(stored);
+                return (from, pos) ->
+                        decimal(from.getDecimal(pos, precision, scale), precision, scale);
+            case TIMESTAMP_WITHOUT_TIME_ZONE:
+                return (from, pos) -> {
+                    TimestampNtz value = from.getTimestampNtz(pos, precision);
+                    return TimestampData.fromEpochMillis(
+                            value.getMillisecond(), value.getNanoOfMillisecond());
+                };
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
+                return (from, pos) -> {
+                    TimestampLtz value = from.getTimestampLtz(pos, precision);
+                    return TimestampData.fromEpochMillis(
+                            value.getEpochMillisecond(), value.getNanoOfMillisecond());
+                };
+            default:
+                return nestedGetter(stored, wanted);
+        }
+    }
+
+    private static Getter nestedGetter(LogicalType stored, LogicalType wanted) {
+        if (stored instanceof RowType) {
+            FlussRowData fields = new FlussRowData((RowType) stored, (RowType) wanted);
+            int count = stored.getChildren().size();
+            return (from, pos) -> fields.of(from.getRow(pos, count), RowKind.INSERT).copy();
+        }
+        Getter first = getter(stored.getChildren().get(0), wanted.getChildren().get(0));
+        if (stored instanceof ArrayType) {
+            return (from, pos) -> new GenericArrayData(elements(from.getArray(pos), first));
+        }
+        Getter second = getter(stored.getChildren().get(1), wanted.getChildren().get(1));
+        return (from, pos) -> {
+            InternalMap map = from.getMap(pos);
+            return Maps.of(elements(map.keyArray(), first), elements(map.valueArray(), second));
+        };
+    }
+
+    private GenericRowData copy() {
+        GenericRowData copy = new GenericRowData(positions.length);
+        for (int i = 0; i < positions.length; i++) {
+            copy.setField(i, isNullAt(i) ? null : get(i));
+        }
+        return copy;
+    }
+
+    private static Object[] elements(InternalArray array, Getter getter) {
+        Object[] elements = new Object[array.size()];
+        Arrays.setAll(elements, i -> array.isNullAt(i) ? null : getter.get(array, i));
+        return elements;
+    }
+
+    private static DecimalData decimal(Decimal value, int precision, int scale) {
+        return value.isCompact()
+                ? DecimalData.fromUnscaledLong(value.toUnscaledLong(), precision, scale)
+                : requireNonNull(
+                        DecimalData.fromBigDecimal(value.toBigDecimal(), precision, scale));
+    }
+
+    /** Reads one value that is not null, as Flink holds it. */
+    @FunctionalInterface
+    private interface Getter {
+        Object get(DataGetters from, int pos);
+    }
+}

@@ -1,0 +1,182 @@
+package io.lakeseam.flink.fluss;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.stream.Collectors.toMap;
+
+import io.lakeseam.flink.common.ChangeMode;
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableName;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.fluss.client.metadata.LakeSnapshot;
+import org.apache.fluss.config.TableConfig;
+import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
+import org.apache.fluss.metadata.ChangelogImage;
+import org.apache.fluss.metadata.DataLakeFormat;
+import org.apache.fluss.metadata.MergeEngineType;
+import org.apache.fluss.metadata.PartitionInfo;
+import org.apache.fluss.metadata.Schema;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.metadata.TableInfo;
+import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.utils.PropertiesUtils;
+
+/**
+ * One incarnation of a Fluss table: its description when it was looked up, and its metadata calls.
+ */
+@Internal
+public final class FlussTable {
+    private static final String LAKE_PREFIX = "table.datalake.paimon.";
+
+    private final FlussCluster cluster;
+    private final TableName name;
+    private final TableInfo info;
+    private final Map<Integer, Schema> schemas = new ConcurrentHashMap<>();
+
+    FlussTable(FlussCluster cluster, TableName name, TableInfo info) {
+        this.cluster = cluster;
+        this.name = name;
+        this.info = info;
+        schemas.put(info.getSchemaId(), info.getSchema());
+    }
+
+    public TableName name() {
+        return name;
+    }
+
+    public long id() {
+        return info.getTableId();
+    }
+
+    public TableLayout layout() {
+        DataLakeFormat format = info.getTableConfig().getDataLakeFormat().orElse(null);
+        String function =
+                format == DataLakeFormat.PAIMON
+                        ? "paimon"
+                        : format == DataLakeFormat.ICEBERG ? "iceberg" : "fluss";
+        return new TableLayout(
+                info.getSchemaId(),
+                FlussTypes.toFlink(info.getRowType()),
+                info.getPrimaryKeys(),
+                info.getPartitionKeys(),
+                info.getBucketKeys(),
+                info.getNumBuckets(),
+                function);
+    }
+
+    public ChangeMode changeMode() {
+        TableConfig config = info.getTableConfig();
+        if (!info.hasPrimaryKey()
+                || config.getMergeEngineType().orElse(null) == MergeEngineType.FIRST_ROW) {
+            return ChangeMode.INSERT;
+        }
+        return config.getChangelogImage() == ChangelogImage.WAL
+                ? ChangeMode.UPSERT
+                : ChangeMode.RETRACT;
+    }
+
+    /** How long the log is kept, or empty if for ever. */
+    public Optional<Duration> logRetention() {
+        long millis = info.getTableConfig().getLogTTLMs();
+        return millis > 0 ? Optional.of(Duration.ofMillis(millis)) : Optional.empty();
+    }
+
+    /** Whether the table is being tiered into Paimon. */
+    public boolean isTiered() {
+        TableConfig config = info.getTableConfig();
+        DataLakeFormat format = config.getDataLakeFormat().orElse(null);
+        if (config.isDataLakeEnabled() && format != DataLakeFormat.PAIMON) {
+            throw refuse(
+                    "Cannot read %s: its lake is %s, and Lakeseam reads only Paimon lakes. Use the 'fluss' connector.",
+                    name, format);
+        }
+        return config.isDataLakeEnabled();
+    }
+
+    /**
+     * The lake's catalog options as the server reports them: without secrets, and only if tiered.
+     */
+    public Map<String, String> lakeOptions() {
+        return PropertiesUtils.extractAndRemovePrefix(info.getProperties().toMap(), LAKE_PREFIX);
+    }
+
+    /** The id of each live partition, by name. */
+    public Map<String, Long> partitions() {
+        return cluster
+                .call(
+                        "list the partitions of " + name,
+                        fluss -> fluss.getAdmin().listPartitionInfos(path()).get())
+                .stream()
+                .collect(toMap(PartitionInfo::getPartitionName, PartitionInfo::getPartitionId));
+    }
+
+    /** The newest lake snapshot that can be read, with its seams, if there is one. */
+    public Optional<LakeSnapshot> readableLakeSnapshot() {
+        return cluster.callOrEmpty(
+                "find the lake snapshot of " + name,
+                fluss -> fluss.getAdmin().getReadableLakeSnapshot(path()).get(),
+                LakeTableSnapshotNotExistException.class);
+    }
+
+    /** How far each bucket had been tiered when that snapshot was made, unless Fluss forgot. */
+    public Optional<LakeSnapshot> tieredAt(long snapshotId) {
+        return cluster.callOrEmpty(
+                "find the seams of " + name,
+                fluss -> fluss.getAdmin().getLakeSnapshot(path(), snapshotId).get(),
+                LakeTableSnapshotNotExistException.class);
+    }
+
+    /** Fails if this table has been dropped, also if another now has its name. */
+    public void checkStillThere() {
+        cluster.table(name).checkId(id());
+    }
+
+    public void checkId(long expected) {
+        if (id() != expected) {
+            throw refuse(
+                    "Cannot read %s: it was dropped and created again (table id %d is now %d). Run the query again, or freeze a new context.",
+                    name, expected, id());
+        }
+    }
+
+    /** Whether the bucket's partition is confirmed gone. Fails if the whole table is. */
+    public boolean isDropped(TableBucket bucket) {
+        checkStillThere();
+        return bucket.getPartitionId() != null
+                && !partitions().containsValue(bucket.getPartitionId());
+    }
+
+    Schema schema(int id) {
+        return schemas.computeIfAbsent(
+                id,
+                unknown ->
+                        cluster.call(
+                                "fetch schema " + id + " of " + name,
+                                fluss ->
+                                        fluss.getAdmin()
+                                                .getTableSchema(path(), id)
+                                                .get()
+                                                .getSchema()));
+    }
+
+    TableConfig config() {
+        return info.getTableConfig();
+    }
+
+    FlussCluster cluster() {
+        return cluster;
+    }
+
+    TablePath path() {
+        return FlussCluster.path(name);
+    }
+
+    /** Names a bucket in messages. */
+    public String describe(@Nullable String partition, int bucket) {
+        return name + (partition == null ? "" : " partition " + partition) + " bucket " + bucket;
+    }
+}

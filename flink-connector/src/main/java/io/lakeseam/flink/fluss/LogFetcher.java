@@ -1,0 +1,282 @@
+package io.lakeseam.flink.fluss;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.common.Failures;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.fluss.client.FlussConnection;
+import org.apache.fluss.exception.LogOffsetOutOfRangeException;
+import org.apache.fluss.exception.PartitionNotExistException;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.record.MemoryLogRecords;
+import org.apache.fluss.rpc.entity.FetchLogResultForBucket;
+import org.apache.fluss.rpc.messages.FetchLogRequest;
+import org.apache.fluss.rpc.messages.FetchLogResponse;
+import org.apache.fluss.rpc.messages.PbFetchLogReqForBucket;
+import org.apache.fluss.rpc.messages.PbFetchLogReqForTable;
+import org.apache.fluss.rpc.messages.PbFetchLogRespForBucket;
+import org.apache.fluss.rpc.messages.PbFetchLogRespForTable;
+import org.apache.fluss.rpc.util.CommonRpcMessageUtils;
+
+/** Sends the fetches of a {@link LogPoller}, and decides what each answer or failure means. */
+final class LogFetcher {
+    private static final int REQUEST_BYTES = 16 << 20;
+    private static final int BUCKET_BYTES = 1 << 20;
+    private static final int LONG_POLL_MILLIS = 500;
+
+    private final FlussTable table;
+    private final FlussCluster cluster;
+    private final int[] projection;
+    private final Executor pollingThread;
+    private final FlussConnection fluss;
+    private final Leaders leaders;
+
+    LogFetcher(FlussTable table, int[] projection, Executor pollingThread) {
+        this.table = table;
+        this.cluster = table.cluster();
+        this.projection = projection;
+        this.pollingThread = pollingThread;
+        this.fluss = cluster.call("read " + table.name(), connection -> connection);
+        this.leaders = new Leaders(table, fluss);
+    }
+
+    void fetch(List<BucketLog> due) {
+        Map<Integer, List<BucketLog>> byLeader = new HashMap<>();
+        List<BucketLog> lost = new ArrayList<>();
+        for (BucketLog log : due) {
+            RemoteSegment remote = log.remote;
+            if (remote != null) {
+                start(
+                        List.of(log),
+                        () -> Deadline.start(() -> download(remote)),
+                        records -> downloaded(log, remote, records));
+            } else if (!leaders.knows(log.bucket)) {
+                lost.add(log);
+            } else if (log.solo) {
+                send(List.of(log), false);
+            } else {
+                byLeader.computeIfAbsent(leaders.of(log.bucket), leader -> new ArrayList<>())
+                        .add(log);
+            }
+        }
+        byLeader.values().forEach(logs -> send(logs, projection.length > 0));
+        if (!lost.isEmpty()) {
+            start(lost, () -> Deadline.start(() -> locate(lost)), found -> {});
+        }
+    }
+
+    /** Runs a request, and hands its outcome to the polling thread. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are handled.
+    private <T> void start(
+            List<BucketLog> logs, Supplier<CompletableFuture<T>> request, Consumer<T> answered) {
+        logs.forEach(log -> log.inFlight = true);
+        Deadline deadline = Deadline.after(cluster.timeout());
+        // Half, so that a leader which hangs leaves time to try its successor.
+        long patience = cluster.timeout().toMillis() / 2 + LONG_POLL_MILLIS;
+        CompletableFuture.completedFuture(true)
+                .thenCompose(now -> request.get())
+                .orTimeout(patience, TimeUnit.MILLISECONDS)
+                .whenComplete(
+                        (answer, error) ->
+                                pollingThread.execute(
+                                        () -> {
+                                            logs.forEach(log -> log.inFlight = false);
+                                            if (error == null) {
+                                                answered.accept(answer);
+                                            } else {
+                                                failed(logs, error, deadline);
+                                            }
+                                        }));
+    }
+
+    private boolean locate(List<BucketLog> logs) {
+        leaders.refresh(logs.stream().map(log -> log.bucket).collect(toList()));
+        logs.forEach(log -> leaders.of(log.bucket));
+        return true;
+    }
+
+    private MemoryLogRecords download(RemoteSegment segment) throws IOException {
+        // The downloader is what fetches the tokens for remote storage.
+        fluss.getOrCreateRemoteFileDownloader();
+        return segment.read();
+    }
+
+    private void downloaded(BucketLog log, RemoteSegment segment, MemoryLogRecords records) {
+        log.remote = segment.after(records);
+        if (log.accept(records, false)) {
+            log.stalled = null;
+        }
+    }
+
+    private void send(List<BucketLog> logs, boolean projected) {
+        PbFetchLogReqForTable buckets =
+                new PbFetchLogReqForTable()
+                        .setTableId(table.id())
+                        .setProjectionPushdownEnabled(projected);
+        if (projected) {
+            buckets.setProjectedFields(projection);
+        }
+        for (BucketLog log : logs) {
+            PbFetchLogReqForBucket bucket =
+                    buckets.addBucketsReq()
+                            .setBucketId(log.bucket.getBucket())
+                            .setFetchOffset(log.fetchFrom)
+                            .setMaxFetchBytes(BUCKET_BYTES);
+            if (log.bucket.getPartitionId() != null) {
+                bucket.setPartitionId(log.bucket.getPartitionId());
+            }
+        }
+        boolean wait = logs.stream().allMatch(log -> log.stop == LogPoller.NO_STOP && !log.solo);
+        FetchLogRequest request =
+                new FetchLogRequest()
+                        .setFollowerServerId(-1)
+                        .setMaxBytes(REQUEST_BYTES)
+                        .setMinBytes(wait ? 1 : 0)
+                        .setMaxWaitMs(wait ? LONG_POLL_MILLIS : 0);
+        request.addAllTablesReqs(List.of(buckets));
+        start(
+                logs,
+                () -> leaders.gateway(leaders.of(logs.get(0).bucket)).fetchLog(request),
+                response -> answered(logs, response, projected));
+    }
+
+    private void answered(List<BucketLog> logs, FetchLogResponse response, boolean projected) {
+        Map<TableBucket, FetchLogResultForBucket> results = new HashMap<>();
+        for (PbFetchLogRespForTable tableAnswer : response.getTablesRespsList()) {
+            for (PbFetchLogRespForBucket answer : tableAnswer.getBucketsRespsList()) {
+                TableBucket bucket =
+                        new TableBucket(
+                                table.id(),
+                                answer.hasPartitionId() ? answer.getPartitionId() : null,
+                                answer.getBucketId());
+                results.put(
+                        bucket,
+                        CommonRpcMessageUtils.getFetchLogResultForBucket(
+                                bucket, table.path(), answer));
+            }
+        }
+        List<BucketLog> refused = new ArrayList<>();
+        Throwable error = new IOException("the server left a bucket out of its answer");
+        for (BucketLog log : logs) {
+            FetchLogResultForBucket result = results.get(log.bucket);
+            if (result == null || result.failed()) {
+                refused.add(log);
+                error = result == null ? error : result.getError().exception();
+                if (error instanceof LogOffsetOutOfRangeException) {
+                    checkNotExpired(log);
+                }
+            } else {
+                accept(log, result, projected);
+            }
+        }
+        if (!refused.isEmpty()) {
+            failed(refused, error, Deadline.after(cluster.timeout()));
+        }
+    }
+
+    private void accept(BucketLog log, FetchLogResultForBucket result, boolean projected) {
+        boolean wasSolo = log.solo;
+        boolean wasBehind = log.fetchFrom < Math.min(log.highWatermark, result.getHighWatermark());
+        log.solo = false;
+        log.highWatermark = result.getHighWatermark();
+        if (result.fetchFromRemote()) {
+            log.remote = RemoteSegment.first(requireNonNull(result.remoteLogFetchInfo()));
+        } else if (log.accept(result.recordsOrEmpty(), projected)) {
+            log.stalled = null;
+        } else if (wasSolo && wasBehind) {
+            // For offsets that now live only in a log table's lake, Fluss answers "nothing".
+            throw expired(log, "they have been tiered and removed from the log");
+        } else if (log.fetchFrom < log.highWatermark) {
+            // Other buckets filled the answer, or projection hid a run of empty batches.
+            log.solo = true;
+        } else if (log.stop == LogPoller.NO_STOP) {
+            log.stalled = null;
+        } else {
+            failed(
+                    List.of(log),
+                    new IOException(
+                            "its log ends at offset " + log.highWatermark + ", before " + log.stop),
+                    Deadline.after(cluster.timeout()));
+        }
+    }
+
+    private void checkNotExpired(BucketLog log) {
+        Long earliest = LogOffsets.earliest(table, List.of(log.bucket)).get(log.bucket);
+        if (earliest != null && earliest > log.fetchFrom) {
+            throw expired(log, "the log now starts at " + earliest);
+        }
+    }
+
+    private static LakeseamException expired(BucketLog log, String cause) {
+        return refuse(
+                "Cannot read %s: it needs log offsets %s, but %s. Start from a new context, or raise table.log.ttl and table.log.tiered.local-segments.",
+                log.name,
+                log.stop == LogPoller.NO_STOP
+                        ? "from " + log.fetchFrom
+                        : log.fetchFrom + " to " + log.stop,
+                cause);
+    }
+
+    /** Finds out why, and plans another attempt unless the fault has lasted too long. */
+    private void failed(List<BucketLog> logs, Throwable error, Deadline fromRequest) {
+        String what = "read " + logs.get(0).name;
+        Set<Long> partitions = new HashSet<>();
+        table.checkStillThere();
+        if (logs.get(0).bucket.getPartitionId() != null) {
+            partitions.addAll(table.partitions().values());
+        }
+        List<TableBucket> live = new ArrayList<>();
+        for (BucketLog log : logs) {
+            log.dropped =
+                    log.bucket.getPartitionId() != null
+                            && !partitions.contains(log.bucket.getPartitionId());
+            if (log.dropped) {
+                log.fetched.clear();
+                continue;
+            }
+            cluster.refuseIfPermanent(what, error);
+            Deadline stalled = requireNonNullElse(log.stalled, fromRequest);
+            if (stalled.expired()) {
+                throw log.remote == null ? cluster.noAnswer(what, error) : unreadable(log, error);
+            }
+            log.stalled = stalled;
+            log.notBeforeNanos = System.nanoTime() + stalled.nextPauseNanos();
+            // Ask the server again: the segment may have expired since.
+            log.remote = null;
+            live.add(log.bucket);
+        }
+        cluster.callOrEmpty(
+                what,
+                connection -> {
+                    leaders.refresh(live);
+                    return true;
+                },
+                PartitionNotExistException.class);
+    }
+
+    private static LakeseamException unreadable(BucketLog log, Throwable error) {
+        return unavailable(
+                error,
+                "Cannot read %s at offset %d from Fluss's remote storage: %s. Check that Flink can reach remote.data.dir and has the Fluss file system jar for it.",
+                log.name,
+                log.fetchFrom,
+                Failures.reason(error));
+    }
+}

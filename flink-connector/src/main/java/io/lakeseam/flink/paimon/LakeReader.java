@@ -1,0 +1,120 @@
+package io.lakeseam.flink.paimon;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.Filter;
+import java.io.Closeable;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.IOUtils;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.format.FileFormat;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.InnerTableRead;
+
+/** Opens the parts of a lake, each on the engine that was planned for it. */
+@Internal
+public final class LakeReader implements Closeable {
+    private final PaimonTable source;
+    private final FileStoreTable table;
+    private final FileSchemas schemas;
+    private final IOManager spill;
+    private final Map<String, FileFormat> formats = new HashMap<>();
+
+    public LakeReader(PaimonTable source, String[] spillDirectories) {
+        this.source = source;
+        this.table = source.unwrap();
+        this.schemas = new FileSchemas(table);
+        this.spill = IOManager.create(spillDirectories);
+    }
+
+    /**
+     * @param filter may skip rows that do not match, and need not skip them all
+     */
+    public LakeRows rows(LakePart part, RowType columns, Filter filter) throws IOException {
+        return open(part, columns, filter, false);
+    }
+
+    /**
+     * The key columns. A columnar part adds two more: the sequence number, and the byte of the row
+     * kind. Without {@code versions} they are left out.
+     */
+    public LakeRows keys(LakePart part, RowType key, Filter filter, boolean versions)
+            throws IOException {
+        return open(part, key, filter, versions);
+    }
+
+    private LakeRows open(LakePart part, RowType columns, Filter filter, boolean versions)
+            throws IOException {
+        org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
+        // Parquet takes a filter's column that is not read for all null, and skips every row.
+        List<String> filterable = new ArrayList<>(read.getFieldNames());
+        filterable.removeAll(table.partitionKeys());
+        if (part.isColumnar()) {
+            DataFileMeta file = part.files().dataFiles().get(0);
+            FileFormat format = formats.computeIfAbsent(file.fileFormat(), this::format);
+            return new ColumnarFile(table, schemas, part.files(), read, columns, versions)
+                    .open(format, filter.only(filterable));
+        }
+        // Paimon's readers need a column to count rows by.
+        org.apache.paimon.types.RowType some =
+                read.getFieldCount() > 0 ? read : table.rowType().project(new int[] {0});
+        InnerTableRead reader = table.newRead().withReadType(some);
+        Predicate predicate = PaimonFilters.toPredicate(filter.only(filterable), table.rowType());
+        if (predicate != null
+                && part.files().dataFiles().stream()
+                        .noneMatch(file -> file.fileFormat().equals("orc"))) {
+            reader.withFilter(predicate);
+        }
+        return new SdkRows(
+                reader.withIOManager(spill).createReader(part.files()),
+                PaimonTypes.toFlink(some),
+                columns);
+    }
+
+    private FileFormat format(String identifier) {
+        return FileFormat.fromIdentifier(identifier, table.coreOptions().toConfiguration());
+    }
+
+    /** Explains a failure to read a part. */
+    public LakeseamException failure(LakePart part, Exception error) {
+        if (error instanceof LakeseamException) {
+            return (LakeseamException) error;
+        }
+        if (Failures.causedBy(error, FileNotFoundException.class)
+                || Failures.causedBy(error, NoSuchFileException.class)) {
+            return expired(source, part.files().snapshotId(), error);
+        }
+        return unavailable(
+                error,
+                "Cannot read the files of %s in %s: %s. Check that the storage is reachable and the files are whole.",
+                source.name(),
+                part.files().bucketPath(),
+                Failures.reason(error));
+    }
+
+    static LakeseamException expired(PaimonTable table, long snapshot, Exception error) {
+        return refuse(
+                error,
+                "Cannot read %s: files of lake snapshot %d are gone, so it has expired or the table was dropped. Start from a new context and retain it, or raise snapshot.time-retained.",
+                table.name(),
+                snapshot);
+    }
+
+    @Override
+    public void close() {
+        IOUtils.closeQuietly(spill);
+    }
+}

@@ -1,0 +1,154 @@
+package io.lakeseam.flink.paimon;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.StoreAddress;
+import io.lakeseam.flink.common.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.Identifier;
+import org.apache.paimon.flink.FlinkCatalogFactory;
+import org.apache.paimon.options.CatalogOptions;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.Schema;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.utils.TimeUtils;
+
+/** Calls to a Paimon catalog, each under a deadline and with errors that hide its secrets. */
+@Internal
+public final class PaimonCatalog implements AutoCloseable {
+    private final StoreAddress address;
+    private final Catalog catalog;
+
+    public PaimonCatalog(StoreAddress address) {
+        this.address = address;
+        Options options = Options.fromMap(address.catalogOptions());
+        // A cached table or snapshot would be a stale one.
+        options.set(CatalogOptions.CACHE_ENABLED, false);
+        this.catalog =
+                call(
+                        "open the Paimon catalog",
+                        () -> FlinkCatalogFactory.createPaimonCatalog(options));
+    }
+
+    public List<String> databases() {
+        return call("list the databases", catalog::listDatabases);
+    }
+
+    public List<String> tables(String database) {
+        return call("list the tables of " + database, () -> catalog.listTables(database));
+    }
+
+    /**
+     * @param options table options for this job only
+     */
+    public PaimonTable table(TableName name, Map<String, String> options) {
+        return findTable(name, options)
+                .orElseThrow(
+                        () ->
+                                refuse(
+                                        "The Paimon catalog at %s has no table %s. Create it first, or correct the name.",
+                                        where(), name));
+    }
+
+    public Optional<PaimonTable> findTable(TableName name, Map<String, String> options) {
+        return call(
+                "load " + name,
+                () -> {
+                    Table table;
+                    try {
+                        table = catalog.getTable(identifier(name));
+                    } catch (Catalog.TableNotExistException e) {
+                        return Optional.empty();
+                    }
+                    if (!(table instanceof FileStoreTable)) {
+                        throw refuse(
+                                "%s is a system, format or object table, and Lakeseam supports only data tables. Use the 'paimon' connector.",
+                                name);
+                    }
+                    return Optional.of(
+                            new PaimonTable(this, name, (FileStoreTable) table, options));
+                });
+    }
+
+    public void createDatabase(String database, boolean ignoreIfExists) {
+        run(
+                "create the database " + database,
+                () -> catalog.createDatabase(database, ignoreIfExists));
+    }
+
+    public void dropDatabase(String database, boolean cascade) {
+        run("drop the database " + database, () -> catalog.dropDatabase(database, false, cascade));
+    }
+
+    public void createTable(TableName name, Schema schema, boolean ignoreIfExists) {
+        run("create " + name, () -> catalog.createTable(identifier(name), schema, ignoreIfExists));
+    }
+
+    public void dropTable(TableName name) {
+        run("drop " + name, () -> catalog.dropTable(identifier(name), false));
+    }
+
+    private void run(String what, ThrowingRunnable<Exception> action) {
+        call(
+                what,
+                () -> {
+                    action.run();
+                    return true;
+                });
+    }
+
+    /**
+     * @param what follows "Cannot" in an error, and names the table
+     */
+    <T> T call(String what, Callable<T> call) {
+        try {
+            return Deadline.after(address.timeout()).run(call);
+        } catch (TimeoutException e) {
+            throw unavailable(
+                    null,
+                    "Cannot %s: Paimon at %s did not answer within %s. Check the paimon.* options and the network, or raise remote.timeout.",
+                    what,
+                    where(),
+                    TimeUtils.formatWithHighestUnit(address.timeout()));
+        } catch (ExecutionException e) {
+            Throwable cause = requireNonNull(e.getCause());
+            if (cause instanceof LakeseamException) {
+                throw (LakeseamException) cause;
+            }
+            throw unavailable(
+                    address.safeCause(cause),
+                    "Cannot %s at %s: %s. Check the table's options and the paimon.* options.",
+                    what,
+                    where(),
+                    address.redact(Failures.reason(cause)));
+        }
+    }
+
+    private String where() {
+        return address.redact(address.catalogOptions().getOrDefault("warehouse", "no warehouse"));
+    }
+
+    private static Identifier identifier(TableName name) {
+        return Identifier.create(name.database(), name.table());
+    }
+
+    @Override
+    public void close() {
+        IOUtils.closeQuietly(catalog);
+    }
+}

@@ -1,0 +1,263 @@
+package io.lakeseam.flink.paimon;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableName;
+import java.io.FileNotFoundException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FallbackReadFileStoreTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
+import org.apache.paimon.types.DataField;
+
+/** A Paimon table with this job's options, and its snapshots and tags. */
+@Internal
+public final class PaimonTable {
+    /** The options that choose a snapshot. */
+    public static final Set<String> TIME_TRAVEL =
+            Set.of(
+                    "scan.snapshot-id",
+                    "scan.tag-name",
+                    "scan.timestamp",
+                    "scan.timestamp-millis",
+                    "scan.version",
+                    "scan.watermark");
+
+    /** The options that would make a scan something else than the rows of one snapshot. */
+    public static final Set<String> OTHER_SCANS =
+            Set.of(
+                    "scan.mode",
+                    "log.scan",
+                    "batch-scan-mode",
+                    "scan.file-creation-time-millis",
+                    "scan.creation-time-millis",
+                    "scan.bounded.watermark",
+                    "incremental-between",
+                    "incremental-between-timestamp",
+                    "incremental-between-scan-mode",
+                    "incremental-to-auto-tag",
+                    "consumer-id");
+
+    private final PaimonCatalog catalog;
+    private final TableName name;
+    private final FileStoreTable table;
+    private final Map<String, String> travel = new HashMap<>();
+
+    PaimonTable(
+            PaimonCatalog catalog,
+            TableName name,
+            FileStoreTable stored,
+            Map<String, String> options) {
+        this.catalog = catalog;
+        this.name = name;
+        if (stored instanceof FallbackReadFileStoreTable) {
+            throw unsupported("sets scan.fallback-branch");
+        }
+        // Scan options stored with the table are meant for Paimon's own streaming reads.
+        Map<String, String> changes = new HashMap<>();
+        Stream.concat(TIME_TRAVEL.stream(), OTHER_SCANS.stream())
+                .filter(stored.options()::containsKey)
+                .forEach(key -> changes.put(key, null));
+        options.forEach(
+                (key, value) -> (TIME_TRAVEL.contains(key) ? travel : changes).put(key, value));
+        try {
+            this.table = changes.isEmpty() ? stored : stored.copyWithoutTimeTravel(changes);
+        } catch (UnsupportedOperationException
+                | IllegalArgumentException
+                | IllegalStateException e) {
+            throw refuse(
+                    e,
+                    "Cannot use the options %s on %s: %s. Remove or correct them.",
+                    new TreeSet<>(options.keySet()),
+                    name,
+                    Failures.reason(e));
+        }
+        if (table.coreOptions().dataEvolutionEnabled()) {
+            throw unsupported("sets data-evolution.enabled");
+        }
+        if (table.coreOptions().queryAuthEnabled()) {
+            throw unsupported("sets query-auth.enabled");
+        }
+    }
+
+    private LakeseamException unsupported(String feature) {
+        return refuse(
+                "%s %s, which Lakeseam does not support. Use the 'paimon' connector.",
+                name, feature);
+    }
+
+    public TableName name() {
+        return name;
+    }
+
+    /** Paimon's own handle, with this job's options. */
+    public FileStoreTable unwrap() {
+        return table;
+    }
+
+    /** Whether Fluss tiers into this table, or did so and may again. */
+    public boolean belongsToFluss() {
+        return table.options().keySet().stream()
+                .anyMatch(key -> key.startsWith("fluss.table.datalake."));
+    }
+
+    /** Whether this job's options choose a snapshot. */
+    public boolean travels() {
+        return !travel.isEmpty();
+    }
+
+    public TableLayout layout() {
+        TableSchema schema = table.schema();
+        for (DataField field : schema.fields()) {
+            if (PaimonTypes.holdsVariant(field.type())) {
+                throw unsupported("has the VARIANT column '" + field.name() + "'");
+            }
+        }
+        CoreOptions.BucketFunctionType function = table.coreOptions().bucketFunctionType();
+        return new TableLayout(
+                schema.id(),
+                PaimonTypes.toFlink(schema.logicalRowType()),
+                schema.primaryKeys(),
+                schema.partitionKeys(),
+                table.bucketMode() == BucketMode.HASH_FIXED ? schema.bucketKeys() : List.of(),
+                schema.numBuckets(),
+                function == CoreOptions.BucketFunctionType.DEFAULT
+                        ? "paimon"
+                        : function.toString());
+    }
+
+    /** The table with the columns of another schema version. Its options stay as they are. */
+    public PaimonTable withSchema(long schemaId) {
+        if (schemaId == table.schema().id()) {
+            return this;
+        }
+        return call(
+                "load schema " + schemaId + " of " + name,
+                () -> {
+                    if (!table.schemaManager().schemaExists(schemaId)) {
+                        throw refuse(
+                                "Cannot read %s: it has no schema %d, so it was dropped and created again. Run the query again, or freeze a new context.",
+                                name, schemaId);
+                    }
+                    TableSchema schema = table.schemaManager().schema(schemaId);
+                    // The old options name the old columns.
+                    Map<String, String> options = new HashMap<>(table.options());
+                    options.keySet().removeIf(PaimonTable::namesColumns);
+                    schema.options()
+                            .forEach(
+                                    (key, value) ->
+                                            options.compute(
+                                                    key,
+                                                    (k, now) -> namesColumns(k) ? value : now));
+                    return new PaimonTable(
+                            catalog, name, table.copy(schema.copy(options)), Map.of());
+                });
+    }
+
+    private static boolean namesColumns(String option) {
+        return option.startsWith("fields.")
+                || option.equals("bucket-key")
+                || option.equals("sequence.field");
+    }
+
+    /** The table at its newest schema. */
+    public PaimonTable withLatestSchema() {
+        return withSchema(
+                call(
+                        "load the schema of " + name,
+                        () -> table.schemaManager().latest().orElseThrow().id()));
+    }
+
+    /** The snapshot that this job's options choose, or else the newest. Empty for a new table. */
+    public Optional<Snapshot> chosenSnapshot() {
+        return call(
+                "find the snapshot of " + name,
+                () -> {
+                    if (travel.isEmpty()) {
+                        return Optional.ofNullable(table.snapshotManager().latestSnapshot());
+                    }
+                    try {
+                        return Optional.of(
+                                TimeTravelUtil.tryTravelToSnapshot(
+                                                Options.fromMap(travel),
+                                                table.snapshotManager(),
+                                                table.tagManager())
+                                        .orElseThrow());
+                    } catch (RuntimeException e) {
+                        throw refuse(
+                                e,
+                                "Cannot read %s at %s: %s. Choose one snapshot or tag that exists.",
+                                name,
+                                travel,
+                                Failures.reason(e));
+                    }
+                });
+    }
+
+    /** The snapshot with that id, also if only a tag still holds it. */
+    public Optional<Snapshot> snapshot(long id) {
+        return call(
+                "find snapshot " + id + " of " + name,
+                () -> {
+                    try {
+                        return Optional.of(table.snapshotManager().tryGetSnapshot(id));
+                    } catch (FileNotFoundException expired) {
+                        return table.tagManager().taggedSnapshots().stream()
+                                .filter(tag -> tag.id() == id)
+                                .findFirst();
+                    }
+                });
+    }
+
+    public void createTag(String tag, Snapshot snapshot, Duration keep) {
+        call(
+                "tag " + name,
+                () -> {
+                    table.tagManager()
+                            .createTag(
+                                    snapshot,
+                                    tag,
+                                    keep,
+                                    table.store().createTagCallbacks(table),
+                                    false);
+                    return true;
+                });
+    }
+
+    public boolean hasTag(String tag) {
+        return call("find a tag of " + name, () -> table.tagManager().tagExists(tag));
+    }
+
+    /** Does nothing if there is no such tag. */
+    public void deleteTag(String tag) {
+        if (hasTag(tag)) {
+            call(
+                    "delete a tag of " + name,
+                    () -> {
+                        table.deleteTag(tag);
+                        return true;
+                    });
+        }
+    }
+
+    <T> T call(String what, Callable<T> call) {
+        return catalog.call(what, call);
+    }
+}

@@ -1,0 +1,26 @@
+package io.lakeseam.flink.scan;
+
+import io.lakeseam.flink.common.Metrics;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+
+/** What a reader's scans have done so far. */
+@Internal
+public final class ScanCounters {
+    public final Counter lakeRows;
+    public final Counter tailRows;
+    public final Counter columnarRows;
+    public final Counter sdkRows;
+    public final Counter bytesSpilled;
+    public final Counter bytesRead;
+
+    public ScanCounters(MetricGroup operator, Counter bytesRead) {
+        this.lakeRows = Metrics.counter(operator, Metrics.LAKE_ROWS);
+        this.tailRows = Metrics.counter(operator, Metrics.TAIL_ROWS);
+        this.columnarRows = Metrics.counter(operator, Metrics.COLUMNAR_ROWS_READ);
+        this.sdkRows = Metrics.counter(operator, Metrics.SDK_ROWS_READ);
+        this.bytesSpilled = Metrics.counter(operator, Metrics.BYTES_SPILLED);
+        this.bytesRead = bytesRead;
+    }
+}

@@ -1,0 +1,73 @@
+package io.lakeseam.flink.scan;
+
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.SpillSpace;
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.paimon.LakeReader;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.IOUtils;
+
+/** Reads the bucket work of one scan, one work at a time. It owns what the works share. */
+@Internal
+public final class TableScanner implements Closeable {
+    final ScanSpec spec;
+    final SpillSpace space;
+    final ScanCounters counters;
+
+    private final TableHandle handle;
+    private final String[] spillDirectories;
+    private final Map<Long, LakeReader> lakes = new HashMap<>();
+
+    public TableScanner(ScanSpec spec, String[] spillDirectories, ScanCounters counters) {
+        this.spec = spec;
+        this.counters = counters;
+        this.handle = new TableHandle(spec.table());
+        this.spillDirectories = spillDirectories.clone();
+        this.space =
+                new SpillSpace(
+                        spec.table(), spillDirectories, Long.MAX_VALUE, counters.bytesSpilled::inc);
+    }
+
+    /**
+     * @param position 0, or what an earlier reader of the same work had reached
+     * @param droppable whether a partition that was dropped ends the work quietly
+     */
+    public WorkReader read(BucketWork work, long position, boolean droppable) {
+        return new WorkReader(this, work, position, droppable);
+    }
+
+    /** The Fluss table, which must be the one that the tail was planned on. */
+    public FlussTable fluss(Tail tail) {
+        FlussTable table = handle.fluss();
+        table.checkId(tail.bucket().getTableId());
+        return table;
+    }
+
+    LakeReader lake(BucketWork work) {
+        return lakes.computeIfAbsent(
+                work.schemaId(), id -> new LakeReader(handle.lake(id), spillDirectories));
+    }
+
+    /** The columns that identify a row within its bucket. */
+    RowType key(BucketWork work) {
+        TableLayout layout =
+                spec.table().isFluss()
+                        ? handle.fluss().layout()
+                        : handle.lake(work.schemaId()).layout();
+        return RowTypes.select(layout.rowType(), layout.keyInPartition());
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.closeAllQuietly(lakes.values());
+        handle.close();
+        space.close();
+    }
+}

@@ -1,0 +1,142 @@
+package io.lakeseam.flink.scan;
+
+import io.lakeseam.flink.common.Bitmap;
+import io.lakeseam.flink.common.Bytes;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.RowPage;
+import io.lakeseam.flink.common.SpillFile;
+import io.lakeseam.flink.common.SpillSpace;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Finds the rows that a newer row with the same key has replaced, and marks their numbers.
+ *
+ * <p>It holds the newest version of each contending key. Past its budget it spreads the keys over
+ * files by hash, and settles one file at a time, so the marks never depend on the budget.
+ */
+final class Versions implements Closeable {
+    private static final int FAN_OUT_BITS = 5;
+    private static final int MAX_DEPTH = 32 / FAN_OUT_BITS;
+    private static final int RECORD_HEADER = 20;
+
+    /** The sequence number of a row that is older than every contender. */
+    private static final long OLDEST = Long.MIN_VALUE;
+
+    private final SpillSpace space;
+    private final long budget;
+    private final Bitmap replaced;
+    private final int depth;
+    private final List<SpillFile> files = new ArrayList<>();
+    private final long[] records = new long[1 << FAN_OUT_BITS];
+    private KeyTable table = new KeyTable();
+    private byte[] scratch = new byte[64];
+
+    Versions(SpillSpace space, long budget, Bitmap replaced) {
+        this(space, budget, replaced, 0);
+    }
+
+    private Versions(SpillSpace space, long budget, Bitmap replaced, int depth) {
+        this.space = space;
+        // The table's arrays are indexed by int.
+        this.budget = Math.min(budget, 8L << 30);
+        this.replaced = replaced;
+        this.depth = depth;
+    }
+
+    boolean isEmpty() {
+        return table.size() == 0 && files.isEmpty();
+    }
+
+    /** A row that may be the newest. Of two with one sequence number, the later call wins. */
+    void contend(RowPage keys, int row, long sequence, long number) throws IOException {
+        add(keys.bytes(), keys.start(row), keys.length(row), sequence, number);
+    }
+
+    /** A row that loses to any contender. Call this only after the last {@link #contend}. */
+    void probe(RowPage keys, int row, long number) throws IOException {
+        add(keys.bytes(), keys.start(row), keys.length(row), OLDEST, number);
+    }
+
+    private void add(byte[] bytes, int row, int length, long sequence, long number)
+            throws IOException {
+        long hash = KeyTable.hash(bytes, row, length);
+        if (!files.isEmpty()) {
+            spill(bytes, row, length, hash, sequence, number);
+            return;
+        }
+        int entry = table.find(bytes, row, length, hash);
+        if (entry != KeyTable.ABSENT) {
+            if (sequence >= table.first(entry)) {
+                replaced.set(table.second(entry));
+                table.set(entry, sequence, number);
+            } else {
+                replaced.set(number);
+            }
+        } else if (sequence != OLDEST) {
+            table.set(table.insert(bytes, row, length, hash), sequence, number);
+            if (table.peakBytes() > budget && table.size() > records.length && depth < MAX_DEPTH) {
+                startSpilling();
+            }
+        }
+    }
+
+    private void startSpilling() throws IOException {
+        for (int i = 0; i < records.length; i++) {
+            files.add(space.newFile());
+        }
+        table.forEach(
+                (row, length, sequence, number) ->
+                        spill(row, 0, length, KeyTable.hash(row, 0, length), sequence, number));
+        table = new KeyTable();
+    }
+
+    private void spill(byte[] bytes, int row, int length, long hash, long sequence, long number)
+            throws IOException {
+        // The table takes the hash's high half, and each depth other bits of the low half.
+        int file = (int) (hash >>> (depth * FAN_OUT_BITS)) & (records.length - 1);
+        scratch = Bytes.ensure(scratch, RECORD_HEADER + length);
+        Bytes.putInt(scratch, 0, length);
+        Bytes.putLong(scratch, 4, sequence);
+        Bytes.putLong(scratch, 12, number);
+        System.arraycopy(bytes, row + 8, scratch, RECORD_HEADER, length - 8);
+        files.get(file).out().write(scratch, 0, RECORD_HEADER + length - 8);
+        records[file]++;
+    }
+
+    /** Completes the marks. */
+    void finish() throws IOException {
+        for (SpillFile file : files) {
+            file.finish();
+        }
+        for (int i = 0; i < files.size(); i++) {
+            try (SpillFile file = files.get(i);
+                    Versions part = new Versions(space, budget, replaced, depth + 1)) {
+                DataInputStream in = file.read();
+                for (long left = records[i]; left > 0; left--) {
+                    in.readFully(scratch, 0, RECORD_HEADER);
+                    int length = Bytes.getInt(scratch, 0);
+                    in.readFully(scratch, RECORD_HEADER, length - 8);
+                    part.add(
+                            scratch,
+                            RECORD_HEADER - 8,
+                            length,
+                            Bytes.getLong(scratch, 4),
+                            Bytes.getLong(scratch, 12));
+                }
+                part.finish();
+            }
+            Failures.checkInterrupted();
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (SpillFile file : files) {
+            file.close();
+        }
+    }
+}

@@ -1,0 +1,164 @@
+package io.lakeseam.flink.scan;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.lakeseam.flink.common.BatchReader;
+import io.lakeseam.flink.common.PageStore;
+import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.common.RowPage;
+import io.lakeseam.flink.common.Selection;
+import io.lakeseam.flink.paimon.LakePart;
+import io.lakeseam.flink.paimon.LakeReader;
+import io.lakeseam.flink.paimon.LakeRows;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.flink.util.IOUtils;
+
+/**
+ * Reads one {@link BucketWork}: each lake part's live rows, and then the tail.
+ *
+ * <p>A position is a step, which is a part or the tail, and a row in it. Neither depends on the
+ * memory budget, on batch sizes or on a hash table's order.
+ */
+@Internal
+public final class WorkReader implements BatchReader {
+    private static final int ROW_BITS = 44;
+
+    private final TableScanner scanner;
+    private final BucketWork work;
+    private final boolean droppable;
+    private final Mask mask;
+    private final Selection live = new Selection();
+    private boolean masked;
+    private int step;
+    private long row;
+    private Origin origin = Origin.LAKE;
+
+    private @Nullable LakeRows lakeRows;
+    private @Nullable LogRange replay;
+    private @Nullable PageStore.Pages folded;
+    private long foldedRows;
+
+    WorkReader(TableScanner scanner, BucketWork work, long position, boolean droppable) {
+        checkArgument(
+                work.parts().size() < 1 << (Long.SIZE - 1 - ROW_BITS),
+                "A bucket has too many files.");
+        this.scanner = scanner;
+        this.work = work;
+        this.droppable = droppable;
+        this.mask = new Mask(scanner, work);
+        this.step = (int) (position >>> ROW_BITS);
+        this.row = position & ((1L << ROW_BITS) - 1);
+    }
+
+    @Override
+    public long position() {
+        return (long) step << ROW_BITS | row;
+    }
+
+    /** Where the last batch came from. */
+    public Origin origin() {
+        return origin;
+    }
+
+    @Override
+    public @Nullable RowBatch next() throws IOException {
+        if (!masked) {
+            mask.build(step, droppable);
+            masked = true;
+        }
+        for (; step < work.parts().size(); step++, row = 0) {
+            LakePart part = work.parts().get(step);
+            if (part.emits() && nextInLake(part)) {
+                origin = Origin.LAKE;
+                scanner.counters.lakeRows.inc(live.size());
+                (part.isColumnar() ? scanner.counters.columnarRows : scanner.counters.sdkRows)
+                        .inc(live.size());
+                return live;
+            }
+        }
+        Tail tail = work.tail();
+        if (tail == null || tail.isEmpty() || work.use() == BucketWork.TailUse.MASK) {
+            return null;
+        }
+        RowBatch batch = work.use() == BucketWork.TailUse.FOLD ? nextFolded() : nextReplayed(tail);
+        scanner.counters.tailRows.inc(batch == null ? 0 : batch.size());
+        return batch;
+    }
+
+    private boolean nextInLake(LakePart part) {
+        LakeReader lake = scanner.lake(work);
+        try {
+            if (lakeRows == null) {
+                lakeRows = lake.rows(part, scanner.spec.columns(), mask.filter(part));
+                scanner.counters.bytesRead.inc(part.bytes());
+            }
+            LakeRows rows = lakeRows;
+            if (!rows.advance()) {
+                lakeRows = null;
+                rows.close();
+                return false;
+            }
+            live.reset(rows);
+            for (int i = 0; i < rows.size(); i++) {
+                long position = rows.position(i);
+                if (position >= row && !mask.isDead(step, position)) {
+                    live.add(i);
+                }
+            }
+            row = rows.size() == 0 ? row : Math.max(row, rows.position(rows.size() - 1) + 1);
+            return true;
+        } catch (IOException | RuntimeException e) {
+            throw lake.failure(part, e);
+        }
+    }
+
+    private @Nullable RowBatch nextFolded() throws IOException {
+        if (folded == null) {
+            folded = mask.tail().read();
+        }
+        RowPage page = folded.next();
+        if (page == null) {
+            return null;
+        }
+        origin = foldedRows < mask.kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
+        live.reset(withoutKey(page));
+        for (int i = 0; i < page.size(); i++, foldedRows++) {
+            if (foldedRows >= row && !mask.isDead(step, foldedRows)) {
+                live.add(i);
+            }
+        }
+        row = Math.max(row, foldedRows);
+        return live;
+    }
+
+    private RowBatch withoutKey(RowPage page) {
+        int columns = scanner.spec.columns().getFieldCount();
+        if (page.arity() == columns) {
+            return page;
+        }
+        ProjectedRowData view = ProjectedRowData.from(IntStream.range(0, columns).toArray());
+        return RowBatch.of(page.size(), index -> view.replaceRow(page.row(index)));
+    }
+
+    private @Nullable RowBatch nextReplayed(Tail tail) {
+        if (replay == null) {
+            replay =
+                    new LogRange(
+                            scanner, work, scanner.spec.columns(), tail.start() + row, droppable);
+        }
+        RowPage page = replay.next();
+        row = replay.nextOffset() - tail.start();
+        origin = Origin.LOG;
+        return page;
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.closeAllQuietly(lakeRows, replay);
+        mask.close();
+    }
+}

@@ -1,0 +1,172 @@
+package io.lakeseam.flink.source;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Metrics;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.connector.source.SupportsHandleExecutionAttemptSourceEvent;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.table.connector.source.DynamicFilteringData;
+import org.apache.flink.table.connector.source.DynamicFilteringEvent;
+import org.apache.flink.util.ExceptionUtils;
+
+/**
+ * Runs a planner and an assigner on the JobManager.
+ *
+ * <p>It plans on the coordinator's own thread. So a checkpoint waits for the capture, and never
+ * holds one scan's cut without the others'.
+ */
+@Internal
+public final class LakeseamEnumerator<S extends PulledSplit>
+        implements SplitEnumerator<S, EnumeratorState<S>>,
+                SupportsHandleExecutionAttemptSourceEvent {
+    private final SplitEnumeratorContext<S> context;
+    private final SplitPlanner<S> planner;
+    private final SplitAssigner<S> assigner;
+    private final Counter fallbacks;
+    private final Set<Long> partitions = ConcurrentHashMap.newKeySet();
+    private @Nullable DynamicFilteringData dynamicFilter;
+    private boolean planned;
+    private volatile long tableId;
+    private String leaseId = "";
+
+    /** Whether a checkpoint refers to the lease, so that it must outlive this enumerator. */
+    private boolean checkpointed;
+
+    /** The first checkpoint that needs no KV snapshot. */
+    private long releasedBy = Long.MAX_VALUE;
+
+    public LakeseamEnumerator(
+            SplitEnumeratorContext<S> context,
+            SplitPlanner.Factory<S> planners,
+            @Nullable EnumeratorState<S> restored) {
+        this.context = context;
+        String jobId =
+                requireNonNull(
+                        context.metricGroup().getAllVariables().get("<job_id>"),
+                        "Flink gave the enumerator no job id.");
+        this.planner =
+                planners.create(
+                        jobId,
+                        restored == null
+                                ? "lakeseam-scan-" + UUID.randomUUID()
+                                : restored.leaseId());
+        this.assigner = new SplitAssigner<>(context, planner.follows(), planner.logWaitsForLake());
+        this.fallbacks = context.metricGroup().addGroup(Metrics.GROUP).counter(Metrics.FALLBACKS);
+        context.metricGroup().setUnassignedSplitsGauge(assigner::unassigned);
+        if (restored != null) {
+            checkpointed = true;
+            adopt(restored);
+        }
+    }
+
+    @Override
+    public void start() {
+        if (!planner.awaitsDynamicFilter()) {
+            plan();
+        }
+        long interval = planner.discoveryInterval().toMillis();
+        if (interval > 0) {
+            context.callAsync(
+                    () -> planner.discover(tableId, partitions), this::discovered, 0, interval);
+        }
+    }
+
+    private void plan() {
+        if (!planned) {
+            adopt(planner.plan(context.currentParallelism(), dynamicFilter));
+            fallbacks.inc(planner.fallbacks());
+        }
+    }
+
+    private void adopt(EnumeratorState<S> state) {
+        planned = true;
+        tableId = state.tableId();
+        partitions.addAll(state.partitions());
+        leaseId = state.leaseId();
+        assigner.add(state.pending());
+    }
+
+    private void discovered(Map<Long, List<S>> found, @Nullable Throwable error) {
+        if (error != null) {
+            ExceptionUtils.rethrow(error);
+        }
+        found.forEach(
+                (partition, splits) -> {
+                    if (partitions.add(partition)) {
+                        assigner.add(splits);
+                    }
+                });
+    }
+
+    @Override
+    public void handleSplitRequest(int reader, @Nullable String host) {
+        // Flink starts the readers only after it has sent the dynamic filter, if it has one.
+        plan();
+        assigner.request(reader);
+    }
+
+    @Override
+    public void handleSourceEvent(int reader, SourceEvent event) {
+        if (event instanceof DynamicFilteringEvent) {
+            dynamicFilter = ((DynamicFilteringEvent) event).getData();
+        }
+    }
+
+    @Override
+    public void handleSourceEvent(int reader, int attempt, SourceEvent event) {
+        handleSourceEvent(reader, event);
+    }
+
+    @Override
+    public void addSplitsBack(List<S> splits, int reader) {
+        assigner.reset(reader, splits);
+        releasedBy = Long.MAX_VALUE;
+    }
+
+    @Override
+    public void addReader(int reader) {
+        // Readers ask for their splits.
+    }
+
+    @Override
+    public EnumeratorState<S> snapshotState(long checkpointId) {
+        plan();
+        checkpointed = true;
+        if (assigner.historyIsRead()) {
+            releasedBy = Math.min(releasedBy, checkpointId);
+        }
+        return new EnumeratorState<>(assigner.pending(), tableId, partitions, leaseId);
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpointId) {
+        if (checkpointId >= releasedBy) {
+            release();
+        }
+    }
+
+    private void release() {
+        if (!leaseId.isEmpty()) {
+            leaseId = "";
+            planner.release();
+        }
+    }
+
+    @Override
+    public void close() {
+        if (!checkpointed) {
+            release();
+        }
+        planner.close();
+    }
+}

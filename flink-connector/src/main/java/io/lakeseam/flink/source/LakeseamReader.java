@@ -1,0 +1,237 @@
+package io.lakeseam.flink.source;
+
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.fluss.FlussConnections;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SourceOutput;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.UserCodeClassLoader;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.flink.util.concurrent.FutureUtils;
+
+/**
+ * Emits what a feed reads on a worker thread.
+ *
+ * <p>Lake rows are views of buffers that the next batch reuses, so the feed is asked for one batch
+ * at a time. A batch is emitted whole, and so a checkpoint always falls between two.
+ */
+@Internal
+public final class LakeseamReader<S extends PulledSplit> implements SourceReader<RowData, S> {
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(20);
+
+    private final SourceReaderContext context;
+    private final SplitFeed<S> feed;
+    private final boolean holdsWatermarks;
+    private final Counter records;
+    private final ExecutorService worker =
+            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-reader"));
+    private final Map<String, S> splits = new LinkedHashMap<>();
+    private final Set<String> history = new HashSet<>();
+    private final List<String> newSplits = new ArrayList<>();
+    private final WatermarkHold hold = new WatermarkHold();
+
+    /** Calls for the feed, which the worker makes before it reads on. */
+    private final Queue<Runnable> calls = new ConcurrentLinkedQueue<>();
+
+    private @Nullable CompletableFuture<Optional<Delivery<S>>> reading;
+    private CompletableFuture<Void> news = new CompletableFuture<>();
+    private boolean started;
+    private boolean requested;
+    private boolean historyAssigned;
+    private boolean noMoreSplits;
+
+    public LakeseamReader(SourceReaderContext context, SplitFeed<S> feed, boolean holdsWatermarks) {
+        this.context = context;
+        this.feed = feed;
+        this.holdsWatermarks = holdsWatermarks;
+        this.records = context.metricGroup().getIOMetricGroup().getNumRecordsInCounter();
+        UserCodeClassLoader userCode = context.getUserCodeClassLoader();
+        if (LakeseamReader.class.getClassLoader() == userCode.asClassLoader()) {
+            userCode.registerReleaseHookIfAbsent(
+                    "lakeseam-connections", FlussConnections::closeUnused);
+        }
+    }
+
+    @Override
+    public void start() {
+        started = true;
+        requestIfIdle();
+    }
+
+    @Override
+    public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
+        if (holdsWatermarks && (!historyAssigned || !history.isEmpty())) {
+            hold.renew(output, newSplits);
+        } else {
+            hold.release(output);
+        }
+        newSplits.clear();
+        CompletableFuture<Optional<Delivery<S>>> done = reading;
+        if (done != null && done.isDone()) {
+            reading = null;
+            try {
+                done.get().ifPresent(delivery -> emit(delivery, output));
+            } catch (ExecutionException e) {
+                ExceptionUtils.rethrowException(e.getCause());
+            }
+            readOn();
+            // The hold may have to be released now.
+            return InputStatus.MORE_AVAILABLE;
+        }
+        if (splits.isEmpty() && noMoreSplits) {
+            return InputStatus.END_OF_INPUT;
+        }
+        if (splits.isEmpty() && historyAssigned) {
+            output.markIdle();
+        }
+        readOn();
+        return InputStatus.NOTHING_AVAILABLE;
+    }
+
+    private void emit(Delivery<S> delivery, ReaderOutput<RowData> output) {
+        S after = delivery.after;
+        if (after == null) {
+            splits.remove(delivery.splitId);
+        } else {
+            splits.put(delivery.splitId, after);
+        }
+        if (delivery.ownsRows) {
+            readOn();
+        }
+        SourceOutput<RowData> out = output.createOutputForSplit(delivery.splitId);
+        RowBatch rows = delivery.rows;
+        int size = rows.size();
+        for (int i = 0; i < size; i++) {
+            out.collect(rows.row(i));
+        }
+        records.inc(size);
+        if (after == null) {
+            output.releaseOutputForSplit(delivery.splitId);
+        }
+        if ((after == null || !after.hasHistory()) && history.remove(delivery.splitId)) {
+            requestIfIdle();
+        }
+    }
+
+    private void readOn() {
+        if (reading == null && !splits.isEmpty()) {
+            reading = CompletableFuture.supplyAsync(this::read, worker);
+        }
+    }
+
+    private Optional<Delivery<S>> read() {
+        for (Runnable call = calls.poll(); call != null; call = calls.poll()) {
+            call.run();
+        }
+        try {
+            return Optional.ofNullable(feed.next());
+        } catch (IOException e) {
+            throw new CompletionException(e);
+        }
+    }
+
+    private void requestIfIdle() {
+        if (started && history.isEmpty() && !requested && !noMoreSplits) {
+            requested = true;
+            context.sendSplitRequest();
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> isAvailable() {
+        news = new CompletableFuture<>();
+        CompletableFuture<Void> available = news;
+        if (hold.isHeld()) {
+            available =
+                    available.completeOnTimeout(
+                            null, WatermarkHold.RENEWAL.toMillis(), TimeUnit.MILLISECONDS);
+        }
+        if (reading != null) {
+            FutureUtils.forward(reading.handle((delivery, error) -> null), available);
+        } else if (!splits.isEmpty() || noMoreSplits) {
+            available.complete(null);
+        }
+        return available;
+    }
+
+    @Override
+    public void addSplits(List<S> added) {
+        for (S split : added) {
+            splits.put(split.splitId(), split);
+            newSplits.add(split.splitId());
+            if (split.hasHistory() || !split.follows()) {
+                history.add(split.splitId());
+            }
+            calls.add(() -> feed.add(split));
+        }
+        feed.wakeUp();
+        requested = false;
+        requestIfIdle();
+        news.complete(null);
+    }
+
+    @Override
+    public void pauseOrResumeSplits(Collection<String> pause, Collection<String> resume) {
+        pause.forEach(split -> calls.add(() -> feed.setPaused(split, true)));
+        resume.forEach(split -> calls.add(() -> feed.setPaused(split, false)));
+        feed.wakeUp();
+    }
+
+    @Override
+    public void handleSourceEvents(SourceEvent event) {
+        historyAssigned |= event instanceof HistoryAssigned;
+        news.complete(null);
+    }
+
+    @Override
+    public void notifyNoMoreSplits() {
+        noMoreSplits = true;
+        news.complete(null);
+    }
+
+    @Override
+    public List<S> snapshotState(long checkpointId) {
+        return new ArrayList<>(splits.values());
+    }
+
+    @Override
+    public void close() throws Exception {
+        worker.shutdownNow();
+        // Flink interrupts a task that it cancels, and the spill files must go all the same.
+        CompletableFuture<Boolean> closed =
+                Deadline.start(
+                        () -> {
+                            boolean stopped = worker.awaitTermination(1, TimeUnit.DAYS);
+                            feed.close();
+                            return stopped;
+                        });
+        closed.get(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+    }
+}

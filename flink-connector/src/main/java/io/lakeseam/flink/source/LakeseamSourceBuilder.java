@@ -1,0 +1,155 @@
+package io.lakeseam.flink.source;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.PartitionNames;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.TableLocation;
+import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.context.TableOptions;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Builds a {@link LakeseamSource}. Unless told otherwise it reads the whole table once, and ends.
+ */
+@PublicEvolving
+public final class LakeseamSourceBuilder {
+    private final Map<String, String> options = new HashMap<>();
+    private final Map<String, ReadContext> contexts = new HashMap<>();
+    private final List<Map<String, String>> partitions = new ArrayList<>();
+    private @Nullable List<String> columns;
+
+    LakeseamSourceBuilder() {}
+
+    /** As {@code database.table}. */
+    public LakeseamSourceBuilder table(String name) {
+        return option(TableOptions.TABLE.key(), name);
+    }
+
+    /** Makes it a Fluss table. */
+    public LakeseamSourceBuilder bootstrapServers(String servers) {
+        return option(TableOptions.BOOTSTRAP_SERVERS.key(), servers);
+    }
+
+    /** Where a Paimon table is. A Fluss table's servers know where its lake is. */
+    public LakeseamSourceBuilder warehouse(String path) {
+        return option(TableOptions.PAIMON_PREFIX + "warehouse", path);
+    }
+
+    /** Any option of the SQL connector. */
+    public LakeseamSourceBuilder option(String key, String value) {
+        options.put(requireNonNull(key), requireNonNull(value));
+        return this;
+    }
+
+    public LakeseamSourceBuilder options(Map<String, String> more) {
+        more.forEach(this::option);
+        return this;
+    }
+
+    /** The columns to read, in this order. The default is all. */
+    public LakeseamSourceBuilder columns(String... names) {
+        columns = List.of(names);
+        return this;
+    }
+
+    /** Reads only the partitions with these values. Call it again to add others. */
+    public LakeseamSourceBuilder partition(Map<String, String> values) {
+        partitions.add(Map.copyOf(values));
+        return this;
+    }
+
+    /** Reads the table as of a context. */
+    public LakeseamSourceBuilder context(ReadContext context) {
+        return given(SourceOptions.CONTEXT.key(), context);
+    }
+
+    /** Reads only what changed after a context. For a key table that is a changelog. */
+    public LakeseamSourceBuilder afterContext(ReadContext context) {
+        return given(SourceOptions.AFTER_CONTEXT.key(), context);
+    }
+
+    private LakeseamSourceBuilder given(String key, ReadContext context) {
+        String name = key + "/" + context.id();
+        contexts.put(name, context);
+        return option(key, name);
+    }
+
+    public LakeseamSourceBuilder startupMode(StartupMode mode) {
+        return option(SourceOptions.STARTUP_MODE.key(), mode.name());
+    }
+
+    /** Reads only the log, from the first record written at or after that time. */
+    public LakeseamSourceBuilder startupTimestamp(Instant time) {
+        return startupMode(StartupMode.TIMESTAMP)
+                .option(SourceOptions.STARTUP_TIMESTAMP.key(), Long.toString(time.toEpochMilli()));
+    }
+
+    /** Goes on to follow the log for ever. */
+    public LakeseamSourceBuilder unbounded() {
+        return option(
+                SourceOptions.BOUNDED_MODE.key(), SourceOptions.BoundedMode.UNBOUNDED.toString());
+    }
+
+    public LakeseamSourceBuilder engine(Engine engine) {
+        return option(SourceOptions.ENGINE.key(), engine.name());
+    }
+
+    /**
+     * Checks the settings and looks up the table's columns. The cut is taken when the job starts.
+     */
+    public LakeseamSource build() {
+        Map<String, String> all = new HashMap<>(options);
+        contexts.values()
+                .forEach(context -> all.putIfAbsent(TableOptions.TABLE.key(), context.table()));
+        TableLocation location = TableOptions.locate(all, SourceOptions.ALL);
+        ReadWindow window =
+                ReadWindow.of(
+                        location,
+                        all,
+                        name ->
+                                contexts.containsKey(name)
+                                        ? contexts.get(name)
+                                        : ReadContexts.load(name),
+                        false,
+                        ZoneId.systemDefault());
+        SourceTable table = SourceTable.lookUp(location, all, window);
+        RowType type = table.layout().rowType();
+        if (columns != null) {
+            columns.forEach(name -> RowTypes.require(location, table.layout().rowType(), name));
+            if (new HashSet<>(columns).size() < columns.size()) {
+                throw refuse(
+                        "The columns to read from %s repeat a name: %s. Name each once.",
+                        location, columns);
+            }
+            type = RowTypes.select(type, columns);
+        }
+        Filter filter =
+                partitions.isEmpty()
+                        ? Filter.ALL
+                        : Filter.or(
+                                partitions.stream()
+                                        .map(
+                                                spec ->
+                                                        PartitionNames.filter(
+                                                                location,
+                                                                table.layout().partitionType(),
+                                                                spec))
+                                        .collect(toList()));
+        return new LakeseamSource(table, Pushdown.of(type).withFilter(filter), true);
+    }
+}

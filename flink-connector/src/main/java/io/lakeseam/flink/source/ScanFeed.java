@@ -1,0 +1,188 @@
+package io.lakeseam.flink.source;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.fluss.LogChunk;
+import io.lakeseam.flink.fluss.LogPoller;
+import io.lakeseam.flink.scan.Origin;
+import io.lakeseam.flink.scan.ScanCounters;
+import io.lakeseam.flink.scan.TableScanner;
+import io.lakeseam.flink.scan.Tail;
+import io.lakeseam.flink.scan.WorkReader;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.annotation.Nullable;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.metrics.groups.SourceReaderMetricGroup;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.util.IOUtils;
+
+/** Reads each split's history in turn, and then follows the logs of all that go on. */
+final class ScanFeed implements SplitFeed<ScanSplit> {
+    private final TableScanner scanner;
+    private final ScanCounters counters;
+    private final Pushdown pushdown;
+    private final OutputShape.Shaper shaper;
+    private final Deque<ScanSplit> history = new ArrayDeque<>();
+    private final Map<String, ScanSplit> followed = new HashMap<>();
+    private final Set<String> paused = new HashSet<>();
+    private final Map<String, Long> backlog = new ConcurrentHashMap<>();
+    private @Nullable WorkReader reader;
+    private volatile @Nullable LogPoller poller;
+    private volatile boolean wakeUpMissed;
+    private volatile long fetchLag;
+    private long rowsLeft;
+
+    ScanFeed(SourceTable table, Pushdown pushdown, SourceReaderContext context) {
+        SourceReaderMetricGroup metrics = context.metricGroup();
+        this.counters =
+                new ScanCounters(metrics, metrics.getIOMetricGroup().getNumBytesInCounter());
+        this.scanner =
+                new TableScanner(
+                        table.scan(pushdown.columns(), pushdown.filter()),
+                        ConfigurationUtils.parseTempDirectories(context.getConfiguration()),
+                        counters);
+        this.pushdown = pushdown;
+        this.shaper = pushdown.shape().shaper();
+        this.rowsLeft = pushdown.limit();
+        metrics.setPendingRecordsGauge(
+                () -> backlog.values().stream().mapToLong(Long::longValue).sum());
+        metrics.gauge("currentFetchEventTimeLag", () -> fetchLag);
+    }
+
+    @Override
+    public void add(ScanSplit split) {
+        if (split.hasHistory() || !split.follows()) {
+            history.add(split);
+            backlog.put(split.splitId(), split.work().rows());
+        } else {
+            follow(split);
+        }
+    }
+
+    private void follow(ScanSplit split) {
+        Tail tail = requireNonNull(split.work().tail());
+        FlussTable table = scanner.fluss(tail);
+        LogPoller logs = poller == null ? new LogPoller(table, pushdown.columns(), true) : poller;
+        poller = logs;
+        logs.add(
+                split.splitId(),
+                table.describe(split.work().partition(), split.work().bucket()),
+                tail.bucket(),
+                split.followFrom(),
+                LogPoller.NO_STOP);
+        logs.setPaused(split.splitId(), paused.contains(split.splitId()));
+        followed.put(split.splitId(), split);
+        if (wakeUpMissed) {
+            wakeUpMissed = false;
+            logs.wakeUp();
+        }
+    }
+
+    @Override
+    public @Nullable Delivery<ScanSplit> next() throws IOException {
+        return history.isEmpty()
+                ? nextFromLog(requireNonNull(poller))
+                : nextFromHistory(history.element());
+    }
+
+    private Delivery<ScanSplit> nextFromHistory(ScanSplit split) throws IOException {
+        WorkReader rows =
+                reader == null
+                        ? scanner.read(split.work(), split.position(), split.follows())
+                        : reader;
+        reader = rows;
+        long count = 0;
+        for (RowBatch batch = rowsLeft > 0 ? rows.next() : null;
+                batch != null;
+                batch = rows.next()) {
+            int size = batch.size();
+            backlog.computeIfPresent(split.splitId(), (id, left) -> Math.max(0, left - size));
+            if (pushdown.counts()) {
+                count += size;
+            } else if (size > 0) {
+                rowsLeft -= size;
+                return Delivery.lent(
+                        shaper.shape(batch, split.work(), rows.origin()),
+                        split.at(rows.position()));
+            }
+            Failures.checkInterrupted();
+        }
+        reader = null;
+        rows.close();
+        history.remove();
+        backlog.remove(split.splitId());
+        if (pushdown.counts()) {
+            RowData total = GenericRowData.of(count);
+            return new Delivery<>(split.splitId(), RowBatch.of(1, index -> total), null, true);
+        }
+        if (!split.follows()) {
+            return Delivery.end(split);
+        }
+        ScanSplit rest = split.followingFrom(split.followFrom());
+        follow(rest);
+        return Delivery.moved(rest);
+    }
+
+    private @Nullable Delivery<ScanSplit> nextFromLog(LogPoller logs) {
+        LogChunk chunk = logs.poll();
+        if (chunk == null) {
+            return null;
+        }
+        ScanSplit split = requireNonNull(followed.get(chunk.id()));
+        counters.tailRows.inc(chunk.rows().size());
+        counters.bytesRead.inc(chunk.rows().usedBytes());
+        if (chunk.dropped()) {
+            followed.remove(chunk.id());
+            backlog.remove(chunk.id());
+            return Delivery.end(split);
+        }
+        backlog.put(chunk.id(), chunk.remaining());
+        fetchLag = System.currentTimeMillis() - chunk.commitTime();
+        return new Delivery<>(
+                chunk.id(),
+                shaper.shape(chunk.rows(), split.work(), Origin.LOG),
+                split.followingFrom(chunk.nextOffset()),
+                true);
+    }
+
+    @Override
+    public void setPaused(String splitId, boolean pause) {
+        if (pause) {
+            paused.add(splitId);
+        } else {
+            paused.remove(splitId);
+        }
+        LogPoller logs = poller;
+        if (logs != null) {
+            logs.setPaused(splitId, pause);
+        }
+    }
+
+    @Override
+    public void wakeUp() {
+        // The worker may be about to make the poller, and then to wait in it.
+        wakeUpMissed = true;
+        LogPoller logs = poller;
+        if (logs != null) {
+            logs.wakeUp();
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.closeAllQuietly(reader, poller);
+        scanner.close();
+    }
+}

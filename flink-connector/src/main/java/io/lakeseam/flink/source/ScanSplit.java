@@ -1,0 +1,112 @@
+package io.lakeseam.flink.source;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.StateSerializer;
+import io.lakeseam.flink.scan.BucketWork;
+import io.lakeseam.flink.scan.Tail;
+import java.io.IOException;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+
+/** A bucket's work and how far it has come, and then perhaps the offset to follow its log from. */
+@Internal
+public final class ScanSplit implements PulledSplit {
+    static final long BOUNDED = -1;
+
+    private final String id;
+    private final BucketWork work;
+    private final long position;
+    private final long followFrom;
+
+    ScanSplit(String id, BucketWork work, long position, long followFrom) {
+        this.id = id;
+        this.work = work;
+        this.position = position;
+        this.followFrom = followFrom;
+    }
+
+    /** A key table's tail is folded into its history. Any other is just the start of the log. */
+    static ScanSplit following(String id, BucketWork work) {
+        Tail tail = requireNonNull(work.tail());
+        if (work.use() == BucketWork.TailUse.FOLD) {
+            return new ScanSplit(id, work, 0, tail.stop());
+        }
+        return new ScanSplit(id, work.with(work.parts(), tail.none(), work.use()), 0, tail.start());
+    }
+
+    @Override
+    public String splitId() {
+        return id;
+    }
+
+    BucketWork work() {
+        return work;
+    }
+
+    long position() {
+        return position;
+    }
+
+    long followFrom() {
+        return followFrom;
+    }
+
+    @Override
+    public long bytes() {
+        return work.bytes();
+    }
+
+    @Override
+    public boolean hasHistory() {
+        return !work.isEmpty();
+    }
+
+    @Override
+    public boolean follows() {
+        return followFrom != BOUNDED;
+    }
+
+    ScanSplit at(long position) {
+        return new ScanSplit(id, work, position, followFrom);
+    }
+
+    /** Without its history, so that a restore needs no snapshot that may have expired since. */
+    ScanSplit followingFrom(long offset) {
+        return new ScanSplit(
+                id,
+                hasHistory()
+                        ? work.with(List.of(), requireNonNull(work.tail()).none(), work.use())
+                        : work,
+                0,
+                offset);
+    }
+
+    @Override
+    public String toString() {
+        return id;
+    }
+
+    /** Version 1: the id, the work, the position and the offset to follow from. */
+    static final class Serializer extends StateSerializer<ScanSplit> {
+        Serializer() {
+            super("a scan split", 1);
+        }
+
+        @Override
+        protected void write(ScanSplit split, DataOutputView out) throws IOException {
+            out.writeUTF(split.id);
+            split.work.writeTo(out);
+            out.writeLong(split.position);
+            out.writeLong(split.followFrom);
+        }
+
+        @Override
+        protected ScanSplit read(DataInputView in) throws IOException {
+            return new ScanSplit(
+                    in.readUTF(), BucketWork.readFrom(in), in.readLong(), in.readLong());
+        }
+    }
+}

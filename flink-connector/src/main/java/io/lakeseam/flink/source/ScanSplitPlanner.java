@@ -1,0 +1,176 @@
+package io.lakeseam.flink.source;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.scan.BucketWork;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.table.connector.source.DynamicFilteringData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.CoreOptions;
+
+/** Cuts a table's bucket work into the splits of a {@link LakeseamSource}. */
+final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
+    /** Each share of a key bucket reads the tail again, so a smaller one would not pay. */
+    private static final long MIN_SHARE_BYTES = 16 << 20;
+
+    private static final long MAX_SHARE_BYTES = 256 << 20;
+
+    private final SourceTable table;
+    private final Pushdown pushdown;
+    private final TablePlanner planner;
+    private final String leaseId;
+
+    ScanSplitPlanner(SourceTable table, Pushdown pushdown, String jobId, String leaseId) {
+        this.table = table;
+        this.pushdown = pushdown;
+        this.planner =
+                new TablePlanner(
+                        table, table.scan(pushdown.columns(), pushdown.filter()), jobId, leaseId);
+        this.leaseId = leaseId;
+    }
+
+    @Override
+    public EnumeratorState<ScanSplit> plan(
+            int readers, @Nullable DynamicFilteringData dynamicFilter) {
+        List<ScanSplit> splits =
+                splits(
+                        readers,
+                        dynamicFilter == null ? values -> true : dynamicTest(dynamicFilter));
+        List<BucketWork> works = splits.stream().map(ScanSplit::work).collect(toList());
+        Set<Long> partitions =
+                works.stream()
+                        .map(BucketWork::tail)
+                        .filter(Objects::nonNull)
+                        .map(tail -> tail.bucket().getPartitionId())
+                        .filter(Objects::nonNull)
+                        .collect(toSet());
+        return new EnumeratorState<>(
+                splits,
+                planner.tableId(),
+                follows() ? partitions : Set.of(),
+                planner.lease(works) ? leaseId : "");
+    }
+
+    List<ScanSplit> splits(int readers, Predicate<RowData> dynamic) {
+        List<BucketWork> works = planner.plan(dynamic);
+        long target = shareBytes(works.stream().mapToLong(BucketWork::bytes).sum() / readers);
+        List<ScanSplit> splits = new ArrayList<>();
+        for (BucketWork work : works) {
+            if (follows() && work.tail() != null) {
+                // One reader has the whole bucket, so that its log cannot overtake its lake rows.
+                splits.add(ScanSplit.following(followId(work), work));
+            } else if (!work.isEmpty()) {
+                work.share(target)
+                        .forEach(
+                                share ->
+                                        splits.add(
+                                                new ScanSplit(
+                                                        name(work) + "#" + splits.size(),
+                                                        share,
+                                                        0,
+                                                        ScanSplit.BOUNDED)));
+            }
+        }
+        return splits;
+    }
+
+    private long shareBytes(long bytesPerReader) {
+        String chosen =
+                table.location().tableOptions().get(CoreOptions.SOURCE_SPLIT_TARGET_SIZE.key());
+        return chosen != null
+                ? MemorySize.parseBytes(chosen)
+                : Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, bytesPerReader / 2));
+    }
+
+    private Predicate<RowData> dynamicTest(DynamicFilteringData data) {
+        RowType partition = table.layout().partitionType();
+        int[] keys = RowTypes.indexes(partition, pushdown.dynamicKeys());
+        // Values of another type would never be equal, and every partition would be pruned.
+        boolean comparable =
+                keys.length == data.getRowType().getFieldCount()
+                        && IntStream.range(0, keys.length)
+                                .allMatch(
+                                        i ->
+                                                RowTypes.sameValues(
+                                                        partition.getTypeAt(keys[i]),
+                                                        data.getRowType().getTypeAt(i)));
+        return values ->
+                !comparable || data.contains(ProjectedRowData.from(keys).replaceRow(values));
+    }
+
+    private static String name(BucketWork work) {
+        return (work.partition() == null ? "" : work.partition() + "/") + "bucket-" + work.bucket();
+    }
+
+    /** A recreated partition has the old one's name, so the id is part of it. */
+    private static String followId(BucketWork work) {
+        return name(work)
+                + "@"
+                + requireNonNullElse(requireNonNull(work.tail()).bucket().getPartitionId(), 0L);
+    }
+
+    @Override
+    public Map<Long, List<ScanSplit>> discover(long tableId, Set<Long> known) {
+        return planner.discover(known, tableId).stream()
+                .collect(
+                        groupingBy(
+                                work -> requireNonNull(work.tail()).bucket().getPartitionId(),
+                                Collectors.mapping(
+                                        work -> ScanSplit.following(followId(work), work),
+                                        toList())));
+    }
+
+    @Override
+    public Duration discoveryInterval() {
+        return follows() && !table.layout().partitionKey().isEmpty()
+                ? table.discoveryInterval()
+                : Duration.ZERO;
+    }
+
+    @Override
+    public boolean awaitsDynamicFilter() {
+        return !pushdown.dynamicKeys().isEmpty();
+    }
+
+    @Override
+    public boolean follows() {
+        return table.window().follows();
+    }
+
+    @Override
+    public boolean logWaitsForLake() {
+        return table.layout().bucketKey().isEmpty();
+    }
+
+    @Override
+    public int fallbacks() {
+        return planner.fallbacks();
+    }
+
+    @Override
+    public void release() {
+        planner.release();
+    }
+
+    @Override
+    public void close() {
+        planner.close();
+    }
+}

@@ -1,0 +1,114 @@
+package io.lakeseam.flink.source;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.common.ChangeMode;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableLocation;
+import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.scan.ScanSpec;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.BatchExecutionOptions;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.types.logical.RowType;
+
+/** A table as a job was planned against it: the options checked, and the columns looked up. */
+@Internal
+public final class SourceTable implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final ScanSpec scan;
+    private final ReadWindow window;
+    private final TableLayout layout;
+    private final ChangeMode changes;
+    private final Duration discoveryInterval;
+    private final Duration leaseDuration;
+
+    private SourceTable(
+            TableLocation location,
+            Map<String, String> options,
+            ReadWindow window,
+            TableLayout layout,
+            ChangeMode changes) {
+        this.scan =
+                new ScanSpec(
+                        location,
+                        layout.rowType(),
+                        Filter.ALL,
+                        TableOptions.get(location, options, SourceOptions.ENGINE),
+                        TableOptions.get(location, options, SourceOptions.MEMORY).getBytes());
+        this.window = window;
+        this.layout = layout;
+        this.changes = changes;
+        this.discoveryInterval =
+                TableOptions.get(location, options, SourceOptions.DISCOVERY_INTERVAL);
+        this.leaseDuration = TableOptions.get(location, options, SourceOptions.LEASE_DURATION);
+    }
+
+    /** Asks the store for the table's columns. It fixes no snapshot and no offset. */
+    public static SourceTable lookUp(
+            TableLocation location, Map<String, String> options, ReadWindow window) {
+        try (TableHandle handle = new TableHandle(location)) {
+            Stream.of(window.context(), window.after())
+                    .filter(Objects::nonNull)
+                    .forEach(handle::checkOwns);
+            ReadContext context = window.context();
+            TableLayout layout = context == null ? handle.layout() : context.frozen().layout();
+            boolean changelog = window.follows() || window.isLogOnly();
+            return new SourceTable(
+                    location,
+                    options,
+                    window,
+                    layout,
+                    changelog ? handle.fluss().changeMode() : ChangeMode.INSERT);
+        }
+    }
+
+    public TableLocation location() {
+        return scan.table();
+    }
+
+    public ScanSpec scan(RowType columns, Filter filter) {
+        return scan.reading(columns, filter);
+    }
+
+    public ReadWindow window() {
+        return window;
+    }
+
+    public TableLayout layout() {
+        return layout;
+    }
+
+    /** What kinds of row the read gives. */
+    public ChangeMode changes() {
+        return changes;
+    }
+
+    Duration discoveryInterval() {
+        return discoveryInterval;
+    }
+
+    Duration leaseDuration() {
+        return leaseDuration;
+    }
+
+    /** Flink's batch job recovery keeps finished scans and restarts others, on a new cut. */
+    public void checkOneCut(ReadableConfig flink) {
+        if (window.context() == null
+                && !window.follows()
+                && flink.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED)) {
+            throw refuse(
+                    "Cannot read %s while execution.batch.job-recovery.enabled is true: a recovered job could mix two moments of the table. Freeze a context and set scan.context, or turn that option off.",
+                    location());
+        }
+    }
+}

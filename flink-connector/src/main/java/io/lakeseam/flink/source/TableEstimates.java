@@ -1,0 +1,72 @@
+package io.lakeseam.flink.source;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.context.Baseline;
+import io.lakeseam.flink.context.Cut;
+import io.lakeseam.flink.context.FrozenLake;
+import io.lakeseam.flink.context.PartitionRanges;
+import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.scan.PartitionChoice;
+import java.util.OptionalLong;
+import java.util.UUID;
+import org.apache.flink.annotation.Internal;
+
+/** Guesses at a scan's size for Flink's planner and scheduler. A guess fixes no job's cut. */
+@Internal
+public final class TableEstimates {
+    /** Beyond this many buckets, asking for their offsets would slow planning down. */
+    private static final int MAX_BUCKETS = 256;
+
+    private TableEstimates() {}
+
+    /** Errs high: it counts every version of a key, and the whole lake whatever the filter. */
+    public static OptionalLong rows(SourceTable table, Filter filter) {
+        if (table.window().follows() || table.window().isLogOnly()) {
+            return OptionalLong.empty();
+        }
+        try (TableHandle handle = new TableHandle(table.location())) {
+            PartitionChoice partitions =
+                    new PartitionChoice(table.layout(), filter, values -> true);
+            ReadContext context = table.window().context();
+            if (context == null) {
+                Cut cut = Cut.take(handle);
+                if (cut.bucketCount(partitions::selects) > MAX_BUCKETS) {
+                    return OptionalLong.empty();
+                }
+                context = cut.context(handle, partitions::selects);
+            }
+            FrozenLake lake = context.frozen().lake();
+            long rows =
+                    lake == null
+                            ? 0
+                            : requireNonNullElse(
+                                    lake.require(handle.paimon()).totalRecordCount(), 0L);
+            for (PartitionRanges partition : context.partitions()) {
+                rows +=
+                        partition.buckets().stream()
+                                .mapToLong(
+                                        range ->
+                                                range.stop()
+                                                        - (range.baseline() == Baseline.KV_SNAPSHOT
+                                                                ? 0
+                                                                : range.start()))
+                                .sum();
+            }
+            return OptionalLong.of(rows);
+        }
+    }
+
+    /** How many readers a bounded scan can keep busy, up to a limit. */
+    static int readers(SourceTable table, Pushdown pushdown, int limit) {
+        if (pushdown.filter().isAll() && table.layout().bucketCount() >= limit) {
+            return limit;
+        }
+        try (ScanSplitPlanner planner =
+                new ScanSplitPlanner(table, pushdown, UUID.randomUUID().toString(), "")) {
+            return Math.max(1, Math.min(limit, planner.splits(limit, values -> true).size()));
+        }
+    }
+}
