@@ -2,6 +2,9 @@ package io.lakeseam.flink.common;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -54,5 +57,32 @@ public final class Bytes {
     public static long mix(long hash) {
         long mixed = (hash ^ (hash >>> 32)) * 0x9E3779B97F4A7C15L;
         return mixed ^ (mixed >>> 29);
+    }
+
+    /**
+     * The first eight bytes of a string as a number. A lesser string never has a greater number.
+     */
+    public static long orderedPrefix(byte[] bytes, int from, int length) {
+        long word = 0;
+        if (length >= 8) {
+            word = Long.reverseBytes(getLong(bytes, from));
+        } else {
+            for (int i = 0; i < length; i++) {
+                word |= (bytes[from + i] & 0xFFL) << (56 - 8 * i);
+            }
+        }
+        return word ^ Long.MIN_VALUE;
+    }
+
+    /** Writes the length, and then the bytes. */
+    public static void write(byte[] bytes, DataOutput out) throws IOException {
+        out.writeInt(bytes.length);
+        out.write(bytes);
+    }
+
+    public static byte[] read(DataInput in) throws IOException {
+        byte[] bytes = new byte[in.readInt()];
+        in.readFully(bytes);
+        return bytes;
     }
 }

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.common;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
@@ -186,6 +187,16 @@ public final class Filter implements Serializable {
             default:
                 return literal;
         }
+    }
+
+    @Override
+    public String toString() {
+        if (op == Op.AND || op == Op.OR) {
+            return children().stream()
+                    .map(Filter::toString)
+                    .collect(joining(" " + op + " ", "(", ")"));
+        }
+        return column + " " + op + (literals.length == 0 ? "" : " " + Arrays.toString(literals));
     }
 
     /** Gives a column's new name, or null if it has none. */

@@ -102,6 +102,10 @@ public final class RowPage implements RowBatch {
         add(source.bytes, source.starts[row], source.length(row));
     }
 
+    public void removeLast() {
+        count--;
+    }
+
     public void clear() {
         count = 0;
     }

@@ -62,6 +62,17 @@ public final class RowTypes {
         }
     }
 
+    /** Refuses fields that a binary row holds in another way than the table's columns. */
+    public static void checkSameStorage(Object table, RowType stored, RowType input) {
+        for (RowType.RowField column : input.getFields()) {
+            LogicalType actual = require(table, stored, column.getName()).getType();
+            if (Storage.of(actual) != Storage.of(column.getType())
+                    || Storage.scale(actual) != Storage.scale(column.getType())) {
+                throw mismatch("write", table, column, actual);
+            }
+        }
+    }
+
     /** Whether equal values of the two types are equal Java objects. */
     public static boolean sameValues(LogicalType a, LogicalType b) {
         return Storage.of(a) != Storage.BINARY && (fits(a, b, false) || fits(b, a, false));

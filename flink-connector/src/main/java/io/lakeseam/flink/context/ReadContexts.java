@@ -3,6 +3,7 @@ package io.lakeseam.flink.context;
 import static io.lakeseam.flink.common.Failures.refuse;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Dependencies;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -80,6 +81,7 @@ public final class ReadContexts {
     }
 
     private static TableHandle open(String table, Map<String, String> options) {
+        Dependencies.check();
         Map<String, String> all = new HashMap<>(options);
         all.put(TableOptions.TABLE.key(), table);
         return new TableHandle(TableOptions.locate(all, List.of()));

@@ -16,6 +16,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.catalog.Catalog;
@@ -95,8 +96,25 @@ public final class PaimonCatalog implements AutoCloseable {
         run("drop the database " + database, () -> catalog.dropDatabase(database, false, cascade));
     }
 
-    public void createTable(TableName name, Schema schema, boolean ignoreIfExists) {
-        run("create " + name, () -> catalog.createTable(identifier(name), schema, ignoreIfExists));
+    public void createTable(
+            TableName name,
+            RowType columns,
+            List<String> primaryKey,
+            List<String> partitionKey,
+            Map<String, String> options) {
+        Schema.Builder schema =
+                Schema.newBuilder()
+                        .primaryKey(primaryKey)
+                        .partitionKeys(partitionKey)
+                        .options(options);
+        columns.getFields()
+                .forEach(
+                        field ->
+                                schema.column(
+                                        field.getName(),
+                                        PaimonTypes.toPaimon(field.getType()),
+                                        field.getDescription().orElse(null)));
+        run("create " + name, () -> catalog.createTable(identifier(name), schema.build(), false));
     }
 
     public void dropTable(TableName name) {

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.common.Failures.refuse;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableName;
 import java.io.FileNotFoundException;
@@ -116,6 +117,18 @@ public final class PaimonTable {
     public boolean belongsToFluss() {
         return table.options().keySet().stream()
                 .anyMatch(key -> key.startsWith("fluss.table.datalake."));
+    }
+
+    /** The stored options that can be shown, and given again for a job. */
+    public Map<String, String> shownOptions() {
+        Map<String, String> shown = new HashMap<>(table.options());
+        shown.keySet()
+                .removeIf(
+                        key ->
+                                key.equals(CoreOptions.PATH.key())
+                                        || !PaimonOptions.isTableOption(key)
+                                        || StoreAddress.isSecret(key));
+        return shown;
     }
 
     /** Whether this job's options choose a snapshot. */

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.source;
 
+import io.lakeseam.flink.common.Dependencies;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
@@ -50,6 +51,7 @@ public final class LakeseamSource
     }
 
     public static LakeseamSourceBuilder builder() {
+        Dependencies.check();
         return new LakeseamSourceBuilder();
     }
 

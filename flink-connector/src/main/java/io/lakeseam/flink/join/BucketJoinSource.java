@@ -1,0 +1,125 @@
+package io.lakeseam.flink.join;
+
+import io.lakeseam.flink.common.Dependencies;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.source.EnumeratorState;
+import io.lakeseam.flink.source.LakeseamEnumerator;
+import io.lakeseam.flink.source.LakeseamReader;
+import java.util.UUID;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.DynamicParallelismInference;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Joins two tables that are bucketed alike on their join key, bucket by bucket and with no shuffle.
+ * Each is a Fluss table or a snapshot of a Paimon table.
+ *
+ * <p>With object reuse on, a row is valid only during the call that receives it.
+ */
+@PublicEvolving
+public final class BucketJoinSource
+        implements Source<RowData, JoinSplit, EnumeratorState<JoinSplit>>,
+                ResultTypeQueryable<RowData>,
+                DynamicParallelismInference {
+    private static final long serialVersionUID = 1L;
+
+    private final JoinedTables tables;
+    private final RowType rowType;
+    private final Filter filter;
+
+    /**
+     * @param filter only skips work, and the caller filters again
+     */
+    @Internal
+    public BucketJoinSource(JoinedTables tables, RowType rowType, Filter filter) {
+        this.tables = tables;
+        this.rowType = rowType;
+        this.filter = filter;
+        // This refuses a column that the tables cannot give.
+        columns();
+    }
+
+    public static BucketJoinSourceBuilder builder() {
+        Dependencies.check();
+        return new BucketJoinSourceBuilder();
+    }
+
+    /** The type of the rows. */
+    public RowType rowType() {
+        return rowType;
+    }
+
+    private JoinColumns columns() {
+        return new JoinColumns(tables, rowType);
+    }
+
+    @Override
+    public TypeInformation<RowData> getProducedType() {
+        return InternalTypeInfo.of(rowType);
+    }
+
+    @Override
+    public Boundedness getBoundedness() {
+        return Boundedness.BOUNDED;
+    }
+
+    @Override
+    public int inferParallelism(Context context) {
+        int limit = context.getParallelismInferenceUpperBound();
+        if (Stream.of(Side.values())
+                .allMatch(side -> tables.table(side).layout().bucketCount() >= limit)) {
+            return limit;
+        }
+        try (JoinPlanner planner =
+                new JoinPlanner(tables, columns(), filter, UUID.randomUUID().toString(), "")) {
+            return Math.max(1, Math.min(limit, planner.splits().size()));
+        }
+    }
+
+    @Override
+    public SourceReader<RowData, JoinSplit> createReader(SourceReaderContext context) {
+        tables.checkOneCut(context.getConfiguration());
+        return new LakeseamReader<>(
+                context, new JoinFeed(tables, columns(), filter, context), true);
+    }
+
+    @Override
+    public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> createEnumerator(
+            SplitEnumeratorContext<JoinSplit> context) {
+        return restoreEnumerator(context, null);
+    }
+
+    @Override
+    public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> restoreEnumerator(
+            SplitEnumeratorContext<JoinSplit> context, @Nullable EnumeratorState<JoinSplit> state) {
+        return new LakeseamEnumerator<>(
+                context,
+                (jobId, leaseId) -> new JoinPlanner(tables, columns(), filter, jobId, leaseId),
+                state);
+    }
+
+    @Override
+    public SimpleVersionedSerializer<JoinSplit> getSplitSerializer() {
+        return new JoinSplit.Serializer();
+    }
+
+    @Override
+    public SimpleVersionedSerializer<EnumeratorState<JoinSplit>>
+            getEnumeratorCheckpointSerializer() {
+        return new EnumeratorState.Serializer<>(getSplitSerializer());
+    }
+}

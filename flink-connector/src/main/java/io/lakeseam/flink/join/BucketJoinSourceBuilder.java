@@ -1,0 +1,116 @@
+package io.lakeseam.flink.join;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.source.SourceOptions;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.table.types.logical.RowType;
+
+/** Builds a {@link BucketJoinSource}. */
+@PublicEvolving
+public final class BucketJoinSourceBuilder {
+    private final Map<String, String> options = new HashMap<>();
+    private final Map<String, ReadContext> contexts = new HashMap<>();
+    private @Nullable List<String> columns;
+
+    BucketJoinSourceBuilder() {}
+
+    /**
+     * @param keys the join columns. The default is the table's bucket key.
+     */
+    public BucketJoinSourceBuilder left(String table, String... keys) {
+        return side(Side.LEFT, table, keys);
+    }
+
+    /**
+     * @param keys matched to the left ones by position
+     */
+    public BucketJoinSourceBuilder right(String table, String... keys) {
+        return side(Side.RIGHT, table, keys);
+    }
+
+    private BucketJoinSourceBuilder side(Side side, String table, String... keys) {
+        if (keys.length > 0) {
+            option(side.label() + ".keys", String.join(",", keys));
+        }
+        return option(side.label() + ".table", table);
+    }
+
+    /** Reads the left table as of a context. */
+    public BucketJoinSourceBuilder leftContext(ReadContext context) {
+        return context(Side.LEFT, context);
+    }
+
+    public BucketJoinSourceBuilder rightContext(ReadContext context) {
+        return context(Side.RIGHT, context);
+    }
+
+    private BucketJoinSourceBuilder context(Side side, ReadContext context) {
+        String key = side.label() + "." + SourceOptions.CONTEXT.key();
+        contexts.put(key, context);
+        return option(key, key);
+    }
+
+    public BucketJoinSourceBuilder type(JoinType type) {
+        return option(JoinOptions.TYPE.key(), type.name());
+    }
+
+    /**
+     * Makes both sides Fluss tables. For one side, set {@code left.} or {@code
+     * right.bootstrap.servers}.
+     */
+    public BucketJoinSourceBuilder bootstrapServers(String servers) {
+        return option(TableOptions.BOOTSTRAP_SERVERS.key(), servers);
+    }
+
+    public BucketJoinSourceBuilder warehouse(String path) {
+        return option(TableOptions.PAIMON_PREFIX + "warehouse", path);
+    }
+
+    /** Any option of the SQL connector. */
+    public BucketJoinSourceBuilder option(String key, String value) {
+        options.put(requireNonNull(key), requireNonNull(value));
+        return this;
+    }
+
+    public BucketJoinSourceBuilder options(Map<String, String> more) {
+        more.forEach(this::option);
+        return this;
+    }
+
+    /** The result's columns, named as in SQL. The default is all. */
+    public BucketJoinSourceBuilder columns(String... names) {
+        columns = List.of(names);
+        return this;
+    }
+
+    /** Looks both tables up, and refuses a pair that is not bucketed alike. */
+    public BucketJoinSource build() {
+        JoinedTables tables =
+                JoinedTables.lookUp(
+                        options,
+                        name ->
+                                contexts.containsKey(name)
+                                        ? contexts.get(name)
+                                        : ReadContexts.load(name));
+        return new BucketJoinSource(
+                tables,
+                columns == null
+                        ? JoinColumns.all(tables)
+                        : new RowType(
+                                false,
+                                columns.stream()
+                                        .map(name -> JoinColumns.resultField(tables, name))
+                                        .collect(toList())),
+                Filter.ALL);
+    }
+}

@@ -1,0 +1,133 @@
+package io.lakeseam.flink.join;
+
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.common.SpillSpace;
+import io.lakeseam.flink.scan.BucketWork;
+import io.lakeseam.flink.scan.ScanCounters;
+import io.lakeseam.flink.scan.TableScanner;
+import io.lakeseam.flink.scan.WorkReader;
+import io.lakeseam.flink.source.Delivery;
+import io.lakeseam.flink.source.SplitFeed;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.util.IOUtils;
+
+/**
+ * Joins each split in turn. One that resumes is joined again from its start, and what it has
+ * emitted is passed over.
+ */
+final class JoinFeed implements SplitFeed<JoinSplit> {
+    private final JoinedTables tables;
+    private final JoinColumns columns;
+    private final SpillSpace space;
+    private final Scan left;
+    private final Scan right;
+    private final Deque<JoinSplit> splits = new ArrayDeque<>();
+    private @Nullable HashJoin join;
+    private long produced;
+
+    JoinFeed(JoinedTables tables, JoinColumns columns, Filter filter, SourceReaderContext context) {
+        String[] directories = ConfigurationUtils.parseTempDirectories(context.getConfiguration());
+        ScanCounters counters =
+                new ScanCounters(
+                        context.metricGroup(),
+                        context.metricGroup().getIOMetricGroup().getNumBytesInCounter());
+        this.tables = tables;
+        this.columns = columns;
+        this.space =
+                new SpillSpace(tables, directories, Long.MAX_VALUE, counters.bytesSpilled::inc);
+        this.left =
+                new Scan(new TableScanner(columns.scan(Side.LEFT, filter), directories, counters));
+        this.right =
+                new Scan(new TableScanner(columns.scan(Side.RIGHT, filter), directories, counters));
+    }
+
+    @Override
+    public void add(JoinSplit split) {
+        splits.add(split);
+    }
+
+    @Override
+    public Delivery<JoinSplit> next() throws IOException {
+        JoinSplit split = splits.element();
+        if (join == null) {
+            join =
+                    new HashJoin(
+                            tables,
+                            columns,
+                            split,
+                            side -> side.of(left, right).of(split.works(side)),
+                            space);
+            produced = 0;
+        }
+        for (RowBatch batch = join.next(); batch != null; batch = join.next()) {
+            RowBatch rows = batch;
+            int skipped = (int) Math.min(rows.size(), Math.max(0, split.emitted() - produced));
+            produced += rows.size();
+            if (skipped < rows.size()) {
+                return Delivery.lent(
+                        skipped == 0
+                                ? rows
+                                : RowBatch.of(
+                                        rows.size() - skipped, index -> rows.row(skipped + index)),
+                        split.at(produced));
+            }
+            Failures.checkInterrupted();
+        }
+        join.close();
+        join = null;
+        return Delivery.end(splits.remove());
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.closeAllQuietly(join, left, right);
+        space.close();
+    }
+
+    /** One side's works, one after another. */
+    private static final class Scan implements Batches, Closeable {
+        private final TableScanner scanner;
+        private final Deque<BucketWork> works = new ArrayDeque<>();
+        private @Nullable WorkReader reader;
+
+        Scan(TableScanner scanner) {
+            this.scanner = scanner;
+        }
+
+        Scan of(List<BucketWork> next) {
+            works.addAll(next);
+            return this;
+        }
+
+        @Override
+        public @Nullable RowBatch next() throws IOException {
+            while (reader != null || !works.isEmpty()) {
+                if (reader == null) {
+                    reader = scanner.read(works.remove(), 0, false);
+                }
+                RowBatch batch = reader.next();
+                if (batch != null) {
+                    return batch;
+                }
+                reader.close();
+                reader = null;
+            }
+            return null;
+        }
+
+        @Override
+        public void close() throws IOException {
+            IOUtils.closeQuietly(reader);
+            scanner.close();
+        }
+    }
+}

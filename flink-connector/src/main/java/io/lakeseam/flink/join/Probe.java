@@ -1,0 +1,139 @@
+package io.lakeseam.flink.join;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Bitmap;
+import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.common.RowPage;
+import java.io.IOException;
+import java.util.BitSet;
+import javax.annotation.Nullable;
+import org.apache.flink.table.data.RowData;
+
+/**
+ * One pass of the probe side over a build table, and then the build rows that stand alone. It is
+ * its own current batch.
+ */
+final class Probe implements Batches, RowBatch {
+    private static final int BATCH_ROWS = 4096;
+    private static final int NONE = BuildTable.NONE;
+
+    private final JoinType type;
+    private final Side build;
+    private final BuildTable table;
+    private final Batches input;
+    private final JoinKeys keys;
+    private final JoinedRow view;
+    private final @Nullable Bitmap matchedBefore;
+    private final boolean lastTable;
+    private final boolean marksBuild;
+    private final BitSet matchedBuild = new BitSet();
+    private final int[] probeRows = new int[BATCH_ROWS];
+    private final int[] buildRows = new int[BATCH_ROWS];
+    private int size;
+
+    private @Nullable RowBatch batch = new RowPage(0, 0);
+    private int nextProbe;
+    private long probeNumber;
+    private int nextMatch = NONE;
+    private int nextAlone;
+
+    /**
+     * @param matchedBefore the probe rows that earlier tables matched, if the build side takes
+     *     several
+     * @param lastTable whether a probe row that is still unmatched will stay so
+     */
+    Probe(
+            JoinType type,
+            Side build,
+            BuildTable table,
+            Batches input,
+            JoinKeys keys,
+            JoinedRow view,
+            @Nullable Bitmap matchedBefore,
+            boolean lastTable) {
+        this.type = type;
+        this.build = build;
+        this.table = table;
+        this.input = input;
+        this.keys = keys;
+        this.view = view;
+        this.matchedBefore = matchedBefore;
+        this.lastTable = lastTable;
+        this.marksBuild = type.givesUnmatched(build) || type.givesMatchedAlone(build);
+    }
+
+    @Override
+    public @Nullable RowBatch next() throws IOException {
+        size = 0;
+        if (batch != null && nextProbe == batch.size() && nextMatch == NONE) {
+            batch = input.next();
+            nextProbe = 0;
+        }
+        if (batch != null) {
+            probe(batch);
+            return this;
+        }
+        for (; marksBuild && nextAlone < table.size() && size < BATCH_ROWS; nextAlone++) {
+            if (matchedBuild.get(nextAlone) == type.givesMatchedAlone(build)) {
+                add(NONE, nextAlone);
+            }
+        }
+        return size == 0 ? null : this;
+    }
+
+    private void probe(RowBatch rows) {
+        while (size < BATCH_ROWS) {
+            if (nextMatch != NONE) {
+                add(nextProbe - 1, nextMatch);
+                nextMatch = table.next(nextMatch);
+            } else if (nextProbe < rows.size()) {
+                lookUp(rows.row(nextProbe), nextProbe++);
+            } else {
+                return;
+            }
+        }
+    }
+
+    private void lookUp(RowData row, int index) {
+        int match = keys.take(row) ? table.first(keys) : NONE;
+        long number = probeNumber++;
+        boolean before = matchedBefore != null && matchedBefore.get(number);
+        if (match == NONE) {
+            if (lastTable && !before && type.givesUnmatched(build.other())) {
+                add(index, NONE);
+            }
+            return;
+        }
+        if (matchedBefore != null) {
+            matchedBefore.set(number);
+        }
+        if (marksBuild && !matchedBuild.get(match)) {
+            for (int other = match; other != NONE; other = table.next(other)) {
+                matchedBuild.set(other);
+            }
+        }
+        if (type.givesPairs()) {
+            nextMatch = match;
+        } else if (!before && type.givesMatchedAlone(build.other())) {
+            add(index, NONE);
+        }
+    }
+
+    private void add(int probeRow, int buildRow) {
+        probeRows[size] = probeRow;
+        buildRows[size++] = buildRow;
+    }
+
+    @Override
+    public int size() {
+        return size;
+    }
+
+    @Override
+    public RowData row(int index) {
+        return view.of(
+                probeRows[index] == NONE ? null : requireNonNull(batch).row(probeRows[index]),
+                buildRows[index] == NONE ? null : table.row(buildRows[index]));
+    }
+}

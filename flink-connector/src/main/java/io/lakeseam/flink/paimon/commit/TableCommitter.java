@@ -1,0 +1,305 @@
+package io.lakeseam.flink.paimon.commit;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.Changes;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.paimon.write.TableWriter;
+import io.lakeseam.flink.paimon.write.WriterSetup;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.IOUtils;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.DataFilePathFactories;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Commits each {@link Commit} exactly once, or stops the job. docs/writing.md explains the
+ * protocol.
+ */
+@Internal
+public final class TableCommitter implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
+
+    private final SinkTable table;
+    private final @Nullable Map<String, String> overwrite;
+    private final long restored;
+    private final @Nullable UnaryOperator<String> successor;
+    private final String[] spillDirectories;
+    private final String job;
+    private final Map<String, Snapshots> users = new HashMap<>();
+    private final Set<BucketId> recovered = new HashSet<>();
+
+    /**
+     * @param job stays the same through failovers, and differs between jobs
+     * @param overwrite the static partition to replace, or null to add
+     * @param restored the checkpoint that the job was restored from, or 0
+     * @param successor gives the next commit user, if this restore is to be accepted whatever the
+     *     table holds
+     */
+    public TableCommitter(
+            SinkTable table,
+            String job,
+            @Nullable Map<String, String> overwrite,
+            long restored,
+            @Nullable UnaryOperator<String> successor,
+            String[] spillDirectories) {
+        this.table = table;
+        this.job = job;
+        this.overwrite = overwrite;
+        this.restored = restored;
+        this.successor = successor;
+        this.spillDirectories = spillDirectories.clone();
+    }
+
+    /** False if the table had the commit already. */
+    public boolean commit(Commit commit) throws Exception {
+        if (commit.ending == Commit.Ending.ONLY) {
+            return commitOnly(commit);
+        }
+        if (commit.identifier > restored) {
+            return commitLive(commit);
+        }
+        Snapshots snapshots =
+                snapshots(successor == null ? commit.run.user : successor.apply(commit.run.user));
+        Optional<Stamp> last = snapshots.latest();
+        if (last.isPresent() && last.get().identifier() > restored) {
+            throw stop(
+                    restored,
+                    "the table already holds checkpoint %d of this job, so its rows since would be written twice",
+                    last.get().identifier());
+        }
+        checkLineage(commit, last);
+        boolean fresh =
+                successor == null ? recover(commit, snapshots, last) : accept(commit, snapshots);
+        if (commit.identifier == restored || commit.ending == Commit.Ending.LAST) {
+            compactAgain(commit, snapshots);
+            snapshots.mark(commit, restored);
+        }
+        return fresh;
+    }
+
+    private boolean commitLive(Commit commit) {
+        Snapshots snapshots = snapshots(commit.run.user);
+        boolean endsWatermark =
+                commit.ending == Commit.Ending.LAST
+                        && table.optionValues().containsKey("end-input.watermark");
+        if (commit.changes.isEmpty() && !endsWatermark && !snapshots.wantsEmptySnapshot()) {
+            return true;
+        }
+        Optional<Stamp> last = snapshots.latest();
+        checkLineage(commit, last);
+        if (last.isPresent() && !last.get().is(Stamp.JOB, job)) {
+            throw twin(commit, last.get());
+        }
+        // Only a twin can have reached the identifier since the check.
+        if (!snapshots.filterAndCommit(commit, commit.changes, null, false)) {
+            throw twin(commit, snapshots.latest().orElseThrow());
+        }
+
+        return true;
+    }
+
+    /** A restart commits again, and may have written other files for the same rows. */
+    private boolean commitOnly(Commit commit) throws Exception {
+        Snapshots snapshots = snapshots(commit.run.user);
+        Optional<Stamp> last = snapshots.latest();
+        if (last.isPresent() && !last.get().has(Stamp.ONLY)) {
+            throw twin(commit, last.get());
+        }
+        if (last.isEmpty() && overwrite != null) {
+            snapshots.filterAndCommit(commit, commit.changes, overwrite, false);
+            return true;
+        }
+        if (commit.changes.isEmpty() && !snapshots.wantsEmptySnapshot()) {
+            return true;
+        }
+        boolean fresh = finish(commit, snapshots, last, false);
+        compactAgain(commit, snapshots);
+        return fresh;
+    }
+
+    private boolean recover(Commit commit, Snapshots snapshots, Optional<Stamp> last) {
+        if (commit.changes.isEmpty()) {
+            return true;
+        }
+        Long earliest = table.unwrap().snapshotManager().earliestSnapshotId();
+        if (last.isEmpty() && earliest != null && earliest > commit.baseSnapshot + 1) {
+            throw stop(
+                    restored,
+                    "the snapshots after %d have expired, so it cannot be told whether checkpoint %d was committed",
+                    commit.baseSnapshot,
+                    commit.identifier);
+        }
+        try {
+            return finish(commit, snapshots, last, true);
+        } catch (RuntimeException e) {
+            if (Snapshots.isMissingFile(e) || Snapshots.isConflict(e)) {
+                LakeseamException stop =
+                        stop(
+                                restored,
+                                "the files of checkpoint %d have been deleted, or are in the table already",
+                                commit.identifier);
+                stop.addSuppressed(e);
+                throw stop;
+            }
+            throw e;
+        }
+    }
+
+    /**
+     * Commits whichever halves the table lacks, one at a time, so that a compaction that no longer
+     * applies can be left out.
+     */
+    private boolean finish(
+            Commit commit, Snapshots snapshots, Optional<Stamp> last, boolean checkFiles) {
+        recovered.addAll(commit.changes.buckets());
+        Optional<Stamp> reached = last.filter(stamp -> stamp.identifier() >= commit.identifier);
+        snapshots.compactionDropped |=
+                last.filter(stamp -> stamp.has(Stamp.COMPACTION_DROPPED)).isPresent();
+        if (reached.filter(
+                        stamp ->
+                                stamp.identifier() > commit.identifier
+                                        || stamp.has(Stamp.MARKER)
+                                        || stamp.isCompaction())
+                .isPresent()) {
+            return false;
+        }
+        Changes appends = commit.changes.appends();
+        if (!appends.isEmpty() || commit.changes.isEmpty()) {
+            snapshots.filterAndCommit(commit, appends, null, checkFiles);
+        }
+        Changes compactions = commit.changes.compactions();
+        boolean otherFiles =
+                reached.filter(stamp -> !stamp.is(Stamp.TOKEN, commit.token)).isPresent();
+        if (otherFiles
+                || (!compactions.isEmpty()
+                        && !snapshots.compactionDropped
+                        && !(isWhole(compactions)
+                                && snapshots.tryCompaction(commit, compactions)))) {
+            LOG.info(
+                    "Leaving out a compaction of {}: the table has changed since it was made.",
+                    table);
+            snapshots.compactionDropped = true;
+        }
+        return reached.isEmpty();
+    }
+
+    /** Orphan clean-up may have taken the files of a compaction that waited long. */
+    private boolean isWhole(Changes compactions) {
+        DataFilePathFactories paths =
+                new DataFilePathFactories(table.unwrap().store().pathFactory());
+        return compactions.messages().stream()
+                .allMatch(
+                        message ->
+                                ((CommitMessageImpl) message)
+                                        .compactIncrement().compactAfter().stream()
+                                                .allMatch(
+                                                        file -> {
+                                                            try {
+                                                                return table.unwrap()
+                                                                        .fileIO()
+                                                                        .exists(
+                                                                                paths.get(
+                                                                                                message
+                                                                                                        .partition(),
+                                                                                                message
+                                                                                                        .bucket())
+                                                                                        .toPath(
+                                                                                                file));
+                                                            } catch (IOException e) {
+                                                                throw new UncheckedIOException(e);
+                                                            }
+                                                        }));
+    }
+
+    /** Commits, under the next user, the rows that the table is not known to have. */
+    private boolean accept(Commit commit, Snapshots snapshots) {
+        recovered.addAll(commit.changes.buckets());
+        snapshots.compactionDropped = true;
+        Changes appends = commit.changes.appends();
+        if (appends.isEmpty()
+                || Stamp.latest(table, commit.run.user)
+                        .filter(stamp -> stamp.identifier() >= commit.identifier)
+                        .isPresent()) {
+            return appends.isEmpty();
+        }
+        try {
+            return snapshots.filterAndCommit(commit, appends, null, true);
+        } catch (RuntimeException e) {
+            if (!Snapshots.isMissingFile(e) && !Snapshots.isConflict(e)) {
+                throw e;
+            }
+            LOG.warn(
+                    "Leaving checkpoint {} out of {}: its files are gone, or in the table already.",
+                    commit.identifier,
+                    table,
+                    e);
+            return false;
+        }
+    }
+
+    /** Some tables show rows, or their changelog, only once they are compacted. */
+    private void compactAgain(Commit commit, Snapshots snapshots) throws Exception {
+        while (snapshots.compactionDropped
+                && (table.compactsByLookup() || table.fullCompactionPeriod(1) > 0)) {
+            try (TableWriter writer =
+                    new TableWriter(
+                            new WriterSetup(table, commit.run.user)
+                                    .spill(spillDirectories, bytes -> {}))) {
+                writer.resume(recovered);
+                Changes compactions = writer.prepare(commit.identifier, true);
+                if (compactions.isEmpty() || snapshots.tryCompaction(commit, compactions)) {
+                    break;
+                }
+            }
+            Failures.checkInterrupted();
+        }
+        snapshots.compactionDropped = false;
+        recovered.clear();
+    }
+
+    /** Whatever the user has committed since this run's restore must be this run's. */
+    private void checkLineage(Commit commit, Optional<Stamp> last) {
+        if (last.isPresent()
+                && last.get().identifier() > commit.run.restoredFrom
+                && !last.get().is(Stamp.RUN, commit.run.id)) {
+            throw twin(commit, last.get());
+        }
+    }
+
+    private LakeseamException twin(Commit commit, Stamp other) {
+        return stop(
+                Math.max(restored, commit.identifier),
+                "snapshot %d was made by another job that was restored from the same state, so rows would be written twice",
+                other.snapshotId());
+    }
+
+    private LakeseamException stop(long checkpoint, String cause, Object... args) {
+        return refuse(
+                "Cannot go on writing %s from checkpoint %d: %s. Restore the newest checkpoint of the one job that should run. To go on from this one all the same, restore it with 'sink.accept-restore-from' = '%d'.",
+                table, checkpoint, String.format(Locale.ROOT, cause, args), checkpoint);
+    }
+
+    private Snapshots snapshots(String user) {
+        return users.computeIfAbsent(user, absent -> new Snapshots(table, user, job));
+    }
+
+    @Override
+    public void close() throws Exception {
+        IOUtils.closeAll(users.values());
+    }
+}

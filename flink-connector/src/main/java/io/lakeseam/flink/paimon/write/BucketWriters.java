@@ -1,0 +1,21 @@
+package io.lakeseam.flink.paimon.write;
+
+import io.lakeseam.flink.common.RowPage;
+import java.util.List;
+import java.util.Set;
+import org.apache.paimon.table.sink.CommitMessage;
+
+/** One engine's writers for the buckets that are routed to a task. */
+interface BucketWriters extends AutoCloseable {
+    void write(BucketId bucket, RowPage rows) throws Exception;
+
+    void compact(BucketId bucket, boolean full) throws Exception;
+
+    /** Ends the open files, and describes all that has changed since the last call. */
+    List<CommitMessage> prepare(boolean waitForCompaction, long identifier) throws Exception;
+
+    /**
+     * The buckets that were written or compacted lately. Any other has no compaction left to do.
+     */
+    Set<BucketId> active();
+}

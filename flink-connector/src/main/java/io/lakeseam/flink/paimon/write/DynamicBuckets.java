@@ -1,0 +1,86 @@
+package io.lakeseam.flink.paimon.write;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.common.RowPage;
+import java.util.function.Consumer;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.index.BucketAssigner;
+import org.apache.paimon.index.HashBucketAssigner;
+import org.apache.paimon.index.SimpleHashBucketAssigner;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.RowKeyExtractor;
+
+/** Gives each key its bucket from Paimon's hash index, and bundles the rows again by bucket. */
+@Internal
+public final class DynamicBuckets {
+    private final BucketAssigner assigner;
+    private final RowKeyExtractor keys;
+    private final PageRow view;
+    private final Bundles bundles;
+    private final int partitionColumns;
+
+    public DynamicBuckets(
+            SinkTable table,
+            String user,
+            int channel,
+            int channels,
+            boolean overwrite,
+            Consumer<Bundle> out) {
+        FileStoreTable stored = table.unwrap();
+        CoreOptions options = stored.coreOptions();
+        int assigners = assignersPerPartition(table, channels);
+        this.assigner =
+                overwrite
+                        ? new SimpleHashBucketAssigner(
+                                assigners,
+                                channel,
+                                options.dynamicBucketTargetRowNum(),
+                                options.dynamicBucketMaxBuckets())
+                        : new HashBucketAssigner(
+                                stored.snapshotManager(),
+                                user,
+                                stored.store().newIndexFileHandler(),
+                                channels,
+                                assigners,
+                                channel,
+                                options.dynamicBucketTargetRowNum(),
+                                options.dynamicBucketMaxBuckets());
+        this.keys = stored.createRowKeyExtractor();
+        this.view = new PageRow(stored.rowType().getFieldCount());
+        this.bundles = new Bundles(out, BucketId::route);
+        this.partitionColumns = stored.partitionKeys().size();
+    }
+
+    static int assignersPerPartition(SinkTable table, int channels) {
+        return Math.min(
+                channels,
+                requireNonNullElse(
+                        table.unwrap().coreOptions().dynamicBucketInitialBuckets(), channels));
+    }
+
+    public void add(Bundle bundle) {
+        BinaryRow partition = BucketId.row(bundle.partition(), partitionColumns);
+        RowPage rows = bundle.rows();
+        for (int i = 0; i < rows.size(); i++) {
+            keys.setRecord(view.at(rows, i));
+            bundles.add(
+                    partition,
+                    assigner.assign(partition, keys.trimmedPrimaryKey().hashCode()),
+                    rows,
+                    i);
+        }
+    }
+
+    public void flush() {
+        bundles.flush();
+    }
+
+    /** Lets the assigner forget partitions whose index has been committed. */
+    public void checkpoint(long identifier) {
+        assigner.prepareCommit(identifier);
+    }
+}

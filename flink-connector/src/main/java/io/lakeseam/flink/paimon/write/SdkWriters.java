@@ -1,0 +1,55 @@
+package io.lakeseam.flink.paimon.write;
+
+import io.lakeseam.flink.common.RowPage;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.TableWriteImpl;
+
+/** The sdk engine: Paimon's own table write, a row at a time. */
+final class SdkWriters implements BucketWriters {
+    private final TableWriteImpl<?> write;
+    private final PageRow view;
+
+    SdkWriters(TableWriteImpl<?> write, int arity) {
+        this.write = write;
+        this.view = new PageRow(arity);
+    }
+
+    @Override
+    public void write(BucketId bucket, RowPage rows) throws Exception {
+        for (int i = 0; i < rows.size(); i++) {
+            write.write(view.at(rows, i), bucket.bucket());
+        }
+    }
+
+    @Override
+    public void compact(BucketId bucket, boolean full) throws Exception {
+        write.compact(bucket.partition(), bucket.bucket(), full);
+    }
+
+    @Override
+    public List<CommitMessage> prepare(boolean waitForCompaction, long identifier)
+            throws Exception {
+        return write.prepareCommit(waitForCompaction, identifier);
+    }
+
+    @Override
+    public Set<BucketId> active() {
+        Set<BucketId> active = new HashSet<>();
+        ((AbstractFileStoreWrite<?>) write.getWrite())
+                .getActiveBuckets()
+                .forEach(
+                        (partition, buckets) ->
+                                buckets.forEach(
+                                        bucket -> active.add(new BucketId(partition, bucket))));
+        return active;
+    }
+
+    @Override
+    public void close() throws Exception {
+        write.close();
+    }
+}

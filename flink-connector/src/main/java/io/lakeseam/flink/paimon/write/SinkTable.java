@@ -1,0 +1,158 @@
+package io.lakeseam.flink.paimon.write;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableName;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.parquet.ColumnarFormat;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.CoreOptions.ChangelogProducer;
+import org.apache.paimon.CoreOptions.MergeEngine;
+import org.apache.paimon.flink.FlinkConnectorOptions;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataField;
+
+/**
+ * A Paimon table that has been checked for writing, and what its options ask of a sink. It travels
+ * in the job graph.
+ */
+@Internal
+public final class SinkTable implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final TableName name;
+    private final FileStoreTable table;
+    private final TableLayout layout;
+
+    public SinkTable(PaimonTable source) {
+        this.name = source.name();
+        this.table = source.unwrap();
+        this.layout = source.layout();
+        WriteLimits.check(source);
+    }
+
+    public FileStoreTable unwrap() {
+        return table;
+    }
+
+    public TableLayout layout() {
+        return layout;
+    }
+
+    public boolean isBucketed() {
+        return table.bucketMode() != BucketMode.BUCKET_UNAWARE;
+    }
+
+    public boolean hasDynamicBuckets() {
+        return table.bucketMode() == BucketMode.HASH_DYNAMIC;
+    }
+
+    public Optional<Integer> assignerParallelism() {
+        return Optional.ofNullable(table.coreOptions().dynamicBucketAssignerParallelism());
+    }
+
+    public String commitUserPrefix() {
+        return options()
+                .getOptional(CoreOptions.COMMIT_USER_PREFIX)
+                .map(prefix -> prefix + "_")
+                .orElse("");
+    }
+
+    /** This job's value of an option, or else the one stored with the table. */
+    public Map<String, String> optionValues() {
+        return Collections.unmodifiableMap(table.options());
+    }
+
+    /** Whether a row may be left out if it is null, or has a default. */
+    public boolean isOptional(String column) {
+        DataField field = table.rowType().getField(column);
+        return field.type().isNullable() || field.defaultValue() != null;
+    }
+
+    /** Whether the old row of an update changes what the table holds or tells its readers. */
+    public boolean needsUpdateBefore() {
+        CoreOptions options = table.coreOptions();
+        return !layout.hasPrimaryKey()
+                || options.changelogProducer() == ChangelogProducer.INPUT
+                || options.mergeEngine() == MergeEngine.AGGREGATE
+                || (options.mergeEngine() == MergeEngine.PARTIAL_UPDATE && options.definedAggFunc())
+                || options().get(CoreOptions.LOG_CHANGELOG_MODE)
+                        == CoreOptions.LogChangelogMode.ALL;
+    }
+
+    /** Whether a key's last row is all that the table keeps of it. */
+    public boolean keepsLastRow() {
+        return layout.hasPrimaryKey()
+                && table.coreOptions().mergeEngine() == MergeEngine.DEDUPLICATE;
+    }
+
+    /** Whether the table takes retractions, if only to ignore them. */
+    public boolean takesRetractions() {
+        return layout.hasPrimaryKey() || table.coreOptions().ignoreDelete();
+    }
+
+    /** After how many checkpoints each written bucket is fully compacted, or 0 for never. */
+    public int fullCompactionPeriod(long checkpointMillis) {
+        Options options = options();
+        if (table.coreOptions().writeOnly() || !isBucketed()) {
+            return 0;
+        }
+        if (options.contains(CoreOptions.FULL_COMPACTION_DELTA_COMMITS)) {
+            return Math.max(0, options.get(CoreOptions.FULL_COMPACTION_DELTA_COMMITS));
+        }
+        if (table.coreOptions().changelogProducer() != ChangelogProducer.FULL_COMPACTION
+                && !options.contains(
+                        FlinkConnectorOptions
+                                .CHANGELOG_PRODUCER_FULL_COMPACTION_TRIGGER_INTERVAL)) {
+            return 0;
+        }
+        return (int)
+                Math.max(
+                        1,
+                        options.get(
+                                                FlinkConnectorOptions
+                                                        .CHANGELOG_PRODUCER_FULL_COMPACTION_TRIGGER_INTERVAL)
+                                        .toMillis()
+                                / Math.max(1, checkpointMillis));
+    }
+
+    /** Whether rows or their changelog appear only once level 0 has been compacted by this job. */
+    public boolean compactsByLookup() {
+        return layout.hasPrimaryKey()
+                && table.coreOptions().needLookup()
+                && !table.coreOptions().writeOnly();
+    }
+
+    /** Why the columnar encoder cannot write this table. */
+    public Optional<String> obstacle() {
+        return ColumnarFormat.obstacle(table.rowType(), table.coreOptions());
+    }
+
+    /** Paimon's own write buffer keeps the wrong row of such a table. */
+    public boolean hasDescendingSequence() {
+        return !table.coreOptions().sequenceField().isEmpty()
+                && !table.coreOptions().sequenceFieldSortOrderIsAscending();
+    }
+
+    /** The id of the newest snapshot, or 0. */
+    public long latestSnapshotId() {
+        return requireNonNullElse(table.snapshotManager().latestSnapshotId(), 0L);
+    }
+
+    private Options options() {
+        return table.coreOptions().toConfiguration();
+    }
+
+    @Override
+    public String toString() {
+        return name.toString();
+    }
+}

@@ -1,0 +1,242 @@
+package io.lakeseam.flink.paimon.write;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.parquet.ColumnarFormat;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.flink.memory.FlinkMemorySegmentPool;
+import org.apache.paimon.flink.memory.MemorySegmentAllocator;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.memory.MemoryPoolFactory;
+import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.FileStoreTableFactory;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Writes one task's bundles on either engine, and decides when to compact. All calls come from one
+ * thread.
+ */
+@Internal
+public final class TableWriter implements AutoCloseable {
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
+
+    private final SinkTable table;
+    private final TrackedFiles files;
+    private final IOManager disk;
+    private final ExecutorService compactions =
+            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-compaction"));
+    private final @Nullable MemorySegmentAllocator managed;
+    private final BucketWriters writers;
+    private final @Nullable SmallFiles smallFiles;
+    private final int fullCompactionPeriod;
+    private final boolean checksBucketCounts;
+    private final Set<BinaryRow> checked = new HashSet<>();
+    private final Set<BucketId> awaitingFullCompaction = new HashSet<>();
+
+    public TableWriter(WriterSetup setup) {
+        this.table = setup.table;
+        this.files = new TrackedFiles(table.unwrap().fileIO());
+        this.disk = IOManager.create(setup.spillDirectories);
+        this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
+        this.checksBucketCounts =
+                table.unwrap().bucketMode() == BucketMode.HASH_FIXED && !setup.overwrite;
+        FileStoreTable target = target(setup, files);
+        TableWriteImpl<?> write =
+                target.newWrite(setup.user)
+                        .withIOManager(disk)
+                        .withIgnorePreviousFiles(setup.overwrite)
+                        .withCompactExecutor(compactions);
+        this.managed =
+                setup.managed == null || setup.columnar
+                        ? null
+                        : new MemorySegmentAllocator(this, setup.managed);
+        if (managed != null) {
+            write.withMemoryPoolFactory(
+                    new MemoryPoolFactory(
+                            new FlinkMemorySegmentPool(
+                                    setup.memory,
+                                    requireNonNull(setup.managed).getPageSize(),
+                                    managed)));
+        }
+        this.writers =
+                setup.columnar
+                        ? new ColumnarWriters(
+                                setup, target, (AbstractFileStoreWrite<?>) write.getWrite())
+                        : new SdkWriters(write, target.rowType().getFieldCount());
+        this.smallFiles =
+                setup.streaming && !table.isBucketed() && !target.coreOptions().writeOnly()
+                        ? new SmallFiles(setup, target, compactions)
+                        : null;
+    }
+
+    private static FileStoreTable target(WriterSetup setup, TrackedFiles files) {
+        FileStoreTable stored = setup.table.unwrap();
+        Map<String, String> options = new HashMap<>(stored.options());
+        if (setup.columnar && setup.table.obstacle().isEmpty()) {
+            options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
+            options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
+        }
+        return FileStoreTableFactory.createWithoutFallbackBranch(
+                files,
+                stored.location(),
+                stored.schema().copy(options),
+                new Options(),
+                stored.catalogEnvironment());
+    }
+
+    public void write(Bundle bundle) throws Exception {
+        BucketId bucket = BucketId.of(bundle, table.layout().partitionKey().size());
+        if (checksBucketCounts && checked.add(bucket.partition())) {
+            checkBucketCount(bucket.partition());
+        }
+        if (fullCompactionPeriod > 0) {
+            awaitingFullCompaction.add(bucket);
+        }
+        writers.write(bucket, bundle.rows());
+    }
+
+    /**
+     * Paimon checks only the buckets that have files, so after a rescale a key could land in two.
+     */
+    private void checkBucketCount(BinaryRow partition) {
+        FileStoreTable stored = table.unwrap();
+        Iterator<ManifestEntry> entries =
+                stored.store()
+                        .newScan()
+                        .dropStats()
+                        .withPartitionFilter(List.of(partition))
+                        .readFileIterator();
+        int count =
+                entries.hasNext() ? entries.next().totalBuckets() : table.layout().bucketCount();
+        if (count != table.layout().bucketCount()) {
+            throw refuse(
+                    "Cannot write %s: the files of %s have %d buckets, and the table now has %d. Rewrite them first with INSERT OVERWRITE.",
+                    table,
+                    stored.partitionKeys().isEmpty()
+                            ? "the table"
+                            : "partition "
+                                    + stored.store().pathFactory().getPartitionString(partition),
+                    count,
+                    table.layout().bucketCount());
+        }
+    }
+
+    /** Whether a restore must be told of {@link #owedCompactions}. */
+    public static boolean defersCompaction(SinkTable table) {
+        return table.fullCompactionPeriod(1) > 0
+                || (table.compactsByLookup()
+                        && !table.unwrap().coreOptions().prepareCommitWaitCompaction());
+    }
+
+    /** The buckets that may still need a compaction for their rows or changelog to appear. */
+    public Set<BucketId> owedCompactions() {
+        Set<BucketId> owed = new HashSet<>(awaitingFullCompaction);
+        if (table.compactsByLookup()) {
+            owed.addAll(writers.active());
+        }
+        return owed;
+    }
+
+    /** Takes over what an earlier writer owed. */
+    public void resume(Collection<BucketId> owed) throws Exception {
+        for (BucketId bucket : owed) {
+            if (fullCompactionPeriod > 0) {
+                awaitingFullCompaction.add(bucket);
+            }
+            if (table.compactsByLookup()) {
+                writers.compact(bucket, false);
+            }
+        }
+    }
+
+    /**
+     * Lets a bucket-unaware table's small files be compacted in the background, if that is not
+     * going on.
+     */
+    public void compactSmallFiles() throws InterruptedException, ExecutionException {
+        if (smallFiles != null) {
+            smallFiles.start();
+        }
+    }
+
+    /** Ends the open files, and gives up those that the result names. */
+    public Changes prepare(long identifier, boolean last) throws Exception {
+        CoreOptions options = table.unwrap().coreOptions();
+        boolean full = last || (fullCompactionPeriod > 0 && identifier % fullCompactionPeriod == 0);
+        if (last
+                && table.compactsByLookup()
+                && options.lookupCompact() == CoreOptions.LookupCompactMode.GENTLE) {
+            // A gentle compaction may leave rows in level 0, and no later one will come.
+            awaitingFullCompaction.addAll(writers.active());
+        }
+        if (full) {
+            for (BucketId bucket : awaitingFullCompaction) {
+                writers.compact(bucket, true);
+            }
+            awaitingFullCompaction.clear();
+        }
+        List<CommitMessage> messages =
+                new ArrayList<>(
+                        writers.prepare(
+                                full
+                                        || (table.compactsByLookup()
+                                                && options.prepareCommitWaitCompaction()),
+                                identifier));
+        if (smallFiles != null) {
+            messages.addAll(smallFiles.results(last));
+        }
+        messages.removeIf(message -> ((CommitMessageImpl) message).isEmpty());
+        Changes changes = new Changes(messages);
+        messages.forEach(files::handOver);
+        checked.clear();
+        writers.active().forEach(bucket -> checked.add(bucket.partition()));
+        return changes;
+    }
+
+    @Override
+    public void close() throws InterruptedException {
+        IOUtils.closeQuietly(writers);
+        compactions.shutdownNow();
+        try {
+            if (!compactions.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
+                LoggerFactory.getLogger(TableWriter.class)
+                        .warn(
+                                "A compaction of {} has not stopped, and may leave orphan files.",
+                                table);
+            }
+        } finally {
+            files.deleteRest();
+            IOUtils.closeQuietly(disk);
+            if (managed != null) {
+                managed.release();
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package io.lakeseam.flink.paimon.write;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.paimon.PaimonTable;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+
+/** Refuses the tables, and the options, whose meaning a Lakeseam write would not keep. */
+final class WriteLimits {
+    /**
+     * Options that only Paimon's own sink acts on, each with the value at which it does nothing.
+     */
+    private static final Map<String, String> UNSUPPORTED =
+            Map.ofEntries(
+                    Map.entry("log.system", "none"),
+                    Map.entry("sink.savepoint.auto-tag", "false"),
+                    Map.entry("partition.idle-time-to-done", ""),
+                    Map.entry("partition.end-input-to-done", "false"),
+                    Map.entry("partition.idle-time-to-report-statistic", "0"),
+                    Map.entry("precommit-compact", "false"),
+                    Map.entry("changelog.precommit-compact", "false"),
+                    Map.entry("clustering.columns", ""),
+                    Map.entry("sink.clustering.by-columns", ""),
+                    Map.entry("upsert-key", ""),
+                    Map.entry("commit.custom-listeners", ""),
+                    Map.entry("end-input.check-partition-expire", "false"),
+                    Map.entry("row-tracking.enabled", "false"));
+
+    private WriteLimits() {}
+
+    static void check(PaimonTable source) {
+        FileStoreTable table = source.unwrap();
+        if (source.belongsToFluss()) {
+            throw refuse(
+                    "Cannot write %s: Fluss tiers into it, and other rows would corrupt its seams. Write to the Fluss table with the 'fluss' connector.",
+                    source.name());
+        }
+        if (source.travels()) {
+            throw refuse(
+                    "Cannot write %s while an option chooses one of its snapshots. Remove the scan.* option, or give it as a hint on reads.",
+                    source.name());
+        }
+        if (table.schema().crossPartitionUpdate()) {
+            throw unsupported(
+                    source, "has cross-partition keys (its primary key lacks a partition column)");
+        }
+        if (table.bucketMode() == BucketMode.POSTPONE_MODE) {
+            throw unsupported(source, "has postponed buckets (bucket = -2)");
+        }
+        if (table.coreOptions().tagCreationMode() == CoreOptions.TagCreationMode.BATCH) {
+            throw unsupported(source, "sets tag.automatic-creation to 'batch'");
+        }
+        new TreeMap<>(UNSUPPORTED)
+                .forEach(
+                        (key, harmless) -> {
+                            if (!table.options()
+                                    .getOrDefault(key, harmless)
+                                    .equalsIgnoreCase(harmless)) {
+                                throw unsupported(source, "sets " + key);
+                            }
+                        });
+    }
+
+    private static LakeseamException unsupported(PaimonTable table, String feature) {
+        return refuse(
+                "Cannot write %s: it %s, which Lakeseam's sink does not support. Use the 'paimon' connector.",
+                table.name(), feature);
+    }
+}

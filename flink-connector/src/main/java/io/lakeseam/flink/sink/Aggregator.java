@@ -1,0 +1,79 @@
+package io.lakeseam.flink.sink;
+
+import io.lakeseam.flink.paimon.commit.Commit;
+import io.lakeseam.flink.paimon.write.Changes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
+import org.apache.flink.streaming.api.connector.sink2.CommittableSummary;
+import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+
+/**
+ * Joins all writers' changes into exactly one commit for each checkpoint, even if there are none.
+ */
+final class Aggregator
+        extends UserOperator<CommittableMessage<Changes>, CommittableMessage<Commit>> {
+    private static final long serialVersionUID = 1L;
+
+    private transient Commit.Run run;
+    private transient List<Changes> pending;
+    private transient long watermark;
+    private transient boolean first;
+
+    Aggregator(SinkJob job) {
+        super(job);
+    }
+
+    @Override
+    public void open() {
+        run = new Commit.Run(user().name(), UUID.randomUUID().toString(), user().restoredFrom());
+        pending = new ArrayList<>();
+        watermark = Commit.NO_WATERMARK;
+        first = user().restoredFrom() == 0;
+    }
+
+    @Override
+    public void processElement(StreamRecord<CommittableMessage<Changes>> record) {
+        if (record.getValue() instanceof CommittableWithLineage) {
+            pending.add(((CommittableWithLineage<Changes>) record.getValue()).getCommittable());
+        }
+    }
+
+    @Override
+    public void processWatermark(Watermark mark) throws Exception {
+        // A source holds its watermark just above the least while it reads history, and the
+        // greatest only says that the input has ended.
+        if (mark.getTimestamp() > Long.MIN_VALUE + 1 && mark.getTimestamp() < Long.MAX_VALUE) {
+            watermark = mark.getTimestamp();
+        }
+        super.processWatermark(mark);
+    }
+
+    @Override
+    void cut(long identifier, boolean last) {
+        Commit.Ending ending =
+                !last
+                        ? Commit.Ending.MORE
+                        : first && job.checkpointMillis == 0
+                                ? Commit.Ending.ONLY
+                                : Commit.Ending.LAST;
+        Commit commit =
+                new Commit(
+                        run,
+                        identifier,
+                        UUID.randomUUID().toString(),
+                        job.spec.table().latestSnapshotId(),
+                        last
+                                ? job.spec.find(SinkOptions.END_INPUT_WATERMARK).orElse(watermark)
+                                : watermark,
+                        ending,
+                        Changes.concat(pending));
+        pending.clear();
+        first = false;
+        output.collect(new StreamRecord<>(new CommittableSummary<>(0, 1, identifier, 1, 0, 0)));
+        output.collect(new StreamRecord<>(new CommittableWithLineage<>(commit, identifier, 0)));
+    }
+}

@@ -1,0 +1,41 @@
+package io.lakeseam.flink.sink;
+
+import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.paimon.write.DynamicBuckets;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+
+/** Gives the rows of a dynamic-bucket table their buckets. */
+final class AssignOperator extends UserOperator<Bundle, Bundle> {
+    private static final long serialVersionUID = 1L;
+
+    private transient DynamicBuckets buckets;
+
+    AssignOperator(SinkJob job) {
+        super(job);
+    }
+
+    @Override
+    public void open() {
+        org.apache.flink.api.common.TaskInfo task = getRuntimeContext().getTaskInfo();
+        buckets =
+                new DynamicBuckets(
+                        job.spec.table(),
+                        user().name(),
+                        task.getIndexOfThisSubtask(),
+                        task.getNumberOfParallelSubtasks(),
+                        job.spec.overwrite() != null,
+                        bundle -> output.collect(new StreamRecord<>(bundle)));
+    }
+
+    @Override
+    public void processElement(StreamRecord<Bundle> bundle) {
+        user().awaitRecovery();
+        buckets.add(bundle.getValue());
+    }
+
+    @Override
+    void cut(long identifier, boolean last) {
+        buckets.flush();
+        buckets.checkpoint(identifier);
+    }
+}

@@ -1,0 +1,106 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.paimon.commit.Stamp;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.state.BroadcastState;
+import org.apache.flink.api.common.state.MapStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.StringSerializer;
+import org.apache.flink.runtime.state.StateInitializationContext;
+
+/**
+ * The name that a sink commits under, as each of its operators keeps it, and whether what was
+ * pending under that name has landed.
+ *
+ * <p>It is broadcast state, because every subtask needs it after a rescale, and Flink takes no
+ * checkpoint of union state once some subtasks have finished.
+ */
+final class CommitUser {
+    private static final MapStateDescriptor<String, String> STATE =
+            new MapStateDescriptor<>(
+                    "lakeseam-commit-user", StringSerializer.INSTANCE, StringSerializer.INSTANCE);
+    private static final String NAME = "name";
+    private static final String CHECKPOINT = "checkpoint";
+
+    private final WriteSpec spec;
+    private final BroadcastState<String, String> state;
+    private final String name;
+    private final long restoredFrom;
+    private volatile boolean recovered;
+
+    CommitUser(SinkJob job, JobID jobId, StateInitializationContext context) throws Exception {
+        this.spec = job.spec;
+        this.state = context.getOperatorStateStore().getBroadcastState(STATE);
+        String stored = state.get(NAME);
+        this.restoredFrom = stored == null ? 0 : Long.parseLong(state.get(CHECKPOINT));
+        // A job without checkpoints has no state, and must still get the same name after a restart.
+        this.name =
+                stored == null
+                        ? derive(spec, job.sinkId, jobId, Integer.toString(job.use))
+                        : accepts(spec, restoredFrom)
+                                ? derive(spec, job.sinkId, jobId, stored)
+                                : stored;
+        this.recovered = stored == null;
+    }
+
+    static boolean accepts(WriteSpec spec, long checkpoint) {
+        return spec.find(SinkOptions.ACCEPT_RESTORE_FROM).equals(Optional.of(checkpoint));
+    }
+
+    static String derive(WriteSpec spec, String sinkId, JobID jobId, String seed) {
+        return spec.table().commitUserPrefix()
+                + UUID.nameUUIDFromBytes((sinkId + jobId + seed).getBytes(UTF_8));
+    }
+
+    String name() {
+        return name;
+    }
+
+    /** 0 if the sink started afresh. */
+    long restoredFrom() {
+        return restoredFrom;
+    }
+
+    void snapshot(long checkpoint) throws Exception {
+        state.put(NAME, name);
+        state.put(CHECKPOINT, Long.toString(checkpoint));
+    }
+
+    /** The committer takes part in a checkpoint only after it has recovered. */
+    void checkpointCompleted() {
+        recovered = true;
+    }
+
+    boolean isRecovered() {
+        if (!recovered && Stamp.isRecovered(spec.table(), name, restoredFrom)) {
+            recovered = true;
+        }
+        return recovered;
+    }
+
+    /** Whoever reads the table's files, indexes or sequence numbers must wait for this first. */
+    void awaitRecovery() {
+        if (recovered) {
+            return;
+        }
+        Duration timeout = spec.get(SinkOptions.RECOVERY_TIMEOUT);
+        Deadline deadline = Deadline.after(timeout);
+        while (!isRecovered()) {
+            if (deadline.expired()) {
+                throw unavailable(
+                        null,
+                        "Cannot write %s: the commits pending at checkpoint %d did not land within %s. See the committer's log, or raise sink.recovery-timeout.",
+                        spec.table(),
+                        restoredFrom,
+                        org.apache.flink.util.TimeUtils.formatWithHighestUnit(timeout));
+            }
+            deadline.pause();
+        }
+    }
+}

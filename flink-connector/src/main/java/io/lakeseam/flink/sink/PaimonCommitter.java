@@ -1,0 +1,78 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.unavailable;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.Metrics;
+import io.lakeseam.flink.paimon.commit.Commit;
+import io.lakeseam.flink.paimon.commit.TableCommitter;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import java.util.Collection;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.api.connector.sink2.Committer;
+import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.metrics.Counter;
+
+/**
+ * Flink's committer. It never reports a failure through the request, since Flink would then drop
+ * the commit.
+ */
+final class PaimonCommitter implements Committer<Commit> {
+    private final SinkTable table;
+    private final TableCommitter committer;
+    private final Counter commits;
+    private final Counter filtered;
+    private volatile long lastMillis;
+
+    PaimonCommitter(WriteSpec spec, String sinkId, CommitterInitContext context) {
+        long restored = context.getRestoredCheckpointId().orElse(0);
+        org.apache.flink.api.common.JobID jobId = context.getJobInfo().getJobId();
+        this.table = spec.table();
+        this.committer =
+                new TableCommitter(
+                        table,
+                        CommitUser.derive(spec, sinkId, jobId, ""),
+                        spec.overwrite(),
+                        restored,
+                        CommitUser.accepts(spec, restored)
+                                ? user -> CommitUser.derive(spec, sinkId, jobId, user)
+                                : null,
+                        spec.spillDirectories(new Configuration()));
+        this.commits = Metrics.counter(context.metricGroup(), Metrics.COMMITS);
+        this.filtered = Metrics.counter(context.metricGroup(), Metrics.COMMITS_FILTERED);
+        context.metricGroup()
+                .addGroup(Metrics.GROUP)
+                .gauge(Metrics.LAST_COMMIT_MILLIS, () -> lastMillis);
+    }
+
+    @Override
+    public void commit(Collection<CommitRequest<Commit>> requests) throws InterruptedException {
+        for (CommitRequest<Commit> request : requests) {
+            long start = System.nanoTime();
+            try {
+                if (committer.commit(request.getCommittable())) {
+                    commits.inc();
+                } else {
+                    filtered.inc();
+                    request.signalAlreadyCommitted();
+                }
+            } catch (LakeseamException | InterruptedException e) {
+                throw e;
+            } catch (Exception e) {
+                throw unavailable(
+                        e,
+                        "Cannot commit to %s: %s. A restart tries again and loses nothing. If another job compacts the table, set write-only here.",
+                        table,
+                        Failures.reason(e));
+            }
+            lastMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        committer.close();
+    }
+}

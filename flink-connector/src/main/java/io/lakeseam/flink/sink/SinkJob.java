@@ -1,0 +1,105 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import java.io.Serializable;
+import java.util.regex.Pattern;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.core.execution.CheckpointingMode;
+import org.apache.flink.runtime.util.EnvironmentInformation;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.CheckpointConfig;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.transformations.WithBoundedness;
+
+/** One use of a sink in a job, whose settings have been checked against the guarantee. */
+final class SinkJob implements Serializable {
+    private static final long serialVersionUID = 1L;
+    private static final Pattern TOO_OLD = Pattern.compile("1\\.(1?\\d\\..*|20\\.[012](\\D.*)?)");
+
+    final WriteSpec spec;
+    final String sinkId;
+
+    /** Tells apart the uses of one sink object. */
+    final int use;
+
+    final boolean batch;
+
+    /** 0 without checkpoints. */
+    final long checkpointMillis;
+
+    SinkJob(WriteSpec spec, String sinkId, int use, DataStream<?> input) {
+        StreamExecutionEnvironment env = input.getExecutionEnvironment();
+        CheckpointConfig checkpoints = env.getCheckpointConfig();
+        RuntimeExecutionMode mode = env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE);
+        boolean bounded =
+                input.getTransformation().getTransitivePredecessors().stream()
+                        .noneMatch(
+                                step ->
+                                        step instanceof WithBoundedness
+                                                && ((WithBoundedness) step).getBoundedness()
+                                                        != Boundedness.BOUNDED);
+        this.spec = spec;
+        this.sinkId = sinkId;
+        this.use = use;
+        this.batch =
+                mode == RuntimeExecutionMode.BATCH
+                        || (mode == RuntimeExecutionMode.AUTOMATIC
+                                && bounded
+                                && !checkpoints.isCheckpointingEnabled());
+        this.checkpointMillis =
+                batch || !checkpoints.isCheckpointingEnabled()
+                        ? 0
+                        : checkpoints.getCheckpointInterval();
+        checkVersion(spec, EnvironmentInformation.getVersion());
+        require(
+                mode != RuntimeExecutionMode.AUTOMATIC || !bounded || batch,
+                "with checkpoints and execution.runtime-mode AUTOMATIC",
+                "Set it to BATCH or STREAMING");
+        require(
+                batch || spec.overwrite() == null,
+                "with OVERWRITE in a streaming job",
+                "Set execution.runtime-mode to BATCH");
+        require(
+                bounded || checkpointMillis > 0,
+                "from an unbounded input without checkpoints, since nothing would ever be committed",
+                "Set execution.checkpointing.interval");
+        if (checkpointMillis > 0) {
+            require(
+                    checkpoints.getCheckpointingConsistencyMode() == CheckpointingMode.EXACTLY_ONCE,
+                    "with at-least-once checkpoints",
+                    "Set execution.checkpointing.mode to EXACTLY_ONCE");
+            require(
+                    !checkpoints.isUnalignedCheckpointsEnabled(),
+                    "with unaligned checkpoints",
+                    "Set execution.checkpointing.unaligned.enabled to false");
+            require(
+                    !checkpoints.isApproximateLocalRecoveryEnabled(),
+                    "with approximate local recovery",
+                    "Turn it off");
+            require(
+                    env.getConfiguration()
+                            .get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH),
+                    "without a last checkpoint",
+                    "Set execution.checkpointing.checkpoints-after-tasks-finish to true");
+        }
+    }
+
+    /** Older releases drop or repeat the commit at the end of the input. */
+    static void checkVersion(WriteSpec spec, String version) {
+        if (TOO_OLD.matcher(version).matches()) {
+            throw refuse(
+                    "Cannot write %s exactly once on Flink %s, which can drop or repeat a sink's last commit. Upgrade to Flink 1.20.3.",
+                    spec.table(), version);
+        }
+    }
+
+    private void require(boolean holds, String problem, String remedy) {
+        if (!holds) {
+            throw refuse("Cannot write %s %s. %s.", spec.table(), problem, remedy);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.common.Metrics;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.Changes;
+import io.lakeseam.flink.paimon.write.TableWriter;
+import io.lakeseam.flink.paimon.write.WriterSetup;
+import java.util.ArrayList;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.memory.ManagedMemoryUseCase;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.runtime.execution.Environment;
+import org.apache.flink.runtime.memory.MemoryManager;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.util.SimpleVersionedListState;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.table.data.RowData;
+
+/**
+ * Writes bundles to files, and before each barrier tells what it has written. Unlike a Sink V2
+ * writer, it knows the checkpoint's id and can reach managed memory.
+ */
+final class WriteOperator extends UserOperator<Bundle, RowData> {
+    private static final long serialVersionUID = 1L;
+
+    private transient @Nullable WriterThread thread;
+    private transient @Nullable ListState<BucketId> owed;
+    private transient Counter written;
+    private transient long rows;
+
+    WriteOperator(SinkJob job) {
+        super(job);
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        super.initializeState(context);
+        if (TableWriter.defersCompaction(job.spec.table())
+                || context.getOperatorStateStore()
+                        .getRegisteredStateNames()
+                        .contains("lakeseam-owed-compactions")) {
+            owed =
+                    new SimpleVersionedListState<>(
+                            context.getOperatorStateStore()
+                                    .getUnionListState(
+                                            new ListStateDescriptor<>(
+                                                    "lakeseam-owed-compactions",
+                                                    BytePrimitiveArraySerializer.INSTANCE)),
+                            new BucketId.Serializer());
+        }
+    }
+
+    @Override
+    public void open() throws Exception {
+        WriteSpec spec = job.spec;
+        written =
+                Metrics.counter(
+                        getMetricGroup(),
+                        spec.isColumnar()
+                                ? Metrics.COLUMNAR_ROWS_WRITTEN
+                                : Metrics.SDK_ROWS_WRITTEN);
+        Counter fallbacks = Metrics.counter(getMetricGroup(), Metrics.FALLBACKS);
+        TaskInfo task = getRuntimeContext().getTaskInfo();
+        spec.fallback()
+                .ifPresent(
+                        reason -> {
+                            fallbacks.inc();
+                            if (task.getIndexOfThisSubtask() == 0) {
+                                LOG.info(
+                                        "Writing {} with Paimon's own encoder, because {}.",
+                                        spec.table(),
+                                        reason);
+                            }
+                        });
+        thread =
+                new WriterThread(
+                        spec.table(),
+                        new TableWriter(setup(task)),
+                        spec.get(SinkOptions.QUEUE_DEPTH));
+        List<BucketId> own = new ArrayList<>();
+        if (owed != null) {
+            owed.get().forEach(own::add);
+        }
+        own.removeIf(bucket -> !owns(bucket.route()));
+        if (!own.isEmpty()) {
+            thread.run(
+                    writer -> {
+                        user().awaitRecovery();
+                        writer.resume(own);
+                    });
+        }
+    }
+
+    private boolean owns(int route) {
+        TaskInfo task = getRuntimeContext().getTaskInfo();
+        return route % task.getNumberOfParallelSubtasks() == task.getIndexOfThisSubtask();
+    }
+
+    private WriterSetup setup(TaskInfo task) {
+        WriteSpec spec = job.spec;
+        Environment environment = getContainingTask().getEnvironment();
+        Configuration flink = environment.getTaskManagerInfo().getConfiguration();
+        WriterSetup setup =
+                new WriterSetup(spec.table(), user().name())
+                        .columnar(spec.isColumnar())
+                        .overwrite(spec.overwrite() != null)
+                        .task(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks())
+                        .spill(
+                                spec.spillDirectories(flink),
+                                Metrics.counter(getMetricGroup(), Metrics.BYTES_SPILLED)::inc);
+        if (job.checkpointMillis > 0) {
+            setup.checkpointed(job.checkpointMillis);
+        }
+        if (spec.get(SinkOptions.MANAGED_MEMORY)) {
+            MemoryManager manager = environment.getMemoryManager();
+            setup.managed(
+                    manager,
+                    manager.computeMemorySize(
+                            getOperatorConfig()
+                                    .getManagedMemoryFractionOperatorUseCaseOfSlot(
+                                            ManagedMemoryUseCase.OPERATOR,
+                                            environment.getJobConfiguration(),
+                                            flink,
+                                            getUserCodeClassloader())));
+        }
+        return setup;
+    }
+
+    @Override
+    public void processElement(StreamRecord<Bundle> record) throws Exception {
+        Bundle bundle = record.getValue();
+        if (job.spec.table().isBucketed()) {
+            if (!owns(bundle.route())) {
+                throw refuse(
+                        "Cannot write %s: the job was planned with one writer and no shuffle, and now runs several. Submit it again with the parallelism that it should have.",
+                        job.spec.table());
+            }
+            user().awaitRecovery();
+        }
+        rows += bundle.rows().size();
+        written.inc(bundle.rows().size());
+        requireNonNull(thread).run(writer -> writer.write(bundle));
+    }
+
+    @Override
+    void cut(long identifier, boolean last) throws Exception {
+        Changes changes = requireNonNull(thread).call(writer -> writer.prepare(identifier, last));
+        output.collect(new StreamRecord<>(Relay.message(changes, rows)));
+        rows = 0;
+        if (!last && !job.spec.table().isBucketed() && user().isRecovered()) {
+            thread.run(TableWriter::compactSmallFiles);
+        }
+    }
+
+    @Override
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        super.snapshotState(context);
+        if (owed != null) {
+            owed.update(
+                    hasEnded()
+                            ? List.of()
+                            : new ArrayList<>(
+                                    requireNonNull(thread).call(TableWriter::owedCompactions)));
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        try {
+            if (thread != null) {
+                thread.close();
+            }
+        } finally {
+            super.close();
+        }
+    }
+}

@@ -1,0 +1,160 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.Objects.requireNonNullElse;
+
+import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.TableLocation;
+import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.table.types.logical.RowType;
+
+/** What to write to which table, and how. Every operator of a sink has a copy. */
+@Internal
+public final class WriteSpec implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final SinkTable table;
+    private final String[] columns;
+    private final TreeMap<String, String> options;
+    private final @Nullable TreeMap<String, String> overwrite;
+    private final boolean columnar;
+    private final @Nullable String fallback;
+
+    private WriteSpec(
+            SinkTable table,
+            List<String> columns,
+            Map<String, String> options,
+            @Nullable Map<String, String> overwrite) {
+        this.table = table;
+        this.columns = columns.toArray(new String[0]);
+        this.options = new TreeMap<>(options);
+        this.overwrite = overwrite == null ? null : new TreeMap<>(overwrite);
+        Engine engine = TableOptions.get(table, options, SinkOptions.ENGINE);
+        Optional<String> obstacle = engine == Engine.SDK ? Optional.empty() : table.obstacle();
+        if (engine == Engine.COLUMNAR && obstacle.isPresent()) {
+            throw refuse(
+                    "Cannot write %s with sink.engine 'columnar': %s. Use 'auto' or 'sdk'.",
+                    table, obstacle.get());
+        }
+        if (engine == Engine.SDK && table.hasDescendingSequence()) {
+            throw refuse(
+                    "Cannot write %s with sink.engine 'sdk': Paimon's write buffer ignores sequence.field.sort-order 'descending', and would keep the wrong row. Use 'auto'.",
+                    table);
+        }
+        this.columnar =
+                engine != Engine.SDK && (obstacle.isEmpty() || table.hasDescendingSequence());
+        this.fallback = obstacle.orElse(null);
+    }
+
+    /**
+     * Looks the table up, and refuses what cannot be written.
+     *
+     * @param input the rows to be written, whose fields are matched by name. Null for the table's
+     *     own type.
+     */
+    public static WriteSpec lookUp(
+            TableLocation location, Map<String, String> options, @Nullable RowType input) {
+        if (location.isFluss()) {
+            throw refuse(
+                    "Cannot write %s: it is a Fluss table, and Lakeseam writes only Paimon tables. Use the 'fluss' connector.",
+                    location);
+        }
+        SinkTable table;
+        try (TableHandle handle = new TableHandle(location)) {
+            table = new SinkTable(handle.paimon());
+        }
+        RowType stored = table.layout().rowType();
+        RowType type = requireNonNullElse(input, stored);
+        RowTypes.checkWritable(table, stored, type);
+        for (String column : stored.getFieldNames()) {
+            if (type.getFieldIndex(column) < 0 && !table.isOptional(column)) {
+                throw refuse(
+                        "Cannot write %s without its column '%s', which is NOT NULL and has no default. Declare that column too.",
+                        table, column);
+            }
+        }
+        Map<String, String> own = new HashMap<>();
+        for (ConfigOption<?> option : SinkOptions.ALL) {
+            // Paimon's own sink takes some of these from the table, and so does this one.
+            Stream.of(table.optionValues(), options)
+                    .filter(values -> values.containsKey(option.key()))
+                    .forEach(values -> own.put(option.key(), values.get(option.key())));
+            TableOptions.find(table, own, option);
+        }
+        if (TableOptions.get(table, own, SinkOptions.QUEUE_DEPTH) < 1) {
+            throw refuse("%s has a sink.queue-depth below 1. Raise it.", table);
+        }
+        return new WriteSpec(table, type.getFieldNames(), own, null);
+    }
+
+    /**
+     * @param partition values for some partition columns, or none for the whole table
+     */
+    public WriteSpec overwriting(Map<String, String> partition) {
+        if (!table.layout().partitionKey().containsAll(partition.keySet())) {
+            throw refuse(
+                    "Cannot overwrite the partition %s of %s: its partition columns are %s. Give values for those only.",
+                    partition, table, table.layout().partitionKey());
+        }
+        return new WriteSpec(table, columns(), options, partition);
+    }
+
+    public SinkTable table() {
+        return table;
+    }
+
+    List<String> columns() {
+        return List.of(columns);
+    }
+
+    @Nullable
+    Map<String, String> overwrite() {
+        return overwrite;
+    }
+
+    boolean isColumnar() {
+        return columnar;
+    }
+
+    /** Why the columnar encoder is not used, although the engine is {@code auto}. */
+    Optional<String> fallback() {
+        return Optional.ofNullable(fallback);
+    }
+
+    <T> T get(ConfigOption<T> option) {
+        return TableOptions.get(table, options, option);
+    }
+
+    <T> Optional<T> find(ConfigOption<T> option) {
+        return TableOptions.find(table, options, option);
+    }
+
+    String[] spillDirectories(Configuration flink) {
+        return find(SinkOptions.SPILL_DIRECTORY)
+                .map(ConfigurationUtils::splitPaths)
+                .orElseGet(() -> ConfigurationUtils.parseTempDirectories(flink));
+    }
+
+    @Override
+    public String toString() {
+        return table
+                + (overwrite == null ? "" : ", overwrite " + overwrite)
+                + ", "
+                + (columnar ? "columnar" : "sdk");
+    }
+}

@@ -1,0 +1,117 @@
+package io.lakeseam.flink.sink;
+
+import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.paimon.write.TableWriter;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import javax.annotation.Nullable;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.flink.util.function.FunctionWithException;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/**
+ * Runs a table writer beside its task, behind a bounded queue. After a failure it does no more
+ * work, and every call reports that failure.
+ */
+final class WriterThread implements AutoCloseable {
+    private static final Duration CLOSE_TIMEOUT = Duration.ofMinutes(1);
+
+    private final SinkTable table;
+    private final TableWriter writer;
+    private final Semaphore room;
+    private final ExecutorService thread =
+            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-writer"));
+    private volatile @Nullable Throwable failure;
+
+    WriterThread(SinkTable table, TableWriter writer, int depth) {
+        this.table = table;
+        this.writer = writer;
+        this.room = new Semaphore(depth);
+    }
+
+    /** Queues a step. It blocks while the queue is full. */
+    void run(ThrowingConsumer<TableWriter, Exception> step) throws InterruptedException {
+        submit(step);
+    }
+
+    /** Waits for all queued steps, and then for this one. */
+    <T> T call(FunctionWithException<TableWriter, T, Exception> step) throws InterruptedException {
+        AtomicReference<T> result = new AtomicReference<>();
+        submit(own -> result.set(step.apply(own))).await();
+        checkFailure();
+        return requireNonNull(result.get());
+    }
+
+    private CountDownLatch submit(ThrowingConsumer<TableWriter, Exception> step)
+            throws InterruptedException {
+        room.acquire();
+        checkFailure();
+        CountDownLatch done = new CountDownLatch(1);
+        thread.execute(
+                () -> {
+                    try {
+                        if (failure == null) {
+                            step.accept(writer);
+                        }
+                    } catch (Throwable e) {
+                        failure = e;
+                    } finally {
+                        room.release();
+                        done.countDown();
+                    }
+                });
+        return done;
+    }
+
+    private void checkFailure() {
+        Throwable error = failure;
+        if (error != null) {
+            ExceptionUtils.rethrowIfFatalErrorOrOOM(error);
+            throw ExceptionUtils.findThrowable(error, LakeseamException.class)
+                    .filter(Failures::isRefusal)
+                    .orElseGet(
+                            () ->
+                                    unavailable(
+                                            error,
+                                            "Cannot write the files of %s: %s. Nothing since the last checkpoint is visible. Check the table's storage and the local disk.",
+                                            table,
+                                            Failures.reason(error)));
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        thread.shutdownNow();
+        // Flink interrupts a task that it cancels, and the files must be removed all the same.
+        CompletableFuture<Boolean> closed =
+                Deadline.start(
+                        () -> {
+                            boolean stopped = thread.awaitTermination(1, TimeUnit.DAYS);
+                            writer.close();
+                            return stopped;
+                        });
+        try {
+            closed.orTimeout(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).join();
+        } catch (CompletionException e) {
+            throw unavailable(
+                    e,
+                    "Cannot close the writer of %s: %s. It may leave orphan files.",
+                    table,
+                    Failures.reason(e));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+package io.lakeseam.flink.sql;
+
+import io.lakeseam.flink.common.StoreAddress;
+import io.lakeseam.flink.common.TableLayout;
+import io.lakeseam.flink.common.TableLocation;
+import io.lakeseam.flink.common.TableName;
+import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.source.SeamsInput;
+import io.lakeseam.flink.source.SourceOptions;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.InputFormatProvider;
+import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.factories.DynamicTableSinkFactory;
+import org.apache.flink.table.factories.DynamicTableSourceFactory;
+
+/**
+ * Describes a catalog's tables, and makes their sources and sinks. It adds the catalog's options
+ * only then, so that no description holds a secret.
+ */
+final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
+    private static final String LAKE = "$lake";
+    private static final String SEAMS = "$seams";
+    private static final List<String> SYSTEM_COLUMNS =
+            List.of("__bucket", "__offset", "__timestamp");
+
+    private final StoreAddress address;
+    private final Map<String, String> catalogOptions;
+
+    CatalogTables(StoreAddress address, Map<String, String> catalogOptions) {
+        this.address = address;
+        this.catalogOptions = Map.copyOf(catalogOptions);
+    }
+
+    /** The table behind a name, which in a Fluss catalog may end in a suffix. */
+    TableName stored(ObjectPath path) {
+        String name = path.getObjectName();
+        return new TableName(
+                path.getDatabaseName(),
+                is(name, LAKE) || is(name, SEAMS)
+                        ? name.substring(0, name.lastIndexOf('$'))
+                        : name);
+    }
+
+    private boolean is(String name, String suffix) {
+        return address.isFluss() && name.endsWith(suffix);
+    }
+
+    CatalogTable describe(ObjectPath path) {
+        Map<String, String> options =
+                new TreeMap<>(
+                        Map.of(
+                                "connector",
+                                LakeseamTableFactory.IDENTIFIER,
+                                TableOptions.TABLE.key(),
+                                stored(path).toString()));
+        if (is(path.getObjectName(), SEAMS)) {
+            return CatalogTable.of(
+                    Schema.newBuilder().fromRowDataType(SeamsInput.TYPE).build(),
+                    null,
+                    List.of(),
+                    options);
+        }
+        TableLayout layout;
+        boolean lake = is(path.getObjectName(), LAKE);
+        try (TableHandle handle = handle(path)) {
+            layout = lake ? handle.paimon().layout() : handle.layout();
+            if (!address.isFluss()) {
+                options.putAll(handle.paimon().shownOptions());
+            }
+        }
+        String where =
+                address.isFluss()
+                        ? TableOptions.BOOTSTRAP_SERVERS.key()
+                        : TableOptions.PAIMON_PREFIX + "warehouse";
+        if (!lake && catalogOptions.containsKey(where)) {
+            options.put(where, catalogOptions.get(where));
+        }
+        Schema.Builder schema = Schema.newBuilder();
+        layout.rowType().getFields().stream()
+                .filter(field -> !lake || !SYSTEM_COLUMNS.contains(field.getName()))
+                .forEach(field -> schema.column(field.getName(), DataTypes.of(field.getType())));
+        if (layout.hasPrimaryKey()) {
+            schema.primaryKey(layout.primaryKey());
+        }
+        return CatalogTable.of(schema.build(), null, layout.partitionKey(), options);
+    }
+
+    private TableHandle handle(ObjectPath path) {
+        return new TableHandle(new TableLocation(stored(path), address, Map.of()));
+    }
+
+    @Override
+    public DynamicTableSource createDynamicTableSource(Context context) {
+        Map<String, String> declared = Hints.options(context);
+        Map<String, String> options = complete(context, declared);
+        ObjectPath path = context.getObjectIdentifier().toObjectPath();
+        if (is(path.getObjectName(), SEAMS)) {
+            options.remove("connector");
+            return new Seams(TableOptions.locate(options, List.of()));
+        }
+        if (is(path.getObjectName(), LAKE)) {
+            options.keySet()
+                    .removeIf(
+                            key ->
+                                    key.equals(TableOptions.BOOTSTRAP_SERVERS.key())
+                                            || key.startsWith(TableOptions.CLIENT_PREFIX));
+            try (TableHandle handle = handle(path)) {
+                handle.lakeAddress()
+                        .catalogOptions()
+                        .forEach(
+                                (key, value) ->
+                                        options.putIfAbsent(
+                                                TableOptions.PAIMON_PREFIX + key, value));
+            }
+            options.putIfAbsent(
+                    SourceOptions.BOUNDED_MODE.key(),
+                    SourceOptions.BoundedMode.LATEST_OFFSET.toString());
+        }
+        return LakeseamTableSource.create(context, declared, options);
+    }
+
+    @Override
+    public DynamicTableSink createDynamicTableSink(Context context) {
+        return LakeseamTableSink.create(
+                context, complete(context, context.getCatalogTable().getOptions()));
+    }
+
+    private Map<String, String> complete(Context context, Map<String, String> declared) {
+        Map<String, String> options = new HashMap<>(catalogOptions);
+        options.putAll(declared);
+        // CREATE TABLE AS comes with the statement's options, which Paimon has made into its
+        // schema.
+        options.keySet().removeAll(List.of("primary-key", "partition"));
+        options.putIfAbsent(
+                TableOptions.TABLE.key(),
+                stored(context.getObjectIdentifier().toObjectPath()).toString());
+        return options;
+    }
+
+    @Override
+    public String factoryIdentifier() {
+        return LakeseamTableFactory.IDENTIFIER;
+    }
+
+    @Override
+    public Set<ConfigOption<?>> requiredOptions() {
+        return Set.of();
+    }
+
+    @Override
+    public Set<ConfigOption<?>> optionalOptions() {
+        return Set.copyOf(SqlOptions.OF_TABLE);
+    }
+
+    private static final class Seams implements ScanTableSource {
+        private final TableLocation table;
+
+        Seams(TableLocation table) {
+            this.table = table;
+        }
+
+        @Override
+        public ChangelogMode getChangelogMode() {
+            return ChangelogMode.insertOnly();
+        }
+
+        @Override
+        public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+            return InputFormatProvider.of(new SeamsInput(table));
+        }
+
+        @Override
+        public DynamicTableSource copy() {
+            return this;
+        }
+
+        @Override
+        public String asSummaryString() {
+            return "Lakeseam " + table + SEAMS;
+        }
+    }
+}

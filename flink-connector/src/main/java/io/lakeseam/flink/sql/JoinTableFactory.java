@@ -1,0 +1,59 @@
+package io.lakeseam.flink.sql;
+
+import io.lakeseam.flink.common.Dependencies;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.join.BucketJoinSource;
+import io.lakeseam.flink.join.JoinOptions;
+import io.lakeseam.flink.join.JoinedTables;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.factories.DynamicTableSourceFactory;
+import org.apache.flink.table.factories.FactoryUtil;
+
+/** The {@code lakeseam-join} connector. */
+@Internal
+public final class JoinTableFactory implements DynamicTableSourceFactory {
+    @Override
+    public String factoryIdentifier() {
+        return "lakeseam-join";
+    }
+
+    @Override
+    public Set<ConfigOption<?>> requiredOptions() {
+        return Set.of(JoinOptions.LEFT_TABLE, JoinOptions.RIGHT_TABLE);
+    }
+
+    @Override
+    public Set<ConfigOption<?>> optionalOptions() {
+        return Set.of(
+                JoinOptions.LEFT_KEYS,
+                JoinOptions.RIGHT_KEYS,
+                JoinOptions.TYPE,
+                JoinOptions.MEMORY,
+                SqlOptions.SCAN_PARALLELISM,
+                SqlOptions.SCAN_UID);
+    }
+
+    @Override
+    public DynamicTableSource createDynamicTableSource(Context context) {
+        Dependencies.check();
+        Map<String, String> declared = Hints.options(context);
+        Map<String, String> options = new HashMap<>(declared);
+        Stream.of(FactoryUtil.CONNECTOR, SqlOptions.SCAN_PARALLELISM, SqlOptions.SCAN_UID)
+                .forEach(option -> options.remove(option.key()));
+        JoinedTables tables = JoinedTables.lookUp(options, ReadContexts::load);
+        tables.checkOneCut(context.getConfiguration());
+        return new JoinTableSource(
+                context.getObjectIdentifier(),
+                declared,
+                tables,
+                new BucketJoinSource(tables, Declarations.columns(context), Filter.ALL).rowType(),
+                Filter.ALL);
+    }
+}

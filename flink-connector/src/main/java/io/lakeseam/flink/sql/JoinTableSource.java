@@ -1,0 +1,116 @@
+package io.lakeseam.flink.sql;
+
+import static java.util.stream.Collectors.toList;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.join.BucketJoinSource;
+import io.lakeseam.flink.join.JoinedTables;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.expressions.ResolvedExpression;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
+
+/** Takes a projection and filters from the planner, and makes a {@link BucketJoinSource}. */
+final class JoinTableSource
+        implements ScanTableSource,
+                SupportsProjectionPushDown,
+                SupportsFilterPushDown,
+                SupportsReadingMetadata {
+    private final ObjectIdentifier identifier;
+    private final Map<String, String> options;
+    private final JoinedTables tables;
+    private RowType columns;
+    private Filter filter;
+
+    JoinTableSource(
+            ObjectIdentifier identifier,
+            Map<String, String> options,
+            JoinedTables tables,
+            RowType columns,
+            Filter filter) {
+        this.identifier = identifier;
+        this.options = options;
+        this.tables = tables;
+        this.columns = columns;
+        this.filter = filter;
+    }
+
+    @Override
+    public ChangelogMode getChangelogMode() {
+        return ChangelogMode.insertOnly();
+    }
+
+    @Override
+    public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        return new ScanProvider(
+                new BucketJoinSource(tables, columns, filter),
+                WatermarkStrategy.noWatermarks(),
+                asSummaryString(),
+                options);
+    }
+
+    @Override
+    public boolean supportsNestedProjection() {
+        return false;
+    }
+
+    @Override
+    public void applyProjection(int[][] paths, DataType produced) {
+        columns =
+                new RowType(
+                        false,
+                        Stream.of(paths)
+                                .map(path -> columns.getFields().get(path[0]))
+                                .collect(toList()));
+    }
+
+    @Override
+    public Result applyFilters(List<ResolvedExpression> conditions) {
+        List<ResolvedExpression> accepted = new ArrayList<>();
+        for (ResolvedExpression condition : conditions) {
+            Filter part =
+                    new FilterTranslator(field -> Optional.of(columns.getFields().get(field)))
+                            .translate(condition);
+            filter = Filter.and(List.of(filter, part));
+            if (!part.isAll()) {
+                accepted.add(condition);
+            }
+        }
+        return Result.of(accepted, conditions);
+    }
+
+    /** A join has no metadata. This call is how it learns that its hint is about to be dropped. */
+    @Override
+    public Map<String, DataType> listReadableMetadata() {
+        Hints.note(identifier, options);
+        return Map.of();
+    }
+
+    @Override
+    public void applyReadableMetadata(List<String> keys, DataType produced) {
+        checkArgument(keys.isEmpty(), "A join has no metadata columns.");
+    }
+
+    @Override
+    public DynamicTableSource copy() {
+        return new JoinTableSource(identifier, options, tables, columns, filter);
+    }
+
+    @Override
+    public String asSummaryString() {
+        return "Lakeseam " + tables;
+    }
+}

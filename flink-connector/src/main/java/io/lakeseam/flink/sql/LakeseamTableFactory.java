@@ -1,0 +1,47 @@
+package io.lakeseam.flink.sql;
+
+import io.lakeseam.flink.common.Dependencies;
+import io.lakeseam.flink.context.TableOptions;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.factories.DynamicTableSinkFactory;
+import org.apache.flink.table.factories.DynamicTableSourceFactory;
+
+/** The {@code lakeseam} connector. */
+@Internal
+public final class LakeseamTableFactory
+        implements DynamicTableSourceFactory, DynamicTableSinkFactory {
+    static final String IDENTIFIER = "lakeseam";
+
+    @Override
+    public String factoryIdentifier() {
+        return IDENTIFIER;
+    }
+
+    @Override
+    public Set<ConfigOption<?>> requiredOptions() {
+        return Set.of(TableOptions.TABLE);
+    }
+
+    @Override
+    public Set<ConfigOption<?>> optionalOptions() {
+        return Set.copyOf(SqlOptions.OF_TABLE);
+    }
+
+    @Override
+    public DynamicTableSource createDynamicTableSource(Context context) {
+        Dependencies.check();
+        Map<String, String> options = Hints.options(context);
+        return LakeseamTableSource.create(context, options, options);
+    }
+
+    @Override
+    public DynamicTableSink createDynamicTableSink(Context context) {
+        Dependencies.check();
+        return LakeseamTableSink.create(context, context.getCatalogTable().getOptions());
+    }
+}

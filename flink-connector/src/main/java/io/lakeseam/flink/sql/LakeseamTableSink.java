@@ -1,0 +1,131 @@
+package io.lakeseam.flink.sql;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.sink.LakeseamSink;
+import io.lakeseam.flink.sink.WriteSpec;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
+import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
+import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.types.RowKind;
+
+/** Makes a {@link LakeseamSink} for an INSERT. */
+final class LakeseamTableSink implements DynamicTableSink, SupportsOverwrite, SupportsPartitioning {
+    private final WriteSpec spec;
+    private final Map<String, String> options;
+    private final boolean declaresKey;
+    private Map<String, String> partition;
+    private boolean overwrite;
+
+    private LakeseamTableSink(
+            WriteSpec spec,
+            Map<String, String> options,
+            boolean declaresKey,
+            Map<String, String> partition,
+            boolean overwrite) {
+        this.spec = spec;
+        this.options = options;
+        this.declaresKey = declaresKey;
+        this.partition = partition;
+        this.overwrite = overwrite;
+    }
+
+    static LakeseamTableSink create(
+            DynamicTableFactory.Context context, Map<String, String> options) {
+        WriteSpec spec =
+                WriteSpec.lookUp(
+                        TableOptions.locate(options, SqlOptions.OF_TABLE),
+                        options,
+                        Declarations.columns(context));
+        List<String> key = Declarations.primaryKey(context);
+        Declarations.checkPrimaryKey(spec.table(), key, spec.table().layout());
+        return new LakeseamTableSink(
+                spec,
+                options,
+                !key.isEmpty() && spec.table().layout().primaryKey().containsAll(key),
+                Map.of(),
+                false);
+    }
+
+    @Override
+    public ChangelogMode getChangelogMode(ChangelogMode requested) {
+        if (!spec.table().takesRetractions() && !requested.containsOnly(RowKind.INSERT)) {
+            throw refuse(
+                    "Cannot write the updates or deletions of this query to %s: it has no primary key, so it only appends. Give it a key, or set ignore-delete.",
+                    spec.table());
+        }
+        // Only with the key declared can Flink tell that an update never moves a row to another
+        // key.
+        return requested.containsOnly(RowKind.INSERT)
+                        || !declaresKey
+                        || spec.table().needsUpdateBefore()
+                ? requested
+                : ChangelogMode.upsert();
+    }
+
+    @Override
+    public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {
+        return new DataStreamSinkProvider() {
+            @Override
+            public DataStreamSink<?> consumeDataStream(
+                    ProviderContext provider, DataStream<RowData> input) {
+                return write(provider, input);
+            }
+        };
+    }
+
+    private DataStreamSink<RowData> write(ProviderContext provider, DataStream<RowData> input) {
+        if (!spec.table().keepsLastRow()
+                && input.getTransformation().getName().startsWith("SinkMaterializer")) {
+            throw refuse(
+                    "Cannot write %s after Flink's upsert materializer, which would keep rows from its merge engine. Set table.exec.sink.upsert-materialize to NONE.",
+                    spec.table());
+        }
+        DataStreamSink<RowData> sink =
+                input.sinkTo(new LakeseamSink(overwrite ? spec.overwriting(partition) : spec))
+                        .name(asSummaryString());
+        Optional<Integer> parallelism =
+                SqlOptions.parallelism(spec.table(), options, SqlOptions.SINK_PARALLELISM);
+        sink.getTransformation()
+                .setParallelism(
+                        parallelism.orElse(input.getParallelism()),
+                        parallelism.isPresent()
+                                || input.getTransformation().isParallelismConfigured());
+        TableOptions.find(spec.table(), options, SqlOptions.SINK_UID)
+                .or(() -> provider.generateUid("lakeseam-sink"))
+                .ifPresent(sink::uid);
+        return sink;
+    }
+
+    @Override
+    public void applyOverwrite(boolean replace) {
+        overwrite = replace;
+    }
+
+    @Override
+    public void applyStaticPartition(Map<String, String> values) {
+        partition = new HashMap<>(values);
+    }
+
+    @Override
+    public DynamicTableSink copy() {
+        return new LakeseamTableSink(spec, options, declaresKey, partition, overwrite);
+    }
+
+    @Override
+    public String asSummaryString() {
+        return "Lakeseam " + spec.table();
+    }
+}

@@ -1,0 +1,257 @@
+package io.lakeseam.flink.sql;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.common.ChangeMode;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.TableLocation;
+import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.source.LakeseamSource;
+import io.lakeseam.flink.source.MetadataColumn;
+import io.lakeseam.flink.source.Pushdown;
+import io.lakeseam.flink.source.ReadWindow;
+import io.lakeseam.flink.source.SourceTable;
+import io.lakeseam.flink.source.TableEstimates;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsDynamicFiltering;
+import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport;
+import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.expressions.AggregateExpression;
+import org.apache.flink.table.expressions.ResolvedExpression;
+import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.table.plan.stats.TableStats;
+import org.apache.flink.table.types.DataType;
+
+/** Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. */
+final class LakeseamTableSource
+        implements ScanTableSource,
+                SupportsProjectionPushDown,
+                SupportsFilterPushDown,
+                SupportsLimitPushDown,
+                SupportsAggregatePushDown,
+                SupportsReadingMetadata,
+                SupportsWatermarkPushDown,
+                SupportsDynamicFiltering,
+                SupportsStatisticReport {
+    private final ObjectIdentifier identifier;
+    private final Map<String, String> options;
+    private final SourceTable table;
+    private Pushdown pushdown;
+    private @Nullable WatermarkStrategy<RowData> watermarks;
+
+    private LakeseamTableSource(
+            ObjectIdentifier identifier,
+            Map<String, String> options,
+            SourceTable table,
+            Pushdown pushdown,
+            @Nullable WatermarkStrategy<RowData> watermarks) {
+        this.identifier = identifier;
+        this.options = options;
+        this.table = table;
+        this.pushdown = pushdown;
+        this.watermarks = watermarks;
+    }
+
+    /**
+     * @param declared the options of the declaration and its hint
+     * @param options those, with what a catalog adds
+     */
+    static LakeseamTableSource create(
+            DynamicTableFactory.Context context,
+            Map<String, String> declared,
+            Map<String, String> options) {
+        TableLocation location = TableOptions.locate(options, SqlOptions.OF_TABLE);
+        boolean streaming = Declarations.isStreaming(context);
+        String zone = context.getConfiguration().get(TableConfigOptions.LOCAL_TIME_ZONE);
+        ReadWindow window =
+                ReadWindow.of(
+                        location,
+                        options,
+                        ReadContexts::load,
+                        streaming,
+                        zone.equals(TableConfigOptions.LOCAL_TIME_ZONE.defaultValue())
+                                ? ZoneId.systemDefault()
+                                : ZoneId.of(zone));
+        SourceTable table = SourceTable.lookUp(location, options, window);
+        RowTypes.checkReadable(location, table.layout().rowType(), Declarations.columns(context));
+        List<String> key = Declarations.primaryKey(context);
+        Declarations.checkPrimaryKey(location, key, table.layout());
+        if (!streaming && (window.follows() || table.changes() != ChangeMode.INSERT)) {
+            throw refuse(
+                    "Cannot read %s in a batch job: this read %s. Set execution.runtime-mode to STREAMING, or read the whole table.",
+                    location, window.follows() ? "never ends" : "is a changelog");
+        }
+        if (table.changes() == ChangeMode.UPSERT
+                && !Set.copyOf(key).equals(Set.copyOf(table.layout().primaryKey()))) {
+            throw refuse(
+                    "Cannot read the changes of %s without its key: its log has no old rows (table.changelog.image is WAL). Declare PRIMARY KEY %s NOT ENFORCED.",
+                    location, table.layout().primaryKey());
+        }
+        table.checkOneCut(context.getConfiguration());
+        return new LakeseamTableSource(
+                context.getObjectIdentifier(),
+                declared,
+                table,
+                Pushdown.of(Declarations.columns(context)),
+                null);
+    }
+
+    @Override
+    public ChangelogMode getChangelogMode() {
+        return table.changes() == ChangeMode.INSERT
+                ? ChangelogMode.insertOnly()
+                : table.changes() == ChangeMode.UPSERT
+                        ? ChangelogMode.upsert()
+                        : ChangelogMode.all();
+    }
+
+    @Override
+    public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        return new ScanProvider(
+                new LakeseamSource(table, pushdown, watermarks != null),
+                requireNonNullElse(watermarks, WatermarkStrategy.noWatermarks()),
+                asSummaryString(),
+                options);
+    }
+
+    @Override
+    public boolean supportsNestedProjection() {
+        return true;
+    }
+
+    @Override
+    public void applyProjection(int[][] paths, DataType produced) {
+        pushdown = pushdown.withShape(pushdown.shape().project(paths));
+    }
+
+    @Override
+    public Result applyFilters(List<ResolvedExpression> conditions) {
+        List<ResolvedExpression> accepted = new ArrayList<>();
+        List<ResolvedExpression> remaining = new ArrayList<>();
+        for (ResolvedExpression condition : conditions) {
+            FilterTranslator translator = new FilterTranslator(pushdown.shape()::column);
+            Filter filter = translator.translate(condition);
+            pushdown = pushdown.withFilter(filter);
+            if (!filter.isAll()) {
+                accepted.add(condition);
+            }
+            if (!translator.wasExact()
+                    || !table.layout().partitionKey().containsAll(filter.columns())) {
+                remaining.add(condition);
+            }
+        }
+        return Result.of(accepted, remaining);
+    }
+
+    @Override
+    public void applyLimit(long limit) {
+        if (isOneSetOfRows()) {
+            pushdown = pushdown.withLimit(limit);
+        }
+    }
+
+    @Override
+    public boolean applyAggregates(
+            List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
+        boolean counts =
+                isOneSetOfRows()
+                        && groupings.stream().allMatch(grouping -> grouping.length == 0)
+                        && aggregates.size() == 1
+                        && isCountStar(aggregates.get(0));
+        if (counts) {
+            pushdown = pushdown.counting();
+        }
+        return counts;
+    }
+
+    /** The function's class is the planner's, which a connector cannot load. */
+    private static boolean isCountStar(AggregateExpression call) {
+        return call.getFunctionDefinition().getClass().getSimpleName().equals("Count1AggFunction")
+                && !call.isDistinct()
+                && call.getFilterExpression().isEmpty();
+    }
+
+    private boolean isOneSetOfRows() {
+        return !table.window().follows() && table.changes() == ChangeMode.INSERT;
+    }
+
+    @Override
+    public Map<String, DataType> listReadableMetadata() {
+        Hints.note(identifier, options);
+        Map<String, DataType> metadata = new LinkedHashMap<>();
+        for (MetadataColumn column : MetadataColumn.values()) {
+            metadata.put(column.key(), column.type());
+        }
+        return metadata;
+    }
+
+    @Override
+    public void applyReadableMetadata(List<String> keys, DataType produced) {
+        pushdown =
+                pushdown.withShape(
+                        pushdown.shape()
+                                .withMetadata(
+                                        keys.stream()
+                                                .map(
+                                                        key ->
+                                                                MetadataColumn.valueOf(
+                                                                        key.toUpperCase(
+                                                                                Locale.ROOT)))
+                                                .collect(toList())));
+    }
+
+    @Override
+    public void applyWatermark(WatermarkStrategy<RowData> strategy) {
+        watermarks = strategy;
+    }
+
+    @Override
+    public List<String> listAcceptedFilterFields() {
+        return table.layout().partitionKey();
+    }
+
+    @Override
+    public void applyDynamicFiltering(List<String> fields) {
+        pushdown = pushdown.withDynamicKeys(fields);
+    }
+
+    @Override
+    public TableStats reportStatistics() {
+        OptionalLong rows = TableEstimates.rows(table, pushdown.filter());
+        return rows.isPresent() ? new TableStats(rows.getAsLong()) : TableStats.UNKNOWN;
+    }
+
+    @Override
+    public DynamicTableSource copy() {
+        return new LakeseamTableSource(identifier, options, table, pushdown, watermarks);
+    }
+
+    @Override
+    public String asSummaryString() {
+        return "Lakeseam " + table.location();
+    }
+}

@@ -1,0 +1,75 @@
+package io.lakeseam.flink.sql;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.sink.SinkOptions;
+import io.lakeseam.flink.source.SourceOptions;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.table.factories.FactoryUtil;
+
+/** The options that only SQL has. In a DataStream job they are calls on the stream. */
+@Internal
+public final class SqlOptions {
+    static final ConfigOption<Integer> SCAN_PARALLELISM =
+            ConfigOptions.key("scan.parallelism")
+                    .intType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "How many readers run. A batch job infers it from the splits.");
+    static final ConfigOption<Integer> SINK_PARALLELISM =
+            ConfigOptions.key("sink.parallelism")
+                    .intType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "How many writers run. The default is the input's parallelism.");
+    static final ConfigOption<String> SCAN_UID =
+            ConfigOptions.key("scan.uid")
+                    .stringType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "The source's uid, so that its state is found after the query has changed.");
+    static final ConfigOption<String> SINK_UID =
+            ConfigOptions.key("sink.uid")
+                    .stringType()
+                    .noDefaultValue()
+                    .withDescription("The uid that the sink's operators derive theirs from.");
+
+    public static final List<ConfigOption<?>> ALL =
+            List.of(SCAN_PARALLELISM, SCAN_UID, SINK_PARALLELISM, SINK_UID);
+
+    /** Flink's planner acts on these. */
+    private static final List<ConfigOption<?>> FLINKS =
+            List.of(
+                    FactoryUtil.CONNECTOR,
+                    FactoryUtil.PROPERTY_VERSION,
+                    FactoryUtil.WATERMARK_EMIT_STRATEGY,
+                    FactoryUtil.WATERMARK_ALIGNMENT_GROUP,
+                    FactoryUtil.WATERMARK_ALIGNMENT_MAX_DRIFT,
+                    FactoryUtil.WATERMARK_ALIGNMENT_UPDATE_INTERVAL,
+                    FactoryUtil.SOURCE_IDLE_TIMEOUT);
+
+    /** One declaration serves both reads and writes. */
+    static final List<ConfigOption<?>> OF_TABLE =
+            Stream.of(SourceOptions.ALL, SinkOptions.ALL, ALL, FLINKS)
+                    .flatMap(List::stream)
+                    .collect(Collectors.toUnmodifiableList());
+
+    private SqlOptions() {}
+
+    static Optional<Integer> parallelism(
+            Object owner, Map<String, String> options, ConfigOption<Integer> option) {
+        Optional<Integer> value = TableOptions.find(owner, options, option);
+        if (value.orElse(1) < 1) {
+            throw refuse("%s has a %s below 1. Raise it.", owner, option.key());
+        }
+        return value;
+    }
+}
