@@ -51,15 +51,16 @@ public final class Dependencies {
 
     private static void check(
             ClassLoader loader, String knownClass, String artifact, String tested, String jars) {
+        Class<?> known;
         try {
             // Hadoop's class loads without its runtime jar, and fails only when it is initialized.
-            Class.forName(knownClass, true, loader);
+            known = Class.forName(knownClass, true, loader);
         } catch (ClassNotFoundException | LinkageError e) {
             throw refuse(
                     "Lakeseam needs %s, and Flink lacks it (%s cannot be loaded). Put it beside the Lakeseam jar.",
                     jars, knownClass);
         }
-        String version = version(loader, artifact);
+        String version = version(known, artifact, loader);
         if (version != null && !version.startsWith(tested)) {
             String message =
                     String.format(
@@ -77,7 +78,12 @@ public final class Dependencies {
     }
 
     /** Null if the jar was repackaged without its Maven description. */
-    private static @Nullable String version(ClassLoader loader, String artifact) {
+    private static @Nullable String version(Class<?> known, String artifact, ClassLoader loader) {
+        // Fluss's jars have only a manifest. In a user's own jar, that describes the user's code.
+        String title = known.getPackage().getImplementationTitle();
+        if (title != null && title.startsWith("Fluss")) {
+            return known.getPackage().getImplementationVersion();
+        }
         try (InputStream in =
                 loader.getResourceAsStream("META-INF/maven/" + artifact + "/pom.properties")) {
             Properties pom = new Properties();

@@ -31,7 +31,7 @@ public final class PaimonTypes {
     }
 
     private static LogicalType toFlinkType(DataType type) {
-        List<DataType> children = DataTypeChecks.getNestedTypes(type);
+        List<DataType> children = children(type);
         switch (type.getTypeRoot()) {
             case ROW:
                 return toFlink((org.apache.paimon.types.RowType) type);
@@ -55,9 +55,14 @@ public final class PaimonTypes {
 
     static boolean holdsVariant(DataType type) {
         return type.is(DataTypeRoot.VARIANT)
-                || (type.is(DataTypeFamily.CONSTRUCTED)
-                        && DataTypeChecks.getNestedTypes(type).stream()
-                                .anyMatch(PaimonTypes::holdsVariant));
+                || children(type).stream().anyMatch(PaimonTypes::holdsVariant);
+    }
+
+    private static List<DataType> children(DataType type) {
+
+        return type.is(DataTypeFamily.CONSTRUCTED)
+                ? DataTypeChecks.getNestedTypes(type)
+                : List.of();
     }
 
     /** The wanted columns that the table has, with only the wanted fields of nested rows. */

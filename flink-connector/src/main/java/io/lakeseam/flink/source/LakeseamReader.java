@@ -166,7 +166,10 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
 
     @Override
     public CompletableFuture<Void> isAvailable() {
-        news = new CompletableFuture<>();
+        if (news.isDone()) {
+            // Flink goes on waiting for a future that it was given until that one is done.
+            news = new CompletableFuture<>();
+        }
         CompletableFuture<Void> available = news;
         if (hold.isHeld()) {
             available =

@@ -1,0 +1,109 @@
+package io.lakeseam.e2e.bench;
+
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Warehouse;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
+import org.apache.flink.types.Row;
+
+/** Where workloads run, and how they are timed. */
+final class Bench {
+    final FlinkCluster flink;
+    final Map<String, String> fluss;
+    final Warehouse warehouse;
+    final Report report = new Report();
+    final Sql batch;
+    private final int runs;
+
+    Bench(FlinkCluster flink, Map<String, String> fluss, Warehouse warehouse, int runs) {
+        this.flink = flink;
+        this.fluss = fluss;
+        this.warehouse = warehouse;
+        this.runs = runs;
+        this.batch = session(Map.of("execution.runtime-mode", "BATCH"));
+    }
+
+    /** A session that also has Fluss's own catalog, as {@code official}. */
+    Sql session(Map<String, String> settings) {
+        Map<String, String> all =
+                new HashMap<>(
+                        Map.of(
+                                "pipeline.object-reuse",
+                                "true",
+                                "execution.batch-shuffle-mode",
+                                "ALL_EXCHANGES_PIPELINED",
+                                "jobmanager.scheduler",
+                                "Default"));
+        all.putAll(settings);
+        Sql sql = new Sql(flink.environment(all), fluss, warehouse.path());
+        sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
+        return sql;
+    }
+
+    /**
+     * Runs the contenders in turn, once to warm up and then for the record, and gives the median
+     * seconds of each. They must all give the same answer.
+     */
+    double[] race(Contender... contenders) throws Exception {
+        double[][] seconds = new double[contenders.length][runs];
+        Object agreed = null;
+        for (int run = -1; run < runs; run++) {
+            for (int i = 0; i < contenders.length; i++) {
+                System.gc();
+                Lap lap = contenders[i].run();
+                checkState(
+                        agreed == null || agreed.equals(lap.answer),
+                        "The results differ: %s and %s",
+                        agreed,
+                        lap.answer);
+                agreed = lap.answer;
+                if (run >= 0) {
+                    seconds[i][run] = lap.seconds;
+                }
+            }
+        }
+        return Stream.of(seconds).mapToDouble(Bench::median).toArray();
+    }
+
+    static double median(double[] values) {
+        double[] sorted = DoubleStream.of(values).sorted().toArray();
+        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    }
+
+    /** A query, timed from its text to its last row. */
+    Contender query(String query, Object... args) {
+        return () -> {
+            long start = System.nanoTime();
+            List<Row> rows = batch.rows(query, args);
+            return new Lap(secondsSince(start), new HashSet<>(rows));
+        };
+    }
+
+    static double secondsSince(long nanos) {
+        return (System.nanoTime() - nanos) / 1e9;
+    }
+
+    /** One way to do a workload. */
+    @FunctionalInterface
+    interface Contender {
+        Lap run() throws Exception;
+    }
+
+    /** How long one run took, and what it gave. */
+    static final class Lap {
+        final double seconds;
+        final Object answer;
+
+        Lap(double seconds, Object answer) {
+            this.seconds = seconds;
+            this.answer = answer;
+        }
+    }
+}

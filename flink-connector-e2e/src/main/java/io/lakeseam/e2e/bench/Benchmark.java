@@ -1,0 +1,159 @@
+package io.lakeseam.e2e.bench;
+
+import static org.apache.flink.util.Preconditions.checkArgument;
+
+import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.Stack;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.util.function.ThrowingRunnable;
+
+/**
+ * Races Lakeseam against the official connectors on TPC-H data. docs/benchmarks.md gives the
+ * method.
+ */
+public final class Benchmark {
+    private Benchmark() {}
+
+    public static void main(String[] args) {
+        Program.run(
+                () -> {
+                    double scale = Double.parseDouble(property("scale", "1"));
+                    int runs = Integer.parseInt(property("runs", "3"));
+                    checkArgument(scale > 0 && runs > 0, "The scale and the runs must be above 0.");
+                    try (Stack stack =
+                            new Stack(
+                                    1,
+                                    Map.of(),
+                                    Map.of(),
+                                    Configuration.fromMap(
+                                            Map.of("taskmanager.memory.managed.size", "2gb")))) {
+                        Bench bench =
+                                new Bench(stack.flink(), stack.fluss(), stack.warehouse(), runs);
+                        Map<String, ThrowingRunnable<Exception>> workloads =
+                                workloads(bench, new Tables(stack, scale));
+                        List<String> chosen =
+                                List.of(
+                                        property("workloads", String.join(",", workloads.keySet()))
+                                                .split(","));
+                        checkArgument(
+                                workloads.keySet().containsAll(chosen),
+                                "The workloads are %s.",
+                                workloads.keySet());
+                        workloads.keySet().retainAll(chosen);
+                        System.out.printf(
+                                Locale.ROOT,
+                                "TPC-H scale %s, medians of %d runs, %d cores%n| Workload | Lakeseam | Official | Ratio |%n",
+                                scale,
+                                runs,
+                                Runtime.getRuntime().availableProcessors());
+                        for (ThrowingRunnable<Exception> workload : workloads.values()) {
+                            workload.run();
+                            bench.report.save(
+                                    Path.of(System.getProperty("lakeseam.log")).getParent());
+                        }
+                    }
+                });
+    }
+
+    /** In the order they run. The rounds change lineitem, so they come after all that read it. */
+    private static Map<String, ThrowingRunnable<Exception>> workloads(Bench bench, Tables tables) {
+        Reads reads = new Reads(bench);
+        Writes writes = new Writes(bench);
+        Streams streams = new Streams(bench);
+        Map<String, ThrowingRunnable<Exception>> all = new LinkedHashMap<>();
+        all.put(
+                "scan",
+                () -> {
+                    tables.lineitem();
+                    tables.tiny();
+                    reads.scan();
+                });
+        all.put(
+                "pushdown",
+                () -> {
+                    tables.lineitem();
+                    reads.pushdown();
+                });
+        all.put(
+                "log",
+                () -> {
+                    tables.log();
+                    reads.log();
+                });
+        all.put(
+                "join",
+                () -> {
+                    tables.lineitem();
+                    tables.orders();
+                    reads.join();
+                });
+        all.put(
+                "stream",
+                () -> {
+                    tables.lineitem();
+                    tables.log();
+                    streams.catchUp();
+                    streams.throughput();
+                    streams.latency(tables.probe());
+                });
+        all.put(
+                "append",
+                () -> {
+                    tables.sources();
+                    writes.append();
+                });
+        all.put(
+                "keyed",
+                () -> {
+                    tables.sources();
+                    writes.keyed();
+                });
+        all.put(
+                "upserts",
+                () -> {
+                    tables.sources();
+                    writes.upserts();
+                });
+        all.put(
+                "growth",
+                () -> {
+                    tables.lineitem();
+                    tables.tenth();
+                    tables.sources();
+                    reads.growth();
+                    writes.growth();
+                });
+        all.put(
+                "memory",
+                () -> {
+                    tables.lineitem();
+                    tables.orders();
+                    tables.untiered();
+                    tables.sources();
+                    SmallHeap.fork(bench);
+                });
+        all.put(
+                "rounds",
+                () -> {
+                    tables.moreRounds();
+                    reads.overlapping();
+                });
+        all.put(
+                "capture",
+                () -> {
+                    tables.partitioned();
+                    reads.capture();
+                });
+        return all;
+    }
+
+    private static String property(String name, String otherwise) {
+        String value = System.getProperty(name, "");
+        return value.isEmpty() ? otherwise : value;
+    }
+}

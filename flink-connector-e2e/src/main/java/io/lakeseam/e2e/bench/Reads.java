@@ -1,0 +1,122 @@
+package io.lakeseam.e2e.bench;
+
+import static org.apache.flink.util.Preconditions.checkState;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.flink.context.ReadContexts;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/** The batch read workloads, and the join. */
+final class Reads {
+    /** Touches every column, so that no reader can leave one undecoded. */
+    static final String SCAN =
+            "SELECT COUNT(*), SUM(l_orderkey), SUM(l_partkey), SUM(l_suppkey), MAX(l_linenumber), MAX(l_quantity), MAX(l_extendedprice), MAX(l_discount), MAX(l_tax), "
+                    + "SUM(CHAR_LENGTH(l_returnflag)), SUM(CHAR_LENGTH(l_linestatus)), MAX(l_shipdate), MAX(l_commitdate), MAX(l_receiptdate), "
+                    + "COUNT(*) FILTER (WHERE l_shipinstruct LIKE 'D%%'), COUNT(*) FILTER (WHERE l_shipmode LIKE 'R%%'), COUNT(*) FILTER (WHERE l_comment LIKE 'e%%'), SUM(CAST(l_quantity AS DOUBLE)) FROM %s";
+
+    private static final String Q6 =
+            "SELECT SUM(l_extendedprice * l_discount) FROM %s WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24";
+    private static final String RANGE = "SELECT * FROM %s WHERE l_orderkey BETWEEN 30000 AND 31000";
+    private static final String BY_PRIORITY =
+            "SELECT o_orderpriority, COUNT(*), SUM(l_quantity) FROM %s GROUP BY o_orderpriority";
+
+    private final Bench bench;
+
+    Reads(Bench bench) {
+        this.bench = bench;
+    }
+
+    private double[] compare(String workload, String query, String table) throws Exception {
+        double[] seconds =
+                bench.race(
+                        bench.query(query, "fresh.shop." + table),
+                        bench.query(query, "official.shop." + table));
+        bench.report.compare(workload, seconds);
+        return seconds;
+    }
+
+    void scan() throws Exception {
+        double own = compare("Full scan, 5% tail", SCAN, "lineitem")[0];
+        double ceiling = bench.race(bench.query(SCAN, "paimon.shop.lineitem"))[0];
+        bench.report.note(
+                "Ceiling of a read, Paimon's connector on the lake alone: %.2f s. The union takes %.2f times that.",
+                ceiling, own / ceiling);
+        double[] fixed =
+                bench.race(
+                        bench.query("SELECT * FROM %s", "fresh.shop.tiny"),
+                        bench.query("SELECT * FROM %s", "official.shop.tiny"));
+        bench.report.note(
+                "Fixed cost of a query, on a table of two rows: %.2f s, and %.2f s for the official connector.",
+                fixed[0], fixed[1]);
+    }
+
+    void pushdown() throws Exception {
+        compare("TPC-H Q6", Q6, "lineitem");
+        compare("Narrow key range", RANGE, "lineitem");
+        // The official connector answers COUNT(*) from a counter on the server, and reads no rows.
+        compare("COUNT(*)", "SELECT COUNT(*) FROM %s", "lineitem");
+    }
+
+    void overlapping() throws Exception {
+        compare("Full scan, six more tiering rounds", SCAN, "lineitem");
+        compare("TPC-H Q6, six more tiering rounds", Q6, "lineitem");
+    }
+
+    void log() throws Exception {
+        compare("Log table, full scan", SCAN, "lineitem_log");
+    }
+
+    void join() throws Exception {
+        String plain = "%1$s.shop.lineitem JOIN %1$s.shop.orders ON l_orderkey = o_orderkey";
+        double[] seconds =
+                bench.race(
+                        bucketJoin(), bench.query(BY_PRIORITY, String.format(plain, "official")));
+        bench.report.compare("Bucket join, against a plain JOIN", seconds);
+        // The lakes lack the tail, so this answer differs.
+        bench.report.compare(
+                "Bucket join, against a JOIN of the lakes alone",
+                new double[] {
+                    seconds[0],
+                    bench.race(bench.query(BY_PRIORITY, String.format(plain, "paimon")))[0]
+                });
+    }
+
+    Bench.Contender bucketJoin() {
+        bench.batch.execute(
+                "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', %s)",
+                Sql.with(bench.fluss));
+        return bench.query(BY_PRIORITY, "order_lines");
+    }
+
+    void growth() throws Exception {
+        bench.report.note(
+                "Reading ten times the rows takes %.1f times as long.",
+                bench.race(bench.query(SCAN, "fresh.shop.lineitem"))[0]
+                        / bench.race(bench.query(SCAN, "fresh.shop.lineitem_tenth"))[0]);
+    }
+
+    void capture() throws Exception {
+        bench.report.note(
+                "Capturing a table of 1,000 partitions takes %.2f s, and one of its partitions %.2f s.",
+                capture(List.of(), 1000), capture(List.of(Map.of("p", "7")), 1));
+    }
+
+    private double capture(List<Map<String, String>> scope, int expected) throws Exception {
+        return bench.race(
+                        () -> {
+                            long start = System.nanoTime();
+                            checkState(
+                                    ReadContexts.capture(
+                                                            "shop.partitioned",
+                                                            bench.fluss,
+                                                            scope,
+                                                            Duration.ZERO)
+                                                    .partitions()
+                                                    .size()
+                                            == expected);
+                            return new Bench.Lap(Bench.secondsSince(start), expected);
+                        })[0];
+    }
+}

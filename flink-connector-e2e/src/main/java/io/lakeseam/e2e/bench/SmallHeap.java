@@ -1,0 +1,129 @@
+package io.lakeseam.e2e.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.apache.flink.util.Preconditions.checkState;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tpch;
+import io.lakeseam.e2e.stack.Warehouse;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.Configuration;
+
+/**
+ * The workloads that must fit a 1 GB heap. They run in a JVM of their own, against the benchmark's
+ * Fluss cluster.
+ */
+public final class SmallHeap {
+    private SmallHeap() {}
+
+    /** Runs this class's main method, and adds its findings to the report. */
+    static void fork(Bench bench) throws Exception {
+        List<String> command =
+                new ArrayList<>(
+                        List.of(
+                                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                                "-Xmx1g",
+                                "-Dlakeseam.log="
+                                        + System.getProperty("lakeseam.log")
+                                        + ".small-heap"));
+        ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+                .filter(argument -> argument.startsWith("--add-opens"))
+                .forEach(command::add);
+        command.addAll(
+                List.of(
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        SmallHeap.class.getName(),
+                        bench.fluss.get("bootstrap.servers"),
+                        bench.warehouse.path()));
+        Process child =
+                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        new String(child.getInputStream().readAllBytes(), UTF_8)
+                .lines()
+                .forEach(line -> bench.report.note("%s", line));
+        checkState(child.waitFor() == 0, "A workload failed with a 1 GB heap.");
+    }
+
+    public static void main(String[] args) {
+        Program.run(
+                () -> {
+                    Path temp = Files.createTempDirectory("lakeseam-small-heap-");
+                    try (FlinkCluster flink =
+                                    new FlinkCluster(
+                                            1,
+                                            2,
+                                            Configuration.fromMap(
+                                                    Map.of("io.tmp.dirs", temp.toString())));
+                            Warehouse warehouse = new Warehouse(args[1])) {
+                        Bench bench =
+                                new Bench(
+                                        flink, Map.of("bootstrap.servers", args[0]), warehouse, 1);
+                        Bench.Lap scan = bench.query(Reads.SCAN, "fresh.shop.untiered").run();
+                        print(
+                                "a scan whose tail is the whole table",
+                                scan,
+                                bench.batch.metric("bytesSpilled"),
+                                temp);
+                        checkState(
+                                scan.answer.equals(
+                                        bench.query(Reads.SCAN, "paimon.shop.plain").run().answer),
+                                "The scan is wrong.");
+                        print(
+                                "the bucket join",
+                                new Reads(bench).bucketJoin().run(),
+                                bench.batch.metric("bytesSpilled"),
+                                temp);
+                        warehouse.drop("wide");
+                        warehouse.create(
+                                "wide",
+                                TableShape.of(Tpch.LINEITEM + ", p BIGINT NOT NULL")
+                                        .key("l_orderkey", "l_linenumber", "p")
+                                        .partitionedBy("p")
+                                        .buckets(4, "l_orderkey"));
+                        print(
+                                "a write into 200 partitions of 4 buckets",
+                                bench.query(
+                                                "INSERT INTO lake.shop.wide SELECT *, COALESCE(MOD(l_partkey, 200), 0) FROM lake.shop.plain")
+                                        .run(),
+                                bench.batch.metric("bytesSpilled"),
+                                temp);
+                        checkState(
+                                scan.answer.equals(
+                                        bench.query(Reads.SCAN, "paimon.shop.wide").run().answer),
+                                "The write is wrong.");
+                    } finally {
+                        org.apache.flink.util.FileUtils.deleteDirectory(temp.toFile());
+                    }
+                });
+    }
+
+    private static void print(String workload, Bench.Lap lap, long spilled, Path temp) {
+        await("the spill files to be removed")
+                .until(
+                        () -> {
+                            try (Stream<Path> files = Files.list(temp)) {
+                                return files.noneMatch(
+                                        file ->
+                                                file.getFileName()
+                                                        .toString()
+                                                        .startsWith("lakeseam-"));
+                            }
+                        });
+        System.out.printf(
+                Locale.ROOT,
+                "With a 1 GB heap and a cold JVM, %s takes %.1f s, spills %,d MB and leaves no file behind.%n",
+                workload,
+                lap.seconds,
+                spilled >> 20);
+    }
+}

@@ -1,0 +1,180 @@
+package io.lakeseam.e2e.bench;
+
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.LiveTable;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tpch;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.paimon.table.sink.BatchTableCommit;
+import org.apache.paimon.table.sink.BatchTableWrite;
+import org.apache.paimon.table.sink.BatchWriteBuilder;
+
+/** Loads each of the benchmark's tables when a workload first needs it. */
+final class Tables {
+    private final Stack stack;
+    private final double scale;
+    private final Map<String, LiveTable> live = new HashMap<>();
+    private final Set<String> copies = new HashSet<>();
+
+    Tables(Stack stack, double scale) {
+        this.stack = stack;
+        this.scale = scale;
+    }
+
+    private LiveTable load(
+            String name, TableShape shape, ThrowingConsumer<LiveTable, Exception> rows)
+            throws Exception {
+        if (!live.containsKey(name)) {
+            System.out.println("    loading " + name);
+            live.put(name, stack.create(name, shape));
+            rows.accept(live.get(name));
+            live.get(name).flush();
+        }
+        return live.get(name);
+    }
+
+    LiveTable lineitem() throws Exception {
+        return withTail("lineitem", scale);
+    }
+
+    void tenth() throws Exception {
+        withTail("lineitem_tenth", scale / 10);
+    }
+
+    private LiveTable withTail(String name, double size) throws Exception {
+        return load(
+                name,
+                Tpch.lineitemShape(),
+                table -> {
+                    Tpch.lineitems(size, table::write);
+                    table.tier();
+                    Tpch.changeLineitems(size, 0, 4, 1, table::write);
+                });
+    }
+
+    /** Tiers the tail and six rounds of changes, with no compaction, and leaves a new tail. */
+    void moreRounds() throws Exception {
+        LiveTable table = lineitem();
+        for (int round = 1; round <= 6; round++) {
+            Tpch.changeLineitems(scale, round, 2, 0, table::write);
+            table.tier();
+        }
+        Tpch.changeLineitems(scale, 7, 4, 1, table::write);
+        // The official connector never ends if a bucket's last write deletes a key that is gone.
+        Tpch.changeLineitems(scale / 100, 8, 50, 0, table::write);
+        table.flush();
+    }
+
+    void orders() throws Exception {
+        load(
+                "orders",
+                Tpch.ordersShape(),
+                table -> {
+                    Tpch.orders(scale, table::write);
+                    table.tier();
+                });
+    }
+
+    void log() throws Exception {
+        load(
+                "lineitem_log",
+                TableShape.of(Tpch.LINEITEM).buckets(4, "l_orderkey"),
+                table -> {
+                    Tpch.lineitems(scale, table::write);
+                    table.tier();
+                    Tpch.changeLineitems(scale, 0, 5, 0, table::write);
+                });
+    }
+
+    void untiered() throws Exception {
+        load("untiered", Tpch.lineitemShape(), table -> Tpch.lineitems(scale, table::write));
+    }
+
+    void tiny() throws Exception {
+        load(
+                "tiny",
+                TableShape.of("id INT NOT NULL").key("id"),
+                table -> {
+                    table.write(GenericRowData.of(1));
+                    table.tier();
+                    table.write(GenericRowData.of(2));
+                });
+    }
+
+    void partitioned() throws Exception {
+        load(
+                "partitioned",
+                TableShape.of("id INT, p STRING").partitionedBy("p"),
+                table -> {
+                    for (int i = 0; i < 1000; i++) {
+                        table.createPartition(Map.of("p", Integer.toString(i)));
+                    }
+                    await().atMost(Duration.ofMinutes(5))
+                            .until(() -> table.leaders().size() == 1000);
+                });
+    }
+
+    Runnable probe() throws Exception {
+        LiveTable table = load("probes", TableShape.of(Tpch.LINEITEM), empty -> {});
+        List<RowData> rows = new ArrayList<>();
+        Tpch.lineitems(0.001, rows::add);
+        return () -> {
+            table.write(rows.get(0));
+            table.flush();
+        };
+    }
+
+    /** The Paimon tables that feed the sinks, all written by Paimon's own code. */
+    void sources() throws Exception {
+        if (!copies.add("plain")) {
+            return;
+        }
+        System.out.println("    loading the sinks' input");
+        BatchWriteBuilder builder =
+                stack.warehouse().create("plain", source()).newBatchWriteBuilder();
+        try (BatchTableWrite write = builder.newWrite();
+                BatchTableCommit commit = builder.newCommit()) {
+            Tpch.lineitems(
+                    scale,
+                    ThrowingConsumer.<GenericRowData>unchecked(
+                            row -> write.write(new FlinkRowWrapper(row))));
+            commit.commit(write.prepareCommit());
+        }
+        copy(
+                "shuffled",
+                "SELECT * FROM paimon.shop.plain ORDER BY MOD(l_orderkey * 982451653 + l_linenumber * 472882027, 1000000007)");
+        copy("shuffled_tenth", "SELECT * FROM paimon.shop.shuffled WHERE MOD(l_partkey, 10) = 0");
+        // A fourth power: a tenth of the keys takes more than half of the rows.
+        copy(
+                "skewed",
+                "SELECT CAST(POWER(l_orderkey / "
+                        + (long) (6e6 * scale)
+                        + "E0, 4) * "
+                        + (long) (1.5e6 * scale)
+                        + " AS BIGINT), "
+                        + String.join(", ", source().rowType().getFieldNames().subList(1, 16))
+                        + " FROM paimon.shop.shuffled");
+    }
+
+    private void copy(String name, String query) throws Exception {
+        stack.warehouse().create(name, source());
+        stack.sql(Map.of("execution.runtime-mode", "BATCH", "parallelism.default", "1"))
+                .run("INSERT INTO paimon.shop." + name + " " + query);
+    }
+
+    private static TableShape source() {
+        return TableShape.of(Tpch.LINEITEM).option("target-file-size", "20mb");
+    }
+}

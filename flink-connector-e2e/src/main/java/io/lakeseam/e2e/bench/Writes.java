@@ -1,0 +1,173 @@
+package io.lakeseam.e2e.bench;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tpch;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.runtime.checkpoint.CheckpointStatsSnapshot;
+import org.apache.paimon.table.FileStoreTable;
+
+/** The write workloads. Both sinks are fed by the same source, from the same Paimon table. */
+final class Writes {
+    private static final String SOURCE =
+            "lake.shop.%s /*+ OPTIONS('scan.bounded.mode' = 'latest-offset') */";
+
+    private final Bench bench;
+    private final Map<String, Double> fileBytes = new HashMap<>();
+    private final Map<String, List<Double>> checkpointMillis = new HashMap<>();
+
+    Writes(Bench bench) {
+        this.bench = bench;
+    }
+
+    void append() throws Exception {
+        compare("Append, bucket-unaware", TableShape.of(Tpch.LINEITEM), "plain");
+        readBack();
+        compare(
+                "Append, 4 buckets",
+                TableShape.of(Tpch.LINEITEM).buckets(4, "l_orderkey"),
+                "plain");
+        bench.report.note(
+                "Ceiling of a write, DuckDB from Parquet to zstd Parquet: %.2f s, and %.2f s with a sort.",
+                duckDb("plain", ""), duckDb("shuffled", "ORDER BY l_orderkey, l_linenumber"));
+    }
+
+    void keyed() throws Exception {
+        compare("Key table, keys in order", Tpch.lineitemShape(), "plain");
+        readBack();
+        compare("Key table, keys shuffled", Tpch.lineitemShape(), "shuffled");
+    }
+
+    void upserts() throws Exception {
+        Sql sql = bench.session(Map.of("execution.checkpointing.interval", "2s"));
+        // Which version of a key comes last differs from run to run, so only the keys are compared.
+        String check = "SELECT COUNT(*), SUM(l_orderkey) FROM %s";
+        bench.report.compare(
+                "Streaming upserts, skewed keys",
+                bench.race(
+                        write(sql, "lake", Tpch.lineitemShape(), "skewed", check),
+                        write(sql, "paimon", Tpch.lineitemShape(), "skewed", check)));
+        bench.report.note(
+                "A checkpoint of the streaming upserts takes %.0f ms, and %.0f ms with the official sink.",
+                checkpoint("lake"), checkpoint("paimon"));
+    }
+
+    void growth() throws Exception {
+        bench.report.note(
+                "Writing ten times the rows, with keys shuffled, takes %.1f times as long.",
+                bench.race(
+                                        write(
+                                                bench.batch,
+                                                "lake",
+                                                Tpch.lineitemShape(),
+                                                "shuffled",
+                                                Reads.SCAN))[0]
+                        / bench.race(
+                                        write(
+                                                bench.batch,
+                                                "lake",
+                                                Tpch.lineitemShape(),
+                                                "shuffled_tenth",
+                                                Reads.SCAN))[0]);
+    }
+
+    private void compare(String workload, TableShape shape, String source) throws Exception {
+        bench.report.compare(
+                workload,
+                bench.race(
+                        write(bench.batch, "lake", shape, source, Reads.SCAN),
+                        write(bench.batch, "paimon", shape, source, Reads.SCAN)));
+    }
+
+    /** Compares the files of the last race, as Paimon's connector reads them. */
+    private void readBack() throws Exception {
+        double[] scan =
+                bench.race(
+                        bench.query(Reads.SCAN, "paimon.shop.by_lake"),
+                        bench.query(Reads.SCAN, "paimon.shop.by_paimon"));
+        String filter =
+                "SELECT COUNT(*), SUM(l_partkey) FROM %s WHERE l_orderkey < 600000 AND l_shipmode = 'AIR'";
+        double[] filtered =
+                bench.race(
+                        bench.query(filter, "paimon.shop.by_lake"),
+                        bench.query(filter, "paimon.shop.by_paimon"));
+        bench.report.note(
+                "Those files of a%s table are %.2f times the size of the official sink's. Paimon's connector scans them in %.2f times the time, and filters them in %.2f.",
+                bench.warehouse.table("by_lake").primaryKeys().isEmpty() ? "n append" : " key",
+                fileBytes.get("lake") / fileBytes.get("paimon"),
+                scan[0] / scan[1],
+                filtered[0] / filtered[1]);
+    }
+
+    Bench.Contender write(Sql sql, String catalog, TableShape shape, String source, String check) {
+        return () -> {
+            String name = "by_" + catalog;
+            bench.warehouse.drop(name);
+            FileStoreTable table = bench.warehouse.create(name, shape);
+            long start = System.nanoTime();
+            sql.run("INSERT INTO %s.shop.%s SELECT * FROM " + SOURCE, catalog, name, source);
+            double seconds = Bench.secondsSince(start);
+            fileBytes.put(
+                    catalog,
+                    table.newSnapshotReader().partitionEntries().stream()
+                            .mapToDouble(entry -> entry.fileSizeInBytes())
+                            .sum());
+            CheckpointStatsSnapshot checkpoints =
+                    bench.flink
+                            .cluster()
+                            .getArchivedExecutionGraph(sql.lastJob())
+                            .get()
+                            .getCheckpointStatsSnapshot();
+            if (checkpoints != null
+                    && checkpoints.getCounts().getNumberOfCompletedCheckpoints() > 0) {
+                checkpointMillis
+                        .computeIfAbsent(catalog, key -> new ArrayList<>())
+                        .add(
+                                (double)
+                                        checkpoints
+                                                .getSummaryStats()
+                                                .getEndToEndDurationStats()
+                                                .getAverage());
+            }
+            return new Bench.Lap(seconds, bench.batch.rows(check, "paimon.shop." + name));
+        };
+    }
+
+    private double checkpoint(String catalog) {
+        return Bench.median(
+                checkpointMillis.get(catalog).stream().mapToDouble(Double::doubleValue).toArray());
+    }
+
+    private double duckDb(String source, String order) throws Exception {
+        Path from = Path.of(bench.warehouse.table(source).location().toUri().getPath());
+        Path to = from.resolveSibling("duckdb.parquet");
+        try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+                Statement statement = duck.createStatement()) {
+            statement.execute("SET threads = 2");
+            return bench.race(
+                            () -> {
+                                long start = System.nanoTime();
+                                int rows =
+                                        statement.executeUpdate(
+                                                "COPY (FROM read_parquet('"
+                                                        + from
+                                                        + "/bucket-0/*.parquet') "
+                                                        + order
+                                                        + ") TO '"
+                                                        + to
+                                                        + "' (COMPRESSION zstd, COMPRESSION_LEVEL 1)");
+                                return new Bench.Lap(Bench.secondsSince(start), rows);
+                            })[0];
+        } finally {
+            Files.deleteIfExists(to);
+        }
+    }
+}

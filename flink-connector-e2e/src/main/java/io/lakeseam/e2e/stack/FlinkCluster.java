@@ -1,0 +1,71 @@
+package io.lakeseam.e2e.stack;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.util.TestStreamEnvironment;
+
+/** A Flink MiniCluster on loopback, whose jobs' metrics {@link JobMetrics} keeps. */
+public final class FlinkCluster implements AutoCloseable {
+    private final MiniCluster cluster;
+
+    public FlinkCluster(int taskManagers, int slots, Configuration more) throws Exception {
+        Configuration settings =
+                Configuration.fromMap(
+                        Map.of(
+                                "rest.bind-port",
+                                "0",
+                                "rest.bind-address",
+                                "127.0.0.1",
+                                "rest.address",
+                                "127.0.0.1",
+                                "jobmanager.bind-host",
+                                "127.0.0.1",
+                                "taskmanager.bind-host",
+                                "127.0.0.1",
+                                "taskmanager.memory.managed.size",
+                                "256mb",
+                                "taskmanager.memory.network.min",
+                                "96mb",
+                                "taskmanager.memory.network.max",
+                                "96mb",
+                                "metrics.reporter.jobs.factory.class",
+                                JobMetrics.Factory.class.getName()));
+        settings.addAll(more);
+        this.cluster =
+                new MiniCluster(
+                        new MiniClusterConfiguration.Builder()
+                                .setConfiguration(settings)
+                                .setNumTaskManagers(taskManagers)
+                                .setNumSlotsPerTaskManager(slots)
+                                .setHaServices(MiniCluster.HaServices.WITH_LEADERSHIP_CONTROL)
+                                .build());
+        cluster.start();
+    }
+
+    public MiniCluster cluster() {
+        return cluster;
+    }
+
+    /** With a parallelism of 2 and no restarts, unless the settings say otherwise. */
+    public StreamExecutionEnvironment environment(Map<String, String> settings) {
+        Configuration all =
+                Configuration.fromMap(
+                        Map.of("parallelism.default", "2", "restart-strategy.type", "none"));
+        all.addAll(Configuration.fromMap(settings));
+        return new TestStreamEnvironment(
+                cluster,
+                all,
+                all.get(org.apache.flink.configuration.CoreOptions.DEFAULT_PARALLELISM),
+                List.of(),
+                List.of());
+    }
+
+    @Override
+    public void close() throws Exception {
+        cluster.close();
+    }
+}

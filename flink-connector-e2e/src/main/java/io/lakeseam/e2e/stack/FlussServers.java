@@ -1,0 +1,106 @@
+package io.lakeseam.e2e.stack;
+
+import static java.util.stream.Collectors.toList;
+import static org.awaitility.Awaitility.await;
+
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.curator.test.InstanceSpec;
+import org.apache.curator.test.TestingServer;
+import org.apache.flink.util.IOUtils;
+import org.apache.fluss.config.Configuration;
+import org.apache.fluss.server.coordinator.CoordinatorServer;
+import org.apache.fluss.server.replica.Replica;
+import org.apache.fluss.server.tablet.TabletServer;
+
+/**
+ * A real Fluss cluster on loopback: ZooKeeper, a coordinator and tablet servers, with a Paimon
+ * lake.
+ */
+public final class FlussServers implements AutoCloseable {
+    private final Path directory;
+    private final TestingServer zooKeeper;
+    private final Map<String, String> settings = new HashMap<>();
+    private final CoordinatorServer coordinator;
+    private final Map<Integer, TabletServer> tablets = new HashMap<>();
+    private final String address;
+
+    public FlussServers(
+            Path directory, String warehouse, int tabletServers, Map<String, String> more)
+            throws Exception {
+        this.directory = directory;
+        this.zooKeeper =
+                new TestingServer(
+                        new InstanceSpec(
+                                directory.resolve("zookeeper").toFile(),
+                                -1,
+                                -1,
+                                -1,
+                                true,
+                                -1,
+                                -1,
+                                -1,
+                                Map.of("clientPortAddress", "127.0.0.1"),
+                                "127.0.0.1"),
+                        true);
+        settings.put("zookeeper.address", zooKeeper.getConnectString());
+        settings.put("bind.listeners", "FLUSS://127.0.0.1:0");
+        settings.put("remote.data.dir", "file://" + directory.resolve("remote"));
+        settings.put("datalake.format", "paimon");
+        settings.put("datalake.paimon.metastore", "filesystem");
+        settings.put("datalake.paimon.warehouse", warehouse);
+        // KV snapshots are taken on request, so that a bucket's baseline never depends on timing.
+        settings.put("kv.snapshot.interval", "1000d");
+        settings.put("max.partition.num", "2000");
+        settings.put("log.index.file-size", "1mb");
+        settings.putAll(more);
+        this.coordinator = new CoordinatorServer(Configuration.fromMap(settings));
+        coordinator.start();
+        this.address =
+                "127.0.0.1:" + coordinator.getRpcServer().getBindEndpoints().get(0).getPort();
+        for (int id = 0; id < tabletServers; id++) {
+            startTabletServer(id);
+        }
+    }
+
+    public String address() {
+        return address;
+    }
+
+    public void startTabletServer(int id) throws Exception {
+        Configuration configuration = Configuration.fromMap(settings);
+        configuration.setString("tablet-server.id", Integer.toString(id));
+        configuration.setString("data.dir", directory.resolve("tablet-" + id).toString());
+        TabletServer server = new TabletServer(configuration);
+        server.start();
+        tablets.put(id, server);
+        await().until(() -> coordinator.getMetadataCache().isAliveTabletServer(id));
+    }
+
+    public void stopTabletServer(int id) throws Exception {
+        tablets.remove(id).close();
+    }
+
+    /** The leaders of a table's buckets. */
+    public List<Replica> leaders(long tableId) {
+        return tablets.values().stream()
+                .flatMap(server -> server.getReplicaManager().onlineReplicas())
+                .filter(
+                        replica ->
+                                replica.isLeader()
+                                        && replica.getTableBucket().getTableId() == tableId)
+                .collect(toList());
+    }
+
+    CoordinatorServer coordinator() {
+        return coordinator;
+    }
+
+    @Override
+    public void close() throws Exception {
+        IOUtils.closeAll(tablets.values());
+        IOUtils.closeAll(coordinator, zooKeeper);
+    }
+}

@@ -1,0 +1,174 @@
+package io.lakeseam.e2e.stack;
+
+import static java.util.Objects.requireNonNull;
+import static org.awaitility.Awaitility.await;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.types.RowKind;
+import org.apache.fluss.client.Connection;
+import org.apache.fluss.client.admin.Admin;
+import org.apache.fluss.client.metadata.KvSnapshots;
+import org.apache.fluss.client.table.Table;
+import org.apache.fluss.client.table.writer.AppendWriter;
+import org.apache.fluss.client.table.writer.TableWriter;
+import org.apache.fluss.client.table.writer.UpsertWriter;
+import org.apache.fluss.flink.row.FlinkAsFlussRow;
+import org.apache.fluss.flink.utils.FlinkConversions;
+import org.apache.fluss.metadata.PartitionSpec;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.metadata.TableChange;
+import org.apache.fluss.metadata.TableInfo;
+import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.server.replica.Replica;
+
+/** A Fluss table to write to, through Fluss's own client. */
+public final class LiveTable {
+    private final Stack stack;
+    private final Connection connection;
+    private final Admin admin;
+    private final TablePath path;
+    private final AtomicReference<Throwable> failure = new AtomicReference<>();
+    private Table table;
+    private TableWriter writer;
+
+    LiveTable(Stack stack, Connection connection, String name, TableShape shape) throws Exception {
+        this.stack = stack;
+        this.connection = connection;
+        this.admin = connection.getAdmin();
+        this.path = TablePath.of(Warehouse.DATABASE, name);
+        admin.createTable(path, shape.forFluss(), false).get();
+        this.table = connection.getTable(path);
+        this.writer = newWriter();
+        if (!info().isPartitioned()) {
+            await().pollInterval(Duration.ofMillis(5))
+                    .until(() -> leaders().size() == info().getNumBuckets());
+        }
+    }
+
+    private TableWriter newWriter() {
+        return info().hasPrimaryKey()
+                ? table.newUpsert().createWriter()
+                : table.newAppend().createWriter();
+    }
+
+    public String name() {
+        return path.getTableName();
+    }
+
+    public TableInfo info() {
+        return table.getTableInfo();
+    }
+
+    public List<Replica> leaders() {
+        return stack.servers().leaders(info().getTableId());
+    }
+
+    /** Appends or upserts a row, or deletes its key if it is a deletion. */
+    public void write(RowData row) {
+        FlinkAsFlussRow fluss = new FlinkAsFlussRow(row);
+        watch(
+                writer instanceof AppendWriter
+                        ? ((AppendWriter) writer).append(fluss)
+                        : row.getRowKind() == RowKind.DELETE
+                                ? ((UpsertWriter) writer).delete(fluss)
+                                : ((UpsertWriter) writer).upsert(fluss));
+    }
+
+    /** Updates only the named columns, which include the key. */
+    public void update(RowData row, String... columns) {
+        watch(
+                table.newUpsert()
+                        .partialUpdate(columns)
+                        .createWriter()
+                        .upsert(new FlinkAsFlussRow(row)));
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The next flush reports a failure.
+    private void watch(CompletableFuture<?> write) {
+        write.whenComplete((result, error) -> failure.compareAndSet(null, error));
+    }
+
+    public void flush() {
+        writer.flush();
+        if (failure.get() != null) {
+            throw new IllegalStateException("A write to " + path + " failed.", failure.get());
+        }
+    }
+
+    /** Has Fluss's tiering job move all that was written into the lake. */
+    public void tier() throws Exception {
+        flush();
+        stack.tiering().tier(info().getTableId());
+    }
+
+    /** Has each bucket with changes take a KV snapshot. */
+    public void snapshotKv() {
+        flush();
+        for (Replica leader : leaders()) {
+            TableBucket bucket = leader.getTableBucket();
+            await().pollInterval(Duration.ofMillis(20))
+                    .until(
+                            () -> {
+                                requireNonNull(leader.getKvSnapshotManager()).triggerSnapshot();
+                                String partition = leader.getPhysicalTablePath().getPartitionName();
+                                KvSnapshots snapshots =
+                                        (partition == null
+                                                        ? admin.getLatestKvSnapshots(path)
+                                                        : admin.getLatestKvSnapshots(
+                                                                path, partition))
+                                                .get();
+                                return snapshots.getLogOffset(bucket.getBucket()).orElse(0)
+                                        == leader.getLogHighWatermark();
+                            });
+        }
+    }
+
+    public void addColumn(String column, LogicalType type) throws Exception {
+        alter(
+                TableChange.addColumn(
+                        column,
+                        FlinkConversions.toFlussType(DataTypes.of(type)),
+                        null,
+                        TableChange.ColumnPosition.last()));
+        await().pollInterval(Duration.ofMillis(5))
+                .until(
+                        () ->
+                                leaders().stream()
+                                        .allMatch(
+                                                leader ->
+                                                        leader.getSchemaGetter()
+                                                                        .getLatestSchemaInfo()
+                                                                        .getSchemaId()
+                                                                == info().getSchemaId()));
+    }
+
+    public void alter(TableChange change) throws Exception {
+        flush();
+        admin.alterTable(path, List.of(change), false).get();
+        table = connection.getTable(path);
+        writer = newWriter();
+    }
+
+    public void createPartition(Map<String, String> values) throws Exception {
+        admin.createPartition(path, new PartitionSpec(values), true).get();
+    }
+
+    public void dropPartition(Map<String, String> values) throws Exception {
+        flush();
+        int before = leaders().size();
+        admin.dropPartition(path, new PartitionSpec(values), false).get();
+        await().pollInterval(Duration.ofMillis(5))
+                .until(() -> leaders().size() <= before - info().getNumBuckets());
+    }
+
+    public void drop() throws Exception {
+        admin.dropTable(path, false).get();
+    }
+}

@@ -1,0 +1,119 @@
+package io.lakeseam.e2e.stack;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import javax.annotation.Nullable;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.IOUtils;
+import org.apache.fluss.client.Connection;
+import org.apache.fluss.client.ConnectionFactory;
+import org.apache.fluss.metadata.DatabaseDescriptor;
+
+/**
+ * Fluss, its tiering job, a Paimon warehouse and a Flink cluster, all real, in this JVM and in one
+ * temporary directory.
+ */
+public final class Stack implements AutoCloseable {
+    private final Path directory = Files.createTempDirectory("lakeseam-stack-");
+    private final Warehouse warehouse = new Warehouse("file://" + directory.resolve("warehouse"));
+    private final FlussServers servers;
+    private final Map<String, String> client = new HashMap<>();
+    private final Connection connection;
+    private final FlinkCluster flink;
+    private @Nullable Tiering tiering;
+
+    /**
+     * @param server settings of Fluss's servers
+     * @param login what Fluss's clients need besides the address
+     */
+    public Stack(
+            int tabletServers,
+            Map<String, String> server,
+            Map<String, String> login,
+            Configuration flinkSettings)
+            throws Exception {
+        org.awaitility.Awaitility.setDefaultTimeout(Duration.ofMinutes(1));
+        org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
+        this.servers = new FlussServers(directory, warehouse.path(), tabletServers, server);
+        client.putAll(login);
+        client.put("bootstrap.servers", servers.address());
+        this.connection = connect();
+        connection
+                .getAdmin()
+                .createDatabase(Warehouse.DATABASE, DatabaseDescriptor.EMPTY, true)
+                .get();
+        Configuration settings = new Configuration(flinkSettings);
+        settings.setString("io.tmp.dirs", Files.createDirectory(flinkTemp()).toString());
+        this.flink = new FlinkCluster(1, 4, settings);
+    }
+
+    public static Stack start() throws Exception {
+        return new Stack(1, Map.of(), Map.of(), new Configuration());
+    }
+
+    private Connection connect() {
+        Map<String, String> settings = new HashMap<>(client);
+        settings.put("client.writer.batch-timeout", "20ms");
+        return ConnectionFactory.createConnection(
+                org.apache.fluss.config.Configuration.fromMap(settings));
+    }
+
+    public Path directory() {
+        return directory;
+    }
+
+    public Path flinkTemp() {
+        return directory.resolve("flink");
+    }
+
+    public FlussServers servers() {
+        return servers;
+    }
+
+    public Warehouse warehouse() {
+        return warehouse;
+    }
+
+    public FlinkCluster flink() {
+        return flink;
+    }
+
+    /** The options that reach this Fluss cluster. */
+    public Map<String, String> fluss() {
+        return Map.copyOf(client);
+    }
+
+    /**
+     * Makes a Fluss table in the database {@code shop}. It has a lake unless its options say
+     * otherwise.
+     */
+    public LiveTable create(String name, TableShape shape) throws Exception {
+        return new LiveTable(this, connection, name, shape);
+    }
+
+    synchronized Tiering tiering() throws Exception {
+        if (tiering == null) {
+            tiering = new Tiering(servers, warehouse.path(), client);
+        }
+        return tiering;
+    }
+
+    public Sql sql(Map<String, String> settings) {
+        return new Sql(flink.environment(settings), client, warehouse.path());
+    }
+
+    public Sql batch() {
+        return sql(Map.of("execution.runtime-mode", "BATCH"));
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.closeAllQuietly(flink, tiering, connection, servers, warehouse);
+        FileUtils.deleteDirectory(directory.toFile());
+    }
+}
