@@ -3,6 +3,7 @@ package io.lakeseam.e2e.stack;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.highavailability.nonha.embedded.HaLeadershipControl;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -11,6 +12,7 @@ import org.apache.flink.streaming.util.TestStreamEnvironment;
 /** A Flink MiniCluster on loopback, whose jobs' metrics {@link JobMetrics} keeps. */
 public final class FlinkCluster implements AutoCloseable {
     private final MiniCluster cluster;
+    private int replaced;
 
     public FlinkCluster(int taskManagers, int slots, Configuration more) throws Exception {
         Configuration settings =
@@ -48,6 +50,22 @@ public final class FlinkCluster implements AutoCloseable {
 
     public MiniCluster cluster() {
         return cluster;
+    }
+
+    /** Ends the TaskManager of a cluster that has one, and starts another. */
+    public void replaceTaskManager() throws Exception {
+        cluster.terminateTaskManager(replaced++).get();
+        cluster.startTaskManager();
+    }
+
+    /**
+     * Takes a job's leadership away and gives it back, so that it recovers as after the loss of its
+     * JobManager.
+     */
+    public void replaceJobManager(org.apache.flink.api.common.JobID job) throws Exception {
+        HaLeadershipControl leadership = cluster.getHaLeadershipControl().orElseThrow();
+        leadership.revokeJobMasterLeadership(job).get();
+        leadership.grantJobMasterLeadership(job).get();
     }
 
     /** With a parallelism of 2 and no restarts, unless the settings say otherwise. */

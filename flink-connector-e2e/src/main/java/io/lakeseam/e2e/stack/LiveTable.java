@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.table.api.DataTypes;
@@ -13,6 +14,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.types.RowKind;
 import org.apache.fluss.client.Connection;
+import org.apache.fluss.client.FlussConnection;
 import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.client.metadata.KvSnapshots;
 import org.apache.fluss.client.table.Table;
@@ -22,6 +24,7 @@ import org.apache.fluss.client.table.writer.UpsertWriter;
 import org.apache.fluss.flink.row.FlinkAsFlussRow;
 import org.apache.fluss.flink.utils.FlinkConversions;
 import org.apache.fluss.metadata.PartitionSpec;
+import org.apache.fluss.metadata.PhysicalTablePath;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.metadata.TableChange;
 import org.apache.fluss.metadata.TableInfo;
@@ -168,7 +171,28 @@ public final class LiveTable {
                 .until(() -> leaders().size() <= before - info().getNumBuckets());
     }
 
+    /** A client that knew the dropped partition of this name would go on writing to it. */
+    public void recreatePartition(Map<String, String> values) throws Exception {
+        createPartition(values);
+        ((FlussConnection) connection)
+                .getMetadataUpdater()
+                .invalidPhysicalTableBucketMeta(
+                        Set.of(PhysicalTablePath.of(path, String.join("$", values.values()))));
+        await().until(
+                        () ->
+                                leaders().stream()
+                                        .anyMatch(
+                                                leader ->
+                                                        values.containsValue(
+                                                                leader.getPhysicalTablePath()
+                                                                        .getPartitionName())));
+        ((FlussConnection) connection)
+                .getMetadataUpdater()
+                .updatePhysicalTableMetadata(
+                        Set.of(PhysicalTablePath.of(path, String.join("$", values.values()))));
+    }
+
     public void drop() throws Exception {
-        admin.dropTable(path, false).get();
+        admin.dropTable(path, true).get();
     }
 }

@@ -24,10 +24,12 @@ import org.apache.flink.util.CollectionUtil;
  * over the warehouse, and {@code paimon} is Paimon's own.
  */
 public final class Sql {
+    private final StreamExecutionEnvironment env;
     private final StreamTableEnvironment tables;
     private @Nullable JobID lastJob;
 
     public Sql(StreamExecutionEnvironment env, Map<String, String> fluss, String warehouse) {
+        this.env = env;
         this.tables =
                 StreamTableEnvironment.create(
                         env,
@@ -52,6 +54,10 @@ public final class Sql {
                 .entrySet().stream()
                         .map(option -> "'" + option.getKey() + "' = '" + option.getValue() + "'")
                         .collect(joining(", "));
+    }
+
+    public StreamExecutionEnvironment environment() {
+        return env;
     }
 
     public StreamTableEnvironment tables() {

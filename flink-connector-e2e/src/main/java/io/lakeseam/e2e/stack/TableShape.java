@@ -6,6 +6,7 @@ import java.util.Map;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.fluss.flink.utils.FlinkConversions;
+import org.apache.fluss.metadata.AggFunctions;
 import org.apache.fluss.metadata.TableDescriptor;
 
 /** The columns, keys and options of a table to be made, in either store. */
@@ -16,6 +17,7 @@ public final class TableShape {
     private List<String> partitionKey = List.of();
     private List<String> bucketKey = List.of();
     private int buckets = -1;
+    private String summed = "";
 
     private TableShape(String columns) {
         this.columns = columns;
@@ -54,6 +56,12 @@ public final class TableShape {
         return this;
     }
 
+    /** Makes a Fluss table that sums one column. */
+    public TableShape summing(String column) {
+        summed = column;
+        return option("table.merge-engine", "aggregation");
+    }
+
     public String columns() {
         return columns;
     }
@@ -69,8 +77,17 @@ public final class TableShape {
 
     TableDescriptor forFluss() {
         org.apache.fluss.metadata.Schema.Builder schema =
-                org.apache.fluss.metadata.Schema.newBuilder()
-                        .fromRowType(FlinkConversions.toFlussRowType(rowType()));
+                org.apache.fluss.metadata.Schema.newBuilder();
+        FlinkConversions.toFlussRowType(rowType())
+                .getFields()
+                .forEach(
+                        field -> {
+                            if (field.getName().equals(summed)) {
+                                schema.column(summed, field.getType(), AggFunctions.SUM());
+                            } else {
+                                schema.column(field.getName(), field.getType());
+                            }
+                        });
         if (!key.isEmpty()) {
             schema.primaryKey(key);
         }

@@ -1,0 +1,100 @@
+package io.lakeseam.e2e.read;
+
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every type that Fluss has, in every place where it allows it. */
+class TypesTest extends StackTest {
+    private final RandomRows random = new RandomRows(1);
+
+    private Model fill(Model table) throws Exception {
+        return table.put(0, 60, i -> random.row(table.type()))
+                .tier()
+                .put(0, 60, i -> random.row(table.type()));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"ARROW", "INDEXED", "COMPACTED"})
+    void asValues(String logFormat) throws Exception {
+        List<String> types = new ArrayList<>(RandomRows.FLAT_TYPES);
+        types.addAll(RandomRows.NESTED_TYPES);
+        assertReads(
+                fill(
+                        fluss(
+                                TableShape.of(RandomRows.columns(types))
+                                        .buckets(2)
+                                        .option("table.log.format", logFormat))));
+    }
+
+    @Test
+    void asKeys() throws Exception {
+        TableShape shape =
+                TableShape.of(
+                        RandomRows.columns(
+                                        RandomRows.FLAT_TYPES.stream()
+                                                .map(type -> type + " NOT NULL")
+                                                .collect(toList()))
+                                + ", v INT");
+        Model table =
+                fluss(
+                        shape.key(
+                                        shape.rowType()
+                                                .getFieldNames()
+                                                .subList(0, RandomRows.FLAT_TYPES.size())
+                                                .toArray(new String[0]))
+                                .buckets(3));
+        table.put(0, 60, i -> new RandomRows(i).row(table.type())).live().snapshotKv();
+        assertReads(table);
+        table.tier()
+                .put(
+                        30,
+                        90,
+                        i -> {
+                            Row row = new RandomRows(i).row(table.type());
+                            row.setField(RandomRows.FLAT_TYPES.size(), -i);
+                            return row;
+                        });
+        assertReads(table);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "p BOOLEAN, q TINYINT, r SMALLINT",
+                "p INT, q BIGINT, r DATE",
+                "p TIME(0), q TIMESTAMP(3), r TIMESTAMP_LTZ(6)",
+                "p CHAR(3), q BINARY(2), r TIMESTAMP(9)",
+                "p FLOAT, q DOUBLE, r TIMESTAMP(0)"
+            })
+    void asPartitionColumns(String columns) throws Exception {
+        TableShape shape =
+                TableShape.of(
+                                "id INT NOT NULL, v INT, "
+                                        + columns.replace(",", " NOT NULL,")
+                                        + " NOT NULL")
+                        .key("id", "p", "q", "r")
+                        .partitionedBy("p", "q", "r");
+        List<LogicalType> types = shape.rowType().getChildren();
+        IntFunction<Row> row =
+                i ->
+                        Row.of(
+                                i % 15,
+                                i,
+                                RandomRows.numbered(types.get(2), i % 3),
+                                RandomRows.numbered(types.get(3), i % 3),
+                                RandomRows.numbered(types.get(4), i % 3));
+        assertReads(fluss(shape).put(0, 12, row).tier().put(12, 21, row));
+    }
+}

@@ -1,0 +1,213 @@
+package io.lakeseam.e2e.sink;
+
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.Rows;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.write.RowRouter;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.paimon.write.TableWriter;
+import io.lakeseam.flink.paimon.write.WriterSetup;
+import io.lakeseam.flink.sink.WriteSpec;
+import java.io.IOException;
+import java.net.URI;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.paimon.format.parquet.ParquetUtil;
+import org.apache.paimon.fs.local.LocalFileIO;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
+import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.ColumnIndex;
+import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.table.source.DataSplit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Both engines write random data to files with the same metadata, which Paimon and DuckDB read
+ * alike.
+ */
+class EncoderPropertyTest extends StackTest {
+    private static final int PAGE_ROWS = 500;
+
+    static IntStream seeds() {
+        return seeds(10);
+    }
+
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void writesWhatPaimonWould(int seed) throws Exception {
+        RandomRows random = new RandomRows(seed);
+        List<String> types = new ArrayList<>(RandomRows.FLAT_TYPES);
+        for (int i = 0; i < 4; i++) {
+            int precision = 1 + (4 * seed + i) % 38;
+            types.add("DECIMAL(" + precision + ", " + random.below(precision + 1) + ")");
+        }
+        types.addAll(List.of("TIMESTAMP(" + seed % 10 + ")", "TIMESTAMP_LTZ(" + seed % 10 + ")"));
+        types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
+        TableShape shape =
+                TableShape.of(
+                                "k "
+                                        + random.pick(RandomRows.KEY_TYPES)
+                                        + " NOT NULL, id BIGINT NOT NULL, "
+                                        + RandomRows.columns(types))
+                        .buckets(1, "id")
+                        .option("parquet.page.row.count.limit", Integer.toString(PAGE_ROWS))
+                        .option("parquet.dictionary.page.size", random.pick("600", "1000000"))
+                        .option("metadata.stats-mode", random.pick("full", "truncate(16)"));
+        if (seed % 2 == 0) {
+            shape.key("k", "id");
+        }
+        List<Row> rows = rows(random, shape.rowType());
+        DataSplit own = write(shape, rows, "columnar");
+        DataSplit stock = write(shape, rows, "sdk");
+
+        assertThat(own.dataFiles().get(0).fileName()).endsWith(".lakeseam.parquet");
+        assertThat(metadata(own.dataFiles().get(0))).isEqualTo(metadata(stock.dataFiles().get(0)));
+        assertThat(footer(own)).isEqualTo(footer(stock));
+        try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+                Statement statement = duck.createStatement();
+                ResultSet differences =
+                        statement.executeQuery(
+                                String.format(
+                                        "SELECT (SELECT COUNT(*) FROM '%s'), COUNT(*) FROM (FROM read_parquet('%1$s', file_row_number = true) EXCEPT FROM read_parquet('%s', file_row_number = true))",
+                                        path(own), path(stock)))) {
+            differences.next();
+            assertThat(List.of(differences.getLong(1), differences.getLong(2)))
+                    .containsExactly((long) rows.size(), 0L);
+        }
+    }
+
+    /**
+     * Each column is constant, in runs, of few values, or of many, and some change their habit
+     * halfway.
+     */
+    private static List<Row> rows(RandomRows random, RowType type) {
+        List<Row> rows =
+                IntStream.range(0, 1 + random.below(4000))
+                        .mapToObj(i -> random.row(type))
+                        .collect(toList());
+        for (int column = 2; column < type.getFieldCount(); column++) {
+            int habit = random.below(6);
+            int until = random.oneIn(3) ? rows.size() / 2 : rows.size();
+            for (int i = 1; i < until && habit < 4; i++) {
+                rows.get(i)
+                        .setField(
+                                column,
+                                habit == 3 && type.getTypeAt(column).isNullable()
+                                        ? null
+                                        : rows.get(
+                                                        habit == 0
+                                                                ? 0
+                                                                : habit == 1
+                                                                        ? i - i % 37
+                                                                        : random.below(
+                                                                                Math.min(i, 20)))
+                                                .getField(column));
+            }
+        }
+        int step = 1 + random.below(1 << random.below(30));
+        for (int i = 0; i < rows.size(); i++) {
+            rows.get(i).setField(1, (long) i * step + random.below(step) - 1000);
+        }
+        return rows;
+    }
+
+    private DataSplit write(TableShape shape, List<Row> rows, String engine) throws Exception {
+        String name = paimon(shape);
+        SinkTable table =
+                WriteSpec.lookUp(
+                                TableOptions.locate(
+                                        map(
+                                                "table",
+                                                "shop." + name,
+                                                "paimon.warehouse",
+                                                stack.warehouse().path()),
+                                        List.of()),
+                                Map.of(),
+                                null)
+                        .table();
+        try (TableWriter writer =
+                        new TableWriter(
+                                new WriterSetup(table, "test")
+                                        .columnar(engine.equals("columnar")));
+                TableCommitImpl commit = table.unwrap().newCommit("test")) {
+            RowRouter router =
+                    new RowRouter(
+                            table,
+                            shape.rowType().getFieldNames(),
+                            1,
+                            ThrowingConsumer.unchecked(writer::write));
+            rows.stream().map(new Rows(shape.rowType())::internal).forEach(router::add);
+            router.flush();
+            commit.commit(1, writer.prepare(1, true).messages());
+        }
+        assertSameRows(stored(name), rows);
+        return table.unwrap().newSnapshotReader().read().dataSplits().get(0);
+    }
+
+    private static List<Object> metadata(DataFileMeta file) {
+        return Arrays.asList(
+                file.rowCount(),
+                file.minKey(),
+                file.maxKey(),
+                file.keyStats(),
+                file.valueStats(),
+                file.minSequenceNumber(),
+                file.maxSequenceNumber(),
+                file.deleteRowCount(),
+                file.level(),
+                file.fileSource());
+    }
+
+    /**
+     * The schema with its field ids, and each column's statistics. Each page's index is checked
+     * against that page's rows.
+     */
+    private static List<String> footer(DataSplit split) throws IOException {
+        List<String> parts = new ArrayList<>();
+        try (ParquetFileReader reader =
+                ParquetUtil.getParquetReader(
+                        LocalFileIO.create(),
+                        new org.apache.paimon.fs.Path(path(split)),
+                        split.dataFiles().get(0).fileSize())) {
+            parts.add(reader.getFileMetaData().getSchema().toString());
+            for (ColumnChunkMetaData column : reader.getRowGroups().get(0).getColumns()) {
+                parts.add(column.getPath() + " " + column.getStatistics());
+                ColumnIndex index = reader.readColumnIndex(column);
+                parts.add(
+                        index == null
+                                ? "no index"
+                                : ""
+                                        + index.getNullCounts().stream()
+                                                .mapToLong(Long::longValue)
+                                                .sum());
+                if (index != null
+                        && reader.readOffsetIndex(column).getPageCount()
+                                == (split.rowCount() + PAGE_ROWS - 1) / PAGE_ROWS) {
+                    parts.add(index.toString());
+                }
+            }
+        }
+        return parts;
+    }
+
+    private static String path(DataSplit split) {
+        return URI.create(split.bucketPath()).getPath() + "/" + split.dataFiles().get(0).fileName();
+    }
+}

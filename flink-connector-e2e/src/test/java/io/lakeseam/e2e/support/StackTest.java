@@ -1,0 +1,175 @@
+package io.lakeseam.e2e.support;
+
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.lakeseam.e2e.stack.LiveTable;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.flink.common.Failures;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.ExceptionUtils;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.function.Executable;
+
+/** A test on the stack that the whole suite shares. Its tables and jobs end with it. */
+@Timeout(value = 3, unit = TimeUnit.MINUTES)
+public abstract class StackTest {
+    protected static final List<String> ENGINES = List.of("columnar", "sdk");
+    private static final AtomicInteger NAMES = new AtomicInteger();
+    private static Stack shared;
+
+    protected final Stack stack = stack();
+    protected final Sql sql = stack.batch();
+    private final List<LiveTable> tables = new ArrayList<>();
+
+    public static synchronized Stack sharedStack() {
+        if (shared == null) {
+            try {
+                shared = Stack.start();
+            } catch (Exception e) {
+                throw new IllegalStateException("The stack did not start.", e);
+            }
+            Runtime.getRuntime()
+                    .addShutdownHook(
+                            new Thread(
+                                    () ->
+                                            org.apache.flink.util.FileUtils.deleteDirectoryQuietly(
+                                                    shared.directory().toFile())));
+        }
+        return shared;
+    }
+
+    protected Stack stack() {
+        return sharedStack();
+    }
+
+    @AfterEach
+    void cleanUp() throws Exception {
+        FaultyFiles.reset();
+        for (JobStatusMessage job : stack.flink().cluster().listJobs().get()) {
+            if (!job.getJobState().isTerminalState()) {
+                stack.flink()
+                        .cluster()
+                        .cancelJob(job.getJobId())
+                        .exceptionally(ended -> null)
+                        .get();
+                stack.flink().cluster().requestJobResult(job.getJobId()).get();
+            }
+        }
+        for (LiveTable table : tables) {
+            table.drop();
+        }
+    }
+
+    public static String newName() {
+        return "t" + NAMES.incrementAndGet();
+    }
+
+    /**
+     * How many seeds or rounds a property test runs: a few, or what {@code -Dlakeseam.rounds} says.
+     */
+    protected static IntStream seeds(int usual) {
+        int first = Integer.getInteger("lakeseam.seed", 0);
+        return IntStream.range(first, first + Integer.getInteger("lakeseam.rounds", usual));
+    }
+
+    protected final Model fluss(TableShape shape) throws Exception {
+        LiveTable table = stack.create(newName(), shape);
+        tables.add(table);
+        return new Model(table, shape);
+    }
+
+    /** Makes a Paimon table, and returns its name. */
+    protected final String paimon(TableShape shape) throws Exception {
+        String name = newName();
+        stack.warehouse().create(name, shape);
+        return name;
+    }
+
+    /** A Paimon table's rows, as Paimon's own reader gives them. */
+    protected final List<Row> stored(String name) throws Exception {
+        return PaimonRows.read(stack.warehouse().table(name));
+    }
+
+    protected final Sql streaming(String... settings) {
+        return stack.sql(map(settings));
+    }
+
+    protected final String newFile() {
+        return stack.directory().resolve(newName() + ".json").toString();
+    }
+
+    public static Map<String, String> map(String... keysAndValues) {
+        Map<String, String> map = new HashMap<>();
+        for (int i = 0; i < keysAndValues.length; i += 2) {
+            map.put(keysAndValues[i], keysAndValues[i + 1]);
+        }
+        return map;
+    }
+
+    protected static String hint(String... keysAndValues) {
+        return " /*+ OPTIONS(" + Sql.with(map(keysAndValues)) + ") */";
+    }
+
+    /** Checks that both engines read exactly the model's rows. */
+    protected final void assertReads(Model table) throws Exception {
+        assertReads(table, "", table.rows());
+    }
+
+    protected final void assertReads(Model table, String clause, List<Row> expected)
+            throws Exception {
+        for (String engine : ENGINES) {
+            assertSameRows(
+                    sql.rows("SELECT * FROM " + table + hint("scan.engine", engine) + " " + clause),
+                    expected);
+            assertThat(sql.metric(engine.equals("sdk") ? "columnarRowsRead" : "sdkRowsRead"))
+                    .as("rows that left the %s engine", engine)
+                    .isZero();
+        }
+    }
+
+    /** Compares as multisets, in linear time and with a short message. */
+    public static void assertSameRows(Collection<Row> actual, Collection<Row> expected) {
+        Map<Row, Integer> surplus = new HashMap<>();
+        actual.forEach(row -> surplus.merge(Rows.comparable(row), 1, Integer::sum));
+        expected.forEach(row -> surplus.merge(Rows.comparable(row), -1, Integer::sum));
+        assertThat(
+                        surplus.entrySet().stream()
+                                .filter(row -> row.getValue() != 0)
+                                .limit(6)
+                                .collect(toList()))
+                .as(
+                        "extra (+) and missing (-) rows, of %d where %d were expected",
+                        actual.size(), expected.size())
+                .isEmpty();
+    }
+
+    /** Checks that an action ends in Lakeseam's own error, with all these words. */
+    public static void assertRefused(Executable action, String... words) {
+        Throwable error = catchThrowable(action::execute);
+        assertThat(error).as("the error that names %s", List.of(words)).isNotNull();
+        String trace = ExceptionUtils.stringifyException(error);
+        assertThat(
+                        trace.lines()
+                                .filter(
+                                        line ->
+                                                line.contains("io.lakeseam.flink.LakeseamException")
+                                                        || line.contains("Failures$Refusal"))
+                                .reduce((first, second) -> first + second)
+                                .orElse("no error of Lakeseam's: " + Failures.reason(error)))
+                .contains(words);
+    }
+}
