@@ -170,6 +170,13 @@
       <version>3.50.3.0</version>
       <scope>test</scope>
     </dependency>
+    <!-- Flink's dynamic partition pruning needs Scala at run time. Its distribution has it in lib/. -->
+    <dependency>
+      <groupId>org.scala-lang</groupId>
+      <artifactId>scala-library</artifactId>
+      <version>2.12.7</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -65,6 +65,8 @@ class CatalogTest extends StackTest {
                 List.of(Row.of(1, "x"), Row.of(2, "y")));
         assertThat(sql.rows("SHOW CREATE TABLE %s.c", database).toString())
                 .contains("'bucket' = '2'", "PARTITIONED BY (`p`)");
+        assertThat(sql.rows("SHOW PARTITIONS %s.a", database))
+                .containsExactlyInAnyOrder(Row.of("p=x"), Row.of("p=y"));
         assertRefused(
                 () -> sql.execute("CREATE TABLE %s.d (k INT) WITH ('buckets' = '2')", database),
                 "Did you mean 'bucket'");

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.context;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -67,7 +68,9 @@ class SavedContextTest extends StackTest {
                 .put(1, 3, 3)
                 .flush();
         expire(table);
-        assertSameRows(sql.rows("SELECT id, v FROM " + at(table, file)), frozen);
+        assertSameRows(
+                sql.rows("SELECT * FROM %s WHERE added IS NULL", at(table, file)),
+                frozen.stream().map(row -> Row.join(row, new Row(1))).collect(toList()));
         sql.execute(
                 "CREATE TABLE then_ (id INT, v INT) WITH ('connector' = 'lakeseam', 'table' = '%s', 'scan.context' = '%s', 'scan.engine' = 'sdk', %s)",
                 table.name(), file, Sql.with(stack.fluss()));
@@ -77,7 +80,7 @@ class SavedContextTest extends StackTest {
                         Instant.now().plus(Duration.ofHours(23)),
                         Instant.now().plus(Duration.ofDays(1)));
 
-        sql.rows("CALL fresh.sys.release('%s')", file);
+        sql.rows("CALL fresh.sys.`release`('%s')", file);
         assertThat(check(file).getField(0)).isEqualTo(false);
         assertRefused(
                 () -> sql.rows("SELECT * FROM then_"), table.name(), "lake snapshot 1 has expired");
@@ -221,8 +224,19 @@ class SavedContextTest extends StackTest {
         String file = newFile();
         sql.rows("CALL lake.sys.freeze('shop.%s', '%s', '1 h')", name, file);
         PaimonRows.write(stack.warehouse().table(name), List.of(Row.of(1, 2)));
-        assertThat(sql.rows("SELECT * FROM lake.shop." + name + hint("scan.context", file)))
-                .containsExactly(Row.of(1, 1));
+        stack.warehouse()
+                .alter(
+                        name,
+                        org.apache.paimon.schema.SchemaChange.addColumn(
+                                "added", org.apache.paimon.types.DataTypes.INT()));
+        for (String engine : ENGINES) {
+            assertThat(
+                            sql.rows(
+                                    "SELECT * FROM lake.shop."
+                                            + name
+                                            + hint("scan.context", file, "scan.engine", engine)))
+                    .containsExactly(Row.of(1, 1, null));
+        }
     }
 
     @Test

@@ -125,7 +125,8 @@ class PushdownTest extends StackTest {
         assertThat(sql.rows("SELECT s FROM %s WHERE id = 100", table))
                 .containsExactly(Row.of("s100"));
         assertThat(sql.metric("tailRows")).isLessThan(60);
-        assertThat(sql.metric("lakeRows")).isLessThan(100);
+        // Parquet's pages hold at least 100 rows, and one is read in each partition.
+        assertThat(sql.metric("lakeRows")).isLessThanOrEqualTo(200);
     }
 
     @Test

@@ -115,7 +115,7 @@ class DifferentialTest extends StackTest {
         }
         if (!random.oneIn(3)) {
             shape.buckets(1 + random.below(4), "id")
-                    .option("bucket-function.type", random.pick("default", "mod", "hive"));
+                    .option("bucket-function.type", random.pick("default", "mod"));
         }
         if (merge.equals("append")) {
             return shape;

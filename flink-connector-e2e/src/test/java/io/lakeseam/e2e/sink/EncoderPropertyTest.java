@@ -30,9 +30,16 @@ import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.format.parquet.ParquetUtil;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnReader;
+import org.apache.paimon.shade.org.apache.parquet.column.impl.ColumnReadStoreImpl;
+import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
+import org.apache.paimon.shade.org.apache.parquet.example.data.simple.convert.GroupRecordConverter;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
-import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.ColumnIndex;
+import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.ColumnIndexBuilder;
+import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.OffsetIndex;
+import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.source.DataSplit;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -80,6 +87,7 @@ class EncoderPropertyTest extends StackTest {
         assertThat(own.dataFiles().get(0).fileName()).endsWith(".lakeseam.parquet");
         assertThat(metadata(own.dataFiles().get(0))).isEqualTo(metadata(stock.dataFiles().get(0)));
         assertThat(footer(own)).isEqualTo(footer(stock));
+        checkPageIndexes(own, stock);
         try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
                 Statement statement = duck.createStatement();
                 ResultSet differences =
@@ -175,36 +183,95 @@ class EncoderPropertyTest extends StackTest {
                 file.fileSource());
     }
 
-    /**
-     * The schema with its field ids, and each column's statistics. Each page's index is checked
-     * against that page's rows.
-     */
+    /** The schema with its field ids, and each column's statistics. */
     private static List<String> footer(DataSplit split) throws IOException {
         List<String> parts = new ArrayList<>();
-        try (ParquetFileReader reader =
-                ParquetUtil.getParquetReader(
-                        LocalFileIO.create(),
-                        new org.apache.paimon.fs.Path(path(split)),
-                        split.dataFiles().get(0).fileSize())) {
+        try (ParquetFileReader reader = open(split)) {
             parts.add(reader.getFileMetaData().getSchema().toString());
             for (ColumnChunkMetaData column : reader.getRowGroups().get(0).getColumns()) {
                 parts.add(column.getPath() + " " + column.getStatistics());
-                ColumnIndex index = reader.readColumnIndex(column);
-                parts.add(
-                        index == null
-                                ? "no index"
-                                : ""
-                                        + index.getNullCounts().stream()
-                                                .mapToLong(Long::longValue)
-                                                .sum());
-                if (index != null
-                        && reader.readOffsetIndex(column).getPageCount()
-                                == (split.rowCount() + PAGE_ROWS - 1) / PAGE_ROWS) {
-                    parts.add(index.toString());
-                }
             }
         }
         return parts;
+    }
+
+    /**
+     * The two encoders cut pages at other rows, so each page's index is checked against the rows
+     * that it covers.
+     */
+    private static void checkPageIndexes(DataSplit own, DataSplit stock) throws IOException {
+        try (ParquetFileReader reader = open(own);
+                ParquetFileReader reference = open(stock)) {
+            MessageType schema = reader.getFileMetaData().getSchema();
+            ColumnReadStoreImpl values =
+                    new ColumnReadStoreImpl(
+                            reference.readNextRowGroup(),
+                            new GroupRecordConverter(schema).getRootConverter(),
+                            schema,
+                            null);
+            for (int i = 0; i < schema.getColumns().size(); i++) {
+                ColumnDescriptor column = schema.getColumns().get(i);
+                ColumnChunkMetaData chunk = reader.getRowGroups().get(0).getColumns().get(i);
+                OffsetIndex pages = reader.readOffsetIndex(chunk);
+                ColumnIndexBuilder expected =
+                        ColumnIndexBuilder.getBuilder(column.getPrimitiveType(), 64);
+                ColumnReader rows = values.getColumnReader(column);
+                for (int page = 0; page < pages.getPageCount(); page++) {
+                    expected.add(
+                            statistics(
+                                    rows,
+                                    pages.getLastRowIndex(page, own.rowCount())
+                                            - pages.getFirstRowIndex(page)
+                                            + 1));
+                }
+                assertThat(reader.readColumnIndex(chunk) == null)
+                        .isEqualTo(
+                                reference.readColumnIndex(
+                                                reference.getRowGroups().get(0).getColumns().get(i))
+                                        == null);
+                if (reader.readColumnIndex(chunk) != null) {
+                    assertThat(reader.readColumnIndex(chunk))
+                            .hasToString(String.valueOf(expected.build()));
+                }
+            }
+        }
+    }
+
+    private static Statistics<?> statistics(ColumnReader rows, long count) {
+        Statistics<?> statistics = Statistics.createStats(rows.getDescriptor().getPrimitiveType());
+        for (long i = 0; i < count; i++, rows.consume()) {
+            if (rows.getCurrentDefinitionLevel() < rows.getDescriptor().getMaxDefinitionLevel()) {
+                statistics.incrementNumNulls();
+                continue;
+            }
+            switch (rows.getDescriptor().getPrimitiveType().getPrimitiveTypeName()) {
+                case BOOLEAN:
+                    statistics.updateStats(rows.getBoolean());
+                    break;
+                case INT32:
+                    statistics.updateStats(rows.getInteger());
+                    break;
+                case INT64:
+                    statistics.updateStats(rows.getLong());
+                    break;
+                case FLOAT:
+                    statistics.updateStats(rows.getFloat());
+                    break;
+                case DOUBLE:
+                    statistics.updateStats(rows.getDouble());
+                    break;
+                default:
+                    statistics.updateStats(rows.getBinary());
+            }
+        }
+        return statistics;
+    }
+
+    private static ParquetFileReader open(DataSplit split) throws IOException {
+        return ParquetUtil.getParquetReader(
+                LocalFileIO.create(),
+                new org.apache.paimon.fs.Path(path(split)),
+                split.dataFiles().get(0).fileSize());
     }
 
     private static String path(DataSplit split) {

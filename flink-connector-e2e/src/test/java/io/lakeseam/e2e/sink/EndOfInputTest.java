@@ -86,7 +86,7 @@ class EndOfInputTest extends StackTest {
                     .sinkTo(
                             LakeseamSink.builder()
                                     .table("shop." + name)
-                                    .options(FaultyFiles.options(stack.warehouse()))
+                                    .options(FaultyFiles.sinkOptions(stack.warehouse()))
                                     .engine(engine)
                                     .build());
             assertThat(JobMetrics.sum(env.execute().getJobID(), "commitsFiltered")).isOne();

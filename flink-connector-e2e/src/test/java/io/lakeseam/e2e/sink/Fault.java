@@ -56,9 +56,9 @@ enum Fault {
             }),
     CRASH_WITH_SEVERAL_COMMITS_PENDING(
             job -> {
-                CompletableFuture<Boolean> first = job.holdCheckpoint();
-                CompletableFuture<Boolean> second = job.emit(50).holdCheckpoint();
-                // The third completes first, and its commit fails after the first one's.
+                job.holdCheckpoint().cancel(false);
+                job.emit(50).holdCheckpoint().cancel(false);
+                // Only the third completes, and the job fails after the first one's commit.
                 job.emit(50)
                         .failing(
                                 1,
@@ -66,8 +66,6 @@ enum Fault {
                                     FaultyFiles.afterCommit(crashAt(List.of(any())));
                                     job.trigger();
                                 });
-                first.complete(true);
-                second.complete(true);
             }),
     SLOW_COMMIT_WHILE_BUCKETS_IDLE(
             job -> {

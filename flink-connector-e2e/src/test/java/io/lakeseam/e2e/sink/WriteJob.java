@@ -62,7 +62,7 @@ final class WriteJob {
         this.cluster = stack.flink().cluster();
         this.kind = kind;
         this.table = table;
-        options.putAll(FaultyFiles.options(stack.warehouse()));
+        options.putAll(FaultyFiles.sinkOptions(stack.warehouse()));
         options.put("sink.engine", engine.name());
     }
 

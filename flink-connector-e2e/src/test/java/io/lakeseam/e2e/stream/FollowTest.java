@@ -223,7 +223,7 @@ class FollowTest extends StackTest {
                         "0s");
         stream.execute(
                 "CREATE TABLE target (id INT, v INT, PRIMARY KEY (id) NOT ENFORCED) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', %s)",
-                copy, Sql.with(FaultyFiles.options(stack.warehouse())));
+                copy, Sql.with(FaultyFiles.sinkOptions(stack.warehouse())));
         stream.execute("INSERT INTO target SELECT * FROM " + table);
         for (int round = 1; round <= 6; round++) {
             int version = round;

@@ -4,6 +4,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.e2e.stack.Warehouse;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.Map;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.catalog.CatalogContext;
@@ -33,6 +34,13 @@ public final class FaultyFiles extends LocalFileIO {
                 warehouse.path().replace("file:", "faulty:"),
                 "paimon.faulty.password",
                 PASSWORD);
+    }
+
+    /** For a sink. Paimon would otherwise try a commit again, and the task would not fail. */
+    public static Map<String, String> sinkOptions(Warehouse warehouse) {
+        Map<String, String> options = new HashMap<>(options(warehouse));
+        options.put("commit.max-retries", "0");
+        return options;
     }
 
     public static void beforeCommit(Hook<Snapshot> hook) {
@@ -85,8 +93,8 @@ public final class FaultyFiles extends LocalFileIO {
         void at(T value) throws IOException;
     }
 
-    /** Ends a task at once. Paimon would catch an exception, and try again. */
-    public static final class Crash extends Error {
+    /** Fails a task. */
+    public static final class Crash extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
         public Crash() {

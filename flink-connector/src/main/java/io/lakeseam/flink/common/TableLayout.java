@@ -78,7 +78,7 @@ public final class TableLayout implements Serializable {
         return bucketCount;
     }
 
-    /** {@code paimon}, {@code mod}, {@code hive}, {@code fluss} or {@code iceberg}. */
+    /** {@code paimon}, {@code mod}, {@code fluss} or {@code iceberg}. */
     public String bucketFunction() {
         return bucketFunction;
     }

@@ -49,7 +49,10 @@ final class Leaders {
                         .map(TableBucket::getPartitionId)
                         .filter(Objects::nonNull)
                         .collect(toSet());
-        metadata.updateMetadata(
-                Set.of(table.path()), null, partitions.isEmpty() ? null : partitions);
+        // Fluss takes in a partition's metadata only if it knew the table's before the request.
+        metadata.updateMetadata(Set.of(table.path()), null, null);
+        if (!partitions.isEmpty()) {
+            metadata.updateMetadata(Set.of(table.path()), null, partitions);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
@@ -27,6 +28,8 @@ import org.apache.paimon.table.FallbackReadFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.utils.FileStorePathFactory;
+import org.apache.paimon.utils.InternalRowPartitionComputer;
 
 /** A Paimon table with this job's options, and its snapshots and tags. */
 @Internal
@@ -237,6 +240,20 @@ public final class PaimonTable {
                                 .findFirst();
                     }
                 });
+    }
+
+    public List<Map<String, String>> partitions() {
+        InternalRowPartitionComputer names =
+                FileStorePathFactory.getPartitionComputer(
+                        table.schema().logicalPartitionType(),
+                        table.coreOptions().partitionDefaultName(),
+                        false);
+        return call(
+                "list the partitions of " + name,
+                () ->
+                        table.newSnapshotReader().partitions().stream()
+                                .map(names::generatePartValues)
+                                .collect(toList()));
     }
 
     public void createTag(String tag, Snapshot snapshot, Duration keep) {

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.PartitionNames;
-import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.FrozenLake;
@@ -51,8 +50,7 @@ public final class ScanPlanner {
         this.context = context;
         this.layout = context.frozen().layout();
         this.partitions = partitions;
-        // The table may have changed since the query was planned.
-        RowTypes.checkReadable(spec.table(), layout.rowType(), spec.columns());
+
         context.scope().outside().stream()
                 .filter(partitions::selects)
                 .findFirst()

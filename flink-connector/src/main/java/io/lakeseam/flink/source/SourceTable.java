@@ -61,7 +61,12 @@ public final class SourceTable implements Serializable {
                     .filter(Objects::nonNull)
                     .forEach(handle::checkOwns);
             ReadContext context = window.context();
-            TableLayout layout = context == null ? handle.layout() : context.frozen().layout();
+            TableLayout layout = handle.layout();
+            if (context != null
+                    && !layout.rowType().getFields().containsAll(context.rowType().getFields())) {
+                // Where columns were only added since, a query may name them too, and gets NULL.
+                layout = context.frozen().layout();
+            }
             boolean changelog = window.follows() || window.isLogOnly();
             return new SourceTable(
                     location,

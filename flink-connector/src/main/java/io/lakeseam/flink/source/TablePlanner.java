@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.PartitionNames;
+import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.PartitionRanges;
@@ -76,6 +77,10 @@ public final class TablePlanner implements AutoCloseable {
      */
     public List<BucketWork> plan(Predicate<RowData> dynamic) {
         checkSameKeys(layout());
+        if (window.context() == null) {
+            // The table may have changed since the query was planned.
+            RowTypes.checkReadable(spec.table(), layout().rowType(), spec.columns());
+        }
         PartitionChoice partitions = new PartitionChoice(layout(), spec.filter(), dynamic);
         ReadContext saved = window.context();
         if (saved != null) {

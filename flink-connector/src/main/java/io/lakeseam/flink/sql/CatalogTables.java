@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sql;
 
+import io.lakeseam.flink.common.PartitionNames;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableLocation;
@@ -8,11 +9,14 @@ import io.lakeseam.flink.context.TableHandle;
 import io.lakeseam.flink.context.TableOptions;
 import io.lakeseam.flink.source.SeamsInput;
 import io.lakeseam.flink.source.SourceOptions;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
@@ -96,6 +100,24 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
             schema.primaryKey(layout.primaryKey());
         }
         return CatalogTable.of(schema.build(), null, layout.partitionKey(), options);
+    }
+
+    /** A Fluss table's live partitions, or a Paimon table's. */
+    List<Map<String, String>> partitions(ObjectPath path) {
+        try (TableHandle handle = handle(path)) {
+            if (!address.isFluss() || is(path.getObjectName(), LAKE)) {
+                return handle.paimon().partitions();
+            }
+            List<String> key = handle.layout().partitionKey();
+            List<Map<String, String>> partitions = new ArrayList<>();
+            for (String name : new TreeSet<>(handle.fluss().partitions().keySet())) {
+                Map<String, String> values = new LinkedHashMap<>();
+                PartitionNames.parts(name)
+                        .forEach(part -> values.put(key.get(values.size()), part));
+                partitions.add(values);
+            }
+            return partitions;
+        }
     }
 
     private TableHandle handle(ObjectPath path) {

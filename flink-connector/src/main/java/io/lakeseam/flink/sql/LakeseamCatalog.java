@@ -1,6 +1,7 @@
 package io.lakeseam.flink.sql;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
@@ -19,6 +20,7 @@ import java.util.function.Function;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogDatabase;
 import org.apache.flink.table.catalog.CatalogDatabaseImpl;
+import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.catalog.ResolvedSchema;
@@ -231,6 +233,19 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
                     "Cannot drop %s: it is the lake of a Fluss table. If that table is gone, drop it through the 'paimon' catalog.",
                     name);
         }
+    }
+
+    @Override
+    public List<CatalogPartitionSpec> listPartitions(ObjectPath path) {
+        return listPartitions(path, new CatalogPartitionSpec(Map.of()));
+    }
+
+    @Override
+    public List<CatalogPartitionSpec> listPartitions(ObjectPath path, CatalogPartitionSpec part) {
+        return tables.partitions(path).stream()
+                .filter(values -> values.entrySet().containsAll(part.getPartitionSpec().entrySet()))
+                .map(CatalogPartitionSpec::new)
+                .collect(toList());
     }
 
     @Override

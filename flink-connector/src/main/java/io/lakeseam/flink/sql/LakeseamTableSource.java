@@ -231,7 +231,11 @@ final class LakeseamTableSource
 
     @Override
     public List<String> listAcceptedFilterFields() {
-        return table.layout().partitionKey();
+        // Flink 1.20 puts a Scala list into the job, which a cluster without flink-scala cannot
+        // load.
+        boolean hasScala =
+                getClass().getClassLoader().getResource("scala/collection/Seq.class") != null;
+        return hasScala ? table.layout().partitionKey() : List.of();
     }
 
     @Override

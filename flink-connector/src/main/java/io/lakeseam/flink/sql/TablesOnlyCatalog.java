@@ -52,16 +52,6 @@ abstract class TablesOnlyCatalog extends AbstractCatalog {
     }
 
     @Override
-    public List<CatalogPartitionSpec> listPartitions(ObjectPath table) {
-        throw partitions(table);
-    }
-
-    @Override
-    public List<CatalogPartitionSpec> listPartitions(ObjectPath table, CatalogPartitionSpec spec) {
-        throw partitions(table);
-    }
-
-    @Override
     public List<CatalogPartitionSpec> listPartitionsByFilter(
             ObjectPath table, List<Expression> filters) {
         throw partitions(table);
@@ -101,7 +91,7 @@ abstract class TablesOnlyCatalog extends AbstractCatalog {
     }
 
     private LakeseamException partitions(ObjectPath table) {
-        return unsupported("list or change the partitions of " + table);
+        return unsupported("describe or change single partitions of " + table);
     }
 
     @Override

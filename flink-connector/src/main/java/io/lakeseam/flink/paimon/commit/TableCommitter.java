@@ -21,6 +21,7 @@ import java.util.function.UnaryOperator;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.DataFilePathFactories;
 import org.slf4j.Logger;
@@ -94,10 +95,7 @@ public final class TableCommitter implements AutoCloseable {
 
     private boolean commitLive(Commit commit) {
         Snapshots snapshots = snapshots(commit.run.user);
-        boolean endsWatermark =
-                commit.ending == Commit.Ending.LAST
-                        && table.optionValues().containsKey("end-input.watermark");
-        if (commit.changes.isEmpty() && !endsWatermark && !snapshots.wantsEmptySnapshot()) {
+        if (!needsSnapshot(commit, snapshots)) {
             return true;
         }
         Optional<Stamp> last = snapshots.latest();
@@ -113,6 +111,19 @@ public final class TableCommitter implements AutoCloseable {
         return true;
     }
 
+    private boolean needsSnapshot(Commit commit, Snapshots snapshots) {
+        if (!commit.changes.isEmpty() || snapshots.wantsEmptySnapshot()) {
+            return true;
+        }
+        // No later commit will carry the last watermark.
+        return commit.ending != Commit.Ending.MORE
+                && commit.watermark
+                        > table.unwrap()
+                                .latestSnapshot()
+                                .map(Snapshot::watermark)
+                                .orElse(Commit.NO_WATERMARK);
+    }
+
     /** A restart commits again, and may have written other files for the same rows. */
     private boolean commitOnly(Commit commit) throws Exception {
         Snapshots snapshots = snapshots(commit.run.user);
@@ -124,7 +135,7 @@ public final class TableCommitter implements AutoCloseable {
             snapshots.filterAndCommit(commit, commit.changes, overwrite, false);
             return true;
         }
-        if (commit.changes.isEmpty() && !snapshots.wantsEmptySnapshot()) {
+        if (!needsSnapshot(commit, snapshots)) {
             return true;
         }
         boolean fresh = finish(commit, snapshots, last, false);
