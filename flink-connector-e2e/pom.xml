@@ -213,6 +213,18 @@
                   <artifactId>fluss-lake-paimon</artifactId>
                   <version>${fluss.version}</version>
                 </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.flink</groupId>
+                  <artifactId>flink-sql-client</artifactId>
+                  <version>${flink.version}</version>
+                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.flink</groupId>
+                  <artifactId>flink-sql-gateway</artifactId>
+                  <version>${flink.version}</version>
+                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                </artifactItem>
               </artifactItems>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>

@@ -4,6 +4,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
 import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.e2e.stack.Warehouse;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -44,6 +45,7 @@ final class Bench {
         all.putAll(settings);
         Sql sql = new Sql(flink.environment(all), fluss, warehouse.path());
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
+        sql.execute("CREATE TABLE tally (%s) WITH ('connector' = 'tally')", Tpch.LINEITEM);
         return sql;
     }
 
@@ -83,6 +85,18 @@ final class Bench {
             long start = System.nanoTime();
             List<Row> rows = batch.rows(query, args);
             return new Lap(secondsSince(start), new HashSet<>(rows));
+        };
+    }
+
+    /** Reads every column of a table of line items. */
+    Contender scan(String table) {
+        return () -> {
+            TallySink.reset();
+            long start = System.nanoTime();
+            batch.run(
+                    "INSERT INTO tally SELECT %s FROM %s",
+                    String.join(", ", Tpch.lineitemShape().rowType().getFieldNames()), table);
+            return new Lap(secondsSince(start), TallySink.totals());
         };
     }
 

@@ -10,17 +10,12 @@ import java.util.Map;
 
 /** The batch read workloads, and the join. */
 final class Reads {
-    /** Touches every column, so that no reader can leave one undecoded. */
-    static final String SCAN =
-            "SELECT COUNT(*), SUM(l_orderkey), SUM(l_partkey), SUM(l_suppkey), MAX(l_linenumber), MAX(l_quantity), MAX(l_extendedprice), MAX(l_discount), MAX(l_tax), "
-                    + "SUM(CHAR_LENGTH(l_returnflag)), SUM(CHAR_LENGTH(l_linestatus)), MAX(l_shipdate), MAX(l_commitdate), MAX(l_receiptdate), "
-                    + "COUNT(*) FILTER (WHERE l_shipinstruct LIKE 'D%%'), COUNT(*) FILTER (WHERE l_shipmode LIKE 'R%%'), COUNT(*) FILTER (WHERE l_comment LIKE 'e%%'), SUM(CAST(l_quantity AS DOUBLE)) FROM %s";
 
     private static final String Q6 =
             "SELECT SUM(l_extendedprice * l_discount) FROM %s WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24";
     private static final String RANGE = "SELECT * FROM %s WHERE l_orderkey BETWEEN 30000 AND 31000";
     private static final String BY_PRIORITY =
-            "SELECT o_orderpriority, COUNT(*), SUM(l_quantity) FROM %s GROUP BY o_orderpriority";
+            "SELECT o_orderpriority, COUNT(*), SUM(CAST(l_quantity AS DOUBLE)) FROM %s GROUP BY o_orderpriority";
 
     private final Bench bench;
 
@@ -28,18 +23,25 @@ final class Reads {
         this.bench = bench;
     }
 
-    private double[] compare(String workload, String query, String table) throws Exception {
-        double[] seconds =
+    private void compare(String workload, String query) throws Exception {
+        bench.report.compare(
+                workload,
                 bench.race(
-                        bench.query(query, "fresh.shop." + table),
-                        bench.query(query, "official.shop." + table));
+                        bench.query(query, "fresh.shop.lineitem"),
+                        bench.query(query, "official.shop.lineitem")));
+    }
+
+    /** Returns Lakeseam's seconds. */
+    private double compareScans(String workload, String table) throws Exception {
+        double[] seconds =
+                bench.race(bench.scan("fresh.shop." + table), bench.scan("official.shop." + table));
         bench.report.compare(workload, seconds);
-        return seconds;
+        return seconds[0];
     }
 
     void scan() throws Exception {
-        double own = compare("Full scan, 5% tail", SCAN, "lineitem")[0];
-        double ceiling = bench.race(bench.query(SCAN, "paimon.shop.lineitem"))[0];
+        double own = compareScans("Full scan, 5% tail", "lineitem");
+        double ceiling = bench.race(bench.scan("paimon.shop.lineitem"))[0];
         bench.report.note(
                 "Ceiling of a read, Paimon's connector on the lake alone: %.2f s. The union takes %.2f times that.",
                 ceiling, own / ceiling);
@@ -53,19 +55,19 @@ final class Reads {
     }
 
     void pushdown() throws Exception {
-        compare("TPC-H Q6", Q6, "lineitem");
-        compare("Narrow key range", RANGE, "lineitem");
-        // The official connector answers COUNT(*) from a counter on the server, and reads no rows.
-        compare("COUNT(*)", "SELECT COUNT(*) FROM %s", "lineitem");
+        compare("TPC-H Q6", Q6);
+        compare("Narrow key range", RANGE);
+
+        compare("COUNT(*)", "SELECT COUNT(*) FROM %s");
     }
 
     void overlapping() throws Exception {
-        compare("Full scan, six more tiering rounds", SCAN, "lineitem");
-        compare("TPC-H Q6, six more tiering rounds", Q6, "lineitem");
+        compareScans("Full scan, six more tiering rounds", "lineitem");
+        compare("TPC-H Q6, six more tiering rounds", Q6);
     }
 
     void log() throws Exception {
-        compare("Log table, full scan", SCAN, "lineitem_log");
+        compareScans("Log table, full scan", "lineitem_log");
     }
 
     void join() throws Exception {
@@ -93,8 +95,8 @@ final class Reads {
     void growth() throws Exception {
         bench.report.note(
                 "Reading ten times the rows takes %.1f times as long.",
-                bench.race(bench.query(SCAN, "fresh.shop.lineitem"))[0]
-                        / bench.race(bench.query(SCAN, "fresh.shop.lineitem_tenth"))[0]);
+                bench.race(bench.scan("fresh.shop.lineitem"))[0]
+                        / bench.race(bench.scan("fresh.shop.lineitem_tenth"))[0]);
     }
 
     void capture() throws Exception {

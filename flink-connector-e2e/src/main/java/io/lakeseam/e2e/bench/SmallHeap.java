@@ -68,15 +68,14 @@ public final class SmallHeap {
                         Bench bench =
                                 new Bench(
                                         flink, Map.of("bootstrap.servers", args[0]), warehouse, 1);
-                        Bench.Lap scan = bench.query(Reads.SCAN, "fresh.shop.untiered").run();
+                        Bench.Lap scan = bench.scan("fresh.shop.untiered").run();
                         print(
                                 "a scan whose tail is the whole table",
                                 scan,
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
                         checkState(
-                                scan.answer.equals(
-                                        bench.query(Reads.SCAN, "paimon.shop.plain").run().answer),
+                                scan.answer.equals(bench.scan("paimon.shop.plain").run().answer),
                                 "The scan is wrong.");
                         print(
                                 "the bucket join",
@@ -98,8 +97,7 @@ public final class SmallHeap {
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
                         checkState(
-                                scan.answer.equals(
-                                        bench.query(Reads.SCAN, "paimon.shop.wide").run().answer),
+                                scan.answer.equals(bench.scan("paimon.shop.wide").run().answer),
                                 "The write is wrong.");
                     } finally {
                         org.apache.flink.util.FileUtils.deleteDirectory(temp.toFile());

@@ -3,12 +3,10 @@ package io.lakeseam.e2e.bench;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.Sql;
-import io.lakeseam.e2e.stack.Tpch;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import org.apache.flink.core.execution.JobClient;
-import org.apache.flink.types.Row;
 
 /** The streaming read workloads. */
 final class Streams {
@@ -20,7 +18,6 @@ final class Streams {
     Streams(Bench bench) {
         this.bench = bench;
         this.sql = bench.session(Map.of());
-        sql.execute("CREATE TABLE tally (%s) WITH ('connector' = 'tally')", Tpch.LINEITEM);
     }
 
     void catchUp() throws Exception {
@@ -35,10 +32,7 @@ final class Streams {
     }
 
     private void compare(String workload, String table, String hint) throws Exception {
-        Row totals =
-                bench.batch
-                        .rows("SELECT COUNT(*), SUM(l_quantity) FROM fresh.shop.%s", table)
-                        .get(0);
+        Object totals = bench.scan("fresh.shop." + table).run().answer;
         bench.report.compare(
                 workload,
                 bench.race(
@@ -46,13 +40,11 @@ final class Streams {
                         until("official.shop." + table + hint, totals)));
     }
 
-    private Bench.Contender until(String table, Row totals) {
+    private Bench.Contender until(String table, Object totals) {
         return () -> {
             long start = System.nanoTime();
             JobClient job = start(table);
-            awaitTally(
-                    Duration.ofMillis(5),
-                    () -> Row.of(TallySink.rows(), TallySink.quantity()).equals(totals));
+            awaitTally(Duration.ofMillis(5), () -> TallySink.totals().equals(totals));
             double seconds = Bench.secondsSince(start);
             stop(job);
             return new Bench.Lap(seconds, totals);

@@ -1,38 +1,41 @@
 package io.lakeseam.e2e.bench;
 
-import io.lakeseam.e2e.stack.Tpch;
-import java.math.BigDecimal;
+import io.lakeseam.flink.common.Bytes;
+import java.util.List;
+import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.streaming.api.functions.sink.SinkFunction;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.functions.sink.RichSinkFunction;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkFunctionProvider;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.types.RowKind;
 
 /**
- * A table that only adds up a changelog of line items, so that the benchmark can see when a stream
- * has caught up.
+ * A table that only adds up a changelog of line items. It reads every field, so no reader can leave
+ * one undecoded, and costs little else.
  */
 public final class TallySink implements DynamicTableSinkFactory, DynamicTableSink {
-    private static final LongAdder ROWS = new LongAdder();
-    private static final LongAdder CENTS = new LongAdder();
+    private static final Queue<Tally> TALLIES = new ConcurrentLinkedQueue<>();
 
     static void reset() {
-        ROWS.reset();
-        CENTS.reset();
+        TALLIES.clear();
     }
 
     static long rows() {
-        return ROWS.sum();
+        return TALLIES.stream().mapToLong(tally -> tally.rows.get()).sum();
     }
 
-    static BigDecimal quantity() {
-        return BigDecimal.valueOf(CENTS.sum(), 2);
+    /** The number of rows, and the sum of their hashes. */
+    static List<Long> totals() {
+        return List.of(rows(), TALLIES.stream().mapToLong(tally -> tally.hashes.get()).sum());
     }
 
     @Override
@@ -57,7 +60,7 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
 
     @Override
     public ChangelogMode getChangelogMode(ChangelogMode requested) {
-        return ChangelogMode.all();
+        return requested;
     }
 
     @Override
@@ -77,17 +80,43 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
     }
 
     @SuppressWarnings("deprecation")
-    private static final class Tally implements SinkFunction<RowData> {
+    private static final class Tally extends RichSinkFunction<RowData> {
         private static final long serialVersionUID = 1L;
+        private static final int[] STRINGS = {8, 9, 13, 14, 15};
+
+        private transient AtomicLong rows;
+        private transient AtomicLong hashes;
+
+        @Override
+        public void open(Configuration parameters) {
+            rows = new AtomicLong();
+            hashes = new AtomicLong();
+            TALLIES.add(this);
+        }
 
         @Override
         public void invoke(RowData row, Context context) {
+            long hash =
+                    ((row.getLong(0) * 31 + row.getLong(1)) * 31 + row.getLong(2)) * 31
+                            + row.getInt(3);
+            for (int field = 4; field < 8; field++) {
+                hash = hash * 31 + row.getDecimal(field, 15, 2).toUnscaledLong();
+            }
+            for (int field = 10; field < 13; field++) {
+                hash = hash * 31 + row.getInt(field);
+            }
+            for (int field : STRINGS) {
+                BinaryStringData text = (BinaryStringData) row.getString(field);
+                hash =
+                        (hash * 31 + text.getSizeInBytes()) * 31
+                                + text.byteAt(text.getSizeInBytes() - 1);
+            }
             int sign =
                     row.getRowKind() == RowKind.INSERT || row.getRowKind() == RowKind.UPDATE_AFTER
                             ? 1
                             : -1;
-            ROWS.add(sign);
-            CENTS.add(sign * row.getDecimal(Tpch.QUANTITY, 15, 2).toUnscaledLong());
+            hashes.lazySet(hashes.getPlain() + sign * Bytes.mix(hash));
+            rows.lazySet(rows.getPlain() + sign);
         }
     }
 }

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.flink.runtime.checkpoint.CheckpointStatsSnapshot;
 import org.apache.paimon.table.FileStoreTable;
 
@@ -49,7 +50,8 @@ final class Writes {
     void upserts() throws Exception {
         Sql sql = bench.session(Map.of("execution.checkpointing.interval", "2s"));
         // Which version of a key comes last differs from run to run, so only the keys are compared.
-        String check = "SELECT COUNT(*), SUM(l_orderkey) FROM %s";
+        Function<String, Bench.Contender> check =
+                table -> bench.query("SELECT COUNT(*), SUM(l_orderkey) FROM " + table);
         bench.report.compare(
                 "Streaming upserts, skewed keys",
                 bench.race(
@@ -69,30 +71,28 @@ final class Writes {
                                                 "lake",
                                                 Tpch.lineitemShape(),
                                                 "shuffled",
-                                                Reads.SCAN))[0]
+                                                bench::scan))[0]
                         / bench.race(
                                         write(
                                                 bench.batch,
                                                 "lake",
                                                 Tpch.lineitemShape(),
                                                 "shuffled_tenth",
-                                                Reads.SCAN))[0]);
+                                                bench::scan))[0]);
     }
 
     private void compare(String workload, TableShape shape, String source) throws Exception {
         bench.report.compare(
                 workload,
                 bench.race(
-                        write(bench.batch, "lake", shape, source, Reads.SCAN),
-                        write(bench.batch, "paimon", shape, source, Reads.SCAN)));
+                        write(bench.batch, "lake", shape, source, bench::scan),
+                        write(bench.batch, "paimon", shape, source, bench::scan)));
     }
 
     /** Compares the files of the last race, as Paimon's connector reads them. */
     private void readBack() throws Exception {
         double[] scan =
-                bench.race(
-                        bench.query(Reads.SCAN, "paimon.shop.by_lake"),
-                        bench.query(Reads.SCAN, "paimon.shop.by_paimon"));
+                bench.race(bench.scan("paimon.shop.by_lake"), bench.scan("paimon.shop.by_paimon"));
         String filter =
                 "SELECT COUNT(*), SUM(l_partkey) FROM %s WHERE l_orderkey < 600000 AND l_shipmode = 'AIR'";
         double[] filtered =
@@ -107,7 +107,12 @@ final class Writes {
                 filtered[0] / filtered[1]);
     }
 
-    Bench.Contender write(Sql sql, String catalog, TableShape shape, String source, String check) {
+    Bench.Contender write(
+            Sql sql,
+            String catalog,
+            TableShape shape,
+            String source,
+            Function<String, Bench.Contender> check) {
         return () -> {
             String name = "by_" + catalog;
             bench.warehouse.drop(name);
@@ -137,7 +142,7 @@ final class Writes {
                                                 .getEndToEndDurationStats()
                                                 .getAverage());
             }
-            return new Bench.Lap(seconds, bench.batch.rows(check, "paimon.shop." + name));
+            return new Bench.Lap(seconds, check.apply("paimon.shop." + name).run().answer);
         };
     }
 

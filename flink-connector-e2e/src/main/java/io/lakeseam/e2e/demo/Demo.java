@@ -51,7 +51,17 @@ public final class Demo {
                         if (script == null) {
                             demo.tour();
                         } else {
-                            Script.run(demo.sql, script, stack);
+                            Script.run(
+                                    demo.sql,
+                                    "USE CATALOG fresh;"
+                                            + script.replace(
+                                                            "${servers}", stack.servers().address())
+                                                    .replace(
+                                                            "${warehouse}",
+                                                            stack.warehouse().path())
+                                                    .replace(
+                                                            "${dir}",
+                                                            stack.directory().toString()));
                         }
                     }
                 });

@@ -1,13 +1,12 @@
 package io.lakeseam.e2e.demo;
 
 import io.lakeseam.e2e.stack.Sql;
-import io.lakeseam.e2e.stack.Stack;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.table.api.TableResult;
 
 /** Runs a user's statements, and prints their results. */
-final class Script {
+public final class Script {
     /** Text up to a semicolon that is outside quotes and comments. */
     private static final Pattern STATEMENT =
             Pattern.compile("(?:'[^']*+'|`[^`]*+`|--[^\\n]*+|/\\*.*?\\*/|[^;])++", Pattern.DOTALL);
@@ -17,13 +16,8 @@ final class Script {
 
     private Script() {}
 
-    static void run(Sql sql, String script, Stack stack) throws Exception {
-        String text =
-                script.replace("\uFEFF", "")
-                        .replace("${servers}", stack.servers().address())
-                        .replace("${warehouse}", stack.warehouse().path())
-                        .replace("${dir}", stack.directory().toString());
-        sql.execute("USE CATALOG fresh");
+    public static void run(Sql sql, String script) throws Exception {
+        String text = script.replace("\uFEFF", "");
         for (Matcher next = STATEMENT.matcher(text); next.find(); ) {
             String statement = LEADING_COMMENTS.matcher(next.group()).replaceFirst("").strip();
             if (statement.isEmpty()) {

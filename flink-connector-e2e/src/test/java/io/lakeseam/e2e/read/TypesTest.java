@@ -39,6 +39,16 @@ class TypesTest extends StackTest {
     }
 
     @Test
+    void asValuesThatAreCopiedStraightFromArrow() throws Exception {
+        List<String> types =
+                RandomRows.FLAT_TYPES.stream()
+                        .filter(type -> !type.matches("(BYTES|BINARY|CHAR|TIME\\(|DECIMAL\\(30).*"))
+                        .collect(toList());
+        Model table = fill(fluss(TableShape.of(RandomRows.columns(types) + ", nothing STRING")));
+        assertReads(table.flush().write(new Row(types.size() + 1)));
+    }
+
+    @Test
     void asKeys() throws Exception {
         TableShape shape =
                 TableShape.of(

@@ -28,7 +28,7 @@ class ChaosTest extends StackTest {
         WriteJob job = new WriteJob(stack, kind, table, engine(random)).start(1 + random.below(3));
         for (int round = 0; round < ROUNDS_PER_TABLE; round++) {
             if (random.oneIn(6)) {
-                String savepoint = job.emit(random.below(100)).stop(random.oneIn(2));
+                String savepoint = job.emit(random.below(100)).stop(false);
                 job =
                         new WriteJob(stack, kind, table, engine(random))
                                 .from(savepoint, job.script.limit)

@@ -24,11 +24,11 @@ class EndOfInputTest extends StackTest {
     @MethodSource("io.lakeseam.e2e.sink.Kind#onBothEngines")
     void whenWritersEndInDifferentCheckpoints(Kind kind, Engine engine) throws Exception {
         WriteJob job =
-                new WriteJob(stack, kind, paimon(kind.shape()), engine)
-                        .start(2)
-                        .emit(200)
-                        .commit()
-                        .emit(200);
+                new WriteJob(stack, kind, paimon(kind.shape()), engine).start(2).emit(200).commit();
+        // The first subtask has the even lanes, and ends. The second has rows left for after the
+        // failover.
+        job.script.lag = 100;
+        job.emit(200);
         job.script.ending = 1;
         WriteJob.soon()
                 .until(
@@ -48,7 +48,9 @@ class EndOfInputTest extends StackTest {
                                                                         .isTerminal()));
         job.settle().trigger().get();
         job.script.ending = 0;
-        job.crash().emit(200);
+        job.crash();
+        job.script.lag = 0;
+        job.settle();
         FaultyFiles.beforeCommit(Fault.crashAt(List.of(Fault.any())));
         job.finish();
     }

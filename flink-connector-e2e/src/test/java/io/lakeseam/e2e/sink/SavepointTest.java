@@ -48,9 +48,12 @@ class SavepointTest extends StackTest {
         String name = paimon(tableKind.shape());
         WriteJob first =
                 new WriteJob(stack, tableKind, name, engine).start(2).emit(300).commit().emit(100);
+        // Flink starts one more checkpoint when a job is drained, and never stops if that overtakes
+        // the savepoint.
         WriteJob wider =
                 new WriteJob(stack, tableKind, name, engine)
                         .from(first.stop(false), 400)
+                        .setting("execution.checkpointing.max-concurrent-checkpoints", "1")
                         .start(3)
                         .emit(300);
         String drained = wider.stop(true);

@@ -24,6 +24,9 @@ final class Script {
     /** The source emits the rows below this number. */
     volatile int limit;
 
+    /** The odd lanes stop that many rows short of the limit. */
+    volatile int lag;
+
     /** The source subtasks below this index end once they have reached the limit. */
     volatile int ending;
 
@@ -34,6 +37,10 @@ final class Script {
 
     Script() {
         ALL.put(id, this);
+    }
+
+    int limitOf(int lane) {
+        return limit - lane % 2 * lag;
     }
 
     static Script of(String id) {

@@ -66,7 +66,7 @@ final class ScriptedSource extends RichParallelSourceFunction<RowData>
                 next.replaceAll(
                         first -> {
                             int row = first;
-                            for (; row < script.limit; row += Script.LANES) {
+                            for (; row < script.limitOf(row % Script.LANES); row += Script.LANES) {
                                 out.collect(GenericRowData.of(Kind.key(row), (long) row));
                             }
                             script.positions.set(row % Script.LANES, row);

@@ -141,7 +141,7 @@ final class WriteJob {
                                         .allMatch(
                                                 lane ->
                                                         script.positions.get(lane)
-                                                                >= script.limit));
+                                                                >= script.limitOf(lane)));
         return this;
     }
 

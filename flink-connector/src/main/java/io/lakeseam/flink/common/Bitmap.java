@@ -17,6 +17,19 @@ public final class Bitmap {
         words[word] |= 1L << index;
     }
 
+    /** Sets {@code [from, to)}. */
+    public void set(long from, long to) {
+        if (from >= to) {
+            return;
+        }
+        set(to - 1);
+        int first = (int) (from >>> 6);
+        int last = (int) ((to - 1) >>> 6);
+        for (int word = first; word <= last; word++) {
+            words[word] |= (word == first ? -1L << from : -1L) & (word == last ? -1L >>> -to : -1L);
+        }
+    }
+
     public boolean get(long index) {
         long word = index >>> 6;
         return word < words.length && (words[(int) word] & (1L << index)) != 0;

@@ -12,6 +12,14 @@ public interface RowBatch {
     /** A view that the next call may reuse. */
     RowData row(int index);
 
+    /**
+     * Gives each row's value of a field whose storage {@link Storage#isNumber is a number}. False
+     * if one is null, or this batch has no quick way.
+     */
+    default boolean numbers(int field, long[] into) {
+        return false;
+    }
+
     static RowBatch of(int size, IntFunction<RowData> rows) {
         return new RowBatch() {
             @Override

@@ -12,6 +12,7 @@ public final class Selection implements RowBatch {
     private @Nullable RowBatch source;
     private int[] rows = new int[1024];
     private int size;
+    private long[] all = new long[0];
 
     public void reset(RowBatch source) {
         this.source = source;
@@ -33,5 +34,19 @@ public final class Selection implements RowBatch {
     @Override
     public RowData row(int index) {
         return requireNonNull(source).row(rows[index]);
+    }
+
+    @Override
+    public boolean numbers(int field, long[] into) {
+        if (all.length < rows.length) {
+            all = new long[rows.length];
+        }
+        if (!requireNonNull(source).numbers(field, all)) {
+            return false;
+        }
+        for (int i = 0; i < size; i++) {
+            into[i] = all[rows[i]];
+        }
+        return true;
     }
 }

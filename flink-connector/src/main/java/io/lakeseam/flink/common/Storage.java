@@ -29,6 +29,11 @@ public enum Storage {
     BINARY,
     NESTED;
 
+    /** Whether both stores' column vectors hold it as an int or a long. */
+    public boolean isNumber() {
+        return this == INT || this == LONG || this == SHORT_DECIMAL;
+    }
+
     public static Storage of(LogicalType type) {
         switch (type.getTypeRoot()) {
             case BOOLEAN:

@@ -5,6 +5,7 @@ import io.lakeseam.flink.common.RowPage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 import org.apache.fluss.metadata.LogFormat;
@@ -25,6 +26,7 @@ final class LogDecoder implements AutoCloseable {
     private final boolean keepUpdateBefore;
     private final int[] projection;
     private final Map<Integer, LogRecordReadContext> contexts = new HashMap<>();
+    private final Map<Integer, Optional<ArrowRows>> arrows = new HashMap<>();
     private final Map<Integer, FlussRowData> views = new HashMap<>();
 
     LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
@@ -76,15 +78,32 @@ final class LogDecoder implements AutoCloseable {
                 views.computeIfAbsent(
                         version,
                         id -> new FlussRowData(FlussTypes.toFlink(storedType(id)), wanted));
-        try (CloseableIterator<LogRecord> records =
-                batch.records(contexts.computeIfAbsent(version, this::newContext))) {
+        ArrowRows arrow =
+                table.config().getLogFormat() != LogFormat.ARROW
+                        ? null
+                        : arrows.computeIfAbsent(
+                                        version,
+                                        id ->
+                                                ArrowRows.of(
+                                                        FlussTypes.toFlink(storedType(id)), wanted))
+                                .orElse(null);
+        LogRecordReadContext context = contexts.computeIfAbsent(version, this::newContext);
+        try (CloseableIterator<LogRecord> records = batch.records(context)) {
+            if (arrow != null) {
+                arrow.load(context.getVectorSchemaRoot(batch.schemaId()));
+            }
+            long base = batch.baseLogOffset();
             while (records.hasNext()) {
                 LogRecord record = records.next();
                 RowKind kind = kind(record.getChangeType());
                 if (record.logOffset() >= from
                         && record.logOffset() < stop
                         && (keepUpdateBefore || kind != RowKind.UPDATE_BEFORE)) {
-                    encoder.append(view.of(record.getRow(), kind), page);
+                    if (arrow != null) {
+                        arrow.append((int) (record.logOffset() - base), kind, page);
+                    } else {
+                        encoder.append(view.of(record.getRow(), kind), page);
+                    }
                 }
             }
         }

@@ -1,9 +1,11 @@
 package io.lakeseam.flink.join;
 
+import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.scan.KeyTable;
+import io.lakeseam.flink.scan.KeyWords;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.table.data.RowData;
@@ -15,6 +17,8 @@ final class JoinKeys {
     private final int[] fields;
     private final RowEncoder encoder;
     private final RowPage key;
+    private final KeyWords words;
+    private boolean hasWords;
     private long hash;
 
     JoinKeys(RowType type, List<String> names) {
@@ -26,6 +30,7 @@ final class JoinKeys {
                                         .mapToObj(type::getTypeAt)
                                         .toArray(LogicalType[]::new)),
                         fields);
+        this.words = new KeyWords(type, fields);
         this.key = new RowPage(fields.length, 64);
     }
 
@@ -40,6 +45,18 @@ final class JoinKeys {
         encoder.append(row, key);
         hash = KeyTable.hash(key.bytes(), 0, key.usedBytes());
         return true;
+    }
+
+    void startBatch(RowBatch rows) {
+        hasWords = words.read(rows);
+    }
+
+    /**
+     * True only if a row of the batch has the key of the row before, as most do in a table that is
+     * sorted by it.
+     */
+    boolean repeats(int index) {
+        return hasWords && words.repeats(index);
     }
 
     long hash() {

@@ -78,8 +78,8 @@ public final class JoinSplit implements PulledSplit {
      * Version 1: the id, each side's works, whether the left is built, the memory budget and the
      * rows emitted.
      */
-    static final class Serializer extends StateSerializer<JoinSplit> {
-        Serializer() {
+    public static final class Serializer extends StateSerializer<JoinSplit> {
+        public Serializer() {
             super("a join split", 1);
         }
 

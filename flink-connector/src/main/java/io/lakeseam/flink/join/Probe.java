@@ -35,6 +35,7 @@ final class Probe implements Batches, RowBatch {
     private @Nullable RowBatch batch = new RowPage(0, 0);
     private int nextProbe;
     private long probeNumber;
+    private int match = NONE;
     private int nextMatch = NONE;
     private int nextAlone;
 
@@ -68,6 +69,9 @@ final class Probe implements Batches, RowBatch {
         size = 0;
         if (batch != null && nextProbe == batch.size() && nextMatch == NONE) {
             batch = input.next();
+            if (batch != null) {
+                keys.startBatch(batch);
+            }
             nextProbe = 0;
         }
         if (batch != null) {
@@ -88,15 +92,17 @@ final class Probe implements Batches, RowBatch {
                 add(nextProbe - 1, nextMatch);
                 nextMatch = table.next(nextMatch);
             } else if (nextProbe < rows.size()) {
-                lookUp(rows.row(nextProbe), nextProbe++);
+                lookUp(rows, nextProbe++);
             } else {
                 return;
             }
         }
     }
 
-    private void lookUp(RowData row, int index) {
-        int match = keys.take(row) ? table.first(keys) : NONE;
+    private void lookUp(RowBatch rows, int index) {
+        if (!keys.repeats(index)) {
+            match = keys.take(rows.row(index)) ? table.first(keys) : NONE;
+        }
         long number = probeNumber++;
         boolean before = matchedBefore != null && matchedBefore.get(number);
         if (match == NONE) {

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.Filter;
@@ -53,6 +54,8 @@ final class ColumnarFile implements LakeRows {
 
     private final ColumnVector[] partition;
     private final VectorRow view;
+    private final RowType columns;
+    private @Nullable NumberRanges ranges;
 
     private @Nullable FileRecordReader<InternalRow> reader;
     private @Nullable FileRecordIterator<InternalRow> batch;
@@ -71,6 +74,7 @@ final class ColumnarFile implements LakeRows {
             boolean versions) {
         this.table = table;
         this.split = split;
+        this.columns = columns;
         this.file = split.dataFiles().get(0);
         for (DataField field : read.getFields()) {
             // Files that were migrated from Hive lack the partition columns.
@@ -133,6 +137,7 @@ final class ColumnarFile implements LakeRows {
             return this;
         }
         org.apache.paimon.types.RowType type = new org.apache.paimon.types.RowType(fromFile);
+        ranges = new NumberRanges(filter, columns);
         // ORC's search arguments compare CHAR and timestamps in their own way.
         Predicate predicate =
                 file.fileFormat().equals("parquet")
@@ -178,6 +183,7 @@ final class ColumnarFile implements LakeRows {
             do {
                 add(row++, next.returnedPosition());
             } while (next.next() != null);
+            size = requireNonNull(ranges).keep(view, rows, positions, size);
         }
         return true;
     }
@@ -208,6 +214,11 @@ final class ColumnarFile implements LakeRows {
     @Override
     public RowData row(int index) {
         return view.at(rows[index]);
+    }
+
+    @Override
+    public boolean numbers(int field, long[] into) {
+        return view.numbers(field, rows, size, into);
     }
 
     private void release() {

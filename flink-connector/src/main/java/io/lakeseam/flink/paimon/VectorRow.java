@@ -2,8 +2,10 @@ package io.lakeseam.flink.paimon;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.RowView;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.core.memory.MemorySegment;
 import org.apache.flink.core.memory.MemorySegmentFactory;
@@ -43,6 +45,9 @@ final class VectorRow extends RowView {
 
     private int row;
 
+    /** For each column with a dictionary, the strings of this batch so far, by id. */
+    private final StringData[][] decoded;
+
     VectorRow(RowType stored, RowType wanted) {
         this.arity = wanted.getFieldCount();
         List<RowType.RowField> inOrder =
@@ -55,6 +60,7 @@ final class VectorRow extends RowView {
                         .collect(toList());
         this.converted = new PaimonRowData(new RowType(inOrder), wanted).of(paimonRow);
         this.heap = new AbstractHeapVector[arity];
+        this.decoded = new StringData[arity][0];
         this.buffers = new byte[arity][];
         this.segments = new MemorySegment[arity][];
     }
@@ -71,6 +77,7 @@ final class VectorRow extends RowView {
                             ? ((ParquetDecimalVector) vectors[i]).getVector()
                             : vectors[i];
             heap[i] = inner instanceof AbstractHeapVector ? (AbstractHeapVector) inner : null;
+            Arrays.fill(decoded[i], null);
         }
     }
 
@@ -78,6 +85,28 @@ final class VectorRow extends RowView {
         this.row = row;
         setRowKind(RowKind.INSERT);
         return this;
+    }
+
+    /** As {@link RowBatch#numbers}, for the given rows of the vectors. */
+    boolean numbers(int pos, int[] rows, int count, long[] into) {
+        AbstractHeapVector vector = heap[pos];
+        boolean hasNull = false;
+        for (int i = 0; vector != null && i < count; i++) {
+            hasNull |= vector.isNullAt(rows[i]);
+        }
+        if (vector instanceof HeapLongVector && !hasNull) {
+            for (int i = 0; i < count; i++) {
+                into[i] = ((HeapLongVector) vector).getLong(rows[i]);
+            }
+            return true;
+        }
+        if (vector instanceof HeapIntVector && !hasNull) {
+            for (int i = 0; i < count; i++) {
+                into[i] = ((HeapIntVector) vector).getInt(rows[i]);
+            }
+            return true;
+        }
+        return false;
     }
 
     private RowData slow() {
@@ -150,14 +179,25 @@ final class VectorRow extends RowView {
         }
         HeapBytesVector strings = (HeapBytesVector) vector;
         if (strings.hasDictionary()) {
-            BytesColumnVector.Bytes value = strings.getBytes(row);
-            return StringData.fromBytes(value.data, value.offset, value.len);
+            return fromDictionary(pos, strings);
         }
         if (buffers[pos] != strings.buffer) {
             buffers[pos] = strings.buffer;
             segments[pos] = new MemorySegment[] {MemorySegmentFactory.wrap(strings.buffer)};
         }
         return new BinaryStringData(segments[pos], strings.start[row], strings.length[row]);
+    }
+
+    private StringData fromDictionary(int pos, HeapBytesVector strings) {
+        int id = strings.getDictionaryIds().vector[row];
+        if (id >= decoded[pos].length) {
+            decoded[pos] = Arrays.copyOf(decoded[pos], 2 * id + 1);
+        }
+        if (decoded[pos][id] == null) {
+            BytesColumnVector.Bytes value = strings.getBytes(row);
+            decoded[pos][id] = StringData.fromBytes(value.data, value.offset, value.len);
+        }
+        return decoded[pos][id];
     }
 
     @Override

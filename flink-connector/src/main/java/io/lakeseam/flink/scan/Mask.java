@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
@@ -172,33 +173,37 @@ final class Mask implements Closeable {
         int sequence = key.getFieldCount();
         RowEncoder encoder = new RowEncoder(key);
         RowPage keys = encoder.newPage();
+        KeyWords words = new KeyWords(key, IntStream.range(0, sequence).toArray());
+        long first = firstNumbers[index];
         LakeReader lake = scanner.lake(work);
         try (LakeRows rows = lake.keys(part, key, filter, versioned)) {
             long next = 0;
             while (rows.advance()) {
                 Failures.checkInterrupted();
-                keys.clear();
+                boolean sieved = !versioned && words.read(rows);
                 for (int i = 0; i < rows.size(); i++) {
                     // What this pass skips must stay unseen, whatever the other pass skips.
-                    for (long position = rows.position(i); next < position; next++) {
-                        dead.set(firstNumbers[index] + next);
+                    long number = first + rows.position(i);
+                    dead.set(first + next, number);
+                    next = number - first + 1;
+                    if (sieved && !versions.mayHave(words.hash(i))) {
+                        continue;
                     }
-                    long number = firstNumbers[index] + next++;
                     RowData row = rows.row(i);
+                    keys.clear();
                     encoder.append(row, keys);
                     if (part.contends()) {
-                        versions.contend(keys, i, row.getLong(sequence), number);
-                    } else {
-                        versions.probe(keys, i, number);
+                        versions.contend(keys, 0, row.getLong(sequence), number);
+                    } else if (sieved
+                            || versions.mayHave(KeyTable.hash(keys.bytes(), 0, keys.usedBytes()))) {
+                        versions.probe(keys, 0, number);
                     }
                     if (versioned && isRetraction(row.getByte(sequence + 1))) {
                         dead.set(number);
                     }
                 }
             }
-            for (; next < part.rows(); next++) {
-                dead.set(firstNumbers[index] + next);
-            }
+            dead.set(first + next, first + part.rows());
         } catch (IOException | RuntimeException e) {
             throw lake.failure(part, e);
         }

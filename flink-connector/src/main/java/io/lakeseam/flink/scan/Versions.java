@@ -33,6 +33,12 @@ final class Versions implements Closeable {
     private final List<SpillFile> files = new ArrayList<>();
     private final long[] records = new long[1 << FAN_OUT_BITS];
     private KeyTable table = new KeyTable();
+
+    /**
+     * A Bloom filter of the table's keys. It stays in the CPU's cache, where the table does not.
+     */
+    private long[] sieve = new long[0];
+
     private byte[] scratch = new byte[64];
 
     Versions(SpillSpace space, long budget, Bitmap replaced) {
@@ -59,6 +65,29 @@ final class Versions implements Closeable {
     /** A row that loses to any contender. Call this only after the last {@link #contend}. */
     void probe(RowPage keys, int row, long number) throws IOException {
         add(keys.bytes(), keys.start(row), keys.length(row), OLDEST, number);
+    }
+
+    /**
+     * False if no contender has a key with that hash. Call this only after the last {@link
+     * #contend}.
+     */
+    boolean mayHave(long hash) throws IOException {
+        if (!files.isEmpty()) {
+            return true;
+        }
+        if (sieve.length == 0) {
+            sieve = new long[Integer.highestOneBit(Math.max(1, table.size() / 2))];
+            table.forEach(
+                    (row, length, sequence, number) -> {
+                        long key = KeyTable.hash(row, 0, length);
+                        sieve[(int) (key >>> 32) & (sieve.length - 1)] |= sieveBits(key);
+                    });
+        }
+        return (~sieve[(int) (hash >>> 32) & (sieve.length - 1)] & sieveBits(hash)) == 0;
+    }
+
+    private static long sieveBits(long hash) {
+        return 1L << hash | 1L << (hash >>> 6);
     }
 
     private void add(byte[] bytes, int row, int length, long sequence, long number)

@@ -54,7 +54,13 @@ final class SinkJob implements Serializable {
                 batch || !checkpoints.isCheckpointingEnabled()
                         ? 0
                         : checkpoints.getCheckpointInterval();
-        checkVersion(spec, EnvironmentInformation.getVersion());
+        String version = EnvironmentInformation.getVersion();
+        require(
+                !isTooOld(version),
+                "exactly once on Flink "
+                        + version
+                        + ", which can drop or repeat a sink's last commit",
+                "Upgrade to Flink 1.20.3");
         require(
                 mode != RuntimeExecutionMode.AUTOMATIC || !bounded || batch,
                 "with checkpoints and execution.runtime-mode AUTOMATIC",
@@ -88,13 +94,8 @@ final class SinkJob implements Serializable {
         }
     }
 
-    /** Older releases drop or repeat the commit at the end of the input. */
-    static void checkVersion(WriteSpec spec, String version) {
-        if (TOO_OLD.matcher(version).matches()) {
-            throw refuse(
-                    "Cannot write %s exactly once on Flink %s, which can drop or repeat a sink's last commit. Upgrade to Flink 1.20.3.",
-                    spec.table(), version);
-        }
+    static boolean isTooOld(String version) {
+        return TOO_OLD.matcher(version).matches();
     }
 
     private void require(boolean holds, String problem, String remedy) {

@@ -1,0 +1,207 @@
+package io.lakeseam.e2e.ship;
+
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** The built jars, on a cluster of separate JVMs. */
+@Timeout(value = 6, unit = TimeUnit.MINUTES)
+class StandaloneClusterTest extends StackTest {
+
+    private final Path home = stack.directory().resolve(newName());
+    private List<Path> lib;
+    private Path connector;
+    private Model table;
+
+    @BeforeEach
+    void load() throws Exception {
+        lib = UserJar.list(Path.of("..", "flink-connector", "target", "lib"));
+        connector =
+                lib.stream()
+                        .filter(jar -> jar.getFileName().toString().startsWith("lakeseam"))
+                        .findFirst()
+                        .orElseThrow();
+        table =
+                fluss(shape())
+                        .put(0, 5000, i -> Row.of(i, 0))
+                        .tier()
+                        .put(0, 100, i -> Row.of(7 * i, 1))
+                        .flush();
+    }
+
+    private static TableShape shape() {
+        return TableShape.of("id INT NOT NULL, v INT").key("id").buckets(3);
+    }
+
+    private String catalogs() {
+        return "CREATE CATALOG fresh WITH ('type' = 'lakeseam', "
+                + Sql.with(stack.fluss())
+                + ");\nCREATE CATALOG lake WITH ('type' = 'lakeseam', 'paimon.warehouse' = '"
+                + stack.warehouse().path()
+                + "');\n";
+    }
+
+    private void backfill(StandaloneCluster cluster, Path jar) throws Exception {
+        String copy = paimon(shape());
+        cluster.submit(
+                jar,
+                "example.Backfill",
+                stack.servers().address(),
+                stack.warehouse().path(),
+                table.name(),
+                "shop." + copy,
+                newFile());
+        assertSameRows(stored(copy), table.rows());
+        assertThat(PaimonRows.files(stack.warehouse().table(copy)))
+                .allMatch(file -> file.fileName().endsWith(".lakeseam.parquet"));
+    }
+
+    private static void assertNothingLeft(StandaloneCluster cluster) {
+        await().atMost(Duration.ofMinutes(1))
+                .pollInterval(Duration.ofSeconds(1))
+                .untilAsserted(
+                        () -> {
+                            // Each Fluss connection has threads of its own, so this counts
+                            // connections too.
+                            assertThat(cluster.threads())
+                                    .isNotEmpty()
+                                    .noneMatch(name -> name.matches("(?i).*(lakeseam|fluss).*"));
+                            assertThat(cluster.temp())
+                                    .isDirectoryNotContaining(
+                                            "regex:.*/(lakeseam-|paimon-io-)[^/]*");
+                        });
+    }
+
+    @Test
+    void withTheLibFolderAdded() throws Exception {
+        try (StandaloneCluster cluster = new StandaloneCluster(home, lib)) {
+            backfill(cluster, UserJar.build(home, connector, List.of()));
+            String copy = paimon(shape());
+            String insert =
+                    "INSERT INTO lake.shop."
+                            + copy
+                            + " SELECT * FROM "
+                            + table
+                            + hint("scan.memory", "1kb")
+                            + ";\n";
+            cluster.sql(
+                    catalogs()
+                            + "SET 'execution.runtime-mode' = 'batch';\nSET 'table.dml-sync' = 'true';\n"
+                            + insert.repeat(10));
+            assertNothingLeft(cluster);
+
+            String mirror = paimon(shape().option("deletion-vectors.enabled", "true"));
+            cluster.sql(
+                    catalogs()
+                            + "SET 'execution.checkpointing.interval' = '300ms';\n"
+                            + insert.replace("shop." + copy + " ", "shop." + mirror + " "));
+            RandomRows random = new RandomRows(1);
+            Runnable change =
+                    () ->
+                            table.put(
+                                            0,
+                                            200,
+                                            i ->
+                                                    Row.ofKind(
+                                                            random.oneIn(4)
+                                                                    ? RowKind.DELETE
+                                                                    : RowKind.INSERT,
+                                                            random.below(6000),
+                                                            random.below(1000)))
+                                    .flush();
+            await().atMost(Duration.ofMinutes(1))
+                    .until(
+                            () -> {
+                                change.run();
+                                return PaimonRows.snapshots(stack.warehouse().table(mirror)).size()
+                                        > 4;
+                            });
+            change.run();
+            cluster.killTaskManager();
+            change.run();
+            await().atMost(Duration.ofMinutes(2))
+                    .pollInterval(Duration.ofSeconds(1))
+                    .untilAsserted(() -> assertSameRows(stored(mirror), table.rows()));
+            assertThat(PaimonRows.snapshots(stack.warehouse().table(mirror)))
+                    .anyMatch(snapshot -> snapshot.properties().containsKey("lakeseam.recovered"));
+        }
+    }
+
+    @Test
+    void besideTheOfficialConnectors() throws Exception {
+        List<Path> jars = new ArrayList<>(lib);
+        jars.removeIf(jar -> jar.getFileName().toString().startsWith("fluss-client"));
+        jars.addAll(
+                StandaloneCluster.onClassPath(Pattern.compile(".*/fluss-flink-1\\.20-.*\\.jar")));
+        Model plain =
+                fluss(
+                                TableShape.of("id INT NOT NULL, v INT")
+                                        .key("id")
+                                        .option("table.datalake.enabled", "false"))
+                        .put(-1, -1)
+                        .flush();
+        String copy = paimon(shape());
+        try (StandaloneCluster cluster = new StandaloneCluster(home, jars)) {
+            cluster.sql(
+                    catalogs()
+                            + String.format(
+                                    "CREATE CATALOG official WITH ('type' = 'fluss', %s);%nCREATE CATALOG paimon WITH ('type' = 'paimon', 'warehouse' = '%s');%nSET 'execution.runtime-mode' = 'batch';%nSET 'table.dml-sync' = 'true';%n"
+                                            + "INSERT INTO paimon.shop.%s SELECT * FROM %s;%nINSERT INTO lake.shop.%3$s SELECT * FROM official.%s LIMIT 5;%n",
+                                    Sql.with(stack.fluss()),
+                                    stack.warehouse().path(),
+                                    copy,
+                                    table,
+                                    plain.name()));
+        }
+        assertSameRows(
+                stored(copy),
+                Stream.concat(table.rows().stream(), plain.rows().stream()).collect(toList()));
+    }
+
+    @Test
+    void shadedIntoTheJobsJar() throws Exception {
+        try (StandaloneCluster cluster = new StandaloneCluster(home, List.of())) {
+            backfill(cluster, UserJar.build(home, connector, lib));
+            assertNothingLeft(cluster);
+            Path lacking =
+                    UserJar.build(
+                            home.resolve("lacking"),
+                            connector,
+                            lib.stream()
+                                    .filter(
+                                            jar ->
+                                                    !jar.getFileName()
+                                                            .toString()
+                                                            .startsWith("paimon"))
+                                    .filter(
+                                            jar ->
+                                                    !jar.getFileName()
+                                                            .toString()
+                                                            .startsWith("hadoop"))
+                                    .collect(toList()));
+            assertThatThrownBy(() -> backfill(cluster, lacking))
+                    .hasMessageContaining("Lakeseam needs paimon-flink-1.20-1.3.1.jar")
+                    .hasMessageNotContaining("NoClassDefFoundError");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+package io.lakeseam.flink.sql;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.join.JoinOptions;
+import io.lakeseam.flink.sink.SinkOptions;
+import io.lakeseam.flink.source.SourceOptions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.description.TextElement;
+import org.junit.jupiter.api.Test;
+
+/** Pins every option's key and default, and keeps the manual's table of them equal to the code. */
+class OptionsTest {
+    private static final List<ConfigOption<?>> ALL =
+            Stream.of(
+                            List.<ConfigOption<?>>of(
+                                    TableOptions.TABLE,
+                                    TableOptions.BOOTSTRAP_SERVERS,
+                                    TableOptions.REMOTE_TIMEOUT),
+                            SourceOptions.ALL,
+                            SinkOptions.ALL,
+                            SqlOptions.ALL,
+                            JoinOptions.ALL,
+                            List.<ConfigOption<?>>of(LakeseamCatalogFactory.DEFAULT_DATABASE))
+                    .flatMap(List::stream)
+                    .collect(toList());
+
+    private static String defaultOf(ConfigOption<?> option) {
+        Object value = option.defaultValue();
+        return value == null
+                ? ""
+                : value instanceof Duration
+                        ? org.apache.flink.util.TimeUtils.formatWithHighestUnit((Duration) value)
+                        : value.toString().toLowerCase(Locale.ROOT);
+    }
+
+    @Test
+    void keysAndDefaultsStay() {
+        assertThat(ALL)
+                .map(option -> option.key() + "=" + defaultOf(option))
+                .containsExactlyInAnyOrder(
+                        "table=",
+                        "bootstrap.servers=",
+                        "remote.timeout=1 min",
+                        "scan.context=",
+                        "scan.after-context=",
+                        "scan.startup.mode=full",
+                        "scan.startup.timestamp=",
+                        "scan.bounded.mode=",
+                        "scan.engine=auto",
+                        "scan.memory=128 mb",
+                        "scan.partition.discovery.interval=10 s",
+                        "scan.kv.snapshot.lease.duration=1 d",
+                        "scan.parallelism=",
+                        "scan.uid=",
+                        "sink.engine=auto",
+                        "sink.accept-restore-from=",
+                        "sink.recovery-timeout=10 min",
+                        "sink.queue-depth=16",
+                        "sink.use-managed-memory-allocator=false",
+                        "sink.managed.writer-buffer-memory=256 mb",
+                        "sink.spill-directory=",
+                        "end-input.watermark=",
+                        "sink.parallelism=",
+                        "sink.uid=",
+                        "left.table=",
+                        "right.table=",
+                        "left.keys=",
+                        "right.keys=",
+                        "join.type=inner",
+                        "join.memory=128 mb",
+                        "default-database=");
+    }
+
+    @Test
+    void theManualListsThem() throws IOException {
+        Path page = Path.of("..", "docs", "options.md");
+        String table =
+                ALL.stream()
+                        .map(
+                                option ->
+                                        "| `"
+                                                + option.key()
+                                                + "` | "
+                                                + defaultOf(option)
+                                                + " | "
+                                                + ((TextElement)
+                                                                option.description()
+                                                                        .getBlocks()
+                                                                        .get(0))
+                                                        .getFormat()
+                                                + " |\n")
+                        .collect(
+                                joining("", "| Option | Default | Meaning |\n|---|---|---|\n", ""));
+        String generated =
+                Files.readString(page)
+                        .replaceFirst(
+                                "\\| Option \\| Default \\|.*\n(\\|.*\n)*",
+                                Matcher.quoteReplacement(table));
+        if (Boolean.getBoolean("lakeseam.generate")) {
+            Files.writeString(page, generated);
+        }
+        assertThat(page)
+                .as("the page that -Dlakeseam.generate=true writes")
+                .content()
+                .isEqualTo(generated)
+                .contains(table);
+    }
+}
