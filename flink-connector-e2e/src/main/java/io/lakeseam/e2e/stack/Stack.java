@@ -37,8 +37,7 @@ public final class Stack implements AutoCloseable {
             Map<String, String> login,
             Configuration flinkSettings)
             throws Exception {
-        org.awaitility.Awaitility.setDefaultTimeout(
-                Duration.ofSeconds(Integer.getInteger("lakeseam.patience", 60)));
+        org.awaitility.Awaitility.setDefaultTimeout(Duration.ofMinutes(1));
         org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
         this.servers = new FlussServers(directory, warehouse.path(), tabletServers, server);
         client.putAll(login);

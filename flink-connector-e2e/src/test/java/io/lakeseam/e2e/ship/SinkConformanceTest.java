@@ -59,6 +59,7 @@ class SinkConformanceTest extends SinkTestSuiteBase<SinkConformanceTest.Single> 
     @TestSemantics final CheckpointingMode[] semantics = {CheckpointingMode.EXACTLY_ONCE};
     @TestContext final ExternalContextFactory<BucketedTable> tables = name -> new BucketedTable();
 
+    /** What the suite writes to. */
     static final class BucketedTable implements DataStreamSinkV2ExternalContext<Single> {
         private final Warehouse warehouse = StackTest.sharedStack().warehouse();
         private final String name = StackTest.newName();

@@ -42,6 +42,7 @@ class SourceConformanceTest extends SourceTestSuiteBase<RowData> {
     @TestSemantics final CheckpointingMode[] semantics = {CheckpointingMode.EXACTLY_ONCE};
     @TestContext final ExternalContextFactory<TieredTable> tables = name -> new TieredTable();
 
+    /** What the suite reads. */
     static final class TieredTable implements DataStreamSourceExternalContext<RowData> {
         private final TableShape shape =
                 TableShape.of("n BIGINT, p INT").partitionedBy("p").buckets(1, "n");

@@ -45,6 +45,7 @@ final class ContextFiles {
     }
 
     /** Readers see the whole file or none. A file that exists is never replaced. */
+    @SuppressWarnings("deprecation") // Flink has no other way to tell an object store.
     static void save(ReadContext context, String file, Duration timeout) {
         byte[] json = context.toJson().getBytes(StandardCharsets.UTF_8);
         // What could not be loaded again must not be saved.

@@ -168,12 +168,13 @@ final class ContextParser {
         for (JsonValue node : array.elements()) {
             int bucket = (int) node.get("bucket").number(0, count - 1);
             Baseline baseline =
-                    Baseline.values()[
-                            oneOf(
-                                    node.get("baseline"),
-                                    Stream.of(Baseline.values())
-                                            .map(Baseline::wireName)
-                                            .collect(toList()))];
+                    List.of(Baseline.values())
+                            .get(
+                                    oneOf(
+                                            node.get("baseline"),
+                                            Stream.of(Baseline.values())
+                                                    .map(Baseline::wireName)
+                                                    .collect(toList())));
             node.check(
                     baseline != Baseline.LAKE || table.lake() != null,
                     "has the baseline 'lake', but the context has no lake");

@@ -99,6 +99,8 @@ public final class TableOptions {
     }
 
     /**
+     * Takes the store's address out of the options.
+     *
      * @param owner names the table or catalog in errors
      */
     public static StoreAddress address(Object owner, Map<String, String> options) {

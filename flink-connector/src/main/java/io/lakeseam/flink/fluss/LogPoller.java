@@ -52,6 +52,8 @@ public final class LogPoller implements AutoCloseable {
     }
 
     /**
+     * Adds a range to read.
+     *
      * @param name names the bucket in errors
      */
     public void add(String id, String name, TableBucket bucket, long start, long stop) {

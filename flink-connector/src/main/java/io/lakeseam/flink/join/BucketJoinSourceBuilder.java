@@ -25,6 +25,8 @@ public final class BucketJoinSourceBuilder {
     BucketJoinSourceBuilder() {}
 
     /**
+     * Sets the left table.
+     *
      * @param keys the join columns. The default is the table's bucket key.
      */
     public BucketJoinSourceBuilder left(String table, String... keys) {
@@ -32,6 +34,8 @@ public final class BucketJoinSourceBuilder {
     }
 
     /**
+     * Sets the right table.
+     *
      * @param keys matched to the left ones by position
      */
     public BucketJoinSourceBuilder right(String table, String... keys) {

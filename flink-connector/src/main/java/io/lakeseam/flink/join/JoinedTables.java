@@ -54,6 +54,8 @@ public final class JoinedTables implements Serializable {
     }
 
     /**
+     * Looks both tables up, and checks them.
+     *
      * @param contexts finds the context that an option names
      */
     public static JoinedTables lookUp(

@@ -155,9 +155,7 @@ public final class LakePlanner {
         // The oldest files hold most rows. They mask nothing, so their keys need no memory.
         SortedRun largest = Collections.max(runs, Comparator.comparingLong(SortedRun::totalSize));
         Comparator<InternalRow> keys =
-                runs.size() == 1
-                        ? (a, b) -> 0
-                        : ((KeyValueFileStore) table.store()).newKeyComparator();
+                runs.size() == 1 ? null : ((KeyValueFileStore) table.store()).newKeyComparator();
         List<DataFileMeta> others =
                 runs.stream()
                         .filter(run -> !run.equals(largest))
@@ -166,14 +164,20 @@ public final class LakePlanner {
         List<LakePart> section = new ArrayList<>();
         for (DataFileMeta file : largest.files()) {
             boolean contends =
-                    others.stream()
-                            .anyMatch(
-                                    other ->
-                                            other.minSequenceNumber() <= file.maxSequenceNumber()
-                                                    && keys.compare(other.minKey(), file.maxKey())
-                                                            <= 0
-                                                    && keys.compare(file.minKey(), other.maxKey())
-                                                            <= 0);
+                    keys != null
+                            && others.stream()
+                                    .anyMatch(
+                                            other ->
+                                                    other.minSequenceNumber()
+                                                                    <= file.maxSequenceNumber()
+                                                            && keys.compare(
+                                                                            other.minKey(),
+                                                                            file.maxKey())
+                                                                    <= 0
+                                                            && keys.compare(
+                                                                            file.minKey(),
+                                                                            other.maxKey())
+                                                                    <= 0);
             section.add(
                     new LakePart(
                             requireNonNull(files.get(file)),

@@ -48,6 +48,8 @@ public final class LakeReader implements Closeable {
     }
 
     /**
+     * Opens a part's rows.
+     *
      * @param filter may skip rows that do not match, and need not skip them all
      */
     public LakeRows rows(LakePart part, RowType columns, Filter filter) throws IOException {

@@ -55,6 +55,8 @@ public final class PaimonCatalog implements AutoCloseable {
     }
 
     /**
+     * Loads a table, or refuses a name that has none.
+     *
      * @param options table options for this job only
      */
     public PaimonTable table(TableName name, Map<String, String> options) {

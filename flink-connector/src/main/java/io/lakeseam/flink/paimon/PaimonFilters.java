@@ -79,7 +79,9 @@ final class PaimonFilters {
                             decimal.toBigDecimal(), decimal.precision(), decimal.scale()));
         }
         return value instanceof TimestampData
-                ? Timestamp.fromInstant(((TimestampData) value).toInstant())
+                ? Timestamp.fromEpochMillis(
+                        ((TimestampData) value).getMillisecond(),
+                        ((TimestampData) value).getNanoOfMillisecond())
                 : value;
     }
 }

@@ -36,6 +36,8 @@ public final class TableScanner implements Closeable {
     }
 
     /**
+     * Opens a work.
+     *
      * @param position 0, or what an earlier reader of the same work had reached
      * @param droppable whether a partition that was dropped ends the work quietly
      */

@@ -103,6 +103,8 @@ public final class WriteSpec implements Serializable {
     }
 
     /**
+     * The same write, replacing rows.
+     *
      * @param partition values for some partition columns, or none for the whole table
      */
     public WriteSpec overwriting(Map<String, String> partition) {

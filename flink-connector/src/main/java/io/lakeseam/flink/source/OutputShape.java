@@ -46,6 +46,8 @@ public final class OutputShape implements Serializable {
     }
 
     /**
+     * The shape with only these fields.
+     *
      * @param paths each a column of the declared type, and then fields within it
      */
     public OutputShape project(int[][] paths) {

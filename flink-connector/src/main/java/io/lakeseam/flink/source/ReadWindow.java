@@ -42,6 +42,8 @@ public final class ReadWindow implements Serializable {
     }
 
     /**
+     * Reads the window from the options.
+     *
      * @param contexts finds the context that an option names
      * @param streaming whether to follow the log where the options do not say
      */

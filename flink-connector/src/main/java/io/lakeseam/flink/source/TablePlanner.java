@@ -73,6 +73,8 @@ public final class TablePlanner implements AutoCloseable {
     }
 
     /**
+     * Gives the work of each selected bucket.
+     *
      * @param dynamic tests a partition's values
      */
     public List<BucketWork> plan(Predicate<RowData> dynamic) {

@@ -71,11 +71,10 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                                 TableOptions.TABLE.key(),
                                 stored(path).toString()));
         if (is(path.getObjectName(), SEAMS)) {
-            return CatalogTable.of(
-                    Schema.newBuilder().fromRowDataType(SeamsInput.TYPE).build(),
-                    null,
-                    List.of(),
-                    options);
+            return CatalogTable.newBuilder()
+                    .schema(Schema.newBuilder().fromRowDataType(SeamsInput.TYPE).build())
+                    .options(options)
+                    .build();
         }
         TableLayout layout;
         boolean lake = is(path.getObjectName(), LAKE);
@@ -99,7 +98,11 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
         if (layout.hasPrimaryKey()) {
             schema.primaryKey(layout.primaryKey());
         }
-        return CatalogTable.of(schema.build(), null, layout.partitionKey(), options);
+        return CatalogTable.newBuilder()
+                .schema(schema.build())
+                .partitionKeys(layout.partitionKey())
+                .options(options)
+                .build();
     }
 
     /** A Fluss table's live partitions, or a Paimon table's. */

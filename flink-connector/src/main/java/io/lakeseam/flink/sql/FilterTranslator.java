@@ -12,6 +12,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -184,7 +185,9 @@ final class FilterTranslator {
     }
 
     private static boolean fits(Instant time, LogicalType type) {
-        return time.getNano() % (int) Math.pow(10, 9 - Storage.precision(type)) == 0;
+        return time.get(ChronoField.NANO_OF_SECOND)
+                        % (int) Math.pow(10, 9 - Storage.precision(type))
+                == 0;
     }
 
     private static Optional<Serializable> number(BigDecimal value, LogicalType type) {

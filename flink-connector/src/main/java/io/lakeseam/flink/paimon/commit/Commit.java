@@ -4,6 +4,7 @@ import io.lakeseam.flink.common.Bytes;
 import io.lakeseam.flink.common.StateSerializer;
 import io.lakeseam.flink.paimon.write.Changes;
 import java.io.IOException;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 
 /** All that one checkpoint, or one job without checkpoints, adds to the table. */
@@ -57,6 +58,13 @@ public final class Commit {
         Ending(int code) {
             this.code = code;
         }
+
+        static Ending of(int code) {
+            return Stream.of(values())
+                    .filter(ending -> ending.code == code)
+                    .findFirst()
+                    .orElseThrow();
+        }
     }
 
     /** One stretch of a job, from its start or a restore to its next failure or stop. */
@@ -105,7 +113,7 @@ public final class Commit {
                     in.readUTF(),
                     in.readLong(),
                     in.readLong(),
-                    Ending.values()[in.readByte()],
+                    Ending.of(in.readByte()),
                     Changes.fromBytes(Bytes.read(in)));
         }
     }

@@ -29,7 +29,9 @@ final class Bundles {
 
     void add(BinaryRow values, int bucket, RowPage source, int row) {
         Partition partition =
-                last != null && last.values.equals(values) ? last : partitions.get(values);
+                last != null && (values.getFieldCount() == 0 || last.values.equals(values))
+                        ? last
+                        : partitions.get(values);
         if (partition == null) {
             partition = new Partition(values.copy());
             partitions.put(partition.values, partition);

@@ -100,6 +100,7 @@ public final class SinkTable implements Serializable {
     }
 
     /** After how many checkpoints each written bucket is fully compacted, or 0 for never. */
+    @SuppressWarnings("deprecation") // Tables still set the compaction interval.
     public int fullCompactionPeriod(long checkpointMillis) {
         Options options = options();
         if (table.coreOptions().writeOnly() || !isBucketed()) {
