@@ -225,6 +225,18 @@
                   <version>${flink.version}</version>
                   <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
                 </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.flink</groupId>
+                  <artifactId>flink-python</artifactId>
+                  <version>${flink.version}</version>
+                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.flink</groupId>
+                  <artifactId>flink-json</artifactId>
+                  <version>${flink.version}</version>
+                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                </artifactItem>
               </artifactItems>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>

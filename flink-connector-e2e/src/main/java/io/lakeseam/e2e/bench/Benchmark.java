@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.e2e.stack.Program;
@@ -54,7 +55,9 @@ public final class Benchmark {
                         for (ThrowingRunnable<Exception> workload : workloads.values()) {
                             workload.run();
                             bench.report.save(
-                                    Path.of(System.getProperty("lakeseam.log")).getParent());
+                                    requireNonNull(
+                                            Path.of(System.getProperty("lakeseam.log"))
+                                                    .getParent()));
                         }
                     }
                 });

@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Tpch;
@@ -102,7 +104,7 @@ final class Writes {
         bench.report.note(
                 "Those files of a%s table are %.2f times the size of the official sink's. Paimon's connector scans them in %.2f times the time, and filters them in %.2f.",
                 bench.warehouse.table("by_lake").primaryKeys().isEmpty() ? "n append" : " key",
-                fileBytes.get("lake") / fileBytes.get("paimon"),
+                requireNonNull(fileBytes.get("lake")) / requireNonNull(fileBytes.get("paimon")),
                 scan[0] / scan[1],
                 filtered[0] / filtered[1]);
     }
@@ -148,7 +150,9 @@ final class Writes {
 
     private double checkpoint(String catalog) {
         return Bench.median(
-                checkpointMillis.get(catalog).stream().mapToDouble(Double::doubleValue).toArray());
+                requireNonNull(checkpointMillis.get(catalog)).stream()
+                        .mapToDouble(Double::doubleValue)
+                        .toArray());
     }
 
     private double duckDb(String source, String order) throws Exception {

@@ -192,8 +192,8 @@ public final class Demo {
                 Locale.ROOT,
                 "    %-16s %,8d rows, quantity %,13.2f%n",
                 label,
-                totals.getField(0),
-                totals.getField(1));
+                (Long) totals.getField(0),
+                (BigDecimal) totals.getField(1));
         return totals;
     }
 

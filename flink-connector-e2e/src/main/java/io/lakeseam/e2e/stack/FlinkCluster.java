@@ -2,7 +2,12 @@ package io.lakeseam.e2e.stack;
 
 import java.util.List;
 import java.util.Map;
+import java.util.stream.StreamSupport;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.execution.ExecutionState;
+import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.highavailability.nonha.embedded.HaLeadershipControl;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
@@ -52,6 +57,29 @@ public final class FlinkCluster implements AutoCloseable {
         return cluster;
     }
 
+    /**
+     * Whether every task of a job runs or has finished. It throws what made the job fail, if it
+     * did.
+     */
+    public boolean isRunning(JobID job) throws Exception {
+        AccessExecutionGraph graph = cluster.getExecutionGraph(job).get();
+        if (graph.getState() == JobStatus.FAILED) {
+            awaitEnd(job);
+        }
+        return (graph.getState() == JobStatus.RUNNING || graph.getState() == JobStatus.FINISHED)
+                && StreamSupport.stream(graph.getAllExecutionVertices().spliterator(), false)
+                        .allMatch(
+                                task ->
+                                        task.getExecutionState() == ExecutionState.RUNNING
+                                                || task.getExecutionState()
+                                                        == ExecutionState.FINISHED);
+    }
+
+    /** Throws what made the job fail, if it does. */
+    public void awaitEnd(JobID job) throws Exception {
+        cluster.requestJobResult(job).get().toJobExecutionResult(getClass().getClassLoader());
+    }
+
     /** Ends the TaskManager of a cluster that has one, and starts another. */
     public void replaceTaskManager() throws Exception {
         cluster.terminateTaskManager(replaced++).get();
@@ -62,7 +90,7 @@ public final class FlinkCluster implements AutoCloseable {
      * Takes a job's leadership away and gives it back, so that it recovers as after the loss of its
      * JobManager.
      */
-    public void replaceJobManager(org.apache.flink.api.common.JobID job) throws Exception {
+    public void replaceJobManager(JobID job) throws Exception {
         HaLeadershipControl leadership = cluster.getHaLeadershipControl().orElseThrow();
         leadership.revokeJobMasterLeadership(job).get();
         leadership.grantJobMasterLeadership(job).get();

@@ -23,9 +23,7 @@ public final class TableShape {
         this.columns = columns;
     }
 
-    /**
-     * @param columns as in a CREATE TABLE statement
-     */
+    /** Takes columns as a CREATE TABLE statement has them. */
     public static TableShape of(String columns) {
         return new TableShape(columns);
     }

@@ -110,6 +110,22 @@ class CatalogTest extends StackTest {
     }
 
     @Test
+    void worksThroughFlinksFileSystems() throws Exception {
+        String root = "plugged://" + stack.directory().resolve(newName());
+        sql.execute(
+                "CREATE CATALOG plugged WITH ('type' = 'lakeseam', 'paimon.warehouse' = '%s')",
+                root);
+        sql.run("CREATE TABLE plugged.`default`.t AS SELECT 1 AS id");
+        sql.rows("CALL plugged.sys.freeze('default.t', '%s/context.json')", root);
+        sql.run("INSERT INTO plugged.`default`.t VALUES (2)");
+        assertThat(
+                        sql.rows(
+                                "SELECT * FROM plugged.`default`.t"
+                                        + hint("scan.context", root + "/context.json")))
+                .containsExactly(Row.of(1));
+    }
+
+    @Test
     void worksOverAJdbcCatalog() throws Exception {
         String options =
                 Sql.with(

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.flink.streaming.util.TestStreamEnvironment;
+import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -102,16 +103,17 @@ class ManualTest extends StackTest {
         PrintStream console = System.out;
         ByteArrayOutputStream printed = new ByteArrayOutputStream();
         try (URLClassLoader loader =
-                new URLClassLoader(
-                        new URL[] {
-                            UserJar.build(
-                                            stack.directory().resolve(newName()),
-                                            connector,
-                                            List.of())
-                                    .toUri()
-                                    .toURL()
-                        },
-                        getClass().getClassLoader())) {
+                        new URLClassLoader(
+                                new URL[] {
+                                    UserJar.build(
+                                                    stack.directory().resolve(newName()),
+                                                    connector,
+                                                    List.of())
+                                            .toUri()
+                                            .toURL()
+                                },
+                                getClass().getClassLoader());
+                TemporaryClassLoaderContext ignored = TemporaryClassLoaderContext.of(loader)) {
             TestStreamEnvironment.setAsContext(
                     stack.flink().cluster(), 2, List.of(), List.of(loader.getURLs()));
             System.setOut(new PrintStream(printed, true, UTF_8));

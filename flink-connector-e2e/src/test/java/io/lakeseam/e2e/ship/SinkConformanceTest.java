@@ -18,7 +18,6 @@ import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.connector.testframe.environment.MiniClusterTestEnvironment;
-import org.apache.flink.connector.testframe.environment.TestEnvironmentSettings;
 import org.apache.flink.connector.testframe.external.ExternalContextFactory;
 import org.apache.flink.connector.testframe.external.ExternalSystemDataReader;
 import org.apache.flink.connector.testframe.external.sink.DataStreamSinkV2ExternalContext;
@@ -28,7 +27,8 @@ import org.apache.flink.connector.testframe.junit.annotations.TestEnv;
 import org.apache.flink.connector.testframe.junit.annotations.TestSemantics;
 import org.apache.flink.connector.testframe.testsuites.SinkTestSuiteBase;
 import org.apache.flink.core.execution.CheckpointingMode;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.operators.collect.CollectResultIterator;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.MapData;
@@ -43,31 +43,37 @@ import org.junit.jupiter.api.Timeout;
 /** Flink's own suite for sinks. */
 @Timeout(value = 2, unit = TimeUnit.MINUTES)
 class SinkConformanceTest extends SinkTestSuiteBase<SinkConformanceTest.Single> {
-    @TestEnv
-    final MiniClusterTestEnvironment flink =
-            new MiniClusterTestEnvironment() {
-                @Override
-                public StreamExecutionEnvironment createExecutionEnvironment(
-                        TestEnvironmentSettings settings) {
-                    // The suite runs one unbounded job without checkpoints, which the sink refuses.
-                    // It needs none to be taken.
-                    return super.createExecutionEnvironment(settings)
-                            .enableCheckpointing(Duration.ofDays(1000).toMillis());
-                }
-            };
+    @TestEnv final MiniClusterTestEnvironment flink = new MiniClusterTestEnvironment();
 
     @TestSemantics final CheckpointingMode[] semantics = {CheckpointingMode.EXACTLY_ONCE};
-    @TestContext final ExternalContextFactory<BucketedTable> tables = name -> new BucketedTable();
+    @TestContext final ExternalContextFactory<TargetTable> tables = TargetTable::new;
+
+    /**
+     * The suite runs one unbounded job with no checkpoints, which the sink refuses. They are turned
+     * on only after its collector is made, and none is ever taken.
+     */
+    @Override
+    protected CollectResultIterator<Single> addCollectSink(DataStream<Single> stream) {
+        CollectResultIterator<Single> collected = super.addCollectSink(stream);
+        if (!stream.getExecutionEnvironment().getCheckpointConfig().isCheckpointingEnabled()) {
+            stream.getExecutionEnvironment().enableCheckpointing(Duration.ofDays(1000).toMillis());
+        }
+        return collected;
+    }
 
     /** What the suite writes to. */
-    static final class BucketedTable implements DataStreamSinkV2ExternalContext<Single> {
+    static final class TargetTable implements DataStreamSinkV2ExternalContext<Single> {
         private final Warehouse warehouse = StackTest.sharedStack().warehouse();
         private final String name = StackTest.newName();
 
-        BucketedTable() {
-            ThrowingRunnable.unchecked(
-                            () -> warehouse.create(name, TableShape.of("n BIGINT").buckets(4, "n")))
-                    .run();
+        TargetTable(String test) {
+            // The suite looks for metrics in the sink's first task only, so that case must have no
+            // shuffle.
+            TableShape shape =
+                    test.contains("metrics")
+                            ? TableShape.of("n BIGINT")
+                            : TableShape.of("n BIGINT").buckets(4, "n");
+            ThrowingRunnable.unchecked(() -> warehouse.create(name, shape)).run();
         }
 
         @SuppressWarnings("unchecked") // The sink takes any RowData.
@@ -128,7 +134,7 @@ class SinkConformanceTest extends SinkTestSuiteBase<SinkConformanceTest.Single> 
 
         @Override
         public String toString() {
-            return "a bucketed table";
+            return "a Paimon table";
         }
     }
 

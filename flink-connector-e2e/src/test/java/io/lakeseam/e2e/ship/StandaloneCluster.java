@@ -34,7 +34,7 @@ final class StandaloneCluster implements AutoCloseable {
     /** What a Flink distribution has, by Maven's directories. */
     private static final Pattern BARE =
             Pattern.compile(
-                    ".*/(org/apache/flink/flink-(?![^/]*test)[^/]*|com/esotericsoftware/.*|com/twitter/.*|org/objenesis/.*|org/javassist/.*|org/lz4/.*|org/xerial/snappy/.*|commons-(cli|io|collections)/.*|org/apache/commons/commons-(lang3|text|math3|compress)|org/slf4j/slf4j-api|org/apache/logging/log4j/.*|com/google/code/findbugs/.*|tools/profiler/.*)/[^/]+/[^/]+(?<!-tests)\\.jar");
+                    ".*/(org/apache/flink/flink-(?![^/]*test)[^/]*|com/esotericsoftware/.*|com/twitter/.*|org/objenesis/.*|org/snakeyaml/.*|org/javassist/.*|org/lz4/.*|org/xerial/snappy/.*|commons-(cli|io|collections)/.*|org/apache/commons/commons-(lang3|text|math3|compress)|org/slf4j/slf4j-api|org/apache/logging/log4j/.*|com/google/code/findbugs/.*|tools/profiler/.*)/[^/]+/[^/]+(?<!-tests)\\.jar");
 
     private final Path home;
     private final String classPath;
@@ -120,6 +120,9 @@ final class StandaloneCluster implements AutoCloseable {
         startTaskManager();
         await().ignoreExceptions()
                 .atMost(Duration.ofMinutes(2))
+                .failFast(
+                        "A process has ended. Its log is in " + home,
+                        () -> !processes.stream().allMatch(Process::isAlive))
                 .until(() -> get("/overview").contains("\"taskmanagers\":2"));
     }
 

@@ -77,7 +77,7 @@ class StandaloneClusterTest extends StackTest {
     }
 
     private static void assertNothingLeft(StandaloneCluster cluster) {
-        await().atMost(Duration.ofMinutes(1))
+        await().atMost(Duration.ofSeconds(40))
                 .pollInterval(Duration.ofSeconds(1))
                 .untilAsserted(
                         () -> {
@@ -85,7 +85,8 @@ class StandaloneClusterTest extends StackTest {
                             // connections too.
                             assertThat(cluster.threads())
                                     .isNotEmpty()
-                                    .noneMatch(name -> name.matches("(?i).*(lakeseam|fluss).*"));
+                                    .filteredOn(name -> name.matches("(?i).*(lakeseam|fluss).*"))
+                                    .isEmpty();
                             assertThat(cluster.temp())
                                     .isDirectoryNotContaining(
                                             "regex:.*/(lakeseam-|paimon-io-)[^/]*");

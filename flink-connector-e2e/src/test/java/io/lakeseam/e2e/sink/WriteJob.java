@@ -14,12 +14,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
-import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.checkpoint.AbstractCheckpointStats;
-import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -116,25 +113,7 @@ final class WriteJob {
 
     /** Waits until every task runs, so that recovery is over, and the source has caught up. */
     WriteJob settle() throws Exception {
-        soon().until(
-                        () -> {
-                            AccessExecutionGraph graph = graph();
-                            if (graph.getState() == JobStatus.FAILED) {
-                                awaitEnd();
-                            }
-                            return graph.getState() == JobStatus.RUNNING
-                                    && StreamSupport.stream(
-                                                    graph.getAllExecutionVertices().spliterator(),
-                                                    false)
-                                            .allMatch(
-                                                    task ->
-                                                            task.getExecutionState()
-                                                                            == ExecutionState
-                                                                                    .RUNNING
-                                                                    || task.getExecutionState()
-                                                                            == ExecutionState
-                                                                                    .FINISHED);
-                        });
+        soon().until(() -> stack.flink().isRunning(id));
         soon().until(
                         () ->
                                 IntStream.range(0, Script.LANES)
@@ -240,7 +219,7 @@ final class WriteJob {
     }
 
     void awaitEnd() throws Exception {
-        cluster.requestJobResult(id).get().toJobExecutionResult(getClass().getClassLoader());
+        stack.flink().awaitEnd(id);
     }
 
     static ConditionFactory soon() {

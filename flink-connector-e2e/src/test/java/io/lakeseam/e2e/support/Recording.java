@@ -14,7 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -24,8 +23,6 @@ import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
 import org.apache.flink.core.execution.SavepointFormatType;
-import org.apache.flink.runtime.execution.ExecutionState;
-import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
@@ -113,32 +110,10 @@ public final class Recording {
 
     /** Launches the job, and waits until it runs and has slowed down if it is to. */
     public Recording start(int parallelism) throws Exception {
-        launch(parallelism).awaitRunning();
+        launch(parallelism);
+        await().pollInterval(Duration.ofMillis(10)).until(() -> stack.flink().isRunning(id));
         await().until(() -> slowFrom == Integer.MAX_VALUE || passed.get() >= slowFrom);
         return this;
-    }
-
-    private void awaitRunning() {
-        await().pollInterval(Duration.ofMillis(10))
-                .until(
-                        () -> {
-                            AccessExecutionGraph graph = cluster.getExecutionGraph(id).get();
-                            if (graph.getState() == JobStatus.FAILED) {
-                                awaitEnd();
-                            }
-                            return graph.getState() != JobStatus.INITIALIZING
-                                    && StreamSupport.stream(
-                                                    graph.getAllExecutionVertices().spliterator(),
-                                                    false)
-                                            .allMatch(
-                                                    task ->
-                                                            task.getExecutionState()
-                                                                            == ExecutionState
-                                                                                    .RUNNING
-                                                                    || task.getExecutionState()
-                                                                            == ExecutionState
-                                                                                    .FINISHED);
-                        });
     }
 
     public JobID id() {
@@ -189,7 +164,7 @@ public final class Recording {
     }
 
     public List<Row> awaitEnd() throws Exception {
-        cluster.requestJobResult(id).get().toJobExecutionResult(getClass().getClassLoader());
+        stack.flink().awaitEnd(id);
         return rows();
     }
 

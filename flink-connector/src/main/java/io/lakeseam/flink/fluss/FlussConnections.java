@@ -13,7 +13,9 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.FlinkUserCodeClassLoader;
 import org.apache.flink.util.IOUtils;
 import org.apache.fluss.client.ConnectionFactory;
 import org.apache.fluss.client.FlussConnection;
@@ -31,6 +33,7 @@ import org.apache.fluss.exception.FlussRuntimeException;
  */
 @Internal
 public final class FlussConnections {
+    private static final AtomicBoolean REHEARSED = new AtomicBoolean();
     private static final Duration LINGER = Duration.ofSeconds(10);
     private static final Map<Map<String, String>, Shared> OPEN = new HashMap<>();
 
@@ -84,7 +87,27 @@ public final class FlussConnections {
     private static FlussConnection connect(StoreAddress address) throws IOException {
         Configuration configuration = Configuration.fromMap(address.flussOptions());
         probe(configuration.get(ConfigOptions.BOOTSTRAP_SERVERS), address.timeout());
+        if (FlussConnection.class.getClassLoader() instanceof FlinkUserCodeClassLoader
+                && !REHEARSED.getAndSet(true)) {
+            rehearseClosing(address);
+        }
         return (FlussConnection) ConnectionFactory.createConnection(configuration);
+    }
+
+    /**
+     * A JobManager closes a job's class loader before the job's connection. Closing would then
+     * fail, and leave its threads, unless its classes were loaded before.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // The real connection reports any failure.
+    private static void rehearseClosing(StoreAddress address) {
+        Deadline.start(
+                () -> {
+                    try (FlussConnection spare = connect(address)) {
+                        return spare.getAdmin()
+                                .getServerNodes()
+                                .get(address.timeout().toMillis(), TimeUnit.MILLISECONDS);
+                    }
+                });
     }
 
     /** Fluss leaks its network threads when it fails to connect, so first see that one listens. */

@@ -2,17 +2,13 @@ package io.lakeseam.flink.fluss;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.common.ConvertedRow;
 import io.lakeseam.flink.common.Maps;
 import io.lakeseam.flink.common.RowTypes;
-import io.lakeseam.flink.common.RowView;
 import io.lakeseam.flink.common.Storage;
 import java.util.Arrays;
-import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
-import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.data.MapData;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.ArrayType;
@@ -30,7 +26,7 @@ import org.apache.fluss.row.TimestampLtz;
 import org.apache.fluss.row.TimestampNtz;
 
 /** Shows a Fluss row, written under any version of the schema, as a Flink row of chosen columns. */
-final class FlussRowData extends RowView {
+final class FlussRowData extends ConvertedRow {
     private final int[] positions;
     private final Getter[] getters;
     private InternalRow row = GenericRow.of();
@@ -98,41 +94,7 @@ final class FlussRowData extends RowView {
     }
 
     @Override
-    public StringData getString(int pos) {
-        return (StringData) get(pos);
-    }
-
-    @Override
-    public DecimalData getDecimal(int pos, int precision, int scale) {
-        return (DecimalData) get(pos);
-    }
-
-    @Override
-    public TimestampData getTimestamp(int pos, int precision) {
-        return (TimestampData) get(pos);
-    }
-
-    @Override
-    public byte[] getBinary(int pos) {
-        return (byte[]) get(pos);
-    }
-
-    @Override
-    public ArrayData getArray(int pos) {
-        return (ArrayData) get(pos);
-    }
-
-    @Override
-    public MapData getMap(int pos) {
-        return (MapData) get(pos);
-    }
-
-    @Override
-    public RowData getRow(int pos, int numFields) {
-        return (RowData) get(pos);
-    }
-
-    private Object get(int pos) {
+    protected Object get(int pos) {
         return getters[pos].get(row, positions[pos]);
     }
 
@@ -202,14 +164,6 @@ final class FlussRowData extends RowView {
             InternalMap map = from.getMap(pos);
             return Maps.of(elements(map.keyArray(), first), elements(map.valueArray(), second));
         };
-    }
-
-    private GenericRowData copy() {
-        GenericRowData copy = new GenericRowData(positions.length);
-        for (int i = 0; i < positions.length; i++) {
-            copy.setField(i, isNullAt(i) ? null : get(i));
-        }
-        return copy;
     }
 
     private static Object[] elements(InternalArray array, Getter getter) {

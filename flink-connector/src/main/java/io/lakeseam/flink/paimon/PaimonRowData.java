@@ -2,17 +2,13 @@ package io.lakeseam.flink.paimon;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.common.ConvertedRow;
 import io.lakeseam.flink.common.Maps;
 import io.lakeseam.flink.common.RowTypes;
-import io.lakeseam.flink.common.RowView;
 import io.lakeseam.flink.common.Storage;
 import java.util.Arrays;
-import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
-import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.data.MapData;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.ArrayType;
@@ -27,7 +23,7 @@ import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.Timestamp;
 
 /** Shows a Paimon row as a Flink row of chosen columns. */
-final class PaimonRowData extends RowView {
+final class PaimonRowData extends ConvertedRow {
     private final int[] positions;
     private final Getter[] getters;
     private InternalRow row = GenericRow.of();
@@ -94,51 +90,8 @@ final class PaimonRowData extends RowView {
     }
 
     @Override
-    public StringData getString(int pos) {
-        return (StringData) get(pos);
-    }
-
-    @Override
-    public DecimalData getDecimal(int pos, int precision, int scale) {
-        return (DecimalData) get(pos);
-    }
-
-    @Override
-    public TimestampData getTimestamp(int pos, int precision) {
-        return (TimestampData) get(pos);
-    }
-
-    @Override
-    public byte[] getBinary(int pos) {
-        return (byte[]) get(pos);
-    }
-
-    @Override
-    public ArrayData getArray(int pos) {
-        return (ArrayData) get(pos);
-    }
-
-    @Override
-    public MapData getMap(int pos) {
-        return (MapData) get(pos);
-    }
-
-    @Override
-    public RowData getRow(int pos, int numFields) {
-        return (RowData) get(pos);
-    }
-
-    private Object get(int pos) {
+    protected Object get(int pos) {
         return getters[pos].get(row, positions[pos]);
-    }
-
-    /** A copy that shares nothing with Paimon's buffers. */
-    GenericRowData copy() {
-        GenericRowData copy = new GenericRowData(positions.length);
-        for (int i = 0; i < positions.length; i++) {
-            copy.setField(i, isNullAt(i) ? null : get(i));
-        }
-        return copy;
     }
 
     private static Getter getter(LogicalType stored, LogicalType wanted) {

@@ -164,6 +164,12 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
     @Override
     public void createTable(ObjectPath path, CatalogBaseTable table, boolean ignoreIfExists)
             throws TableAlreadyExistException, DatabaseNotExistException {
+        if (!address.isFluss() && path.getDatabaseName().equals(getDefaultDatabase())) {
+            // Not when the catalog opens, so that a user who only reads needs no right to write.
+            try (PaimonCatalog catalog = toChange(path)) {
+                catalog.createDatabase(getDefaultDatabase(), true);
+            }
+        }
         requireDatabase(path.getDatabaseName());
         if (tableExists(path)) {
             if (ignoreIfExists) {
