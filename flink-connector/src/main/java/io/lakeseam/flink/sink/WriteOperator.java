@@ -33,6 +33,7 @@ import org.apache.flink.table.data.RowData;
  */
 final class WriteOperator extends UserOperator<Bundle, RowData> {
     private static final long serialVersionUID = 1L;
+    private static final String OWED_STATE = "lakeseam-owed-compactions";
 
     private transient @Nullable WriterThread thread;
     private transient @Nullable ListState<BucketId> owed;
@@ -47,15 +48,13 @@ final class WriteOperator extends UserOperator<Bundle, RowData> {
     public void initializeState(StateInitializationContext context) throws Exception {
         super.initializeState(context);
         if (TableWriter.defersCompaction(job.spec.table())
-                || context.getOperatorStateStore()
-                        .getRegisteredStateNames()
-                        .contains("lakeseam-owed-compactions")) {
+                || context.getOperatorStateStore().getRegisteredStateNames().contains(OWED_STATE)) {
             owed =
                     new SimpleVersionedListState<>(
                             context.getOperatorStateStore()
                                     .getUnionListState(
                                             new ListStateDescriptor<>(
-                                                    "lakeseam-owed-compactions",
+                                                    OWED_STATE,
                                                     BytePrimitiveArraySerializer.INSTANCE)),
                             new BucketId.Serializer());
         }
@@ -115,13 +114,12 @@ final class WriteOperator extends UserOperator<Bundle, RowData> {
                 new WriterSetup(spec.table(), user().name())
                         .columnar(spec.isColumnar())
                         .overwrite(spec.overwrite() != null)
+                        .checkpointed(job.checkpointMillis)
                         .task(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks())
                         .spill(
                                 spec.spillDirectories(flink),
                                 Metrics.counter(getMetricGroup(), Metrics.BYTES_SPILLED)::inc);
-        if (job.checkpointMillis > 0) {
-            setup.checkpointed(job.checkpointMillis);
-        }
+
         if (spec.get(SinkOptions.MANAGED_MEMORY)) {
             MemoryManager manager = environment.getMemoryManager();
             setup.managed(

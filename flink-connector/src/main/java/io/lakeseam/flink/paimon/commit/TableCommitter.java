@@ -10,7 +10,6 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.paimon.write.TableWriter;
 import io.lakeseam.flink.paimon.write.WriterSetup;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Locale;
@@ -22,6 +21,9 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFilePathFactory;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.DataFilePathFactories;
 import org.slf4j.Logger;
@@ -143,7 +145,8 @@ public final class TableCommitter implements AutoCloseable {
         return fresh;
     }
 
-    private boolean recover(Commit commit, Snapshots snapshots, Optional<Stamp> last) {
+    private boolean recover(Commit commit, Snapshots snapshots, Optional<Stamp> last)
+            throws IOException {
         if (commit.changes.isEmpty()) {
             return true;
         }
@@ -176,7 +179,8 @@ public final class TableCommitter implements AutoCloseable {
      * applies can be left out.
      */
     private boolean finish(
-            Commit commit, Snapshots snapshots, Optional<Stamp> last, boolean checkFiles) {
+            Commit commit, Snapshots snapshots, Optional<Stamp> last, boolean checkFiles)
+            throws IOException {
         recovered.addAll(commit.changes.buckets());
         Optional<Stamp> reached = last.filter(stamp -> stamp.identifier() >= commit.identifier);
         snapshots.compactionDropped |=
@@ -210,31 +214,19 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     /** Orphan clean-up may have taken the files of a compaction that waited long. */
-    private boolean isWhole(Changes compactions) {
+    private boolean isWhole(Changes compactions) throws IOException {
         DataFilePathFactories paths =
                 new DataFilePathFactories(table.unwrap().store().pathFactory());
-        return compactions.messages().stream()
-                .allMatch(
-                        message ->
-                                ((CommitMessageImpl) message)
-                                        .compactIncrement().compactAfter().stream()
-                                                .allMatch(
-                                                        file -> {
-                                                            try {
-                                                                return table.unwrap()
-                                                                        .fileIO()
-                                                                        .exists(
-                                                                                paths.get(
-                                                                                                message
-                                                                                                        .partition(),
-                                                                                                message
-                                                                                                        .bucket())
-                                                                                        .toPath(
-                                                                                                file));
-                                                            } catch (IOException e) {
-                                                                throw new UncheckedIOException(e);
-                                                            }
-                                                        }));
+        for (CommitMessage message : compactions.messages()) {
+            DataFilePathFactory bucket = paths.get(message.partition(), message.bucket());
+            for (DataFileMeta file :
+                    ((CommitMessageImpl) message).compactIncrement().compactAfter()) {
+                if (!table.unwrap().fileIO().exists(bucket.toPath(file))) {
+                    return false;
+                }
+            }
+        }
+        return true;
     }
 
     /** Commits, under the next user, the rows that the table is not known to have. */

@@ -91,7 +91,9 @@ public final class TableWriter implements AutoCloseable {
                                 setup, target, (AbstractFileStoreWrite<?>) write.getWrite())
                         : new SdkWriters(write, target.rowType().getFieldCount());
         this.smallFiles =
-                setup.streaming && !table.isBucketed() && !target.coreOptions().writeOnly()
+                setup.checkpointMillis > 0
+                                && !table.isBucketed()
+                                && !target.coreOptions().writeOnly()
                         ? new SmallFiles(setup, target, compactions)
                         : null;
     }

@@ -12,7 +12,7 @@ public final class WriterSetup {
     final String user;
     boolean columnar;
     boolean overwrite;
-    boolean streaming;
+
     long checkpointMillis;
     int index;
     int parallelism = 1;
@@ -37,9 +37,9 @@ public final class WriterSetup {
         return this;
     }
 
-    /** For a job that takes checkpoints at that interval. */
+    /** The interval of the job's checkpoints, or 0 if it takes none. */
     public WriterSetup checkpointed(long millis) {
-        this.streaming = true;
+
         this.checkpointMillis = millis;
         return this;
     }
