@@ -33,6 +33,9 @@ public final class FlinkCluster implements AutoCloseable {
                                 "127.0.0.1",
                                 "taskmanager.bind-host",
                                 "127.0.0.1",
+                                // After this time, a job that finds no TaskManager fails at once.
+                                "resourcemanager.standalone.start-up-time",
+                                "1 d",
                                 "taskmanager.memory.managed.size",
                                 "256mb",
                                 "taskmanager.memory.network.min",

@@ -143,7 +143,7 @@ public final class Recording {
     public void disturb(ThrowingRunnable<Exception> failure) throws Exception {
         int before = starts.get();
         failure.run();
-        await().until(() -> starts.get() > before);
+        await().until(() -> stack.flink().isRunning(id) && starts.get() > before);
         slowFrom = Integer.MAX_VALUE;
     }
 
