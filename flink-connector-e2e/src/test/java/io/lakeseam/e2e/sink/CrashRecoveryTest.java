@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.JobMetrics;
 import io.lakeseam.e2e.support.FaultyFiles;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import java.io.IOException;
@@ -16,6 +17,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.paimon.table.FileStoreTable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -65,6 +68,34 @@ class CrashRecoveryTest extends StackTest {
             job.script.limit += 100;
             job.finish();
         }
+    }
+
+    @Test
+    void stopsWhenAnotherJobAlwaysCompactsFirst() throws Exception {
+        Kind kind = Kind.DELETION_VECTORS;
+        WriteJob job =
+                new WriteJob(stack, kind, paimon(kind.shape()), Engine.COLUMNAR)
+                        .setting("restart-strategy.fixed-delay.attempts", "1")
+                        .start(1)
+                        .emit(100)
+                        .commit();
+        CompletableFuture<Boolean> held = job.emit(100).holdCheckpoint();
+        FileStoreTable rival = job.table().copy(map("write-only", "true"));
+        ThrowingRunnable<Exception> overtake =
+                () -> {
+                    PaimonRows.compact(rival, true);
+                    PaimonRows.write(rival, kind.after(200));
+                };
+        PaimonRows.write(rival, kind.after(200));
+        overtake.run();
+        FaultyFiles.beforeWrite(
+                name -> {
+                    if (name.startsWith("data-")) {
+                        ThrowingRunnable.unchecked(overtake).run();
+                    }
+                });
+        held.complete(true);
+        assertRefused(job::awaitEnd, "Cannot recover shop.", "another job", "write-only");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.commit;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
@@ -36,6 +37,7 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class TableCommitter implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
+    private static final int COMPACTION_ATTEMPTS = 5;
 
     private final SinkTable table;
     private final @Nullable Map<String, String> overwrite;
@@ -257,17 +259,24 @@ public final class TableCommitter implements AutoCloseable {
 
     /** Some tables show rows, or their changelog, only once they are compacted. */
     private void compactAgain(Commit commit, Snapshots snapshots) throws Exception {
-        while (snapshots.compactionDropped
-                && (table.compactsByLookup() || table.fullCompactionPeriod(1) > 0)) {
+        boolean needed =
+                snapshots.compactionDropped
+                        && (table.compactsByLookup() || table.fullCompactionPeriod(1) > 0);
+        for (int attempt = 1; needed; attempt++) {
             try (TableWriter writer =
                     new TableWriter(
                             new WriterSetup(table, commit.run.user)
                                     .spill(spillDirectories, bytes -> {}))) {
                 writer.resume(recovered);
                 Changes compactions = writer.prepare(commit.identifier, true);
-                if (compactions.isEmpty() || snapshots.tryCompaction(commit, compactions)) {
-                    break;
-                }
+                needed = !compactions.isEmpty() && !snapshots.tryCompaction(commit, compactions);
+            }
+            if (needed && attempt == COMPACTION_ATTEMPTS) {
+                throw unavailable(
+                        null,
+                        "Cannot recover %s: its last rows need a compaction, and another job's has come first %d times. A restart tries again and loses nothing. Let one job compact the table, and set write-only in the others.",
+                        table,
+                        attempt);
             }
             Failures.checkInterrupted();
         }
