@@ -188,7 +188,7 @@ public final class Cut {
         Map<TableBucket, Long> earliest = LogOffsets.earliest(fluss, all);
         Map<TableBucket, Long> stops = LogOffsets.latest(fluss, all);
         fluss.checkStillThere();
-        Map<String, Long> live = isPartitioned() ? fluss.partitions() : partitionIds;
+        Map<String, Long> live = isPartitioned() ? fluss.partitions(names) : partitionIds;
         for (String name : names) {
             if (!Objects.equals(live.get(name), partitionIds.get(name))) {
                 captured.put(name, Optional.empty());

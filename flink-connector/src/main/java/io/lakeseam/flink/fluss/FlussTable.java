@@ -7,11 +7,17 @@ import io.lakeseam.flink.common.ChangeMode;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableName;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.client.metadata.LakeSnapshot;
 import org.apache.fluss.config.TableConfig;
 import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
@@ -19,6 +25,8 @@ import org.apache.fluss.metadata.ChangelogImage;
 import org.apache.fluss.metadata.DataLakeFormat;
 import org.apache.fluss.metadata.MergeEngineType;
 import org.apache.fluss.metadata.PartitionInfo;
+import org.apache.fluss.metadata.PartitionSpec;
+import org.apache.fluss.metadata.ResolvedPartitionSpec;
 import org.apache.fluss.metadata.Schema;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.metadata.TableInfo;
@@ -31,6 +39,9 @@ import org.apache.fluss.utils.PropertiesUtils;
 @Internal
 public final class FlussTable {
     private static final String LAKE_PREFIX = "table.datalake.paimon.";
+
+    /** A full listing costs the server one ZooKeeper read for each partition. */
+    private static final int MAX_SINGLE_LOOK_UPS = 8;
 
     private final FlussCluster cluster;
     private final TableName name;
@@ -106,10 +117,30 @@ public final class FlussTable {
 
     /** The id of each live partition, by name. */
     public Map<String, Long> partitions() {
+        return list(admin -> admin.listPartitionInfos(path()));
+    }
+
+    /** As {@link #partitions()}, but it may leave out those with other names. */
+    public Map<String, Long> partitions(Collection<String> names) {
+        if (names.size() > MAX_SINGLE_LOOK_UPS) {
+            return partitions();
+        }
+        Map<String, Long> ids = new HashMap<>();
+        for (String partition : names) {
+            PartitionSpec spec =
+                    ResolvedPartitionSpec.fromPartitionName(info.getPartitionKeys(), partition)
+                            .toPartitionSpec();
+            ids.putAll(list(admin -> admin.listPartitionInfos(path(), spec)));
+        }
+        return ids;
+    }
+
+    private Map<String, Long> list(
+            Function<Admin, CompletableFuture<List<PartitionInfo>>> request) {
         return cluster
                 .call(
                         "list the partitions of " + name,
-                        fluss -> fluss.getAdmin().listPartitionInfos(path()).get())
+                        fluss -> request.apply(fluss.getAdmin()).get())
                 .stream()
                 .collect(toMap(PartitionInfo::getPartitionName, PartitionInfo::getPartitionId));
     }

@@ -39,7 +39,11 @@ import org.apache.fluss.rpc.util.CommonRpcMessageUtils;
 final class LogFetcher {
     private static final int REQUEST_BYTES = 16 << 20;
     private static final int BUCKET_BYTES = 1 << 20;
-    private static final int LONG_POLL_MILLIS = 500;
+
+    /**
+     * A server without followers does not end a long poll when rows come, so this bounds latency.
+     */
+    private static final int LONG_POLL_MILLIS = 100;
 
     private final FlussTable table;
     private final FlussCluster cluster;
