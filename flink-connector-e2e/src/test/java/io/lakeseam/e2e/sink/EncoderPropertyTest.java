@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.sink;
 
-import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -24,7 +23,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.format.parquet.ParquetUtil;
@@ -80,7 +78,7 @@ class EncoderPropertyTest extends StackTest {
         if (seed % 2 == 0) {
             shape.key("k", "id");
         }
-        List<Row> rows = rows(random, shape.rowType());
+        List<Row> rows = random.patterned(shape.rowType());
         DataSplit own = write(shape, rows, "columnar");
         DataSplit stock = write(shape, rows, "sdk");
 
@@ -99,41 +97,6 @@ class EncoderPropertyTest extends StackTest {
             assertThat(List.of(differences.getLong(1), differences.getLong(2)))
                     .containsExactly((long) rows.size(), 0L);
         }
-    }
-
-    /**
-     * Each column is constant, in runs, of few values, or of many, and some change their habit
-     * halfway.
-     */
-    private static List<Row> rows(RandomRows random, RowType type) {
-        List<Row> rows =
-                IntStream.range(0, 1 + random.below(4000))
-                        .mapToObj(i -> random.row(type))
-                        .collect(toList());
-        for (int column = 2; column < type.getFieldCount(); column++) {
-            int habit = random.below(6);
-            int until = random.oneIn(3) ? rows.size() / 2 : rows.size();
-            for (int i = 1; i < until && habit < 4; i++) {
-                rows.get(i)
-                        .setField(
-                                column,
-                                habit == 3 && type.getTypeAt(column).isNullable()
-                                        ? null
-                                        : rows.get(
-                                                        habit == 0
-                                                                ? 0
-                                                                : habit == 1
-                                                                        ? i - i % 37
-                                                                        : random.below(
-                                                                                Math.min(i, 20)))
-                                                .getField(column));
-            }
-        }
-        int step = 1 + random.below(1 << random.below(30));
-        for (int i = 0; i < rows.size(); i++) {
-            rows.get(i).setField(1, (long) i * step + random.below(step) - 1000);
-        }
-        return rows;
     }
 
     private DataSplit write(TableShape shape, List<Row> rows, String engine) throws Exception {

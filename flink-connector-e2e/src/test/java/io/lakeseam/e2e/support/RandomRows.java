@@ -118,6 +118,38 @@ public final class RandomRows {
         return Row.of(type.getChildren().stream().map(this::value).toArray());
     }
 
+    /**
+     * Each column is constant, in runs, of few values, or of many, and some change their habit
+     * halfway. The second column must be a BIGINT, and rises.
+     */
+    public List<Row> patterned(RowType type) {
+        List<Row> rows =
+                IntStream.range(0, 1 + below(4000)).mapToObj(i -> row(type)).collect(toList());
+        for (int column = 2; column < type.getFieldCount(); column++) {
+            int habit = below(6);
+            int until = oneIn(3) ? rows.size() / 2 : rows.size();
+            for (int i = 1; i < until && habit < 4; i++) {
+                rows.get(i)
+                        .setField(
+                                column,
+                                habit == 3 && type.getTypeAt(column).isNullable()
+                                        ? null
+                                        : rows.get(
+                                                        habit == 0
+                                                                ? 0
+                                                                : habit == 1
+                                                                        ? i - i % 37
+                                                                        : below(Math.min(i, 20)))
+                                                .getField(column));
+            }
+        }
+        int step = 1 + below(1 << below(30));
+        for (int i = 0; i < rows.size(); i++) {
+            rows.get(i).setField(1, (long) i * step + below(step) - 1000);
+        }
+        return rows;
+    }
+
     /** The same value for the same number, so that keys repeat. */
     public static Object numbered(LogicalType type, int number) {
         return new RandomRows(number).value(type.copy(false));

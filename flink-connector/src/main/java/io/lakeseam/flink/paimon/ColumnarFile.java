@@ -1,24 +1,24 @@
 package io.lakeseam.flink.paimon;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.parquet.ColumnarFileReader;
+import io.lakeseam.flink.parquet.VectorReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.PartitionInfo;
 import org.apache.paimon.data.columnar.ColumnVector;
-import org.apache.paimon.data.columnar.ColumnarRow;
-import org.apache.paimon.data.columnar.VectorizedColumnBatch;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.format.FileFormat;
@@ -27,8 +27,6 @@ import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
-import org.apache.paimon.reader.FileRecordIterator;
-import org.apache.paimon.reader.FileRecordReader;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.SpecialFields;
 import org.apache.paimon.table.source.DataSplit;
@@ -38,7 +36,6 @@ import org.apache.paimon.utils.VectorMappingUtils;
 
 /** The columnar engine: one data file's column batches, less the rows in its deletion vector. */
 final class ColumnarFile implements LakeRows {
-    private static final int COUNTED_BATCH = 4096;
 
     private final FileStoreTable table;
     private final DataSplit split;
@@ -55,15 +52,11 @@ final class ColumnarFile implements LakeRows {
     private final ColumnVector[] partition;
     private final VectorRow view;
     private final RowType columns;
-    private @Nullable NumberRanges ranges;
-
-    private @Nullable FileRecordReader<InternalRow> reader;
-    private @Nullable FileRecordIterator<InternalRow> batch;
+    private NumberRanges ranges;
+    private VectorReader reader;
     private @Nullable DeletionVector deleted;
-    private int[] rows = new int[COUNTED_BATCH];
-    private long[] positions = new long[COUNTED_BATCH];
+    private int[] rows = new int[0];
     private int size;
-    private long counted;
 
     ColumnarFile(
             FileStoreTable table,
@@ -115,6 +108,8 @@ final class ColumnarFile implements LakeRows {
                 new VectorRow(
                         PaimonTypes.toFlink(new org.apache.paimon.types.RowType(stored)),
                         new RowType(wanted));
+        this.ranges = new NumberRanges(Filter.ALL, columns);
+        this.reader = new NoColumns(file.rowCount());
     }
 
     private ColumnVector[] partitionVectors() {
@@ -126,84 +121,86 @@ final class ColumnarFile implements LakeRows {
                 new ColumnVector[0]);
     }
 
-    ColumnarFile open(FileFormat format, Filter filter) throws IOException {
+    ColumnarFile open(CoreOptions options, Filter filter) throws IOException {
         DeletionFile deletions = split.deletionFiles().map(files -> files.get(0)).orElse(null);
         if (deletions != null) {
             deleted = DeletionVector.read(table.fileIO(), deletions);
         }
         if (fromFile.isEmpty()) {
-            // No column is needed, so the file's row count says it all.
-            show(new ColumnVector[0]);
+
             return this;
         }
         org.apache.paimon.types.RowType type = new org.apache.paimon.types.RowType(fromFile);
         ranges = new NumberRanges(filter, columns);
         // ORC's search arguments compare CHAR and timestamps in their own way.
+        boolean parquet = file.fileFormat().equals("parquet");
         Predicate predicate =
-                file.fileFormat().equals("parquet")
-                        ? PaimonFilters.toPredicate(filter.rename(fileNames::get), type)
-                        : null;
+                parquet ? PaimonFilters.toPredicate(filter.rename(fileNames::get), type) : null;
         Path path =
                 file.externalPath()
                         .map(Path::new)
                         .orElse(new Path(split.bucketPath(), file.fileName()));
+        List<Predicate> filters = PredicateBuilder.splitAnd(predicate);
+        FormatReaderContext where = new FormatReaderContext(table.fileIO(), path, file.fileSize());
+        Optional<VectorReader> own =
+                parquet ? ColumnarFileReader.open(where, type, filters, options) : Optional.empty();
         reader =
-                format.createReaderFactory(type, type, PredicateBuilder.splitAnd(predicate))
-                        .createReader(
-                                new FormatReaderContext(table.fileIO(), path, file.fileSize()));
+                own.isPresent()
+                        ? own.get()
+                        : new PaimonVectors(
+                                FileFormat.fromIdentifier(
+                                                file.fileFormat(), options.toConfiguration())
+                                        .createReaderFactory(type, type, filters)
+                                        .createReader(where));
         return this;
     }
 
     @Override
     public boolean advance() throws IOException {
-        size = 0;
-        if (reader == null) {
-            long end = Math.min(file.rowCount(), counted + COUNTED_BATCH);
-            boolean more = counted < end;
-            for (; counted < end; counted++) {
-                add(0, counted);
-            }
-            return more;
-        }
-        release();
-        FileRecordIterator<InternalRow> next = reader.readBatch();
-        batch = next;
-        if (next == null) {
+
+        int count = reader.next();
+        if (count < 0) {
             return false;
         }
-        InternalRow first = next.next();
-        if (first != null) {
-            VectorizedColumnBatch vectors = ((ColumnarRow) first).batch();
-            if (rows.length < vectors.getNumRows()) {
-                rows = new int[vectors.getNumRows()];
-                positions = new long[vectors.getNumRows()];
-            }
-            show(vectors.columns);
-            int row = 0;
-            do {
-                add(row++, next.returnedPosition());
-            } while (next.next() != null);
-            size = requireNonNull(ranges).keep(view, rows, positions, size);
+        if (rows.length < count) {
+            rows = new int[count];
         }
+        show(reader.vectors());
+        size =
+                ranges.keep(
+                        view,
+                        rows,
+                        deleted == null ? listAll(rows, count) : listLive(deleted, count));
         return true;
     }
 
-    private void add(int row, long position) {
-        if (deleted == null || !deleted.isDeleted(position)) {
-            rows[size] = row;
-            positions[size++] = position;
+    private static int listAll(int[] rows, int count) {
+        for (int row = 0; row < count; row++) {
+            rows[row] = row;
         }
+        return count;
+    }
+
+    private int listLive(DeletionVector deletions, int count) {
+        int live = 0;
+        for (int row = 0; row < count; row++) {
+            if (!deletions.isDeleted(reader.position(row))) {
+                rows[live++] = row;
+            }
+        }
+        return live;
     }
 
     private void show(ColumnVector[] vectors) {
-        ColumnVector[] all = Arrays.copyOf(vectors, vectors.length + partition.length);
+        ColumnVector[] all =
+                Arrays.copyOf(vectors, vectors.length + partition.length, ColumnVector[].class);
         System.arraycopy(partition, 0, all, vectors.length, partition.length);
         view.show(VectorMappingUtils.createMappedVectors(sources, all));
     }
 
     @Override
     public long position(int index) {
-        return positions[index];
+        return reader.position(rows[index]);
     }
 
     @Override
@@ -221,18 +218,41 @@ final class ColumnarFile implements LakeRows {
         return view.numbers(field, rows, size, into);
     }
 
-    private void release() {
-        if (batch != null) {
-            batch.releaseBatch();
-            batch = null;
-        }
-    }
-
     @Override
     public void close() throws IOException {
-        release();
-        if (reader != null) {
-            reader.close();
+        reader.close();
+    }
+
+    /** Where no column of a file is needed, its row count says it all. */
+    private static final class NoColumns implements VectorReader {
+        private static final int BATCH_ROWS = 4096;
+
+        private final long rows;
+        private long first = -BATCH_ROWS;
+
+        NoColumns(long rows) {
+            this.rows = rows;
+        }
+
+        @Override
+        public int next() {
+            first += BATCH_ROWS;
+            return first < rows ? (int) Math.min(BATCH_ROWS, rows - first) : -1;
+        }
+
+        @Override
+        public ColumnVector[] vectors() {
+            return new ColumnVector[0];
+        }
+
+        @Override
+        public long position(int row) {
+            return first + row;
+        }
+
+        @Override
+        public void close() {
+            // It opens nothing.
         }
     }
 }

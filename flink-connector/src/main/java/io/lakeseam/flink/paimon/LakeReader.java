@@ -19,9 +19,6 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.disk.IOManager;
-import org.apache.paimon.format.FileFormat;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.InnerTableRead;
@@ -38,13 +35,16 @@ public final class LakeReader implements Closeable {
     private final FileStoreTable table;
     private final FileSchemas schemas;
     private final IOManager spill;
-    private final Map<String, FileFormat> formats = new HashMap<>();
+    private final CoreOptions options;
 
     public LakeReader(PaimonTable source, String[] spillDirectories) {
         this.source = source;
         this.table = source.unwrap();
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
+        Map<String, String> all = new HashMap<>(table.options());
+        all.putIfAbsent(CoreOptions.READ_BATCH_SIZE.key(), Integer.toString(BATCH_ROWS));
+        this.options = new CoreOptions(all);
     }
 
     /**
@@ -72,10 +72,9 @@ public final class LakeReader implements Closeable {
         List<String> filterable = new ArrayList<>(read.getFieldNames());
         filterable.removeAll(table.partitionKeys());
         if (part.isColumnar()) {
-            DataFileMeta file = part.files().dataFiles().get(0);
-            FileFormat format = formats.computeIfAbsent(file.fileFormat(), this::format);
+
             return new ColumnarFile(table, schemas, part.files(), read, columns, versions)
-                    .open(format, filter.only(filterable));
+                    .open(options, filter.only(filterable));
         }
         // Paimon's readers need a column to count rows by.
         org.apache.paimon.types.RowType some =
@@ -91,14 +90,6 @@ public final class LakeReader implements Closeable {
                 reader.withIOManager(spill).createReader(part.files()),
                 PaimonTypes.toFlink(some),
                 columns);
-    }
-
-    private FileFormat format(String identifier) {
-        Options options = Options.fromMap(table.options());
-        options.set(
-                CoreOptions.READ_BATCH_SIZE,
-                options.getOptional(CoreOptions.READ_BATCH_SIZE).orElse(BATCH_ROWS));
-        return FileFormat.fromIdentifier(identifier, options);
     }
 
     /** Explains a failure to read a part. */

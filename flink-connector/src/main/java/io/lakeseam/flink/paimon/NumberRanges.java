@@ -55,25 +55,33 @@ final class NumberRanges {
         }
     }
 
-    /** Moves the rows that may match to the front of both arrays, and returns how many they are. */
-    int keep(VectorRow vectors, int[] rows, long[] positions, int count) {
+    /** Moves the rows that may match to the front of the array, and returns how many they are. */
+    int keep(VectorRow vectors, int[] rows, int count) {
         int size = count;
         if (values.length < size) {
             values = new long[rows.length];
         }
         for (Map.Entry<Integer, long[]> range : ranges.entrySet()) {
             if (vectors.numbers(range.getKey(), rows, size, values)) {
-                long least = range.getValue()[0];
-                long greatest = range.getValue()[1];
-                int kept = 0;
-                for (int i = 0; i < size; i++) {
-                    rows[kept] = rows[i];
-                    positions[kept] = positions[i];
-                    kept += values[i] >= least && values[i] <= greatest ? 1 : 0;
-                }
-                size = kept;
+                size = keep(values, range.getValue()[0], range.getValue()[1], rows, size);
             }
         }
         return size;
+    }
+
+    private static int keep(long[] values, long least, long greatest, int[] rows, int count) {
+        long span = greatest - least;
+        int kept = 0;
+        for (int i = 0; i < count; i++) {
+            rows[kept] = rows[i];
+            // The borrow of span - distance, unsigned. A branch here is often mispredicted.
+            long distance = values[i] - least;
+            kept +=
+                    1
+                            - (int)
+                                    (((~span & distance) | (~(span ^ distance) & (span - distance)))
+                                            >>> 63);
+        }
+        return least <= greatest ? kept : 0;
     }
 }

@@ -5,51 +5,36 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.RowView;
-import java.util.Arrays;
+import io.lakeseam.flink.common.Storage;
+import io.lakeseam.flink.parquet.DecodedVector;
 import java.util.List;
-import org.apache.flink.core.memory.MemorySegment;
-import org.apache.flink.core.memory.MemorySegmentFactory;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.data.binary.BinarySegmentUtils;
 import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
-import org.apache.paimon.data.columnar.BytesColumnVector;
 import org.apache.paimon.data.columnar.ColumnVector;
 import org.apache.paimon.data.columnar.ColumnarRow;
 import org.apache.paimon.data.columnar.VectorizedColumnBatch;
-import org.apache.paimon.data.columnar.heap.AbstractHeapVector;
-import org.apache.paimon.data.columnar.heap.HeapBytesVector;
-import org.apache.paimon.data.columnar.heap.HeapDoubleVector;
-import org.apache.paimon.data.columnar.heap.HeapIntVector;
-import org.apache.paimon.data.columnar.heap.HeapLongVector;
-import org.apache.paimon.format.parquet.reader.ParquetDecimalVector;
 
-/** A Flink row that reads its flat values straight from column vectors, and copies none. */
+/** A Flink row that reads its values straight from column vectors. */
 final class VectorRow extends RowView {
-    private final int arity;
     private final ColumnarRow paimonRow = new ColumnarRow();
     private final PaimonRowData converted;
+
+    /** Null for a column that is in one of Paimon's vectors. */
+    private final DecodedVector[] decoded;
+
+    private final Storage[] storages;
     private ColumnVector[] vectors = new ColumnVector[0];
-
-    /** For each column the vector that holds its numbers and nulls, if it is a plain one. */
-    private final AbstractHeapVector[] heap;
-
-    // A string points into its vector's buffer. The wrapper is remade only when that changes.
-    private final byte[][] buffers;
-    private final MemorySegment[][] segments;
-
     private int row;
 
-    /** For each column with a dictionary, the strings of this batch so far, by id. */
-    private final StringData[][] decoded;
-
     VectorRow(RowType stored, RowType wanted) {
-        this.arity = wanted.getFieldCount();
         List<RowType.RowField> inOrder =
                 wanted.getFields().stream()
                         .map(
@@ -59,10 +44,8 @@ final class VectorRow extends RowView {
                                                 : RowTypes.field(stored, field.getName()))
                         .collect(toList());
         this.converted = new PaimonRowData(new RowType(inOrder), wanted).of(paimonRow);
-        this.heap = new AbstractHeapVector[arity];
-        this.decoded = new StringData[arity][0];
-        this.buffers = new byte[arity][];
-        this.segments = new MemorySegment[arity][];
+        this.decoded = new DecodedVector[wanted.getFieldCount()];
+        this.storages = wanted.getChildren().stream().map(Storage::of).toArray(Storage[]::new);
     }
 
     /**
@@ -71,13 +54,8 @@ final class VectorRow extends RowView {
     void show(ColumnVector[] vectors) {
         this.vectors = vectors;
         paimonRow.setVectorizedColumnBatch(new VectorizedColumnBatch(vectors));
-        for (int i = 0; i < arity; i++) {
-            ColumnVector inner =
-                    vectors[i] instanceof ParquetDecimalVector
-                            ? ((ParquetDecimalVector) vectors[i]).getVector()
-                            : vectors[i];
-            heap[i] = inner instanceof AbstractHeapVector ? (AbstractHeapVector) inner : null;
-            Arrays.fill(decoded[i], null);
+        for (int i = 0; i < decoded.length; i++) {
+            decoded[i] = vectors[i] instanceof DecodedVector ? (DecodedVector) vectors[i] : null;
         }
     }
 
@@ -89,153 +67,126 @@ final class VectorRow extends RowView {
 
     /** As {@link RowBatch#numbers}, for the given rows of the vectors. */
     boolean numbers(int pos, int[] rows, int count, long[] into) {
-        AbstractHeapVector vector = heap[pos];
-        boolean hasNull = false;
-        for (int i = 0; vector != null && i < count; i++) {
-            hasNull |= vector.isNullAt(rows[i]);
-        }
-        if (vector instanceof HeapLongVector && !hasNull) {
-            for (int i = 0; i < count; i++) {
-                into[i] = ((HeapLongVector) vector).getLong(rows[i]);
-            }
-            return true;
-        }
-        if (vector instanceof HeapIntVector && !hasNull) {
-            for (int i = 0; i < count; i++) {
-                into[i] = ((HeapIntVector) vector).getInt(rows[i]);
-            }
-            return true;
-        }
-        return false;
+        return decoded[pos] != null && decoded[pos].numbers(rows, count, into);
     }
 
-    private RowData slow() {
+    private RowData paimon() {
         paimonRow.setRowId(row);
         return converted;
     }
 
     @Override
     public int getArity() {
-        return arity;
+        return decoded.length;
     }
-
-    // Each getter tests for the one class that Parquet gives, so that the JIT can inline it.
 
     @Override
     public boolean isNullAt(int pos) {
-        AbstractHeapVector vector = heap[pos];
+        DecodedVector vector = decoded[pos];
         return vector != null ? vector.isNullAt(row) : vectors[pos].isNullAt(row);
     }
 
     @Override
     public boolean getBoolean(int pos) {
-        return slow().getBoolean(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? vector.number(row) != 0 : paimon().getBoolean(pos);
     }
 
     @Override
     public byte getByte(int pos) {
-        return slow().getByte(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? (byte) vector.number(row) : paimon().getByte(pos);
     }
 
     @Override
     public short getShort(int pos) {
-        return slow().getShort(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? (short) vector.number(row) : paimon().getShort(pos);
     }
 
     @Override
     public int getInt(int pos) {
-        AbstractHeapVector vector = heap[pos];
-        return vector instanceof HeapIntVector
-                ? ((HeapIntVector) vector).getInt(row)
-                : slow().getInt(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? (int) vector.number(row) : paimon().getInt(pos);
     }
 
     @Override
     public long getLong(int pos) {
-        AbstractHeapVector vector = heap[pos];
-        return vector instanceof HeapLongVector
-                ? ((HeapLongVector) vector).getLong(row)
-                : slow().getLong(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? vector.number(row) : paimon().getLong(pos);
     }
 
     @Override
     public float getFloat(int pos) {
-        return slow().getFloat(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null
+                ? Float.intBitsToFloat((int) vector.number(row))
+                : paimon().getFloat(pos);
     }
 
     @Override
     public double getDouble(int pos) {
-        AbstractHeapVector vector = heap[pos];
-        return vector instanceof HeapDoubleVector
-                ? ((HeapDoubleVector) vector).getDouble(row)
-                : slow().getDouble(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null
+                ? Double.longBitsToDouble(vector.number(row))
+                : paimon().getDouble(pos);
     }
 
     @Override
     public StringData getString(int pos) {
-        AbstractHeapVector vector = heap[pos];
-        if (!(vector instanceof HeapBytesVector)) {
-            return slow().getString(pos);
-        }
-        HeapBytesVector strings = (HeapBytesVector) vector;
-        if (strings.hasDictionary()) {
-            return fromDictionary(pos, strings);
-        }
-        if (buffers[pos] != strings.buffer) {
-            buffers[pos] = strings.buffer;
-            segments[pos] = new MemorySegment[] {MemorySegmentFactory.wrap(strings.buffer)};
-        }
-        return new BinaryStringData(segments[pos], strings.start[row], strings.length[row]);
-    }
-
-    private StringData fromDictionary(int pos, HeapBytesVector strings) {
-        int id = strings.getDictionaryIds().vector[row];
-        if (id >= decoded[pos].length) {
-            decoded[pos] = Arrays.copyOf(decoded[pos], 2 * id + 1);
-        }
-        if (decoded[pos][id] == null) {
-            BytesColumnVector.Bytes value = strings.getBytes(row);
-            decoded[pos][id] = StringData.fromBytes(value.data, value.offset, value.len);
-        }
-        return decoded[pos][id];
-    }
-
-    @Override
-    public DecimalData getDecimal(int pos, int precision, int scale) {
-        AbstractHeapVector vector = heap[pos];
-        if (vector instanceof HeapLongVector) {
-            return DecimalData.fromUnscaledLong(
-                    ((HeapLongVector) vector).getLong(row), precision, scale);
-        }
-        if (vector instanceof HeapIntVector) {
-            return DecimalData.fromUnscaledLong(
-                    ((HeapIntVector) vector).getInt(row), precision, scale);
-        }
-        return slow().getDecimal(pos, precision, scale);
-    }
-
-    @Override
-    public TimestampData getTimestamp(int pos, int precision) {
-        return slow().getTimestamp(pos, precision);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? vector.string(row) : paimon().getString(pos);
     }
 
     @Override
     public byte[] getBinary(int pos) {
-        return slow().getBinary(pos);
+        DecodedVector vector = decoded[pos];
+        return vector != null ? bytes(vector) : paimon().getBinary(pos);
+    }
+
+    /** Always a copy, which toBytes() does not promise. */
+    private byte[] bytes(DecodedVector vector) {
+        BinaryStringData value = (BinaryStringData) vector.string(row);
+        return BinarySegmentUtils.copyToBytes(
+                value.getSegments(), value.getOffset(), value.getSizeInBytes());
+    }
+
+    @Override
+    public DecimalData getDecimal(int pos, int precision, int scale) {
+        DecodedVector vector = decoded[pos];
+        if (vector == null) {
+            return paimon().getDecimal(pos, precision, scale);
+        }
+        return storages[pos] == Storage.SHORT_DECIMAL
+                ? DecimalData.fromUnscaledLong(vector.number(row), precision, scale)
+                : DecimalData.fromUnscaledBytes(bytes(vector), precision, scale);
+    }
+
+    @Override
+    public TimestampData getTimestamp(int pos, int precision) {
+        DecodedVector vector = decoded[pos];
+        if (vector == null) {
+            return paimon().getTimestamp(pos, precision);
+        }
+        long time = vector.number(row);
+        return storages[pos] == Storage.SHORT_TIMESTAMP
+                ? TimestampData.fromEpochMillis(time)
+                : TimestampData.fromEpochMillis(
+                        Math.floorDiv(time, 1000), 1000 * Math.floorMod(time, 1000));
     }
 
     @Override
     public ArrayData getArray(int pos) {
-        return slow().getArray(pos);
+        return paimon().getArray(pos);
     }
 
     @Override
     public MapData getMap(int pos) {
-        return slow().getMap(pos);
+        return paimon().getMap(pos);
     }
 
     @Override
     public RowData getRow(int pos, int numFields) {
-        return slow().getRow(pos, numFields);
+        return paimon().getRow(pos, numFields);
     }
 }

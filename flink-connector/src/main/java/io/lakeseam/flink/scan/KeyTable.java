@@ -31,7 +31,7 @@ public final class KeyTable {
         for (int at = row + 8; at < row + length; at += 8) {
             hash = Bytes.mix(hash + Bytes.getLong(bytes, at));
         }
-        return Bytes.mix(hash);
+        return hash;
     }
 
     public int size() {

@@ -23,7 +23,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
@@ -169,48 +168,13 @@ final class Mask implements Closeable {
     /** A filter on the key may skip rows here: all versions of a skipped key fail it alike. */
     private void addPart(int index, RowType key, Filter filter, Versions versions) {
         LakePart part = work.parts().get(index);
-        boolean versioned = part.contends() || part.hasRetractions();
-        int sequence = key.getFieldCount();
-        RowEncoder encoder = new RowEncoder(key);
-        RowPage keys = encoder.newPage();
-        KeyWords words = new KeyWords(key, IntStream.range(0, sequence).toArray());
-        long first = firstNumbers[index];
+        KeyPass pass = new KeyPass(part, firstNumbers[index], key, versions, dead);
         LakeReader lake = scanner.lake(work);
-        try (LakeRows rows = lake.keys(part, key, filter, versioned)) {
-            long next = 0;
-            while (rows.advance()) {
-                Failures.checkInterrupted();
-                boolean sieved = !versioned && words.read(rows);
-                for (int i = 0; i < rows.size(); i++) {
-                    // What this pass skips must stay unseen, whatever the other pass skips.
-                    long number = first + rows.position(i);
-                    dead.set(first + next, number);
-                    next = number - first + 1;
-                    if (sieved && !versions.mayHave(words.hash(i))) {
-                        continue;
-                    }
-                    RowData row = rows.row(i);
-                    keys.clear();
-                    encoder.append(row, keys);
-                    if (part.contends()) {
-                        versions.contend(keys, 0, row.getLong(sequence), number);
-                    } else if (sieved
-                            || versions.mayHave(KeyTable.hash(keys.bytes(), 0, keys.usedBytes()))) {
-                        versions.probe(keys, 0, number);
-                    }
-                    if (versioned && isRetraction(row.getByte(sequence + 1))) {
-                        dead.set(number);
-                    }
-                }
-            }
-            dead.set(first + next, first + part.rows());
+        try (LakeRows rows = lake.keys(part, key, filter, pass.needsVersions())) {
+            pass.run(rows);
         } catch (IOException | RuntimeException e) {
             throw lake.failure(part, e);
         }
-    }
-
-    private static boolean isRetraction(byte kind) {
-        return kind == RowKind.DELETE.toByteValue() || kind == RowKind.UPDATE_BEFORE.toByteValue();
     }
 
     /** The filter to read a part's rows with, so that their positions are the ones marked here. */

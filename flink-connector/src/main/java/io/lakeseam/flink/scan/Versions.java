@@ -72,9 +72,29 @@ final class Versions implements Closeable {
      * #contend}.
      */
     boolean mayHave(long hash) throws IOException {
-        if (!files.isEmpty()) {
-            return true;
+        return !files.isEmpty() || misses(sieve(), hash) == 0;
+    }
+
+    /**
+     * As {@link #mayHave} for many hashes. Lists the indexes of those that pass, and returns how
+     * many they are.
+     */
+    int sift(long[] hashes, int count, int[] into) throws IOException {
+        // With all bits set, every hash passes.
+        return sift(files.isEmpty() ? sieve() : new long[] {-1}, hashes, count, into);
+    }
+
+    private static int sift(long[] sieve, long[] hashes, int count, int[] into) {
+        int passed = 0;
+        for (int i = 0; i < count; i++) {
+            into[passed] = i;
+            long misses = misses(sieve, hashes[i]);
+            passed += 1 - (int) ((misses | -misses) >>> 63);
         }
+        return passed;
+    }
+
+    private long[] sieve() throws IOException {
         if (sieve.length == 0) {
             sieve = new long[Integer.highestOneBit(Math.max(1, table.size() / 2))];
             table.forEach(
@@ -83,7 +103,11 @@ final class Versions implements Closeable {
                         sieve[(int) (key >>> 32) & (sieve.length - 1)] |= sieveBits(key);
                     });
         }
-        return (~sieve[(int) (hash >>> 32) & (sieve.length - 1)] & sieveBits(hash)) == 0;
+        return sieve;
+    }
+
+    private static long misses(long[] sieve, long hash) {
+        return ~sieve[(int) (hash >>> 32) & (sieve.length - 1)] & sieveBits(hash);
     }
 
     private static long sieveBits(long hash) {

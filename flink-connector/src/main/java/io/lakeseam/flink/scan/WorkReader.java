@@ -102,17 +102,21 @@ public final class WorkReader implements BatchReader {
                 rows.close();
                 return false;
             }
-            live.reset(rows);
-            for (int i = 0; i < rows.size(); i++) {
-                long position = rows.position(i);
-                if (position >= row && !mask.isDead(step, position)) {
-                    live.add(i);
-                }
-            }
+            selectLive(rows);
             row = rows.size() == 0 ? row : Math.max(row, rows.position(rows.size() - 1) + 1);
             return true;
         } catch (IOException | RuntimeException e) {
             throw lake.failure(part, e);
+        }
+    }
+
+    private void selectLive(LakeRows rows) {
+        live.reset(rows);
+        for (int i = 0, size = rows.size(); i < size; i++) {
+            long position = rows.position(i);
+            if (position >= row && !mask.isDead(step, position)) {
+                live.add(i);
+            }
         }
     }
 

@@ -1,0 +1,97 @@
+package io.lakeseam.e2e.read;
+
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.parquet.ColumnarFileReader;
+import io.lakeseam.flink.parquet.ColumnarFormat;
+import io.lakeseam.flink.parquet.VectorReader;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.types.Row;
+import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DataSplit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Lakeseam's page decoder gives the rows that were written, however the pages were cut and encoded.
+ */
+class DecoderPropertyTest extends StackTest {
+    static IntStream seeds() {
+        return seeds(8);
+    }
+
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void readsWhatWasWritten(int seed) throws Exception {
+        RandomRows random = new RandomRows(seed);
+        List<String> types =
+                RandomRows.FLAT_TYPES.stream()
+                        .filter(type -> !type.matches("TIMESTAMP.*\\(9\\)"))
+                        .map(type -> random.oneIn(4) ? type + " NOT NULL" : type)
+                        .collect(toList());
+        // Paimon writes version 2 pages only when asked, and then reads them itself.
+        boolean decoded = seed % 8 != 7;
+        TableShape shape =
+                TableShape.of("k INT, id BIGINT NOT NULL, " + RandomRows.columns(types))
+                        .option(
+                                "file.compression",
+                                random.pick("zstd", "zstd", "snappy", "uncompressed"))
+                        .option("file.block-size", random.pick("100kb", "128mb"))
+                        .option("read.batch-size", random.pick("70", "8192"))
+                        .option("parquet.page.size", random.pick("900", "1000000"))
+                        .option("parquet.page.row.count.limit", random.pick("300", "20000"))
+                        .option("parquet.dictionary.page.size", random.pick("600", "1000000"));
+        String name = paimon(decoded ? shape : shape.option("parquet.writer.version", "v2"));
+        FileStoreTable table = stack.warehouse().table(name);
+        List<Row> rows = random.patterned(shape.rowType());
+        PaimonRows.write(
+                seed % 2 == 0 ? table.copy(map("file.format", ColumnarFormat.IDENTIFIER)) : table,
+                rows);
+
+        assertThat(isDecoded(table)).isEqualTo(decoded);
+        String all = "SELECT * FROM lake.shop." + name;
+        assertSameRows(sql.rows(all), rows);
+        // The filter skips pages and row groups before, between and after two ranges.
+        long[] ids = rows.stream().mapToLong(row -> row.<Long>getFieldAs(1)).toArray();
+        int fifth = ids.length / 5;
+        List<Row> wanted =
+                IntStream.range(0, ids.length)
+                        .filter(i -> (i >= fifth && i < 2 * fifth) || i == 4 * fifth)
+                        .mapToObj(rows::get)
+                        .collect(toList());
+        assertSameRows(
+                sql.rows(
+                        all + " WHERE (id >= %d AND id < %d) OR id = %d",
+                        ids[fifth],
+                        ids[2 * fifth],
+                        ids[4 * fifth]),
+                wanted);
+    }
+
+    private static boolean isDecoded(FileStoreTable table) throws IOException {
+        DataSplit split = table.newSnapshotReader().read().dataSplits().get(0);
+        DataFileMeta file = split.dataFiles().get(0);
+        try (VectorReader reader =
+                ColumnarFileReader.open(
+                                new FormatReaderContext(
+                                        table.fileIO(),
+                                        new org.apache.paimon.fs.Path(
+                                                split.bucketPath(), file.fileName()),
+                                        file.fileSize()),
+                                table.rowType(),
+                                List.of(),
+                                table.coreOptions())
+                        .orElse(null)) {
+            return reader != null;
+        }
+    }
+}
