@@ -15,7 +15,7 @@ final class Reads {
             "SELECT SUM(l_extendedprice * l_discount) FROM %s WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24";
     private static final String RANGE = "SELECT * FROM %s WHERE l_orderkey BETWEEN 30000 AND 31000";
     private static final String BY_PRIORITY =
-            "SELECT o_orderpriority, COUNT(*), SUM(CAST(l_quantity AS DOUBLE)) FROM %s GROUP BY o_orderpriority";
+            "SELECT o_orderpriority, COUNT(*), SUM(l_quantity) FROM %s GROUP BY o_orderpriority";
 
     private final Bench bench;
 
@@ -74,22 +74,25 @@ final class Reads {
         String plain = "%1$s.shop.lineitem JOIN %1$s.shop.orders ON l_orderkey = o_orderkey";
         double[] seconds =
                 bench.race(
-                        bucketJoin(), bench.query(BY_PRIORITY, String.format(plain, "official")));
-        bench.report.compare("Bucket join, against a plain JOIN", seconds);
+                        bucketJoin(true),
+                        bucketJoin(false),
+                        bench.query(BY_PRIORITY, String.format(plain, "official")));
         // The lakes lack the tail, so this answer differs.
+        double lakes = bench.race(bench.query(BY_PRIORITY, String.format(plain, "paimon")))[0];
+        bench.report.compare("Join, aggregate pushed", seconds[0], seconds[2]);
+        bench.report.compare("Join, aggregate pushed, against the lakes alone", seconds[0], lakes);
+        bench.report.compare("Join, aggregate in Flink", seconds[1], seconds[2]);
         bench.report.compare(
-                "Bucket join, against a JOIN of the lakes alone",
-                new double[] {
-                    seconds[0],
-                    bench.race(bench.query(BY_PRIORITY, String.format(plain, "paimon")))[0]
-                });
+                "Join, aggregate in Flink, against the lakes alone", seconds[1], lakes);
     }
 
-    Bench.Contender bucketJoin() {
+    Bench.Contender bucketJoin(boolean pushed) {
         bench.batch.execute(
                 "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', %s)",
                 Sql.with(bench.fluss));
-        return bench.query(BY_PRIORITY, "order_lines");
+        return bench.query(
+                BY_PRIORITY,
+                "order_lines /*+ OPTIONS('scan.push-aggregates' = '" + pushed + "') */");
     }
 
     void growth() throws Exception {

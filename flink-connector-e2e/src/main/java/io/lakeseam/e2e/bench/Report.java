@@ -23,7 +23,7 @@ final class Report {
     /**
      * @param seconds Lakeseam's, and then the official connector's
      */
-    void compare(String workload, double[] seconds) {
+    void compare(String workload, double... seconds) {
         ratios.put(workload, seconds[1] / seconds[0]);
         add(
                 table,

@@ -79,7 +79,7 @@ public final class SmallHeap {
                                 "The scan is wrong.");
                         print(
                                 "the bucket join",
-                                new Reads(bench).bucketJoin().run(),
+                                new Reads(bench).bucketJoin(false).run(),
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
                         warehouse.drop("wide");

@@ -203,6 +203,16 @@ class JoinPlanningTest extends StackTest {
                 IntStream.range(0, 20)
                         .mapToObj(i -> Row.of(i, i <= 10 ? 1 : null, 2))
                         .collect(toList()));
+        assertSameRows(
+                Recording.bounded(
+                        stack,
+                        BucketJoinSource.builder()
+                                .left(orders.name())
+                                .right(orders.name())
+                                .rightContext(before)
+                                .options(stack.fluss())
+                                .build()),
+                IntStream.rangeClosed(0, 10).mapToObj(i -> Row.of(i, 2, 1)).collect(toList()));
     }
 
     @ParameterizedTest

@@ -164,16 +164,17 @@ class PushdownTest extends StackTest {
     @Test
     void countsInTheSource() throws Exception {
         table.delete(0, 0, null, null, null, null, null, null, null, null, null).flush();
-        assertThat(sql.explain("SELECT COUNT(*) FROM " + table)).contains("aggregates=[");
-        assertThat(sql.rows("SELECT COUNT(*) FROM " + table)).containsExactly(Row.of(ROWS - 1L));
+        String pushed = table + hint("scan.push-aggregates", "true");
+        assertThat(sql.explain("SELECT COUNT(*) FROM " + pushed)).contains("aggregates=[");
+        assertThat(sql.rows("SELECT COUNT(*) FROM " + pushed)).containsExactly(Row.of(ROWS - 1L));
         assertThat(
                         sql.rows(
                                 "SELECT COUNT(*) FROM %s WHERE p = 1",
-                                table + hint("scan.engine", "sdk")))
+                                table + hint("scan.engine", "sdk", "scan.push-aggregates", "true")))
                 .containsExactly(Row.of(ROWS / 2L));
-        assertThat(sql.rows("SELECT COUNT(*) FROM %s WHERE p = 5", table))
+        assertThat(sql.rows("SELECT COUNT(*) FROM %s WHERE p = 5", pushed))
                 .containsExactly(Row.of(0L));
-        assertThat(sql.rows("SELECT COUNT(*) FROM %s WHERE id < 10", table))
+        assertThat(sql.rows("SELECT COUNT(*) FROM %s WHERE id < 10", pushed))
                 .containsExactly(Row.of(9L));
     }
 
@@ -211,5 +212,19 @@ class PushdownTest extends StackTest {
                         Row.of("lake", "1", 1450L, 3L),
                         Row.of("log", "0", 50L, 3L),
                         Row.of("log", "1", 50L, 3L)));
+    }
+
+    @Test
+    void averagesDecimalsWhichFlinkCannotPushDown() throws Exception {
+        Model table =
+                fluss(TableShape.of("id INT, d DECIMAL(9, 2)"))
+                        .put(0, 4, i -> Row.of(i, BigDecimal.valueOf(i, 2)))
+                        .flush();
+        assertThat(sql.rows("SELECT AVG(d) FROM " + table))
+                .containsExactly(Row.of(new BigDecimal("0.015000")));
+        String count = "SELECT COUNT(*) FROM " + table;
+        assertThat(sql.rows(count)).containsExactly(Row.of(4L));
+        assertThat(sql.explain(count + hint("scan.push-aggregates", "true")))
+                .contains("aggregates=[");
     }
 }

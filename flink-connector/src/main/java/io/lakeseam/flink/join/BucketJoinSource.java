@@ -40,12 +40,18 @@ public final class BucketJoinSource
     private final JoinedTables tables;
     private final RowType rowType;
     private final Filter filter;
+    private final @Nullable Aggregation aggregation;
 
     /**
      * @param filter only skips work, and the caller filters again
      */
     @Internal
-    public BucketJoinSource(JoinedTables tables, RowType rowType, Filter filter) {
+    public BucketJoinSource(
+            JoinedTables tables,
+            RowType rowType,
+            Filter filter,
+            @Nullable Aggregation aggregation) {
+        this.aggregation = aggregation;
         this.tables = tables;
         this.rowType = rowType;
         this.filter = filter;
@@ -60,7 +66,7 @@ public final class BucketJoinSource
 
     /** The type of the rows. */
     public RowType rowType() {
-        return rowType;
+        return aggregation == null ? rowType : aggregation.result;
     }
 
     private JoinColumns columns() {
@@ -69,7 +75,7 @@ public final class BucketJoinSource
 
     @Override
     public TypeInformation<RowData> getProducedType() {
-        return InternalTypeInfo.of(rowType);
+        return InternalTypeInfo.of(rowType());
     }
 
     @Override
@@ -94,7 +100,14 @@ public final class BucketJoinSource
     public SourceReader<RowData, JoinSplit> createReader(SourceReaderContext context) {
         tables.checkOneCut(context.getConfiguration());
         return new LakeseamReader<>(
-                context, new JoinFeed(tables, columns(), filter, context), true);
+                context,
+                new JoinFeed(
+                        tables,
+                        columns(),
+                        filter,
+                        aggregation == null ? null : () -> new Groups(aggregation, rowType),
+                        context),
+                true);
     }
 
     @Override

@@ -115,6 +115,7 @@ public final class BucketJoinSourceBuilder {
                                 columns.stream()
                                         .map(name -> JoinColumns.resultField(tables, name))
                                         .collect(toList())),
-                Filter.ALL);
+                Filter.ALL,
+                null);
     }
 }

@@ -1,11 +1,14 @@
 package io.lakeseam.flink.join;
 
+import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
 import io.lakeseam.flink.scan.KeyTable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
+import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 
 /** Rows of the build side, numbered as they came, and chained by key. */
@@ -13,6 +16,7 @@ final class BuildTable {
     static final int NONE = -1;
 
     private final KeyTable keys = new KeyTable();
+    private final JoinKeys key;
     private final RowEncoder encoder;
     private final List<RowPage> pages = new ArrayList<>();
     private RowPage last;
@@ -24,13 +28,20 @@ final class BuildTable {
     private int[] earlier = new int[256];
     private int size;
 
-    BuildTable(RowEncoder encoder) {
+    // In place of the key table, where the key is a number.
+    private final BitSet keyless = new BitSet();
+    private long[] numbers = new long[256];
+    private long[] wanted = new long[0];
+    private @Nullable NumberIndex index;
+
+    BuildTable(RowEncoder encoder, JoinKeys key) {
+        this.key = key;
         this.encoder = encoder;
         this.last = encoder.newPage();
         pages.add(last);
     }
 
-    void add(RowData row, JoinKeys key) {
+    void add(RowData row) {
         if (last.isFull()) {
             fullBytes += last.usedBytes();
             last = encoder.newPage();
@@ -39,11 +50,16 @@ final class BuildTable {
         if (size == places.length) {
             places = Arrays.copyOf(places, 2 * size);
             earlier = Arrays.copyOf(earlier, 2 * size);
+            numbers = key.isNumber() ? Arrays.copyOf(numbers, 2 * size) : numbers;
         }
         places[size] = (long) (pages.size() - 1) << 32 | last.size();
         encoder.append(row, last);
         earlier[size] = NONE;
-        if (key.take(row)) {
+        if (!key.take(row)) {
+            keyless.set(size);
+        } else if (key.isNumber()) {
+            numbers[size] = key.number();
+        } else {
             int entry = key.find(keys);
             if (entry == KeyTable.ABSENT) {
                 entry = key.insert(keys);
@@ -61,12 +77,34 @@ final class BuildTable {
 
     /** It depends on the rows alone, so a split that resumes spills at the same row. */
     long bytes() {
-        return fullBytes + last.usedBytes() + 32L * size + keys.peakBytes();
+        return fullBytes
+                + last.usedBytes()
+                + (key.isNumber() ? 64L : 32L) * size
+                + keys.peakBytes();
     }
 
-    /** The last row with the key that was just taken, or {@link #NONE}. */
-    int first(JoinKeys key) {
-        int entry = key.find(keys);
+    /** Gives each probe row the last row with its key, or {@link #NONE}. Add no rows after this. */
+    void match(RowBatch rows, JoinKeys probe, int[] into) {
+        if (key.isNumber() && index == null) {
+            index = new NumberIndex(numbers, size, keyless, earlier);
+        }
+        if (wanted.length < rows.size()) {
+            wanted = new long[rows.size()];
+        }
+        if (index != null && probe.numbers(rows, wanted)) {
+            index.find(wanted, rows.size(), into);
+            return;
+        }
+        for (int i = 0; i < rows.size(); i++) {
+            into[i] = probe.take(rows.row(i)) ? find(probe) : NONE;
+        }
+    }
+
+    private int find(JoinKeys probe) {
+        if (index != null) {
+            return index.find(probe.number());
+        }
+        int entry = probe.find(keys);
         return entry == KeyTable.ABSENT ? NONE : (int) keys.first(entry);
     }
 

@@ -86,9 +86,9 @@ final class HashJoin implements Batches, Closeable {
     }
 
     private BuildTable load() throws IOException {
-        BuildTable table = new BuildTable(builds.encoder);
+        BuildTable table = new BuildTable(builds.encoder, builds.keys);
         while ((table.size() == 0 || table.bytes() < budget) && builds.hasNext()) {
-            table.add(builds.next(), builds.keys);
+            table.add(builds.next());
         }
         return table;
     }

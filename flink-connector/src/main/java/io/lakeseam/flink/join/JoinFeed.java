@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Supplier;
 import javax.annotation.Nullable;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.configuration.ConfigurationUtils;
@@ -27,6 +28,7 @@ import org.apache.flink.util.IOUtils;
 final class JoinFeed implements SplitFeed<JoinSplit> {
     private final JoinedTables tables;
     private final JoinColumns columns;
+    private final @Nullable Supplier<Groups> grouping;
     private final SpillSpace space;
     private final Scan left;
     private final Scan right;
@@ -34,7 +36,15 @@ final class JoinFeed implements SplitFeed<JoinSplit> {
     private @Nullable HashJoin join;
     private long produced;
 
-    JoinFeed(JoinedTables tables, JoinColumns columns, Filter filter, SourceReaderContext context) {
+    /**
+     * @param grouping null to emit the joined rows themselves
+     */
+    JoinFeed(
+            JoinedTables tables,
+            JoinColumns columns,
+            Filter filter,
+            @Nullable Supplier<Groups> grouping,
+            SourceReaderContext context) {
         String[] directories = ConfigurationUtils.parseTempDirectories(context.getConfiguration());
         ScanCounters counters =
                 new ScanCounters(
@@ -42,6 +52,7 @@ final class JoinFeed implements SplitFeed<JoinSplit> {
                         context.metricGroup().getIOMetricGroup().getNumBytesInCounter());
         this.tables = tables;
         this.columns = columns;
+        this.grouping = grouping;
         this.space =
                 new SpillSpace(tables, directories, Long.MAX_VALUE, counters.bytesSpilled::inc);
         this.left =
@@ -68,23 +79,44 @@ final class JoinFeed implements SplitFeed<JoinSplit> {
                             space);
             produced = 0;
         }
-        for (RowBatch batch = join.next(); batch != null; batch = join.next()) {
-            RowBatch rows = batch;
-            int skipped = (int) Math.min(rows.size(), Math.max(0, split.emitted() - produced));
-            produced += rows.size();
-            if (skipped < rows.size()) {
-                return Delivery.lent(
-                        skipped == 0
-                                ? rows
-                                : RowBatch.of(
-                                        rows.size() - skipped, index -> rows.row(skipped + index)),
-                        split.at(produced));
-            }
-            Failures.checkInterrupted();
+        RowBatch rows =
+                grouping == null ? nextRows(join, split) : nextGroups(join, split, grouping.get());
+        if (rows != null) {
+            return Delivery.lent(rows, split.at(produced));
         }
         join.close();
         join = null;
         return Delivery.end(splits.remove());
+    }
+
+    private @Nullable RowBatch nextRows(HashJoin from, JoinSplit split) throws IOException {
+        for (RowBatch batch = from.next(); batch != null; batch = from.next()) {
+            RowBatch rows = batch;
+            int skipped = (int) Math.min(rows.size(), Math.max(0, split.emitted() - produced));
+            produced += rows.size();
+            Failures.checkInterrupted();
+            if (skipped < rows.size()) {
+                return skipped == 0
+                        ? rows
+                        : RowBatch.of(rows.size() - skipped, index -> rows.row(skipped + index));
+            }
+        }
+        return null;
+    }
+
+    /**
+     * The groups hold every joined row up to the split's position, and so that needs no more state.
+     */
+    private @Nullable RowBatch nextGroups(HashJoin from, JoinSplit split, Groups groups)
+            throws IOException {
+        while (!groups.isFull()) {
+            RowBatch rows = nextRows(from, split);
+            if (rows == null) {
+                break;
+            }
+            groups.add(rows);
+        }
+        return groups.size() == 0 ? null : groups;
     }
 
     @Override

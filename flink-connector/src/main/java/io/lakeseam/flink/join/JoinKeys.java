@@ -1,11 +1,13 @@
 package io.lakeseam.flink.join;
 
+import io.lakeseam.flink.common.BinaryLayout;
+import io.lakeseam.flink.common.Bytes;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
 import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.common.Storage;
 import io.lakeseam.flink.scan.KeyTable;
-import io.lakeseam.flink.scan.KeyWords;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.table.data.RowData;
@@ -17,8 +19,8 @@ final class JoinKeys {
     private final int[] fields;
     private final RowEncoder encoder;
     private final RowPage key;
-    private final KeyWords words;
-    private boolean hasWords;
+    private final boolean number;
+    private final boolean narrow;
     private long hash;
 
     JoinKeys(RowType type, List<String> names) {
@@ -30,7 +32,8 @@ final class JoinKeys {
                                         .mapToObj(type::getTypeAt)
                                         .toArray(LogicalType[]::new)),
                         fields);
-        this.words = new KeyWords(type, fields);
+        this.number = fields.length == 1 && Storage.of(type.getTypeAt(fields[0])).isNumber();
+        this.narrow = Storage.of(type.getTypeAt(fields[0])) == Storage.INT;
         this.key = new RowPage(fields.length, 64);
     }
 
@@ -47,16 +50,20 @@ final class JoinKeys {
         return true;
     }
 
-    void startBatch(RowBatch rows) {
-        hasWords = words.read(rows);
+    /** Whether the key is one whole or short decimal number. */
+    boolean isNumber() {
+        return number;
     }
 
-    /**
-     * True only if a row of the batch has the key of the row before, as most do in a table that is
-     * sorted by it.
-     */
-    boolean repeats(int index) {
-        return hasWords && words.repeats(index);
+    /** The key that was just taken, if it {@link #isNumber is a number}. */
+    long number() {
+        int slot = BinaryLayout.slot(1, 0);
+        return narrow ? Bytes.getInt(key.bytes(), slot) : Bytes.getLong(key.bytes(), slot);
+    }
+
+    /** Gives the {@link #number} of every row. False if they must be taken one at a time. */
+    boolean numbers(RowBatch rows, long[] into) {
+        return rows.numbers(fields[0], into);
     }
 
     long hash() {

@@ -15,7 +15,7 @@ import org.apache.flink.table.data.RowData;
  * its own current batch.
  */
 final class Probe implements Batches, RowBatch {
-    private static final int BATCH_ROWS = 4096;
+    private static final int BATCH_ROWS = 16384;
     private static final int NONE = BuildTable.NONE;
 
     private final JoinType type;
@@ -35,7 +35,7 @@ final class Probe implements Batches, RowBatch {
     private @Nullable RowBatch batch = new RowPage(0, 0);
     private int nextProbe;
     private long probeNumber;
-    private int match = NONE;
+    private int[] matches = new int[0];
     private int nextMatch = NONE;
     private int nextAlone;
 
@@ -70,7 +70,8 @@ final class Probe implements Batches, RowBatch {
         if (batch != null && nextProbe == batch.size() && nextMatch == NONE) {
             batch = input.next();
             if (batch != null) {
-                keys.startBatch(batch);
+                matches = matches.length < batch.size() ? new int[batch.size()] : matches;
+                table.match(batch, keys, matches);
             }
             nextProbe = 0;
         }
@@ -92,17 +93,15 @@ final class Probe implements Batches, RowBatch {
                 add(nextProbe - 1, nextMatch);
                 nextMatch = table.next(nextMatch);
             } else if (nextProbe < rows.size()) {
-                lookUp(rows, nextProbe++);
+                take(nextProbe++);
             } else {
                 return;
             }
         }
     }
 
-    private void lookUp(RowBatch rows, int index) {
-        if (!keys.repeats(index)) {
-            match = keys.take(rows.row(index)) ? table.first(keys) : NONE;
-        }
+    private void take(int index) {
+        int match = matches[index];
         long number = probeNumber++;
         boolean before = matchedBefore != null && matchedBefore.get(number);
         if (match == NONE) {

@@ -4,66 +4,62 @@ import io.lakeseam.flink.common.BinaryLayout;
 import io.lakeseam.flink.common.Bytes;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.Storage;
-import java.util.stream.IntStream;
-import org.apache.flink.annotation.Internal;
+import java.util.Arrays;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
  * The keys of a whole batch as the words of their binary rows, read column by column. It takes only
  * keys of whole numbers.
  */
-@Internal
-public final class KeyWords {
-    private final int[] fields;
+final class KeyWords {
+
     private final Storage[] storages;
     private final long[][] words;
 
-    public KeyWords(RowType type, int[] fields) {
-        this.fields = fields.clone();
-        this.storages =
-                IntStream.of(fields)
-                        .mapToObj(field -> Storage.of(type.getTypeAt(field)))
-                        .toArray(Storage[]::new);
-        this.words = new long[fields.length][0];
+    private long[] hashes = new long[0];
+    private int size;
+
+    KeyWords(RowType key) {
+        this.storages = key.getChildren().stream().map(Storage::of).toArray(Storage[]::new);
+        this.words = new long[storages.length][0];
     }
 
     /** False if this batch's keys must be encoded a row at a time. */
-    public boolean read(RowBatch batch) {
-        int size = batch.size();
-        for (int column = 0; column < fields.length; column++) {
-            if (words[column].length < size) {
-                words[column] = new long[size];
-            }
-            long[] values = words[column];
-            if (!storages[column].isNumber() || !batch.numbers(fields[column], values)) {
-                return false;
-            }
-            for (int i = 0; storages[column] == Storage.INT && i < size; i++) {
-                values[i] &= 0xFFFFFFFFL;
-            }
+    boolean read(RowBatch batch) {
+        size = batch.size();
+        if (hashes.length < size) {
+            hashes = new long[size];
+            Arrays.setAll(words, column -> new long[size]);
         }
-        return true;
-    }
-
-    public boolean repeats(int index) {
-        for (long[] column : words) {
-            if (index == 0 || column[index] != column[index - 1]) {
+        for (int column = 0; column < words.length; column++) {
+            if (!storages[column].isNumber() || !batch.numbers(column, words[column])) {
                 return false;
             }
         }
         return true;
     }
 
-    /** What {@link KeyTable#hash} gives for the encoded key. */
-    public long hash(int index) {
+    /** For each row, what {@link KeyTable#hash} gives for its encoded key. */
+    long[] hashes() {
         int slots = BinaryLayout.slot(words.length, 0);
-        long hash = slots + 8L * words.length;
+        long seed = slots + 8L * words.length;
         for (int at = 8; at < slots; at += 8) {
-            hash = Bytes.mix(hash);
+            seed = Bytes.mix(seed);
         }
-        for (long[] column : words) {
-            hash = Bytes.mix(hash + column[index]);
+        Arrays.fill(hashes, 0, size, seed);
+        for (int column = 0; column < words.length; column++) {
+            mix(hashes, words[column], usedBits(column), size);
         }
-        return Bytes.mix(hash);
+        return hashes;
+    }
+
+    private static void mix(long[] hashes, long[] column, long usedBits, int size) {
+        for (int i = 0; i < size; i++) {
+            hashes[i] = Bytes.mix(hashes[i] + (column[i] & usedBits));
+        }
+    }
+
+    private long usedBits(int column) {
+        return storages[column] == Storage.INT ? 0xFFFFFFFFL : -1;
     }
 }

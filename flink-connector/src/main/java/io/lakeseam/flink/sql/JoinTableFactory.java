@@ -36,6 +36,7 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
                 JoinOptions.RIGHT_KEYS,
                 JoinOptions.TYPE,
                 JoinOptions.MEMORY,
+                SqlOptions.PUSH_AGGREGATES,
                 SqlOptions.SCAN_PARALLELISM,
                 SqlOptions.SCAN_UID);
     }
@@ -45,15 +46,19 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
         Dependencies.check();
         Map<String, String> declared = Hints.options(context);
         Map<String, String> options = new HashMap<>(declared);
-        Stream.of(FactoryUtil.CONNECTOR, SqlOptions.SCAN_PARALLELISM, SqlOptions.SCAN_UID)
+        Stream.of(
+                        FactoryUtil.CONNECTOR,
+                        SqlOptions.PUSH_AGGREGATES,
+                        SqlOptions.SCAN_PARALLELISM,
+                        SqlOptions.SCAN_UID)
                 .forEach(option -> options.remove(option.key()));
         JoinedTables tables = JoinedTables.lookUp(options, ReadContexts::load);
         tables.checkOneCut(context.getConfiguration());
-        return new JoinTableSource(
+        return JoinTableSource.create(
                 context.getObjectIdentifier(),
                 declared,
                 tables,
-                new BucketJoinSource(tables, Declarations.columns(context), Filter.ALL).rowType(),
-                Filter.ALL);
+                new BucketJoinSource(tables, Declarations.columns(context), Filter.ALL, null)
+                        .rowType());
     }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.join.Aggregation;
 import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.join.JoinedTables;
 import java.util.ArrayList;
@@ -11,20 +12,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.expressions.AggregateExpression;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
-/** Takes a projection and filters from the planner, and makes a {@link BucketJoinSource}. */
-final class JoinTableSource
+/**
+ * Takes a projection, filters and aggregates from the planner, and makes a {@link
+ * BucketJoinSource}.
+ */
+class JoinTableSource
         implements ScanTableSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
@@ -33,19 +40,35 @@ final class JoinTableSource
     private final Map<String, String> options;
     private final JoinedTables tables;
     private RowType columns;
-    private Filter filter;
+    private Filter filter = Filter.ALL;
+    private @Nullable Aggregation aggregation;
 
-    JoinTableSource(
+    private JoinTableSource(
             ObjectIdentifier identifier,
             Map<String, String> options,
             JoinedTables tables,
-            RowType columns,
-            Filter filter) {
+            RowType columns) {
         this.identifier = identifier;
         this.options = options;
         this.tables = tables;
         this.columns = columns;
-        this.filter = filter;
+    }
+
+    private JoinTableSource(JoinTableSource other) {
+        this(other.identifier, other.options, other.tables, other.columns);
+        this.filter = other.filter;
+        this.aggregation = other.aggregation;
+    }
+
+    static JoinTableSource create(
+            ObjectIdentifier identifier,
+            Map<String, String> options,
+            JoinedTables tables,
+            RowType columns) {
+        JoinTableSource source = new JoinTableSource(identifier, options, tables, columns);
+        return SqlOptions.pushesAggregates(tables, options, columns)
+                ? new Aggregating(source)
+                : source;
     }
 
     @Override
@@ -56,7 +79,7 @@ final class JoinTableSource
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         return new ScanProvider(
-                new BucketJoinSource(tables, columns, filter),
+                new BucketJoinSource(tables, columns, filter, aggregation),
                 WatermarkStrategy.noWatermarks(),
                 asSummaryString(),
                 options);
@@ -106,11 +129,31 @@ final class JoinTableSource
 
     @Override
     public DynamicTableSource copy() {
-        return new JoinTableSource(identifier, options, tables, columns, filter);
+        return this instanceof Aggregating ? new Aggregating(this) : new JoinTableSource(this);
     }
 
     @Override
     public String asSummaryString() {
         return "Lakeseam " + tables;
+    }
+
+    private static final class Aggregating extends JoinTableSource
+            implements SupportsAggregatePushDown {
+        Aggregating(JoinTableSource source) {
+            super(source);
+        }
+
+        @Override
+        public boolean applyAggregates(
+                List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
+            super.aggregation =
+                    AggregateTranslator.translate(
+                                    groupings,
+                                    aggregates,
+                                    super.columns,
+                                    (RowType) produced.getLogicalType())
+                            .orElse(null);
+            return super.aggregation != null;
+        }
     }
 }

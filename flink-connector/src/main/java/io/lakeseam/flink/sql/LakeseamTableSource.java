@@ -45,14 +45,14 @@ import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
 
 /** Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. */
-final class LakeseamTableSource
+class LakeseamTableSource
         implements ScanTableSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
                 SupportsLimitPushDown,
-                SupportsAggregatePushDown,
                 SupportsReadingMetadata,
                 SupportsWatermarkPushDown,
                 SupportsDynamicFiltering,
@@ -67,13 +67,16 @@ final class LakeseamTableSource
             ObjectIdentifier identifier,
             Map<String, String> options,
             SourceTable table,
-            Pushdown pushdown,
-            @Nullable WatermarkStrategy<RowData> watermarks) {
+            Pushdown pushdown) {
         this.identifier = identifier;
         this.options = options;
         this.table = table;
         this.pushdown = pushdown;
-        this.watermarks = watermarks;
+    }
+
+    private LakeseamTableSource(LakeseamTableSource other) {
+        this(other.identifier, other.options, other.table, other.pushdown);
+        this.watermarks = other.watermarks;
     }
 
     /**
@@ -112,12 +115,13 @@ final class LakeseamTableSource
                     location, table.layout().primaryKey());
         }
         table.checkOneCut(context.getConfiguration());
-        return new LakeseamTableSource(
-                context.getObjectIdentifier(),
-                declared,
-                table,
-                Pushdown.of(Declarations.columns(context)),
-                null);
+        RowType columns = Declarations.columns(context);
+        LakeseamTableSource source =
+                new LakeseamTableSource(
+                        context.getObjectIdentifier(), declared, table, Pushdown.of(columns));
+        return SqlOptions.pushesAggregates(location, options, columns)
+                ? new Counting(source)
+                : source;
     }
 
     @Override
@@ -172,27 +176,6 @@ final class LakeseamTableSource
         if (isOneSetOfRows()) {
             pushdown = pushdown.withLimit(limit);
         }
-    }
-
-    @Override
-    public boolean applyAggregates(
-            List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
-        boolean counts =
-                isOneSetOfRows()
-                        && groupings.stream().allMatch(grouping -> grouping.length == 0)
-                        && aggregates.size() == 1
-                        && isCountStar(aggregates.get(0));
-        if (counts) {
-            pushdown = pushdown.counting();
-        }
-        return counts;
-    }
-
-    /** The function's class is the planner's, which a connector cannot load. */
-    private static boolean isCountStar(AggregateExpression call) {
-        return call.getFunctionDefinition().getClass().getSimpleName().equals("Count1AggFunction")
-                && !call.isDistinct()
-                && call.getFilterExpression().isEmpty();
     }
 
     private boolean isOneSetOfRows() {
@@ -251,11 +234,30 @@ final class LakeseamTableSource
 
     @Override
     public DynamicTableSource copy() {
-        return new LakeseamTableSource(identifier, options, table, pushdown, watermarks);
+        return this instanceof Counting ? new Counting(this) : new LakeseamTableSource(this);
     }
 
     @Override
     public String asSummaryString() {
         return "Lakeseam " + table.location();
+    }
+
+    private static final class Counting extends LakeseamTableSource
+            implements SupportsAggregatePushDown {
+        Counting(LakeseamTableSource source) {
+            super(source);
+        }
+
+        @Override
+        public boolean applyAggregates(
+                List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
+            boolean counts =
+                    super.isOneSetOfRows()
+                            && AggregateTranslator.isCountStar(groupings, aggregates);
+            if (counts) {
+                super.pushdown = super.pushdown.counting();
+            }
+            return counts;
+        }
     }
 }

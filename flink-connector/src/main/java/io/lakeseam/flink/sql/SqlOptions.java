@@ -14,6 +14,8 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.factories.FactoryUtil;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
 
 /** The options that only SQL has. In a DataStream job they are calls on the stream. */
 @Internal
@@ -36,6 +38,12 @@ public final class SqlOptions {
                     .noDefaultValue()
                     .withDescription(
                             "The source's uid, so that its state is found after the query has changed.");
+    static final ConfigOption<Boolean> PUSH_AGGREGATES =
+            ConfigOptions.key("scan.push-aggregates")
+                    .booleanType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "Whether readers compute `COUNT(*)`, and a join's aggregates. The default is true unless a DECIMAL column is declared: with true, Flink 1.20 fails to plan `AVG` of one.");
     static final ConfigOption<String> SINK_UID =
             ConfigOptions.key("sink.uid")
                     .stringType()
@@ -43,7 +51,7 @@ public final class SqlOptions {
                     .withDescription("The uid that the sink's operators derive theirs from.");
 
     public static final List<ConfigOption<?>> ALL =
-            List.of(SCAN_PARALLELISM, SCAN_UID, SINK_PARALLELISM, SINK_UID);
+            List.of(SCAN_PARALLELISM, SCAN_UID, PUSH_AGGREGATES, SINK_PARALLELISM, SINK_UID);
 
     /** Flink's planner acts on these. */
     private static final List<ConfigOption<?>> FLINKS =
@@ -71,5 +79,13 @@ public final class SqlOptions {
             throw refuse("%s has a %s below 1. Raise it.", owner, option.key());
         }
         return value;
+    }
+
+    /** The planner goes by a source's class, so this is settled before the query is known. */
+    static boolean pushesAggregates(Object owner, Map<String, String> options, RowType declared) {
+        return TableOptions.find(owner, options, PUSH_AGGREGATES)
+                .orElse(
+                        declared.getChildren().stream()
+                                .noneMatch(type -> type.is(LogicalTypeRoot.DECIMAL)));
     }
 }

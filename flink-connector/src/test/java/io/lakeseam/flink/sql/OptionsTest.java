@@ -64,6 +64,7 @@ class OptionsTest {
                         "scan.kv.snapshot.lease.duration=1 d",
                         "scan.parallelism=",
                         "scan.uid=",
+                        "scan.push-aggregates=",
                         "sink.engine=auto",
                         "sink.accept-restore-from=",
                         "sink.recovery-timeout=10 min",

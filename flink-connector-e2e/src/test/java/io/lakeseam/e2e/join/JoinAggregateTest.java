@@ -1,0 +1,125 @@
+package io.lakeseam.e2e.join;
+
+import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.StackTest;
+import java.math.BigDecimal;
+import java.time.LocalDate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** An aggregate that the readers compute equals the one that Flink computes over the same join. */
+class JoinAggregateTest extends StackTest {
+    private static final int ROWS = 60_000;
+    private static final BigDecimal LARGEST = new BigDecimal("9999999999999999.99");
+
+    /** Sums overflow a long, some groups have only nulls, and a null key lies beside a key of 0. */
+    @BeforeEach
+    void declareTheJoin() throws Exception {
+        String left =
+                paimon(
+                        TableShape.of("k INT, i INT, l BIGINT, d DECIMAL(18, 2), f DOUBLE, t DATE")
+                                .buckets(2, "k"));
+        String right = paimon(TableShape.of("k INT, g INT, s STRING").buckets(2, "k"));
+        Random random = new Random(1);
+        PaimonRows.write(
+                stack.warehouse().table(left),
+                IntStream.range(0, ROWS)
+                        .mapToObj(
+                                k ->
+                                        k % 5 == 4
+                                                ? Row.of(k, null, null, null, null, null)
+                                                : Row.of(
+                                                        k,
+                                                        random.nextInt(),
+                                                        random.nextLong(),
+                                                        k % 5 < 2 ? LARGEST : LARGEST.negate(),
+                                                        random.nextInt(100) / 4.0,
+                                                        LocalDate.ofEpochDay(random.nextInt(999))))
+                        .collect(toList()));
+        PaimonRows.write(
+                stack.warehouse().table(right),
+                IntStream.range(0, 500)
+                        .mapToObj(k -> Row.of(k, k % 5 == 1 ? null : k % 5, "s".repeat(k % 11)))
+                        .collect(toList()));
+        sql.execute(
+                "CREATE TABLE joined (k INT, i INT, l BIGINT, d DECIMAL(18, 2), f DOUBLE, t DATE, g INT, s STRING) WITH (%s)",
+                Sql.with(
+                        map(
+                                "connector",
+                                "lakeseam-join",
+                                "join.type",
+                                "left",
+                                "scan.push-aggregates",
+                                "true",
+                                "left.table",
+                                "shop." + left,
+                                "right.table",
+                                "shop." + right,
+                                "paimon.warehouse",
+                                stack.warehouse().path())));
+    }
+
+    private void assertAsFlink(String query, boolean pushed) throws Exception {
+        String option = "table.optimizer.source.aggregate-pushdown-enabled";
+        sql.tables().getConfig().set(option, "false");
+        List<Row> expected = sql.rows(query);
+        sql.tables().getConfig().set(option, "true");
+        assertThat(sql.explain(query).contains("aggregates=[")).as(query).isEqualTo(pushed);
+        assertSameRows(sql.rows(query), expected);
+    }
+
+    @Test
+    void pushesSumsCountsAndExtremes() throws Exception {
+        assertAsFlink(
+                "SELECT g, COUNT(*), COUNT(i), SUM(i), SUM(l), SUM(d), SUM(f) FROM joined GROUP BY g",
+                true);
+        assertAsFlink(
+                "SELECT g, s, MIN(i), MAX(l), MIN(d), MAX(t), AVG(i),  AVG(f) FROM joined GROUP BY s, g",
+                true);
+        assertAsFlink("SELECT SUM(d), COUNT(s) FROM joined", true);
+        assertAsFlink("SELECT COUNT(*) FROM joined", true);
+    }
+
+    @Test
+    void handsGroupsOnWhenThereAreMany() throws Exception {
+        assertAsFlink(
+                "SELECT COUNT(*), SUM(total) FROM (SELECT k, l, t, s, f, SUM(i) AS total FROM joined GROUP BY k, l, t, s, f)",
+                true);
+    }
+
+    @Test
+    void leavesTheRestToFlink() throws Exception {
+        assertAsFlink("SELECT MOD(g, 2) AS g, COUNT(*) FROM joined GROUP BY MOD(g, 2)", false);
+        assertAsFlink("SELECT COUNT(NULLIF(g, 2)) FROM joined", false);
+        assertAsFlink("SELECT g, SUM(i) FROM joined WHERE i > 0 GROUP BY g", false);
+        assertAsFlink("SELECT g, MAX(s), SUM(i) FROM joined GROUP BY g", false);
+    }
+
+    @Test
+    void averagesDecimalsUnlessToldToPush() throws Exception {
+        Map<String, String> options =
+                new HashMap<>(
+                        sql.tables()
+                                .getCatalog("default_catalog")
+                                .orElseThrow()
+                                .getTable(new ObjectPath("default_database", "joined"))
+                                .getOptions());
+        options.remove("scan.push-aggregates");
+        sql.execute("CREATE TABLE amounts (g INT, d DECIMAL(18, 2)) WITH (%s)", Sql.with(options));
+        assertAsFlink("SELECT g, AVG(d) FROM amounts GROUP BY g", false);
+        sql.execute("CREATE TABLE numbers (g INT, i INT) WITH (%s)", Sql.with(options));
+        assertAsFlink("SELECT g, AVG(i) FROM numbers GROUP BY g", true);
+    }
+}
