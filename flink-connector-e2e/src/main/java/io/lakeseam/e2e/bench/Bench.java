@@ -6,6 +6,8 @@ import io.lakeseam.e2e.stack.FlinkCluster;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.e2e.stack.Warehouse;
+import io.lakeseam.flink.common.Deadline;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -16,14 +18,24 @@ import org.apache.flink.types.Row;
 
 /** Where workloads run, and how they are timed. */
 final class Bench {
+    /** Flink's planner and code generator keep the JIT busy for many queries. */
+    private static final Duration WARM_UP = Duration.ofSeconds(12);
+
     final FlinkCluster flink;
     final Map<String, String> fluss;
     final Warehouse warehouse;
     final Report report = new Report();
     final Sql batch;
     private final int runs;
+    private final Duration warmUp;
 
-    Bench(FlinkCluster flink, Map<String, String> fluss, Warehouse warehouse, int runs) {
+    Bench(
+            FlinkCluster flink,
+            Map<String, String> fluss,
+            Warehouse warehouse,
+            int runs,
+            double scale) {
+        this.warmUp = Duration.ofMillis((long) (WARM_UP.toMillis() * Math.min(1, scale)));
         this.flink = flink;
         this.fluss = fluss;
         this.warehouse = warehouse;
@@ -50,13 +62,19 @@ final class Bench {
     }
 
     /**
-     * Runs the contenders in turn, once to warm up and then for the record, and gives the median
-     * seconds of each. They must all give the same answer.
+     * Warms each contender up for the same time, runs them in turn, and gives the median seconds of
+     * each. They must all give the same answer.
      */
     double[] race(Contender... contenders) throws Exception {
         double[][] seconds = new double[contenders.length][runs];
         Object agreed = null;
-        for (int run = -1; run < runs; run++) {
+        for (Contender contender : contenders) {
+            Deadline warm = Deadline.after(warmUp);
+            do {
+                contender.run();
+            } while (!warm.expired());
+        }
+        for (int run = 0; run < runs; run++) {
             for (int i = 0; i < contenders.length; i++) {
                 System.gc();
                 Lap lap = contenders[i].run();
@@ -66,9 +84,7 @@ final class Bench {
                         agreed,
                         lap.answer);
                 agreed = lap.answer;
-                if (run >= 0) {
-                    seconds[i][run] = lap.seconds;
-                }
+                seconds[i][run] = lap.seconds;
             }
         }
         return Stream.of(seconds).mapToDouble(Bench::median).toArray();

@@ -34,7 +34,12 @@ public final class Benchmark {
                                     Configuration.fromMap(
                                             Map.of("taskmanager.memory.managed.size", "2gb")))) {
                         Bench bench =
-                                new Bench(stack.flink(), stack.fluss(), stack.warehouse(), runs);
+                                new Bench(
+                                        stack.flink(),
+                                        stack.fluss(),
+                                        stack.warehouse(),
+                                        runs,
+                                        scale);
                         Map<String, ThrowingRunnable<Exception>> workloads =
                                 workloads(bench, new Tables(stack, scale));
                         List<String> chosen =

@@ -67,7 +67,11 @@ public final class SmallHeap {
                             Warehouse warehouse = new Warehouse(args[1])) {
                         Bench bench =
                                 new Bench(
-                                        flink, Map.of("bootstrap.servers", args[0]), warehouse, 1);
+                                        flink,
+                                        Map.of("bootstrap.servers", args[0]),
+                                        warehouse,
+                                        1,
+                                        0);
                         Bench.Lap scan = bench.scan("fresh.shop.untiered").run();
                         print(
                                 "a scan whose tail is the whole table",

@@ -90,6 +90,7 @@ class JoinAggregateTest extends StackTest {
                 true);
         assertAsFlink("SELECT SUM(d), COUNT(s) FROM joined", true);
         assertAsFlink("SELECT COUNT(*) FROM joined", true);
+        assertAsFlink("SELECT s, SUM(k), MIN(k), MAX(g), COUNT(k) FROM joined GROUP BY s", true);
     }
 
     @Test

@@ -29,6 +29,38 @@ public final class BinaryLayout {
         bytes[row + 1 + (field >>> 3)] |= (byte) (1 << (field & 7));
     }
 
+    /** Blanks a row's null bits, and sets its kind. */
+    public static void startRow(byte[] bytes, int row, int arity, byte kind) {
+        for (int at = row + slot(arity, 0) - 8; at > row; at -= 8) {
+            Bytes.putLong(bytes, at, 0);
+        }
+        Bytes.putLong(bytes, row, kind);
+    }
+
+    /**
+     * Writes a variable-length value of the row that is being added to a page.
+     *
+     * @param source has eight spare bytes after the value
+     * @return the row's new end
+     */
+    public static int putBytes(
+            byte[] source, int from, int length, RowPage page, int slot, int end) {
+        if (length <= MAX_INLINE_BYTES) {
+            Bytes.putLong(
+                    page.bytes(),
+                    slot,
+                    (Bytes.getLong(source, from) & ((1L << (8 * length)) - 1))
+                            | (long) (length | 0x80) << 56);
+            return end;
+        }
+        int newEnd = end + padded(length);
+        byte[] bytes = page.reserve(newEnd);
+        Bytes.putLong(bytes, slot, (long) (end - page.usedBytes()) << 32 | length);
+        Bytes.putLong(bytes, newEnd - 8, 0);
+        System.arraycopy(source, from, bytes, end, length);
+        return newEnd;
+    }
+
     public static int length(long slotValue) {
         return slotValue < 0 ? (int) (slotValue >>> 56) & 0x7F : (int) slotValue;
     }

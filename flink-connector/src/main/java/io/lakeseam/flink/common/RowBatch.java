@@ -1,5 +1,6 @@
 package io.lakeseam.flink.common;
 
+import java.util.Arrays;
 import java.util.function.IntFunction;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -18,6 +19,11 @@ public interface RowBatch {
      */
     default boolean numbers(int field, long[] into) {
         return false;
+    }
+
+    /** Marks the rows that are known, at no cost, to equal the row before in these fields. */
+    default void markRepeats(int[] fields, boolean[] into) {
+        Arrays.fill(into, 0, size(), false);
     }
 
     static RowBatch of(int size, IntFunction<RowData> rows) {

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.MemorySegment;
@@ -38,6 +39,10 @@ public final class RowEncoder {
     private final Storage[] storages;
     private final int[] precisions;
     private final int[] scales;
+
+    /** The bits of a column's number that make a field's slot, or 0 if it is no such number. */
+    private final long[] masks;
+
     private final Map<Integer, Function<RowData, BinarySection>> nested = new HashMap<>();
 
     /** Encodes every field of rows of the given type. */
@@ -57,6 +62,7 @@ public final class RowEncoder {
         this.storages = types.stream().map(Storage::of).toArray(Storage[]::new);
         this.precisions = types.stream().mapToInt(Storage::precision).toArray();
         this.scales = types.stream().mapToInt(Storage::scale).toArray();
+        this.masks = Stream.of(storages).mapToLong(RowEncoder::mask).toArray();
         for (int i = 0; i < arity; i++) {
             if (storages[i] == Storage.NESTED) {
                 nested.put(i, nestedEncoder(types.get(i), sources[i]));
@@ -68,59 +74,96 @@ public final class RowEncoder {
         return new RowPage(arity, RowPage.TARGET_BYTES);
     }
 
+    private static long mask(Storage storage) {
+        switch (storage) {
+            case BOOLEAN:
+            case BYTE:
+                return 0xFFL;
+            case SHORT:
+                return 0xFFFFL;
+            case INT:
+            case FLOAT:
+                return 0xFFFFFFFFL;
+            case LONG:
+            case DOUBLE:
+            case SHORT_DECIMAL:
+            case SHORT_TIMESTAMP:
+                return -1;
+            default:
+                return 0;
+        }
+    }
+
     public void append(RowData row, RowPage page) {
         int start = page.usedBytes();
         int end = start + fixedLength;
-        byte[] bytes = page.reserve(end);
-        int slot = end - 8 * arity;
-        for (int at = start; at < slot; at += 8) {
-            Bytes.putLong(bytes, at, 0);
-        }
-        bytes[start] = row.getRowKind().toByteValue();
-        for (int i = 0; i < arity; i++, slot += 8) {
-            int source = sources[i];
-            long value;
-            if (source < 0 || row.isNullAt(source)) {
-                BinaryLayout.setNull(bytes, start, i);
-                value = 0;
-            } else {
-                switch (storages[i]) {
-                    case BOOLEAN:
-                        value = row.getBoolean(source) ? 1 : 0;
-                        break;
-                    case BYTE:
-                        value = row.getByte(source) & 0xFFL;
-                        break;
-                    case SHORT:
-                        value = row.getShort(source) & 0xFFFFL;
-                        break;
-                    case INT:
-                        value = row.getInt(source) & 0xFFFFFFFFL;
-                        break;
-                    case LONG:
-                        value = row.getLong(source);
-                        break;
-                    case FLOAT:
-                        value = Float.floatToRawIntBits(row.getFloat(source)) & 0xFFFFFFFFL;
-                        break;
-                    case DOUBLE:
-                        value = Double.doubleToRawLongBits(row.getDouble(source));
-                        break;
-                    case SHORT_DECIMAL:
-                        value = decimal(row, i).toUnscaledLong();
-                        break;
-                    case SHORT_TIMESTAMP:
-                        value = row.getTimestamp(source, precisions[i]).getMillisecond();
-                        break;
-                    default:
-                        end = appendVariable(row, i, page, slot, end);
-                        bytes = page.bytes();
-                        continue;
-                }
+        BinaryLayout.startRow(page.reserve(end), start, arity, row.getRowKind().toByteValue());
+        if (row instanceof ColumnRow) {
+            end = appendColumns((ColumnRow) row, page, end);
+        } else {
+            for (int i = 0, slot = end - 8 * arity; i < arity; i++, slot += 8) {
+                end = appendField(row, i, page, slot, end);
             }
-            Bytes.putLong(bytes, slot, value);
         }
         page.finishRow(end);
+    }
+
+    private int appendColumns(ColumnRow row, RowPage page, int fixedEnd) {
+        int index = row.index();
+        int end = fixedEnd;
+        for (int i = 0, slot = end - 8 * arity; i < arity; i++, slot += 8) {
+            Column column = sources[i] < 0 ? null : row.column(sources[i], storages[i]);
+            if (column == null || column.isNullAt(index)) {
+                end = appendField(row, i, page, slot, end);
+            } else if (masks[i] != 0) {
+                Bytes.putLong(page.bytes(), slot, column.number(index) & masks[i]);
+            } else if (storages[i] == Storage.STRING || storages[i] == Storage.BINARY) {
+                long place = column.place(index);
+                end =
+                        BinaryLayout.putBytes(
+                                column.text(), (int) (place >>> 32), (int) place, page, slot, end);
+            } else {
+                end = appendVariable(row, i, page, slot, end);
+            }
+        }
+        return end;
+    }
+
+    /** Returns the row's new end. */
+    private int appendField(RowData row, int field, RowPage page, int slot, int end) {
+        if (sources[field] < 0 || row.isNullAt(sources[field])) {
+            BinaryLayout.setNull(page.bytes(), page.usedBytes(), field);
+            Bytes.putLong(page.bytes(), slot, 0);
+        } else if (masks[field] != 0) {
+            Bytes.putLong(page.bytes(), slot, number(row, field) & masks[field]);
+        } else {
+            return appendVariable(row, field, page, slot, end);
+        }
+        return end;
+    }
+
+    private long number(RowData row, int field) {
+        int source = sources[field];
+        switch (storages[field]) {
+            case BOOLEAN:
+                return row.getBoolean(source) ? 1 : 0;
+            case BYTE:
+                return row.getByte(source);
+            case SHORT:
+                return row.getShort(source);
+            case INT:
+                return row.getInt(source);
+            case FLOAT:
+                return Float.floatToRawIntBits(row.getFloat(source));
+            case DOUBLE:
+                return Double.doubleToRawLongBits(row.getDouble(source));
+            case SHORT_DECIMAL:
+                return decimal(row, field).toUnscaledLong();
+            case SHORT_TIMESTAMP:
+                return row.getTimestamp(source, precisions[field]).getMillisecond();
+            default:
+                return row.getLong(source);
+        }
     }
 
     private DecimalData decimal(RowData row, int field) {

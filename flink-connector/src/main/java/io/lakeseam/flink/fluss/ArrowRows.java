@@ -91,10 +91,7 @@ final class ArrowRows {
         int end = start + BinaryLayout.slot(arity, arity);
         int slot = end - 8 * arity;
         byte[] bytes = page.reserve(end);
-        for (int at = start; at < slot; at += 8) {
-            Bytes.putLong(bytes, at, 0);
-        }
-        bytes[start] = kind.toByteValue();
+        BinaryLayout.startRow(bytes, start, arity, kind.toByteValue());
         for (int i = 0; i < arity; i++, slot += 8) {
             long value = 0;
             if (sources[i] < 0 || !isSet(validity[i], row)) {
@@ -102,17 +99,9 @@ final class ArrowRows {
             } else if (storages[i] == Storage.STRING) {
                 int from = Bytes.getInt(offsets[i], 4 * row);
                 int length = Bytes.getInt(offsets[i], 4 * row + 4) - from;
-                if (length <= BinaryLayout.MAX_INLINE_BYTES) {
-                    value =
-                            (Bytes.getLong(data[i], from) & ((1L << (8 * length)) - 1))
-                                    | (long) (length | 0x80) << 56;
-                } else {
-                    value = (long) (end - start) << 32 | length;
-                    bytes = page.reserve(end + BinaryLayout.padded(length));
-                    Bytes.putLong(bytes, end + BinaryLayout.padded(length) - 8, 0);
-                    System.arraycopy(data[i], from, bytes, end, length);
-                    end += BinaryLayout.padded(length);
-                }
+                end = BinaryLayout.putBytes(data[i], from, length, page, slot, end);
+                bytes = page.bytes();
+                continue;
             } else if (storages[i] == Storage.LONG_TIMESTAMP) {
                 long perMilli = precisions[i] <= 6 ? 1000 : 1_000_000;
                 long time = Bytes.getLong(data[i], 8 * row);

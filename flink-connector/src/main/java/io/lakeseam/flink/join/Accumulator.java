@@ -1,5 +1,6 @@
 package io.lakeseam.flink.join;
 
+import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.Storage;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -44,31 +45,46 @@ final class Accumulator {
         }
     }
 
-    void add(RowData row, int group) {
-        if (kind != Aggregation.Kind.COUNT_ROWS && row.isNullAt(field)) {
+    /** Adds each row to its group. */
+    void add(RowBatch rows, int[] groups, long[] scratch) {
+        int size = rows.size();
+        if (kind == Aggregation.Kind.COUNT_ROWS) {
+            for (int i = 0; i < size; i++) {
+                counts[groups[i]]++;
+            }
+        } else if (storage.isNumber() && rows.numbers(field, scratch)) {
+            for (int i = 0; i < size; i++) {
+                add(scratch[i], groups[i]);
+            }
+        } else {
+            for (int i = 0; i < size; i++) {
+                add(rows.row(i), groups[i]);
+            }
+        }
+    }
+
+    private void add(RowData row, int group) {
+        if (row.isNullAt(field)) {
             return;
         }
-        boolean first = counts[group]++ == 0;
-        if (kind == Aggregation.Kind.COUNT_ROWS || kind == Aggregation.Kind.COUNT) {
-            return;
-        }
-        long held = values[group];
-        if (storage == Storage.DOUBLE) {
+        if (kind == Aggregation.Kind.COUNT) {
+            counts[group]++;
+        } else if (storage == Storage.DOUBLE) {
             double value = row.getDouble(field);
+            boolean first = counts[group]++ == 0 && kind == Aggregation.Kind.SUM;
             values[group] =
                     Double.doubleToRawLongBits(
-                            first && kind == Aggregation.Kind.SUM
-                                    ? value
-                                    : Double.longBitsToDouble(held) + value);
-            return;
+                            first ? value : Double.longBitsToDouble(values[group]) + value);
+        } else if (storage == Storage.SHORT_DECIMAL) {
+            add(row.getDecimal(field, precision, scale).toUnscaledLong(), group);
+        } else {
+            add(storage == Storage.INT ? row.getInt(field) : row.getLong(field), group);
         }
-        long value =
-                storage == Storage.INT
-                        ? row.getInt(field)
-                        : storage == Storage.LONG
-                                ? row.getLong(field)
-                                : row.getDecimal(field, precision, scale).toUnscaledLong();
-        if (first) {
+    }
+
+    private void add(long value, int group) {
+        long held = values[group];
+        if (counts[group]++ == 0) {
             values[group] = value;
         } else if (kind == Aggregation.Kind.MIN) {
             values[group] = Math.min(held, value);

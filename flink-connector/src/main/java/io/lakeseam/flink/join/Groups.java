@@ -20,6 +20,7 @@ final class Groups implements RowBatch {
     /** Past this a reader hands its groups on, and starts afresh. */
     private static final long MAX_BYTES = 4 << 20;
 
+    private final int[] grouping;
     private final RowEncoder encoder;
     private final RowPage key;
     private final RowPage keys;
@@ -27,6 +28,9 @@ final class Groups implements RowBatch {
     private final Accumulator[] accumulators;
     private final GenericRowData results;
     private final JoinedRowData view = new JoinedRowData();
+    private int[] groups = new int[0];
+    private boolean[] repeats = new boolean[0];
+    private long[] scratch = new long[0];
 
     Groups(Aggregation aggregation, RowType input) {
         int columns = aggregation.grouping.length;
@@ -34,6 +38,7 @@ final class Groups implements RowBatch {
                 new RowEncoder(
                         new RowType(aggregation.result.getFields().subList(0, columns)),
                         aggregation.grouping);
+        this.grouping = aggregation.grouping;
         this.key = new RowPage(columns, 64);
         this.keys = new RowPage(columns, 1024);
         this.accumulators = new Accumulator[aggregation.calls.length];
@@ -48,12 +53,18 @@ final class Groups implements RowBatch {
     }
 
     void add(RowBatch rows) {
-        for (int i = 0, size = rows.size(); i < size; i++) {
-            RowData row = rows.row(i);
-            int group = groupOf(row);
-            for (Accumulator accumulator : accumulators) {
-                accumulator.add(row, group);
-            }
+        int size = rows.size();
+        if (groups.length < size) {
+            groups = new int[size];
+            repeats = new boolean[size];
+            scratch = new long[size];
+        }
+        rows.markRepeats(grouping, repeats);
+        for (int i = 0; i < size; i++) {
+            groups[i] = repeats[i] ? groups[i - 1] : groupOf(rows.row(i));
+        }
+        for (Accumulator accumulator : accumulators) {
+            accumulator.add(rows, groups, scratch);
         }
     }
 

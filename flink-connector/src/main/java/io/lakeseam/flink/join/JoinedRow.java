@@ -37,6 +37,11 @@ final class JoinedRow extends RowView {
         return this;
     }
 
+    /** A column's place in the probe side's rows, or -1. */
+    int inProbe(int pos) {
+        return inProbe[pos];
+    }
+
     private boolean probed(int pos) {
         return hasProbe && inProbe[pos] >= 0;
     }

@@ -44,7 +44,7 @@ final class NumberIndex {
     }
 
     private int slotOf(long key) {
-        int slot = (int) (Bytes.mix(key) * 0x9E3779B97F4A7C15L >>> shift);
+        int slot = (int) ((Bytes.mix(key) * 0x9E3779B97F4A7C15L) >>> shift);
         while (slots[slot] != 0 && keys[slots[slot] - 1] != key) {
             slot = (slot + 1) & (slots.length - 1);
         }

@@ -7,6 +7,7 @@ import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowPage;
 import java.io.IOException;
 import java.util.BitSet;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 
@@ -36,6 +37,7 @@ final class Probe implements Batches, RowBatch {
     private int nextProbe;
     private long probeNumber;
     private int[] matches = new int[0];
+    private long[] numbers = new long[0];
     private int nextMatch = NONE;
     private int nextAlone;
 
@@ -140,5 +142,29 @@ final class Probe implements Batches, RowBatch {
         return view.of(
                 probeRows[index] == NONE ? null : requireNonNull(batch).row(probeRows[index]),
                 buildRows[index] == NONE ? null : table.row(buildRows[index]));
+    }
+
+    @Override
+    public boolean numbers(int field, long[] into) {
+        if (batch == null || view.inProbe(field) < 0) {
+            return false;
+        }
+        long[] all = numbers.length < batch.size() ? new long[batch.size()] : numbers;
+        numbers = all;
+        if (!batch.numbers(view.inProbe(field), all)) {
+            return false;
+        }
+        for (int i = 0; i < size; i++) {
+            into[i] = all[probeRows[i]];
+        }
+        return true;
+    }
+
+    @Override
+    public void markRepeats(int[] fields, boolean[] into) {
+        boolean built = IntStream.of(fields).allMatch(field -> view.inProbe(field) < 0);
+        for (int i = 0; i < size; i++) {
+            into[i] = built && i > 0 && buildRows[i] == buildRows[i - 1];
+        }
     }
 }

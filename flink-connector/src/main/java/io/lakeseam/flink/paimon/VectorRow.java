@@ -2,12 +2,14 @@ package io.lakeseam.flink.paimon;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.common.Column;
+import io.lakeseam.flink.common.ColumnRow;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.RowView;
 import io.lakeseam.flink.common.Storage;
-import io.lakeseam.flink.parquet.DecodedVector;
 import java.util.List;
+import javax.annotation.Nullable;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.MapData;
@@ -23,12 +25,12 @@ import org.apache.paimon.data.columnar.ColumnarRow;
 import org.apache.paimon.data.columnar.VectorizedColumnBatch;
 
 /** A Flink row that reads its values straight from column vectors. */
-final class VectorRow extends RowView {
+final class VectorRow extends RowView implements ColumnRow {
     private final ColumnarRow paimonRow = new ColumnarRow();
     private final PaimonRowData converted;
 
     /** Null for a column that is in one of Paimon's vectors. */
-    private final DecodedVector[] decoded;
+    private final Column[] decoded;
 
     private final Storage[] storages;
     private ColumnVector[] vectors = new ColumnVector[0];
@@ -44,7 +46,7 @@ final class VectorRow extends RowView {
                                                 : RowTypes.field(stored, field.getName()))
                         .collect(toList());
         this.converted = new PaimonRowData(new RowType(inOrder), wanted).of(paimonRow);
-        this.decoded = new DecodedVector[wanted.getFieldCount()];
+        this.decoded = new Column[wanted.getFieldCount()];
         this.storages = wanted.getChildren().stream().map(Storage::of).toArray(Storage[]::new);
     }
 
@@ -55,7 +57,7 @@ final class VectorRow extends RowView {
         this.vectors = vectors;
         paimonRow.setVectorizedColumnBatch(new VectorizedColumnBatch(vectors));
         for (int i = 0; i < decoded.length; i++) {
-            decoded[i] = vectors[i] instanceof DecodedVector ? (DecodedVector) vectors[i] : null;
+            decoded[i] = vectors[i] instanceof Column ? (Column) vectors[i] : null;
         }
     }
 
@@ -70,6 +72,16 @@ final class VectorRow extends RowView {
         return decoded[pos] != null && decoded[pos].numbers(rows, count, into);
     }
 
+    @Override
+    public @Nullable Column column(int field, Storage storage) {
+        return storages[field] == storage ? decoded[field] : null;
+    }
+
+    @Override
+    public int index() {
+        return row;
+    }
+
     private RowData paimon() {
         paimonRow.setRowId(row);
         return converted;
@@ -82,43 +94,43 @@ final class VectorRow extends RowView {
 
     @Override
     public boolean isNullAt(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? vector.isNullAt(row) : vectors[pos].isNullAt(row);
     }
 
     @Override
     public boolean getBoolean(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? vector.number(row) != 0 : paimon().getBoolean(pos);
     }
 
     @Override
     public byte getByte(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? (byte) vector.number(row) : paimon().getByte(pos);
     }
 
     @Override
     public short getShort(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? (short) vector.number(row) : paimon().getShort(pos);
     }
 
     @Override
     public int getInt(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? (int) vector.number(row) : paimon().getInt(pos);
     }
 
     @Override
     public long getLong(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? vector.number(row) : paimon().getLong(pos);
     }
 
     @Override
     public float getFloat(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null
                 ? Float.intBitsToFloat((int) vector.number(row))
                 : paimon().getFloat(pos);
@@ -126,7 +138,7 @@ final class VectorRow extends RowView {
 
     @Override
     public double getDouble(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null
                 ? Double.longBitsToDouble(vector.number(row))
                 : paimon().getDouble(pos);
@@ -134,18 +146,18 @@ final class VectorRow extends RowView {
 
     @Override
     public StringData getString(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? vector.string(row) : paimon().getString(pos);
     }
 
     @Override
     public byte[] getBinary(int pos) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         return vector != null ? bytes(vector) : paimon().getBinary(pos);
     }
 
     /** Always a copy, which toBytes() does not promise. */
-    private byte[] bytes(DecodedVector vector) {
+    private byte[] bytes(Column vector) {
         BinaryStringData value = (BinaryStringData) vector.string(row);
         return BinarySegmentUtils.copyToBytes(
                 value.getSegments(), value.getOffset(), value.getSizeInBytes());
@@ -153,7 +165,7 @@ final class VectorRow extends RowView {
 
     @Override
     public DecimalData getDecimal(int pos, int precision, int scale) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         if (vector == null) {
             return paimon().getDecimal(pos, precision, scale);
         }
@@ -164,7 +176,7 @@ final class VectorRow extends RowView {
 
     @Override
     public TimestampData getTimestamp(int pos, int precision) {
-        DecodedVector vector = decoded[pos];
+        Column vector = decoded[pos];
         if (vector == null) {
             return paimon().getTimestamp(pos, precision);
         }

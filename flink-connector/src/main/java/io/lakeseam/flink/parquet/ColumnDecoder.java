@@ -1,5 +1,6 @@
 package io.lakeseam.flink.parquet;
 
+import io.lakeseam.flink.common.Column;
 import java.io.IOException;
 import java.util.Arrays;
 import javax.annotation.Nullable;
@@ -18,7 +19,7 @@ final class ColumnDecoder {
     private final PageReader pages;
     private final DecodedVector vector;
     private final boolean text;
-    private @Nullable DecodedVector.Strings dictionaryText;
+    private @Nullable Column.Strings dictionaryText;
     private long[] dictionary = new long[0];
     private long[] values = new long[0];
     private long[] levels = new long[0];
@@ -37,7 +38,7 @@ final class ColumnDecoder {
             PageInput in = new PageInput(page.getBytes());
             dictionary = new long[page.getDictionarySize()];
             readPlain(in, dictionary, dictionary.length);
-            dictionaryText = text ? new DecodedVector.Strings(in.bytes, dictionary) : null;
+            dictionaryText = text ? new Column.Strings(in.bytes, dictionary) : null;
         }
     }
 
@@ -96,7 +97,7 @@ final class ColumnDecoder {
                         ? null
                         : page.getValueEncoding().usesDictionary()
                                 ? dictionaryText
-                                : new DecodedVector.Strings(in.bytes, null));
+                                : new Column.Strings(in.bytes, null));
     }
 
     private void readValues(PageInput in, Encoding encoding, int count) throws IOException {

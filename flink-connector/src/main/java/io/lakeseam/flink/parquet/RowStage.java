@@ -69,9 +69,7 @@ final class RowStage {
         int end = start + BinaryLayout.slot(arity, arity);
         int slot = end - 8 * arity;
         byte[] bytes = rows.reserve(end);
-        for (int at = start; at < slot; at += 8) {
-            Bytes.putLong(bytes, at, 0);
-        }
+        BinaryLayout.startRow(bytes, start, arity, (byte) 0);
         for (int i = 0, source = first; i < arity; i++, source++, slot += 8) {
             if (row.isNullAt(source)) {
                 BinaryLayout.setNull(bytes, start, i);

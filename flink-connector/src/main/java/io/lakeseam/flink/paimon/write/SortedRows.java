@@ -16,6 +16,8 @@ import org.apache.paimon.memory.MemorySegment;
  * on.
  */
 abstract class SortedRows {
+    private static final int AHEAD = 64;
+
     /** The current row. The object is reused. */
     BinaryRow row;
 
@@ -43,10 +45,32 @@ abstract class SortedRows {
         return new SortedRows(order.arity) {
             private int at = -1;
 
+            /** Only keeps the compiler from leaving the loads out. */
+            @SuppressWarnings("UnusedVariable")
+            private int touched;
+
+            /** Loads that do not depend on each other miss the cache together. */
+            private void prefetch() {
+                int sum = 0;
+                for (int i = at; i < Math.min(at + AHEAD, index.size()); i++) {
+                    RowPage page = all[index.page(i)];
+                    int start = page.start(index.row(i));
+                    int end = page.start(index.row(i) + 1);
+                    sum +=
+                            page.bytes()[start]
+                                    + page.bytes()[(start + end) >>> 1]
+                                    + page.bytes()[end - 1];
+                }
+                touched += sum;
+            }
+
             @Override
             boolean next() {
                 if (++at >= index.size()) {
                     return false;
+                }
+                if (at % AHEAD == 0) {
+                    prefetch();
                 }
                 int page = index.page(at);
                 int inPage = index.row(at);
