@@ -122,5 +122,9 @@ class JoinAggregateTest extends StackTest {
         assertAsFlink("SELECT g, AVG(d) FROM amounts GROUP BY g", false);
         sql.execute("CREATE TABLE numbers (g INT, i INT) WITH (%s)", Sql.with(options));
         assertAsFlink("SELECT g, AVG(i) FROM numbers GROUP BY g", true);
+        assertAsFlink(
+                "SELECT a, SUM(b), MAX(c) FROM (SELECT g AS a, g AS b, i AS c FROM numbers) GROUP BY a",
+                true);
+        assertAsFlink("SELECT MIN(i), SUM(g) FROM (SELECT i, g FROM numbers)", true);
     }
 }
