@@ -18,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.util.FileUtils;
 
 /**
  * The workloads that must fit a 1 GB heap. They run in a JVM of their own, against the benchmark's
@@ -104,7 +105,7 @@ public final class SmallHeap {
                                 scan.answer.equals(bench.scan("paimon.shop.wide").run().answer),
                                 "The write is wrong.");
                     } finally {
-                        org.apache.flink.util.FileUtils.deleteDirectory(temp.toFile());
+                        FileUtils.deleteDirectory(temp.toFile());
                     }
                 });
     }

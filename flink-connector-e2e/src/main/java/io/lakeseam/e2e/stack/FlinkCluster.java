@@ -6,6 +6,7 @@ import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.highavailability.nonha.embedded.HaLeadershipControl;
@@ -106,11 +107,7 @@ public final class FlinkCluster implements AutoCloseable {
                         Map.of("parallelism.default", "2", "restart-strategy.type", "none"));
         all.addAll(Configuration.fromMap(settings));
         return new TestStreamEnvironment(
-                cluster,
-                all,
-                all.get(org.apache.flink.configuration.CoreOptions.DEFAULT_PARALLELISM),
-                List.of(),
-                List.of());
+                cluster, all, all.get(CoreOptions.DEFAULT_PARALLELISM), List.of(), List.of());
     }
 
     @Override

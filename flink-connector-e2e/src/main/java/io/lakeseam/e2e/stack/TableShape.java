@@ -8,6 +8,7 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.fluss.flink.utils.FlinkConversions;
 import org.apache.fluss.metadata.AggFunctions;
 import org.apache.fluss.metadata.TableDescriptor;
+import org.apache.paimon.flink.LogicalTypeConversion;
 
 /** The columns, keys and options of a table to be made, in either store. */
 public final class TableShape {
@@ -120,8 +121,7 @@ public final class TableShape {
                         field ->
                                 schema.column(
                                         field.getName(),
-                                        org.apache.paimon.flink.LogicalTypeConversion.toDataType(
-                                                field.getType())));
+                                        LogicalTypeConversion.toDataType(field.getType())));
         if (!bucketKey.isEmpty()) {
             schema.option("bucket-key", String.join(",", bucketKey));
         }

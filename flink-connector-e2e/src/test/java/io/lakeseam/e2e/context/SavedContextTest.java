@@ -25,6 +25,8 @@ import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CloseableIterator;
+import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.types.DataTypes;
 import org.junit.jupiter.api.Test;
 
 /** A saved context gives the same rows later, or says what is missing. */
@@ -224,11 +226,7 @@ class SavedContextTest extends StackTest {
         String file = newFile();
         sql.rows("CALL lake.sys.freeze('shop.%s', '%s', '1 h')", name, file);
         PaimonRows.write(stack.warehouse().table(name), List.of(Row.of(1, 2)));
-        stack.warehouse()
-                .alter(
-                        name,
-                        org.apache.paimon.schema.SchemaChange.addColumn(
-                                "added", org.apache.paimon.types.DataTypes.INT()));
+        stack.warehouse().alter(name, SchemaChange.addColumn("added", DataTypes.INT()));
         for (String engine : ENGINES) {
             assertThat(
                             sql.rows(

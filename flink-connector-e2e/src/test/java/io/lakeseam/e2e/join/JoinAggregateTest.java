@@ -6,7 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.Recording;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.join.Aggregation;
+import io.lakeseam.flink.join.BucketJoinSource;
+import io.lakeseam.flink.join.JoinedTables;
 import java.math.BigDecimal;
 import java.time.LocalDate;
 import java.util.HashMap;
@@ -14,7 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -126,5 +134,46 @@ class JoinAggregateTest extends StackTest {
                 "SELECT a, SUM(b), MAX(c) FROM (SELECT g AS a, g AS b, i AS c FROM numbers) GROUP BY a",
                 true);
         assertAsFlink("SELECT MIN(i), SUM(g) FROM (SELECT i, g FROM numbers)", true);
+    }
+
+    @Test
+    void resumesBetweenTwoSetsOfGroups() throws Exception {
+        int keys = 60_000;
+        String table = paimon(TableShape.of("k INT, v BIGINT").buckets(1, "k"));
+        PaimonRows.write(
+                stack.warehouse().table(table),
+                IntStream.range(0, 2 * keys)
+                        .mapToObj(i -> Row.of(i % keys, (long) i))
+                        .collect(toList()));
+        JoinedTables tables =
+                JoinedTables.lookUp(
+                        map(
+                                "left.table",
+                                "shop." + table,
+                                "right.table",
+                                "shop." + table,
+                                "paimon.warehouse",
+                                stack.warehouse().path()),
+                        ReadContexts::load);
+        RowType type = TableShape.of("k INT, left_v BIGINT").rowType();
+        Aggregation sums =
+                new Aggregation(
+                        new int[] {0},
+                        List.of(new Aggregation.Call(Aggregation.Kind.SUM, 1)),
+                        type);
+
+        // SQL pushes aggregates only in batch jobs, which take no checkpoints.
+        Recording job =
+                new Recording(stack, new BucketJoinSource(tables, type, Filter.ALL, sums))
+                        .slowFrom(1)
+                        .start(1);
+        assertThat(job.checkpoint()).isBetween(1, keys);
+        job.crash();
+
+        long[] totals = new long[keys];
+        job.awaitEnd()
+                .forEach(row -> totals[row.<Integer>getFieldAs(0)] += row.<Long>getFieldAs(1));
+        assertThat(totals)
+                .isEqualTo(LongStream.range(0, keys).map(k -> 2 * (2 * k + keys)).toArray());
     }
 }

@@ -21,6 +21,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -157,17 +158,10 @@ class JoinPlanningTest extends StackTest {
         String left = filled(plain(2), 10);
         String right = filled(plain(2), 5);
         BucketJoinSource source = builder(left, right).columns("k", "right_v").build();
-        stack.warehouse()
-                .alter(
-                        right,
-                        SchemaChange.addColumn("added", org.apache.paimon.types.DataTypes.INT()));
+        stack.warehouse().alter(right, SchemaChange.addColumn("added", DataTypes.INT()));
         PaimonRows.write(stack.warehouse().table(right), List.of(Row.of(9, 0, 9, 0)));
         assertThat(Recording.bounded(stack, source)).hasSize(6);
-        stack.warehouse()
-                .alter(
-                        right,
-                        SchemaChange.updateColumnType(
-                                "v", org.apache.paimon.types.DataTypes.BIGINT()));
+        stack.warehouse().alter(right, SchemaChange.updateColumnType("v", DataTypes.BIGINT()));
         assertRefused(() -> Recording.bounded(stack, source), right, "'v'");
     }
 

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
@@ -84,8 +85,7 @@ class DecoderPropertyTest extends StackTest {
                 ColumnarFileReader.open(
                                 new FormatReaderContext(
                                         table.fileIO(),
-                                        new org.apache.paimon.fs.Path(
-                                                split.bucketPath(), file.fileName()),
+                                        new Path(split.bucketPath(), file.fileName()),
                                         file.fileSize()),
                                 table.rowType(),
                                 List.of(),

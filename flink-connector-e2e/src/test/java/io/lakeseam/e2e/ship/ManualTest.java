@@ -95,20 +95,13 @@ class ManualTest extends StackTest {
 
     @Test
     void theJoinExampleRuns() throws Exception {
-        Path connector =
-                UserJar.list(ROOT.resolve("flink-connector/target/lib")).stream()
-                        .filter(jar -> jar.getFileName().toString().startsWith("lakeseam"))
-                        .findFirst()
-                        .orElseThrow();
+
         PrintStream console = System.out;
         ByteArrayOutputStream printed = new ByteArrayOutputStream();
         try (URLClassLoader loader =
                         new URLClassLoader(
                                 new URL[] {
-                                    UserJar.build(
-                                                    stack.directory().resolve(newName()),
-                                                    connector,
-                                                    List.of())
+                                    UserJar.build(stack.directory().resolve(newName()), List.of())
                                             .toUri()
                                             .toURL()
                                 },

@@ -17,6 +17,7 @@ import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -59,7 +60,7 @@ class ReleasedSavepointTest {
                     new Model(stack.create("events", SHAPE), SHAPE)
                             .put(0, 300, i -> Row.of(i, "v" + i))
                             .flush();
-            org.apache.flink.util.FileUtils.copy(
+            FileUtils.copy(
                     new org.apache.flink.core.fs.Path(released.resolve("archive").toUri()),
                     new org.apache.flink.core.fs.Path(stack.warehouse().path(), "shop.db/archive"),
                     false);

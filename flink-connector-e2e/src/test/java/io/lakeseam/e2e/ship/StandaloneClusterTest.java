@@ -30,17 +30,12 @@ class StandaloneClusterTest extends StackTest {
 
     private final Path home = stack.directory().resolve(newName());
     private List<Path> lib;
-    private Path connector;
+
     private Model table;
 
     @BeforeEach
     void load() throws Exception {
-        lib = UserJar.list(Path.of("..", "flink-connector", "target", "lib"));
-        connector =
-                lib.stream()
-                        .filter(jar -> jar.getFileName().toString().startsWith("lakeseam"))
-                        .findFirst()
-                        .orElseThrow();
+        lib = UserJar.lib();
         table =
                 fluss(shape())
                         .put(0, 5000, i -> Row.of(i, 0))
@@ -96,7 +91,7 @@ class StandaloneClusterTest extends StackTest {
     @Test
     void withTheLibFolderAdded() throws Exception {
         try (StandaloneCluster cluster = new StandaloneCluster(home, lib)) {
-            backfill(cluster, UserJar.build(home, connector, List.of()));
+            backfill(cluster, UserJar.build(home, List.of()));
             String copy = paimon(shape());
             String insert =
                     "INSERT INTO lake.shop."
@@ -182,12 +177,11 @@ class StandaloneClusterTest extends StackTest {
     @Test
     void shadedIntoTheJobsJar() throws Exception {
         try (StandaloneCluster cluster = new StandaloneCluster(home, List.of())) {
-            backfill(cluster, UserJar.build(home, connector, lib));
+            backfill(cluster, UserJar.build(home, lib));
             assertNothingLeft(cluster);
             Path lacking =
                     UserJar.build(
                             home.resolve("lacking"),
-                            connector,
                             lib.stream()
                                     .filter(
                                             jar ->

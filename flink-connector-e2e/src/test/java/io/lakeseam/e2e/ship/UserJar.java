@@ -38,7 +38,8 @@ final class UserJar {
      * @param bundled jars that the job brings along. The connector's classes are merged in, and the
      *     others go to its lib/.
      */
-    static Path build(Path directory, Path connector, List<Path> bundled) throws IOException {
+    static Path build(Path directory, List<Path> bundled) throws IOException {
+        Path connector = connector();
         Path classes = Files.createDirectories(directory.resolve("classes"));
         String classPath =
                 Stream.concat(
@@ -77,6 +78,18 @@ final class UserJar {
             }
         }
         return jar;
+    }
+
+    /** The jars that the build made to be copied into Flink's lib/. */
+    static List<Path> lib() throws IOException {
+        return list(Path.of("..", "flink-connector", "target", "lib"));
+    }
+
+    static Path connector() throws IOException {
+        return lib().stream()
+                .filter(jar -> jar.getFileName().toString().startsWith("lakeseam"))
+                .findFirst()
+                .orElseThrow();
     }
 
     static List<Path> list(Path directory) throws IOException {

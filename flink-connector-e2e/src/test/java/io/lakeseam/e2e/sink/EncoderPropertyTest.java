@@ -26,6 +26,7 @@ import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.format.parquet.ParquetUtil;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
@@ -232,9 +233,7 @@ class EncoderPropertyTest extends StackTest {
 
     private static ParquetFileReader open(DataSplit split) throws IOException {
         return ParquetUtil.getParquetReader(
-                LocalFileIO.create(),
-                new org.apache.paimon.fs.Path(path(split)),
-                split.dataFiles().get(0).fileSize());
+                LocalFileIO.create(), new Path(path(split)), split.dataFiles().get(0).fileSize());
     }
 
     private static String path(DataSplit split) {

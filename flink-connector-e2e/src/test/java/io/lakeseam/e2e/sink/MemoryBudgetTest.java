@@ -29,6 +29,8 @@ class MemoryBudgetTest extends StackTest {
             "k STRING NOT NULL, p BIGINT NOT NULL, v BIGINT, padding STRING";
     private static final int ROWS = 60_000;
 
+    private long spilled;
+
     private String write(TableShape shape, String... options) throws Exception {
         String name = paimon(shape);
         StreamExecutionEnvironment env = stack.flink().environment(map("parallelism.default", "1"));
@@ -44,8 +46,6 @@ class MemoryBudgetTest extends StackTest {
         spilled = JobMetrics.sum(env.execute().getJobID(), "bytesSpilled");
         return name;
     }
-
-    private long spilled;
 
     private static RowData row(long i) {
         return GenericRowData.of(

@@ -14,6 +14,7 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,10 +44,7 @@ class RefusalsTest extends StackTest {
                                 .option("data-evolution.enabled", "true")),
                 "data-evolution");
         String variant = paimon(keyed());
-        stack.warehouse()
-                .alter(
-                        variant,
-                        SchemaChange.addColumn("v", org.apache.paimon.types.DataTypes.VARIANT()));
+        stack.warehouse().alter(variant, SchemaChange.addColumn("v", DataTypes.VARIANT()));
         assertInsertRefused(variant, "VARIANT");
     }
 

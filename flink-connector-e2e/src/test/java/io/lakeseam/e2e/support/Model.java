@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
 import java.util.function.IntFunction;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -102,7 +103,7 @@ public final class Model {
     }
 
     /** Forgets rows that the table has lost by other means than a write. */
-    public void forget(java.util.function.Predicate<Row> lost) {
+    public void forget(Predicate<Row> lost) {
         rows.values().removeIf(lost);
     }
 
@@ -112,7 +113,7 @@ public final class Model {
         return new ArrayList<>(rows.values());
     }
 
-    public List<Row> rows(java.util.function.Predicate<Row> filter) {
+    public List<Row> rows(Predicate<Row> filter) {
         return rows().stream().filter(filter).collect(toList());
     }
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.Storage;
+import java.lang.reflect.Array;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Instant;
@@ -225,8 +226,7 @@ public final class RandomRows {
                     .toArray(
                             size ->
                                     (Object[])
-                                            java.lang.reflect.Array.newInstance(
-                                                    first.getDefaultConversion(), size));
+                                            Array.newInstance(first.getDefaultConversion(), size));
         }
         Map<Object, Object> map = new HashMap<>();
         for (int i = below(4); i > 0; i--) {

@@ -1,6 +1,8 @@
 package io.lakeseam.flink.common;
 
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.table.data.binary.BinarySegmentUtils;
 
 /**
  * The binary row format that Flink and Paimon share.
@@ -12,7 +14,7 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class BinaryLayout {
-    public static final int MAX_INLINE_BYTES = 7;
+    private static final int MAX_INLINE_BYTES = 7;
 
     private BinaryLayout() {}
 
@@ -50,14 +52,37 @@ public final class BinaryLayout {
                     page.bytes(),
                     slot,
                     (Bytes.getLong(source, from) & ((1L << (8 * length)) - 1))
-                            | (long) (length | 0x80) << 56);
+                            | inlineLength(length));
             return end;
         }
-        int newEnd = end + padded(length);
+        int newEnd = makeRoom(length, page, slot, end);
+        System.arraycopy(source, from, page.bytes(), end, length);
+        return newEnd;
+    }
+
+    /** As the other {@code putBytes}, from Flink's memory, which need have no spare bytes. */
+    static int putBytes(
+            MemorySegment[] source, int from, int length, RowPage page, int slot, int end) {
+        if (length <= MAX_INLINE_BYTES) {
+            Bytes.putLong(page.bytes(), slot, inlineLength(length));
+            BinarySegmentUtils.copyToBytes(source, from, page.bytes(), slot, length);
+            return end;
+        }
+        int newEnd = makeRoom(length, page, slot, end);
+        BinarySegmentUtils.copyToBytes(source, from, page.bytes(), end, length);
+        return newEnd;
+    }
+
+    private static long inlineLength(int length) {
+        return (long) (length | 0x80) << 56;
+    }
+
+    /** Points the slot at the row's end, blanks the padding there, and returns the new end. */
+    private static int makeRoom(int length, RowPage page, int slot, int end) {
+        int newEnd = end + ((length + 7) & ~7);
         byte[] bytes = page.reserve(newEnd);
         Bytes.putLong(bytes, slot, (long) (end - page.usedBytes()) << 32 | length);
         Bytes.putLong(bytes, newEnd - 8, 0);
-        System.arraycopy(source, from, bytes, end, length);
         return newEnd;
     }
 
@@ -68,9 +93,5 @@ public final class BinaryLayout {
     /** Where a variable-length value starts, counted from the start of its row. */
     public static int offset(long slotValue, int slot) {
         return slotValue < 0 ? slot : (int) (slotValue >>> 32);
-    }
-
-    public static int padded(int length) {
-        return (length + 7) & ~7;
     }
 }

@@ -50,7 +50,7 @@ public final class Failures {
         return ExceptionUtils.findThrowable(error, type).isPresent();
     }
 
-    /** The innermost cause in a few words, to be quoted in a message. */
+    /** The innermost cause in a few words and with no full stop, to be quoted in a message. */
     public static String reason(Throwable error) {
         Throwable root = error;
         while (root.getCause() != null) {
@@ -59,7 +59,7 @@ public final class Failures {
         String message = root.getMessage();
         return message == null
                 ? root.getClass().getSimpleName()
-                : message.lines().findFirst().orElse("");
+                : message.lines().findFirst().orElse("").replaceFirst("[.\\s]+$", "");
     }
 
     @ThrowableAnnotation(ThrowableType.NonRecoverableError)

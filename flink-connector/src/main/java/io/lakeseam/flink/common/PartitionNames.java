@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -94,23 +95,10 @@ public final class PartitionNames {
                                 table, column, type.getFieldNames());
                     }
                     RowType one = RowTypes.select(type, List.of(column));
-                    Object value =
-                            values(text, one)
-                                    .map(row -> ((GenericRowData) row).getField(0))
-                                    .orElse(text);
                     Serializable literal =
-                            value instanceof Byte
-                                            || value instanceof Short
-                                            || value instanceof Integer
-                                            || value instanceof Long
-                                    ? (Serializable) ((Number) value).longValue()
-                                    : value instanceof StringData
-                                            ? text
-                                            : value instanceof TimestampData
-                                                    ? ((TimestampData) value).toInstant()
-                                                    : value instanceof Boolean
-                                                            ? (Boolean) value
-                                                            : null;
+                            values(text, one)
+                                    .map(row -> literal(((GenericRowData) row).getField(0)))
+                                    .orElse(null);
                     if (literal == null) {
                         throw refuse(
                                 "Cannot select the partitions of %s by %s = '%s': that is no %s, or the type cannot be compared exactly.",
@@ -119,6 +107,22 @@ public final class PartitionNames {
                     tests.add(Filter.of(Filter.Op.IN, column, List.of(literal)));
                 });
         return Filter.and(tests);
+    }
+
+    /** Null for a type that filters do not compare. */
+    private static @Nullable Serializable literal(Object value) {
+        if (value instanceof StringData) {
+            return value.toString();
+        }
+        if (value instanceof TimestampData) {
+            return ((TimestampData) value).toInstant();
+        }
+        if (value instanceof Boolean) {
+            return (Boolean) value;
+        }
+        boolean whole =
+                value instanceof Number && !(value instanceof Float || value instanceof Double);
+        return whole ? Long.valueOf(((Number) value).longValue()) : null;
     }
 
     private static String format(Object value, LogicalType type) {

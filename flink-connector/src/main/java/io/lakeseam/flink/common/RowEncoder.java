@@ -17,7 +17,6 @@ import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.data.binary.BinarySection;
-import org.apache.flink.table.data.binary.BinarySegmentUtils;
 import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.runtime.typeutils.ArrayDataSerializer;
 import org.apache.flink.table.runtime.typeutils.InternalSerializers;
@@ -40,7 +39,6 @@ public final class RowEncoder {
     private final int[] precisions;
     private final int[] scales;
 
-    /** The bits of a column's number that make a field's slot, or 0 if it is no such number. */
     private final long[] masks;
 
     private final Map<Integer, Function<RowData, BinarySection>> nested = new HashMap<>();
@@ -62,7 +60,7 @@ public final class RowEncoder {
         this.storages = types.stream().map(Storage::of).toArray(Storage[]::new);
         this.precisions = types.stream().mapToInt(Storage::precision).toArray();
         this.scales = types.stream().mapToInt(Storage::scale).toArray();
-        this.masks = Stream.of(storages).mapToLong(RowEncoder::mask).toArray();
+        this.masks = Stream.of(storages).mapToLong(Storage::slotMask).toArray();
         for (int i = 0; i < arity; i++) {
             if (storages[i] == Storage.NESTED) {
                 nested.put(i, nestedEncoder(types.get(i), sources[i]));
@@ -72,26 +70,6 @@ public final class RowEncoder {
 
     public RowPage newPage() {
         return new RowPage(arity, RowPage.TARGET_BYTES);
-    }
-
-    private static long mask(Storage storage) {
-        switch (storage) {
-            case BOOLEAN:
-            case BYTE:
-                return 0xFFL;
-            case SHORT:
-                return 0xFFFFL;
-            case INT:
-            case FLOAT:
-                return 0xFFFFFFFFL;
-            case LONG:
-            case DOUBLE:
-            case SHORT_DECIMAL:
-            case SHORT_TIMESTAMP:
-                return -1;
-            default:
-                return 0;
-        }
     }
 
     public void append(RowData row, RowPage page) {
@@ -188,7 +166,7 @@ public final class RowEncoder {
         switch (storages[field]) {
             case STRING:
                 BinaryStringData string = (BinaryStringData) row.getString(source);
-                return appendBytes(
+                return BinaryLayout.putBytes(
                         string.getSegments(),
                         string.getOffset(),
                         string.getSizeInBytes(),
@@ -197,7 +175,7 @@ public final class RowEncoder {
                         end);
             case BINARY:
                 byte[] binary = row.getBinary(source);
-                return appendBytes(
+                return BinaryLayout.putBytes(
                         new MemorySegment[] {MemorySegmentFactory.wrap(binary)},
                         0,
                         binary.length,
@@ -218,7 +196,7 @@ public final class RowEncoder {
             default:
                 // Nested values are never short enough to be taken for inline ones.
                 BinarySection value = requireNonNull(nested.get(field)).apply(row);
-                return appendBytes(
+                return BinaryLayout.putBytes(
                         value.getSegments(),
                         value.getOffset(),
                         value.getSizeInBytes(),
@@ -226,21 +204,6 @@ public final class RowEncoder {
                         slot,
                         end);
         }
-    }
-
-    private static int appendBytes(
-            MemorySegment[] segments, int offset, int length, RowPage page, int slot, int end) {
-        boolean inline = length <= BinaryLayout.MAX_INLINE_BYTES;
-        int newEnd = inline ? end : end + BinaryLayout.padded(length);
-        byte[] bytes = page.reserve(newEnd);
-        if (inline) {
-            Bytes.putLong(bytes, slot, (long) (length | 0x80) << 56);
-        } else {
-            Bytes.putLong(bytes, newEnd - 8, 0);
-            Bytes.putLong(bytes, slot, (long) (end - page.usedBytes()) << 32 | length);
-        }
-        BinarySegmentUtils.copyToBytes(segments, offset, bytes, inline ? slot : end, length);
-        return newEnd;
     }
 
     private static Function<RowData, BinarySection> nestedEncoder(LogicalType type, int source) {

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -40,6 +42,16 @@ public final class RowTypes {
                     type.getFieldNames());
         }
         return field(type, name);
+    }
+
+    /** The columns that a builder was asked for, or an error if a name repeats. */
+    public static RowType chosen(
+            Object table, List<String> names, Function<String, RowType.RowField> fields) {
+        if (Set.copyOf(names).size() < names.size()) {
+            throw refuse(
+                    "The columns to read from %s repeat a name: %s. Name each once.", table, names);
+        }
+        return new RowType(false, names.stream().map(fields).collect(toList()));
     }
 
     /** Refuses declared columns that the table lacks, or whose type cannot hold its values. */

@@ -9,10 +9,10 @@ import org.apache.flink.table.data.RowData;
 /** Some rows of another batch, in order. It is refilled for each batch. */
 @Internal
 public final class Selection implements RowBatch {
+    private final NumberPicker numbers = new NumberPicker();
     private @Nullable RowBatch source;
     private int[] rows = new int[1024];
     private int size;
-    private long[] all = new long[0];
 
     public void reset(RowBatch source) {
         this.source = source;
@@ -38,15 +38,6 @@ public final class Selection implements RowBatch {
 
     @Override
     public boolean numbers(int field, long[] into) {
-        if (all.length < rows.length) {
-            all = new long[rows.length];
-        }
-        if (!requireNonNull(source).numbers(field, all)) {
-            return false;
-        }
-        for (int i = 0; i < size; i++) {
-            into[i] = all[rows[i]];
-        }
-        return true;
+        return numbers.pick(requireNonNull(source), field, rows, size, into);
     }
 }

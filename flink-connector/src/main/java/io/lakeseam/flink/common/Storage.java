@@ -34,6 +34,27 @@ public enum Storage {
         return this == INT || this == LONG || this == SHORT_DECIMAL;
     }
 
+    /** The bits of a slot that hold the value, or 0 if it does not lie in the slot. */
+    public long slotMask() {
+        switch (this) {
+            case BOOLEAN:
+            case BYTE:
+                return 0xFFL;
+            case SHORT:
+                return 0xFFFFL;
+            case INT:
+            case FLOAT:
+                return 0xFFFFFFFFL;
+            case LONG:
+            case DOUBLE:
+            case SHORT_DECIMAL:
+            case SHORT_TIMESTAMP:
+                return -1;
+            default:
+                return 0;
+        }
+    }
+
     public static Storage of(LogicalType type) {
         switch (type.getTypeRoot()) {
             case BOOLEAN:

@@ -177,7 +177,7 @@ public final class Cut {
         fluss.checkId(requireNonNull(table.flussId()));
         List<TableBucket> all =
                 names.stream().flatMap(name -> buckets(name).stream()).collect(toList());
-        Map<TableBucket, KvBaselines.Baseline> kv = new HashMap<>();
+        Map<TableBucket, KvBaselines.KvSnapshot> kv = new HashMap<>();
         for (String name : names) {
             if (table.layout().hasPrimaryKey() && !seams.keySet().containsAll(buckets(name))) {
                 kv.putAll(
@@ -215,7 +215,7 @@ public final class Cut {
     }
 
     private BucketRange range(
-            TableBucket bucket, @Nullable KvBaselines.Baseline kv, long earliest, long stop) {
+            TableBucket bucket, @Nullable KvBaselines.KvSnapshot kv, long earliest, long stop) {
         Long seam = seams.get(bucket);
         Baseline baseline =
                 seam != null ? Baseline.LAKE : kv != null ? Baseline.KV_SNAPSHOT : Baseline.NONE;

@@ -147,7 +147,7 @@ public final class TableOptions {
             return Configuration.fromMap(options).getOptional(option);
         } catch (IllegalArgumentException e) {
             throw refuse(
-                    "%s has the invalid value '%s' for '%s': %s",
+                    "%s has the invalid value '%s' for '%s': %s.",
                     owner, options.get(option.key()), option.key(), Failures.reason(e));
         }
     }

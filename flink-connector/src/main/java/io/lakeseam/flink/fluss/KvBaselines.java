@@ -22,7 +22,7 @@ public final class KvBaselines {
     private KvBaselines() {}
 
     /** The newest snapshot of each bucket that has one. Nothing, if the partition's id is gone. */
-    public static Map<TableBucket, Baseline> latest(
+    public static Map<TableBucket, KvSnapshot> latest(
             FlussTable table, @Nullable String partition, @Nullable Long partitionId) {
         Optional<KvSnapshots> answer =
                 table.cluster()
@@ -39,7 +39,7 @@ public final class KvBaselines {
                                 partition == null
                                         ? NoSuchElementException.class
                                         : PartitionNotExistException.class);
-        Map<TableBucket, Baseline> found = new HashMap<>();
+        Map<TableBucket, KvSnapshot> found = new HashMap<>();
         answer.filter(
                         snapshots ->
                                 snapshots.getTableId() == table.id()
@@ -56,7 +56,7 @@ public final class KvBaselines {
                                                                         table.id(),
                                                                         partitionId,
                                                                         bucket),
-                                                                new Baseline(
+                                                                new KvSnapshot(
                                                                         id,
                                                                         snapshots
                                                                                 .getLogOffset(
@@ -109,11 +109,11 @@ public final class KvBaselines {
     }
 
     /** A snapshot, and the log offset from which changes are not in it. */
-    public static final class Baseline {
+    public static final class KvSnapshot {
         private final long snapshotId;
         private final long logOffset;
 
-        Baseline(long snapshotId, long logOffset) {
+        KvSnapshot(long snapshotId, long logOffset) {
             this.snapshotId = snapshotId;
             this.logOffset = logOffset;
         }

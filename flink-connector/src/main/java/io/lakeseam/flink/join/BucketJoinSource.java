@@ -51,12 +51,10 @@ public final class BucketJoinSource
             RowType rowType,
             Filter filter,
             @Nullable Aggregation aggregation) {
-        this.aggregation = aggregation;
         this.tables = tables;
         this.rowType = rowType;
         this.filter = filter;
-        // This refuses a column that the tables cannot give.
-        columns();
+        this.aggregation = aggregation;
     }
 
     public static BucketJoinSourceBuilder builder() {

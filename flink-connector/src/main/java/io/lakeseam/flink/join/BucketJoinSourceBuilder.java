@@ -1,9 +1,9 @@
 package io.lakeseam.flink.join;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.ReadContexts;
 import io.lakeseam.flink.context.TableOptions;
@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.PublicEvolving;
-import org.apache.flink.table.types.logical.RowType;
 
 /** Builds a {@link BucketJoinSource}. */
 @PublicEvolving
@@ -110,11 +109,8 @@ public final class BucketJoinSourceBuilder {
                 tables,
                 columns == null
                         ? JoinColumns.all(tables)
-                        : new RowType(
-                                false,
-                                columns.stream()
-                                        .map(name -> JoinColumns.resultField(tables, name))
-                                        .collect(toList())),
+                        : RowTypes.chosen(
+                                tables, columns, name -> JoinColumns.resultField(tables, name)),
                 Filter.ALL,
                 null);
     }

@@ -43,7 +43,11 @@ final class JoinColumns {
                             .mapToInt(column -> place(side, column, fields))
                             .toArray());
         }
-        for (RowType.RowField column : result.getFields()) {
+    }
+
+    /** Refuses a declared column that the join cannot give. */
+    static void check(JoinedTables tables, RowType declared) {
+        for (RowType.RowField column : declared.getFields()) {
             RowTypes.checkReadable(
                     tables,
                     new RowType(List.of(resultField(tables, column.getName()))),

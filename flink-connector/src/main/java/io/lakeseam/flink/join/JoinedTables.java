@@ -110,6 +110,10 @@ public final class JoinedTables implements Serializable {
         return memory;
     }
 
+    public void checkColumns(RowType declared) {
+        JoinColumns.check(this, declared);
+    }
+
     public void checkOneCut(ReadableConfig flink) {
         left.checkOneCut(flink);
         right.checkOneCut(flink);

@@ -3,6 +3,7 @@ package io.lakeseam.flink.join;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.common.Bitmap;
+import io.lakeseam.flink.common.NumberPicker;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowPage;
 import java.io.IOException;
@@ -17,11 +18,12 @@ import org.apache.flink.table.data.RowData;
  */
 final class Probe implements Batches, RowBatch {
     private static final int BATCH_ROWS = 16384;
-    private static final int NONE = BuildTable.NONE;
+    private static final int NONE = KeyIndex.NONE;
 
     private final JoinType type;
     private final Side build;
     private final BuildTable table;
+    private final KeyIndex keyIndex;
     private final Batches input;
     private final JoinKeys keys;
     private final JoinedRow view;
@@ -29,6 +31,7 @@ final class Probe implements Batches, RowBatch {
     private final boolean lastTable;
     private final boolean marksBuild;
     private final BitSet matchedBuild = new BitSet();
+    private final NumberPicker numbers = new NumberPicker();
     private final int[] probeRows = new int[BATCH_ROWS];
     private final int[] buildRows = new int[BATCH_ROWS];
     private int size;
@@ -37,7 +40,7 @@ final class Probe implements Batches, RowBatch {
     private int nextProbe;
     private long probeNumber;
     private int[] matches = new int[0];
-    private long[] numbers = new long[0];
+
     private int nextMatch = NONE;
     private int nextAlone;
 
@@ -58,6 +61,7 @@ final class Probe implements Batches, RowBatch {
         this.type = type;
         this.build = build;
         this.table = table;
+        this.keyIndex = table.index();
         this.input = input;
         this.keys = keys;
         this.view = view;
@@ -73,7 +77,7 @@ final class Probe implements Batches, RowBatch {
             batch = input.next();
             if (batch != null) {
                 matches = matches.length < batch.size() ? new int[batch.size()] : matches;
-                table.match(batch, keys, matches);
+                keyIndex.match(batch, keys, matches);
             }
             nextProbe = 0;
         }
@@ -93,7 +97,7 @@ final class Probe implements Batches, RowBatch {
         while (size < BATCH_ROWS) {
             if (nextMatch != NONE) {
                 add(nextProbe - 1, nextMatch);
-                nextMatch = table.next(nextMatch);
+                nextMatch = keyIndex.earlier(nextMatch);
             } else if (nextProbe < rows.size()) {
                 take(nextProbe++);
             } else {
@@ -116,7 +120,7 @@ final class Probe implements Batches, RowBatch {
             matchedBefore.set(number);
         }
         if (marksBuild && !matchedBuild.get(match)) {
-            for (int other = match; other != NONE; other = table.next(other)) {
+            for (int other = match; other != NONE; other = keyIndex.earlier(other)) {
                 matchedBuild.set(other);
             }
         }
@@ -146,18 +150,9 @@ final class Probe implements Batches, RowBatch {
 
     @Override
     public boolean numbers(int field, long[] into) {
-        if (batch == null || view.inProbe(field) < 0) {
-            return false;
-        }
-        long[] all = numbers.length < batch.size() ? new long[batch.size()] : numbers;
-        numbers = all;
-        if (!batch.numbers(view.inProbe(field), all)) {
-            return false;
-        }
-        for (int i = 0; i < size; i++) {
-            into[i] = all[probeRows[i]];
-        }
-        return true;
+        return batch != null
+                && view.inProbe(field) >= 0
+                && numbers.pick(batch, view.inProbe(field), probeRows, size, into);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon;
 
+import io.lakeseam.flink.common.Bytes;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
@@ -81,8 +82,7 @@ public final class LakePart {
         // Paimon's format has its own version, and reads its older ones.
         DataOutputSerializer split = new DataOutputSerializer(1024);
         files.serialize(split);
-        out.writeInt(split.length());
-        out.write(split.getSharedBuffer(), 0, split.length());
+        Bytes.write(split.getCopyOfBuffer(), out);
     }
 
     public static LakePart readFrom(DataInput in) throws IOException {
@@ -90,8 +90,7 @@ public final class LakePart {
         int group = in.readInt();
         boolean contends = in.readBoolean();
         boolean emits = in.readBoolean();
-        byte[] split = new byte[in.readInt()];
-        in.readFully(split);
+        byte[] split = Bytes.read(in);
         return new LakePart(
                 DataSplit.deserialize(new DataInputDeserializer(split)),
                 columnar,

@@ -11,40 +11,35 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.DeletionFile;
 import org.apache.paimon.table.source.InnerTableRead;
 
 /** Opens the parts of a lake, each on the engine that was planned for it. */
 @Internal
 public final class LakeReader implements Closeable {
-    /**
-     * Each batch passes between two threads, which at Paimon's 1,024 rows takes a tenth of a scan.
-     */
-    private static final int BATCH_ROWS = 8192;
-
     private final PaimonTable source;
     private final FileStoreTable table;
     private final FileSchemas schemas;
     private final IOManager spill;
-    private final CoreOptions options;
+    private final VectorReaders vectors;
 
     public LakeReader(PaimonTable source, String[] spillDirectories) {
+        PaimonOptions.checkPositive(source, List.of(CoreOptions.READ_BATCH_SIZE.key()));
         this.source = source;
         this.table = source.unwrap();
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
-        Map<String, String> all = new HashMap<>(table.options());
-        all.putIfAbsent(CoreOptions.READ_BATCH_SIZE.key(), Integer.toString(BATCH_ROWS));
-        this.options = new CoreOptions(all);
+        this.vectors = new VectorReaders(table);
     }
 
     /**
@@ -71,23 +66,39 @@ public final class LakeReader implements Closeable {
         // Parquet takes a filter's column that is not read for all null, and skips every row.
         List<String> filterable = new ArrayList<>(read.getFieldNames());
         filterable.removeAll(table.partitionKeys());
-        if (part.isColumnar()) {
+        return part.isColumnar()
+                ? openColumnar(part.files(), columns, filter.only(filterable), versions)
+                : openSdk(part.files(), read, columns, filter.only(filterable));
+    }
 
-            return new ColumnarFile(table, schemas, part.files(), read, columns, versions)
-                    .open(options, filter.only(filterable));
-        }
+    private LakeRows openColumnar(DataSplit file, RowType columns, Filter filter, boolean versions)
+            throws IOException {
+        FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
+        NumberRanges ranges = new NumberRanges(filter, columns);
+        DeletionFile deletions = file.deletionFiles().map(files -> files.get(0)).orElse(null);
+        DeletionVector deleted =
+                deletions == null ? null : DeletionVector.read(table.fileIO(), deletions);
+        return new ColumnarFile(
+                vectors.open(file, sources.fromFile(), sources.inFile(filter)),
+                sources,
+                ranges,
+                deleted);
+    }
+
+    private LakeRows openSdk(
+            DataSplit files, org.apache.paimon.types.RowType read, RowType columns, Filter filter)
+            throws IOException {
         // Paimon's readers need a column to count rows by.
         org.apache.paimon.types.RowType some =
                 read.getFieldCount() > 0 ? read : table.rowType().project(new int[] {0});
         InnerTableRead reader = table.newRead().withReadType(some);
-        Predicate predicate = PaimonFilters.toPredicate(filter.only(filterable), table.rowType());
+        Predicate predicate = PaimonFilters.toPredicate(filter, table.rowType());
         if (predicate != null
-                && part.files().dataFiles().stream()
-                        .noneMatch(file -> file.fileFormat().equals("orc"))) {
+                && files.dataFiles().stream().noneMatch(file -> file.fileFormat().equals("orc"))) {
             reader.withFilter(predicate);
         }
         return new SdkRows(
-                reader.withIOManager(spill).createReader(part.files()),
+                reader.withIOManager(spill).createReader(files),
                 PaimonTypes.toFlink(some),
                 columns);
     }

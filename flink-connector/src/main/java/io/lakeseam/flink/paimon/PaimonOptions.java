@@ -1,7 +1,10 @@
 package io.lakeseam.flink.paimon;
 
+import static io.lakeseam.flink.common.Failures.refuse;
+
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
@@ -18,6 +21,9 @@ public final class PaimonOptions {
                     .map(ConfigOption::key)
                     .collect(Collectors.toUnmodifiableSet());
 
+    /** Zero or less, as a count or as a size with a unit. */
+    private static final Pattern NOT_POSITIVE = Pattern.compile("\\s*(-.*|0+\\s*[a-zA-Z]*\\s*)");
+
     private PaimonOptions() {}
 
     public static Set<String> tableOptions() {
@@ -32,5 +38,22 @@ public final class PaimonOptions {
     public static boolean isConnectorOption(String key) {
         return FlinkConnectorOptions.getOptions().stream()
                 .anyMatch(option -> option.key().equals(key));
+    }
+
+    /**
+     * Paimon takes any number for these sizes and counts, and then loops for ever or fails without
+     * naming them.
+     */
+    public static void checkPositive(PaimonTable table, List<String> keys) {
+        for (String key : keys) {
+            String value = table.unwrap().options().get(key);
+            boolean unlimited =
+                    key.equals(CoreOptions.DYNAMIC_BUCKET_MAX_BUCKETS.key()) && "-1".equals(value);
+            if (value != null && !unlimited && NOT_POSITIVE.matcher(value).matches()) {
+                throw refuse(
+                        "%s has a %s of %s. Raise it above 0, in the table or for this job.",
+                        table.name(), key, value);
+            }
+        }
     }
 }

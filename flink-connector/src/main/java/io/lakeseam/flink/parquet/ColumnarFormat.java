@@ -6,6 +6,7 @@ import java.util.function.Supplier;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.factories.FactoryException;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.FileFormatFactory;
 import org.apache.paimon.format.FileFormatFactory.FormatContext;
@@ -71,7 +72,7 @@ public final class ColumnarFormat extends FileFormat {
         try {
             return FileFormat.fromIdentifier(IDENTIFIER, options.toConfiguration())
                     instanceof ColumnarFormat;
-        } catch (org.apache.paimon.factories.FactoryException e) {
+        } catch (FactoryException e) {
             return false;
         }
     }

@@ -27,10 +27,7 @@ final class NumberEncoder extends ColumnEncoder {
         this.physical = chunk.type.getPrimitiveTypeName();
         this.width =
                 physical == PrimitiveTypeName.INT64 || physical == PrimitiveTypeName.DOUBLE ? 8 : 4;
-        this.unusedBits =
-                storage == Storage.BOOLEAN || storage == Storage.BYTE
-                        ? 56
-                        : storage == Storage.SHORT ? 48 : 64 - 8 * width;
+        this.unusedBits = Long.numberOfLeadingZeros(storage.slotMask());
         this.dictionary =
                 new NumberDictionary(
                         storage == Storage.BOOLEAN ? 0 : chunk.settings.dictionaryBytes, width);

@@ -6,6 +6,7 @@ import io.lakeseam.flink.common.Bytes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory.BytesInputCompressor;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.CodecFactory;
@@ -23,22 +24,19 @@ final class PageCompressor implements BytesInputCompressor {
 
     PageCompressor(CompressionCodecName codec, EncoderSettings settings) {
         this.codec = codec;
-        this.others =
-                new CodecFactory(
-                        new org.apache.hadoop.conf.Configuration(false), settings.pageBytes);
+        this.others = new CodecFactory(new Configuration(false), settings.pageBytes);
         this.zstd =
                 codec == CompressionCodecName.ZSTD
                         ? new ZstdCompressCtx().setLevel(settings.zstdLevel)
                         : null;
     }
 
-    @SuppressWarnings("deprecation") // It is the one way to reach a page's array without a copy.
     @Override
     public BytesInput compress(BytesInput page) throws IOException {
         if (zstd == null) {
             return others.getCompressor(codec).compress(page);
         }
-        ByteBuffer plain = page.toByteBuffer();
+        ByteBuffer plain = PageInput.onHeap(page);
         compressed = Bytes.ensure(compressed, (int) Zstd.compressBound(plain.remaining()));
         return BytesInput.from(
                 compressed,

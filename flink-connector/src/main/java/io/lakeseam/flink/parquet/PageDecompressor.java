@@ -4,6 +4,7 @@ import com.github.luben.zstd.ZstdDecompressCtx;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory.BytesInputCompressor;
@@ -16,8 +17,7 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCod
  * page.
  */
 final class PageDecompressor implements CompressionCodecFactory {
-    private final CodecFactory others =
-            new CodecFactory(new org.apache.hadoop.conf.Configuration(false), 0);
+    private final CodecFactory others = new CodecFactory(new Configuration(false), 0);
     private @Nullable Zstandard zstd;
 
     @Override

@@ -48,7 +48,7 @@ final class KeyWords {
         }
         Arrays.fill(hashes, 0, size, seed);
         for (int column = 0; column < words.length; column++) {
-            mix(hashes, words[column], usedBits(column), size);
+            mix(hashes, words[column], storages[column].slotMask(), size);
         }
         return hashes;
     }
@@ -57,9 +57,5 @@ final class KeyWords {
         for (int i = 0; i < size; i++) {
             hashes[i] = Bytes.mix(hashes[i] + (column[i] & usedBits));
         }
-    }
-
-    private long usedBits(int column) {
-        return storages[column] == Storage.INT ? 0xFFFFFFFFL : -1;
     }
 }

@@ -2,7 +2,6 @@ package io.lakeseam.flink.scan;
 
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.lakeseam.flink.common.BatchReader;
 import io.lakeseam.flink.common.PageStore;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.RowPage;
@@ -10,6 +9,7 @@ import io.lakeseam.flink.common.Selection;
 import io.lakeseam.flink.paimon.LakePart;
 import io.lakeseam.flink.paimon.LakeReader;
 import io.lakeseam.flink.paimon.LakeRows;
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
@@ -24,7 +24,7 @@ import org.apache.flink.util.IOUtils;
  * memory budget, on batch sizes or on a hash table's order.
  */
 @Internal
-public final class WorkReader implements BatchReader {
+public final class WorkReader implements Closeable {
     private static final int ROW_BITS = 44;
 
     private final TableScanner scanner;
@@ -54,7 +54,7 @@ public final class WorkReader implements BatchReader {
         this.row = position & ((1L << ROW_BITS) - 1);
     }
 
-    @Override
+    /** The position of the first row that comes after the batches returned so far. */
     public long position() {
         return (long) step << ROW_BITS | row;
     }
@@ -64,7 +64,7 @@ public final class WorkReader implements BatchReader {
         return origin;
     }
 
-    @Override
+    /** The next batch, which may be empty, or null at the end. */
     public @Nullable RowBatch next() throws IOException {
         if (!masked) {
             mask.build(step, droppable);

@@ -2,6 +2,7 @@ package io.lakeseam.flink.sink;
 
 import io.lakeseam.flink.common.Bundle;
 import io.lakeseam.flink.paimon.write.DynamicBuckets;
+import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /** Gives the rows of a dynamic-bucket table their buckets. */
@@ -16,7 +17,7 @@ final class AssignOperator extends UserOperator<Bundle, Bundle> {
 
     @Override
     public void open() {
-        org.apache.flink.api.common.TaskInfo task = getRuntimeContext().getTaskInfo();
+        TaskInfo task = getRuntimeContext().getTaskInfo();
         buckets =
                 new DynamicBuckets(
                         job.spec.table(),

@@ -13,6 +13,7 @@ import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.StringSerializer;
 import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.util.TimeUtils;
 
 /**
  * The name that a sink commits under, as each of its operators keeps it, and whether what was
@@ -98,7 +99,7 @@ final class CommitUser {
                         "Cannot write %s: the commits pending at checkpoint %d did not land within %s. See the committer's log, or raise sink.recovery-timeout.",
                         spec.table(),
                         restoredFrom,
-                        org.apache.flink.util.TimeUtils.formatWithHighestUnit(timeout));
+                        TimeUtils.formatWithHighestUnit(timeout));
             }
             deadline.pause();
         }

@@ -10,6 +10,7 @@ import io.lakeseam.flink.paimon.commit.TableCommitter;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.Collection;
 import java.util.concurrent.TimeUnit;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.configuration.Configuration;
@@ -28,7 +29,7 @@ final class PaimonCommitter implements Committer<Commit> {
 
     PaimonCommitter(WriteSpec spec, String sinkId, CommitterInitContext context) {
         long restored = context.getRestoredCheckpointId().orElse(0);
-        org.apache.flink.api.common.JobID jobId = context.getJobInfo().getJobId();
+        JobID jobId = context.getJobInfo().getJobId();
         this.table = spec.table();
         this.committer =
                 new TableCommitter(

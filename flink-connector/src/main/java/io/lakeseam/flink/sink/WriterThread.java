@@ -4,22 +4,18 @@ import static io.lakeseam.flink.common.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.common.Deadline;
 import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.Worker;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.paimon.write.TableWriter;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import javax.annotation.Nullable;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.flink.util.function.FunctionWithException;
 import org.apache.flink.util.function.ThrowingConsumer;
 
@@ -33,8 +29,7 @@ final class WriterThread implements AutoCloseable {
     private final SinkTable table;
     private final TableWriter writer;
     private final Semaphore room;
-    private final ExecutorService thread =
-            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-writer"));
+    private final Worker thread = new Worker("lakeseam-writer");
     private volatile @Nullable Throwable failure;
 
     WriterThread(SinkTable table, TableWriter writer, int depth) {
@@ -95,17 +90,8 @@ final class WriterThread implements AutoCloseable {
 
     @Override
     public void close() throws Exception {
-        thread.shutdownNow();
-        // Flink interrupts a task that it cancels, and the files must be removed all the same.
-        CompletableFuture<Boolean> closed =
-                Deadline.start(
-                        () -> {
-                            boolean stopped = thread.awaitTermination(1, TimeUnit.DAYS);
-                            writer.close();
-                            return stopped;
-                        });
         try {
-            closed.orTimeout(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).join();
+            thread.stop(writer).orTimeout(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).join();
         } catch (CompletionException e) {
             throw unavailable(
                     e,

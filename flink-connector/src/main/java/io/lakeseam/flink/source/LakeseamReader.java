@@ -1,7 +1,7 @@
 package io.lakeseam.flink.source;
 
-import io.lakeseam.flink.common.Deadline;
 import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.common.Worker;
 import io.lakeseam.flink.fluss.FlussConnections;
 import java.io.IOException;
 import java.time.Duration;
@@ -18,8 +18,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -33,7 +31,6 @@ import org.apache.flink.metrics.Counter;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.UserCodeClassLoader;
-import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.flink.util.concurrent.FutureUtils;
 
 /**
@@ -50,8 +47,7 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
     private final SplitFeed<S> feed;
     private final boolean holdsWatermarks;
     private final Counter records;
-    private final ExecutorService worker =
-            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-reader"));
+    private final Worker worker = new Worker("lakeseam-reader");
     private final Map<String, S> splits = new LinkedHashMap<>();
     private final Set<String> history = new HashSet<>();
     private final List<String> newSplits = new ArrayList<>();
@@ -226,15 +222,6 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
 
     @Override
     public void close() throws Exception {
-        worker.shutdownNow();
-        // Flink interrupts a task that it cancels, and the spill files must go all the same.
-        CompletableFuture<Boolean> closed =
-                Deadline.start(
-                        () -> {
-                            boolean stopped = worker.awaitTermination(1, TimeUnit.DAYS);
-                            feed.close();
-                            return stopped;
-                        });
-        closed.get(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+        worker.stop(feed).get(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
     }
 }

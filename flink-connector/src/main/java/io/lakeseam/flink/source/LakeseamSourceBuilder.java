@@ -1,6 +1,5 @@
 package io.lakeseam.flink.source;
 
-import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
@@ -16,7 +15,6 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
@@ -128,16 +126,14 @@ public final class LakeseamSourceBuilder {
                         false,
                         ZoneId.systemDefault());
         SourceTable table = SourceTable.lookUp(location, all, window);
-        RowType type = table.layout().rowType();
-        if (columns != null) {
-            columns.forEach(name -> RowTypes.require(location, table.layout().rowType(), name));
-            if (new HashSet<>(columns).size() < columns.size()) {
-                throw refuse(
-                        "The columns to read from %s repeat a name: %s. Name each once.",
-                        location, columns);
-            }
-            type = RowTypes.select(type, columns);
-        }
+        RowType stored = table.layout().rowType();
+        RowType type =
+                columns == null
+                        ? stored
+                        : RowTypes.chosen(
+                                location,
+                                columns,
+                                name -> RowTypes.require(location, stored, name));
         Filter filter =
                 partitions.isEmpty()
                         ? Filter.ALL

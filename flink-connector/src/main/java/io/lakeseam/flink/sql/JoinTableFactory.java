@@ -1,9 +1,7 @@
 package io.lakeseam.flink.sql;
 
 import io.lakeseam.flink.common.Dependencies;
-import io.lakeseam.flink.common.Filter;
 import io.lakeseam.flink.context.ReadContexts;
-import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.join.JoinOptions;
 import io.lakeseam.flink.join.JoinedTables;
 import java.util.HashMap;
@@ -15,6 +13,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.factories.FactoryUtil;
+import org.apache.flink.table.types.logical.RowType;
 
 /** The {@code lakeseam-join} connector. */
 @Internal
@@ -54,11 +53,8 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
                 .forEach(option -> options.remove(option.key()));
         JoinedTables tables = JoinedTables.lookUp(options, ReadContexts::load);
         tables.checkOneCut(context.getConfiguration());
-        return JoinTableSource.create(
-                context.getObjectIdentifier(),
-                declared,
-                tables,
-                new BucketJoinSource(tables, Declarations.columns(context), Filter.ALL, null)
-                        .rowType());
+        RowType columns = Declarations.columns(context);
+        tables.checkColumns(columns);
+        return JoinTableSource.create(context.getObjectIdentifier(), declared, tables, columns);
     }
 }

@@ -19,6 +19,7 @@ import org.apache.flink.table.annotation.ProcedureHint;
 import org.apache.flink.table.procedure.ProcedureContext;
 import org.apache.flink.table.procedures.Procedure;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.TimeUtils;
 
 /**
@@ -93,8 +94,7 @@ public final class Procedures {
                 };
             } catch (LakeseamException e) {
                 // With no file, nobody could release it later.
-                org.apache.flink.util.IOUtils.closeQuietly(
-                        () -> ReadContexts.release(context, store));
+                IOUtils.closeQuietly(() -> ReadContexts.release(context, store));
                 throw e;
             }
         }

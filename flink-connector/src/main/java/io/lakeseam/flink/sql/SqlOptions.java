@@ -10,7 +10,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.factories.FactoryUtil;
@@ -18,8 +17,7 @@ import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 
 /** The options that only SQL has. In a DataStream job they are calls on the stream. */
-@Internal
-public final class SqlOptions {
+final class SqlOptions {
     static final ConfigOption<Integer> SCAN_PARALLELISM =
             ConfigOptions.key("scan.parallelism")
                     .intType()
@@ -50,7 +48,7 @@ public final class SqlOptions {
                     .noDefaultValue()
                     .withDescription("The uid that the sink's operators derive theirs from.");
 
-    public static final List<ConfigOption<?>> ALL =
+    static final List<ConfigOption<?>> ALL =
             List.of(SCAN_PARALLELISM, SCAN_UID, PUSH_AGGREGATES, SINK_PARALLELISM, SINK_UID);
 
     /** Flink's planner acts on these. */

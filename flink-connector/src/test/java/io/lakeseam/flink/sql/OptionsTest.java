@@ -18,6 +18,7 @@ import java.util.regex.Matcher;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.description.TextElement;
+import org.apache.flink.util.TimeUtils;
 import org.junit.jupiter.api.Test;
 
 /** Pins every option's key and default, and keeps the manual's table of them equal to the code. */
@@ -41,7 +42,7 @@ class OptionsTest {
         return value == null
                 ? ""
                 : value instanceof Duration
-                        ? org.apache.flink.util.TimeUtils.formatWithHighestUnit((Duration) value)
+                        ? TimeUtils.formatWithHighestUnit((Duration) value)
                         : value.toString().toLowerCase(Locale.ROOT);
     }
 

@@ -6,6 +6,8 @@ import io.lakeseam.flink.paimon.write.Changes;
 import java.io.IOException;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
 
 /** All that one checkpoint, or one job without checkpoints, adds to the table. */
 @Internal
@@ -92,8 +94,7 @@ public final class Commit {
         }
 
         @Override
-        protected void write(Commit commit, org.apache.flink.core.memory.DataOutputView out)
-                throws IOException {
+        protected void write(Commit commit, DataOutputView out) throws IOException {
             out.writeUTF(commit.run.user);
             out.writeUTF(commit.run.id);
             out.writeLong(commit.run.restoredFrom);
@@ -106,7 +107,7 @@ public final class Commit {
         }
 
         @Override
-        protected Commit read(org.apache.flink.core.memory.DataInputView in) throws IOException {
+        protected Commit read(DataInputView in) throws IOException {
             return new Commit(
                     new Run(in.readUTF(), in.readUTF(), in.readLong()),
                     in.readLong(),

@@ -6,7 +6,10 @@ import io.lakeseam.flink.common.StateSerializer;
 import java.io.IOException;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.memory.MemorySegment;
 
 /** One bucket of one partition. */
 @Internal
@@ -25,7 +28,7 @@ public final class BucketId {
 
     static BinaryRow row(byte[] bytes, int arity) {
         BinaryRow row = new BinaryRow(arity);
-        row.pointTo(org.apache.paimon.memory.MemorySegment.wrap(bytes), 0, bytes.length);
+        row.pointTo(MemorySegment.wrap(bytes), 0, bytes.length);
         return row;
     }
 
@@ -61,15 +64,14 @@ public final class BucketId {
         }
 
         @Override
-        protected void write(BucketId id, org.apache.flink.core.memory.DataOutputView out)
-                throws IOException {
+        protected void write(BucketId id, DataOutputView out) throws IOException {
             out.writeInt(id.partition.getFieldCount());
             Bytes.write(id.partition.toBytes(), out);
             out.writeInt(id.bucket);
         }
 
         @Override
-        protected BucketId read(org.apache.flink.core.memory.DataInputView in) throws IOException {
+        protected BucketId read(DataInputView in) throws IOException {
             int arity = in.readInt();
             return new BucketId(row(Bytes.read(in), arity), in.readInt());
         }

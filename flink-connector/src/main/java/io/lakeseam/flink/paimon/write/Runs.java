@@ -12,6 +12,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import javax.annotation.Nullable;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.MemorySegment;
 import org.apache.flink.runtime.io.disk.RandomAccessInputView;
 import org.apache.flink.runtime.io.disk.SimpleCollectingOutputView;
@@ -152,8 +154,7 @@ final class Runs implements Closeable {
                 page.writeTo(file.out());
                 return;
             }
-            org.apache.flink.core.memory.DataOutputSerializer plain =
-                    new org.apache.flink.core.memory.DataOutputSerializer((int) page.heapBytes());
+            DataOutputSerializer plain = new DataOutputSerializer((int) page.heapBytes());
             page.writeTo(plain);
             BlockCompressor compressor = codec.getCompressor();
             byte[] block = new byte[compressor.getMaxCompressedSize(plain.length())];
@@ -181,8 +182,7 @@ final class Runs implements Closeable {
                 byte[] plain = new byte[in.readInt()];
                 byte[] block = Bytes.read(in);
                 codec.getDecompressor().decompress(block, 0, block.length, plain, 0);
-                return RowPage.readFrom(
-                        new org.apache.flink.core.memory.DataInputDeserializer(plain));
+                return RowPage.readFrom(new DataInputDeserializer(plain));
             };
         }
 

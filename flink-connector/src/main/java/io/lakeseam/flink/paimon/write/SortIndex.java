@@ -80,27 +80,14 @@ final class SortIndex {
     private boolean pack(int column, long[] values) {
         int slot = BinaryLayout.slot(order.arity, order.key[column]);
         Storage storage = order.storages[column];
-        switch (storage) {
-            case BOOLEAN:
-            case BYTE:
-                readIntegers(slot, 56, values);
-                break;
-            case SHORT:
-                readIntegers(slot, 48, values);
-                break;
-            case INT:
-                readIntegers(slot, 32, values);
-                break;
-            case LONG:
-            case SHORT_DECIMAL:
-            case SHORT_TIMESTAMP:
-                readIntegers(slot, 0, values);
-                break;
-            case STRING:
-                readStrings(slot, values);
-                break;
-            default:
-                return false;
+        if (storage == Storage.STRING) {
+            readStrings(slot, values);
+        } else if (storage.slotMask() != 0
+                && storage != Storage.FLOAT
+                && storage != Storage.DOUBLE) {
+            readIntegers(slot, Long.numberOfLeadingZeros(storage.slotMask()), values);
+        } else {
+            return false;
         }
         long min = Long.MAX_VALUE;
         long max = Long.MIN_VALUE;

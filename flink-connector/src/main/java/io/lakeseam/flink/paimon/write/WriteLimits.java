@@ -3,7 +3,9 @@ package io.lakeseam.flink.paimon.write;
 import static io.lakeseam.flink.common.Failures.refuse;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.paimon.PaimonOptions;
 import io.lakeseam.flink.paimon.PaimonTable;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.paimon.CoreOptions;
@@ -31,6 +33,19 @@ final class WriteLimits {
                     Map.entry("end-input.check-partition-expire", "false"),
                     Map.entry("row-tracking.enabled", "false"));
 
+    private static final List<String> POSITIVE =
+            List.of(
+                    "read.batch-size",
+                    "write.batch-size",
+                    "page-size",
+                    "write-buffer-size",
+                    "parquet.page.size",
+                    "parquet.page.row.count.limit",
+                    "parquet.dictionary.page.size",
+                    "dynamic-bucket.initial-buckets",
+                    "dynamic-bucket.assigner-parallelism",
+                    "dynamic-bucket.max-buckets");
+
     private WriteLimits() {}
 
     static void check(PaimonTable source) {
@@ -55,6 +70,7 @@ final class WriteLimits {
         if (table.coreOptions().tagCreationMode() == CoreOptions.TagCreationMode.BATCH) {
             throw unsupported(source, "sets tag.automatic-creation to 'batch'");
         }
+        PaimonOptions.checkPositive(source, POSITIVE);
         new TreeMap<>(UNSUPPORTED)
                 .forEach(
                         (key, harmless) -> {
