@@ -37,6 +37,9 @@
 
     <!-- Arrow, Flink and Fluss reach into these packages. -->
     <jvm.opens>--add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED</jvm.opens>
+
+    <!-- Tests are short, so the optimizing compiler would take more time than it saves. -->
+    <test.jit>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m</test.jit>
   </properties>
 
   <dependencyManagement>
@@ -83,7 +86,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>-Xmx3g ${jvm.opens}</argLine>
+            <argLine>-Xmx3g -XX:+UseParallelGC ${test.jit} ${jvm.opens}</argLine>
             <systemPropertyVariables>
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>

@@ -246,11 +246,15 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <!-- A test waits for its servers for a third of its time, so two JVMs share the classes.
+               In this order the longest classes come early. -->
+          <forkCount>2</forkCount>
+          <runOrder>reversealphabetical</runOrder>
           <additionalClasspathElements>
             <additionalClasspathElement>${lake.plugin}</additionalClasspathElement>
           </additionalClasspathElements>
           <systemPropertyVariables>
-            <lakeseam.log>${project.build.directory}/test.log</lakeseam.log>
+            <lakeseam.log>${project.build.directory}/test-${surefire.forkNumber}.log</lakeseam.log>
           </systemPropertyVariables>
         </configuration>
       </plugin>

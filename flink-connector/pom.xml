@@ -183,6 +183,7 @@
             <configuration>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
+              <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
               <detectOfflineLinks>false</detectOfflineLinks>
               <legacyMode>true</legacyMode>
               <excludePackageNames>*.common:*.fluss:*.paimon:*.paimon.*:*.parquet:*.scan:*.sql</excludePackageNames>

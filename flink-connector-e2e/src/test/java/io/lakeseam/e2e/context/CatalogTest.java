@@ -77,6 +77,23 @@ class CatalogTest extends StackTest {
     }
 
     @Test
+    void refusesWhatItCannotKeep() throws Exception {
+        String name = paimon(TableShape.of("id INT, p INT").partitionedBy("p"));
+        sql.execute("USE CATALOG lake");
+
+        assertRefused(
+                () -> sql.execute("ALTER TABLE %s RENAME TO other", name), name, "own catalog");
+        assertRefused(() -> sql.execute("ALTER TABLE %s ADD v INT", name), name, "own catalog");
+        assertRefused(
+                () -> sql.execute("ALTER TABLE %s DROP PARTITION (p = 1)", name),
+                name,
+                "own catalog");
+        assertRefused(() -> sql.execute("CREATE VIEW v AS SELECT 1"), "shop.v", "temporary");
+        assertRefused(() -> sql.execute("CREATE FUNCTION f AS 'a.B'"), "shop.f", "temporary");
+        assertThat(sql.rows("SHOW VIEWS")).isEmpty();
+    }
+
+    @Test
     void showsNoSecret() throws Exception {
         Model table = fluss(TableShape.of("id INT")).put(1).tier().put(2).flush();
         sql.execute(

@@ -250,4 +250,17 @@ class SavedContextTest extends StackTest {
         assertRefused(
                 () -> sql.rows("SELECT * FROM " + at(table, file)), table.name(), "created again");
     }
+
+    @Test
+    void aFreezeThatCannotSaveRetainsNothing() throws Exception {
+        Model table = fluss(keyed()).put(1, 1).tier();
+        String file = freeze(table, "");
+
+        assertRefused(
+                () -> sql.rows("CALL fresh.sys.freeze('%s', '%s', '1 d')", table.name(), file),
+                file,
+                "exists");
+        assertThat(stack.warehouse().table(table.live().name()).tagManager().allTagNames())
+                .isEmpty();
+    }
 }

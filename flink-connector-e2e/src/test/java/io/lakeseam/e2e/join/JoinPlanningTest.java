@@ -8,6 +8,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.Recording;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.context.ReadContext;
@@ -15,8 +16,11 @@ import io.lakeseam.flink.context.ReadContexts;
 import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.join.BucketJoinSourceBuilder;
 import io.lakeseam.flink.join.JoinType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.types.Row;
@@ -239,5 +243,54 @@ class JoinPlanningTest extends StackTest {
                                                 : Stream.of(Row.of(i, i)))
                         .collect(toList()));
         assertThat(JobMetrics.sum(job.id(), "bytesSpilled") > 0).isEqualTo(memory.equals("8kb"));
+    }
+
+    @Test
+    void resumesWithinABatchOfAnotherSize() throws Exception {
+        String table = filled(plain(1), 12_000);
+        Function<String, BucketJoinSource> source =
+                rows ->
+                        builder(table, table)
+                                .columns("left_v", "right_v")
+                                .option("read.batch-size", rows)
+                                .build();
+        String savepoint = new Recording(stack, source.apply("101")).slowFrom(1).start(1).stop();
+
+        assertSameRows(
+                new Recording(stack, source.apply("8192")).from(savepoint).launch(1).awaitEnd(),
+                IntStream.range(0, 12_000).mapToObj(i -> Row.of(i, i)).collect(toList()));
+    }
+
+    @Test
+    void carriesEveryTypeFromALakeAndAKvSnapshot() throws Exception {
+        List<String> types = new ArrayList<>(RandomRows.FLAT_TYPES);
+        types.addAll(RandomRows.NESTED_TYPES);
+        TableShape shape =
+                TableShape.of("k INT NOT NULL, " + RandomRows.columns(types)).key("k").buckets(2);
+        RandomRows random = new RandomRows(1);
+        IntFunction<Row> row =
+                k -> {
+                    Row values = random.row(shape.rowType());
+                    values.setField(0, k);
+                    return values;
+                };
+        Model left = fluss(shape).put(0, 30, row).tier();
+        Model right = fluss(shape).put(0, 30, row);
+        right.live().snapshotKv();
+        List<Row> lefts = left.rows();
+        List<Row> rights = right.rows();
+        int[] values = IntStream.rangeClosed(1, types.size()).toArray();
+
+        assertSameRows(
+                Recording.bounded(
+                        stack,
+                        BucketJoinSource.builder()
+                                .left(left.name())
+                                .right(right.name())
+                                .options(stack.fluss())
+                                .build()),
+                IntStream.range(0, 30)
+                        .mapToObj(k -> Row.join(lefts.get(k), Row.project(rights.get(k), values)))
+                        .collect(toList()));
     }
 }

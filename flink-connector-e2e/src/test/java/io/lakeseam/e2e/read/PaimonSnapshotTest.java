@@ -7,14 +7,19 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A Paimon table reads as it does through Paimon's own reader. */
@@ -120,5 +125,22 @@ class PaimonSnapshotTest extends StackTest {
                 () -> sql.rows("SELECT id FROM lake.shop." + evolving),
                 evolving,
                 "data-evolution.enabled");
+    }
+
+    @ParameterizedTest
+    @FieldSource("ENGINES")
+    void aDamagedOrMissingFileIsAnErrorAndNoPartialResult(String engine) throws Exception {
+        String name = paimon(keyed());
+        DataSplit split = fill(name).newSnapshotReader().read().dataSplits().get(0);
+        Path file =
+                Path.of(
+                        URI.create(split.bucketPath()).getPath(),
+                        split.dataFiles().get(0).fileName());
+        String query = "SELECT * FROM lake.shop." + name + hint("scan.engine", engine);
+
+        Files.write(file, new byte[(int) Files.size(file)]);
+        assertRefused(() -> sql.rows(query), name, "files are whole");
+        Files.delete(file);
+        assertRefused(() -> sql.rows(query), name, "are gone", "snapshot.time-retained");
     }
 }

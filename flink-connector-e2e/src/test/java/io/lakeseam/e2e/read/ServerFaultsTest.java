@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.read;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -14,7 +15,10 @@ import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.ReadContexts;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.LakeseamSourceBuilder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.types.Row;
@@ -87,6 +91,29 @@ class ServerFaultsTest extends StackTest {
         await().until(() -> leader.getLocalLogStartOffset() > 2000);
         assertReads(table);
         assertThat(sql.rows("SELECT id FROM " + table)).hasSize(8000);
+    }
+
+    @Test
+    void aLostRemoteSegmentIsAnErrorWithinTheDeadline() throws Exception {
+        Model table = fill(fluss(log()), 20);
+        Replica leader = table.live().leaders().get(0);
+        await().until(() -> leader.getLocalLogStartOffset() > 0);
+        Path remote =
+                stack.directory()
+                        .resolve("remote/log/shop")
+                        .resolve(table.live().name() + "-" + table.live().info().getTableId());
+        try (Stream<Path> files = Files.walk(remote)) {
+            for (Path segment :
+                    files.filter(file -> file.toString().endsWith(".log")).collect(toList())) {
+                Files.delete(segment);
+            }
+        }
+
+        assertRefused(
+                () -> sql.rows("SELECT * FROM " + table + hint("remote.timeout", "2s")),
+                table.name(),
+                "remote storage",
+                "remote.data.dir");
     }
 
     @Test

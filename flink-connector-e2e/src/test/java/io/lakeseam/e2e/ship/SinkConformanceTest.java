@@ -41,7 +41,7 @@ import org.apache.flink.util.function.ThrowingRunnable;
 import org.junit.jupiter.api.Timeout;
 
 /** Flink's own suite for sinks. */
-@Timeout(value = 2, unit = TimeUnit.MINUTES)
+@Timeout(value = 2, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class SinkConformanceTest extends SinkTestSuiteBase<SinkConformanceTest.Single> {
     @TestEnv final MiniClusterTestEnvironment flink = new MiniClusterTestEnvironment();
 

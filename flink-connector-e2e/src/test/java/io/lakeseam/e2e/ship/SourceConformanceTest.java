@@ -36,7 +36,7 @@ import org.junit.jupiter.api.Timeout;
  * Flink's own suite for sources. A split is a partition, and the first half of its first rows is in
  * the lake.
  */
-@Timeout(value = 2, unit = TimeUnit.MINUTES)
+@Timeout(value = 2, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class SourceConformanceTest extends SourceTestSuiteBase<RowData> {
     @TestEnv final MiniClusterTestEnvironment flink = new MiniClusterTestEnvironment();
     @TestSemantics final CheckpointingMode[] semantics = {CheckpointingMode.EXACTLY_ONCE};

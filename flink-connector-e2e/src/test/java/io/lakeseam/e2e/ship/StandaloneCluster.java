@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 import org.apache.flink.util.function.FunctionUtils;
 
 /**
- * A JobManager and two TaskManagers as separate JVMs on loopback, made of Flink's Maven jars and
+ * A JobManager and TaskManagers as separate JVMs on loopback, made of Flink's Maven jars and
  * whatever is added to lib/.
  */
 final class StandaloneCluster implements AutoCloseable {
@@ -42,7 +42,7 @@ final class StandaloneCluster implements AutoCloseable {
     private final List<Process> processes = new ArrayList<>();
     private int logs;
 
-    StandaloneCluster(Path home, List<Path> added) throws Exception {
+    StandaloneCluster(Path home, int taskManagers, List<Path> added) throws Exception {
         this.home = Files.createDirectories(home);
         Files.createDirectory(temp());
         // Flink's scripts sort lib/ by name, and put flink-dist, which is all but the table jars,
@@ -82,6 +82,8 @@ final class StandaloneCluster implements AutoCloseable {
                         temp().toString(),
                         "parallelism.default",
                         "2",
+                        "taskmanager.numberOfTaskSlots",
+                        "" + 2 / taskManagers,
                         "heartbeat.interval",
                         "1s",
                         "taskmanager.cpu.cores",
@@ -116,14 +118,15 @@ final class StandaloneCluster implements AutoCloseable {
                         "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint",
                         "--configDir",
                         home.toString()));
-        startTaskManager();
-        startTaskManager();
+        for (int i = 0; i < taskManagers; i++) {
+            startTaskManager();
+        }
         await().ignoreExceptions()
                 .atMost(Duration.ofMinutes(2))
                 .failFast(
                         "A process has ended. Its log is in " + home,
                         () -> !processes.stream().allMatch(Process::isAlive))
-                .until(() -> get("/overview").contains("\"taskmanagers\":2"));
+                .until(() -> get("/overview").contains("\"taskmanagers\":" + taskManagers));
     }
 
     static List<Path> onClassPath(Pattern pattern) {

@@ -90,7 +90,7 @@ class StandaloneClusterTest extends StackTest {
 
     @Test
     void withTheLibFolderAdded() throws Exception {
-        try (StandaloneCluster cluster = new StandaloneCluster(home, lib)) {
+        try (StandaloneCluster cluster = new StandaloneCluster(home, 2, lib)) {
             backfill(cluster, UserJar.build(home, List.of()));
             String copy = paimon(shape());
             String insert =
@@ -157,7 +157,7 @@ class StandaloneClusterTest extends StackTest {
                         .put(-1, -1)
                         .flush();
         String copy = paimon(shape());
-        try (StandaloneCluster cluster = new StandaloneCluster(home, jars)) {
+        try (StandaloneCluster cluster = new StandaloneCluster(home, 1, jars)) {
             cluster.sql(
                     catalogs()
                             + String.format(
@@ -176,7 +176,7 @@ class StandaloneClusterTest extends StackTest {
 
     @Test
     void shadedIntoTheJobsJar() throws Exception {
-        try (StandaloneCluster cluster = new StandaloneCluster(home, List.of())) {
+        try (StandaloneCluster cluster = new StandaloneCluster(home, 1, List.of())) {
             backfill(cluster, UserJar.build(home, lib));
             assertNothingLeft(cluster);
             Path lacking =

@@ -52,7 +52,8 @@ enum Kind {
                 TableShape.of("k INT NOT NULL, v BIGINT")
                         .options(StackTest.map(options))
                         .option("num-sorted-run.compaction-trigger", "2")
-                        .option("commit.force-compact", "true");
+                        .option("commit.force-compact", "true")
+                        .option("manifest.merge-min-count", "4");
         if (keyed) {
             shape.key("k");
         }

@@ -134,4 +134,19 @@ class MemoryBudgetTest extends StackTest {
                 "write-buffer-spill.max-disk-size");
         assertThat(spill).isEmptyDirectory();
     }
+
+    @Test
+    void aSpillDirectoryThatCannotBeMadeIsNamed() throws Exception {
+        String taken = Files.createFile(stack.directory().resolve(newName())).toString();
+
+        assertRefused(
+                () ->
+                        write(
+                                TableShape.of(COLUMNS).key("k").buckets(1),
+                                "sink.spill-directory",
+                                taken),
+                "shop.",
+                taken,
+                "sink.spill-directory");
+    }
 }

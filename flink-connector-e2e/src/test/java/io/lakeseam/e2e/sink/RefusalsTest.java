@@ -7,6 +7,7 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.sink.LakeseamSink;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -131,5 +132,21 @@ class RefusalsTest extends StackTest {
                                 .warehouse(stack.warehouse().path())
                                 .build());
         assertRefused(env::execute, name, "'p'", "BIGINT");
+    }
+
+    @Test
+    void aValueOfAnotherTypeInAnUntypedStream() throws Exception {
+        String name = paimon(keyed());
+        StreamExecutionEnvironment env = stack.flink().environment(Map.of());
+        env.fromSequence(1, 1)
+                .<RowData>map(n -> GenericRowData.of(1, n), TypeInformation.of(RowData.class))
+                .sinkTo(
+                        LakeseamSink.builder()
+                                .table("shop." + name)
+                                .warehouse(stack.warehouse().path())
+                                .build());
+
+        assertRefused(env::execute, name, "column 'p'", "INT");
+        assertSameRows(stored(name), List.of());
     }
 }

@@ -17,11 +17,15 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.PreInterruptCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.function.Executable;
 
 /** A test on the stack that the whole suite shares. Its tables and jobs end with it. */
@@ -35,9 +39,13 @@ public abstract class StackTest {
     protected final Sql sql = stack.batch();
     private final List<LiveTable> tables = new ArrayList<>();
 
+    /** Flink swallows a timeout's interrupt while it waits for rows, but stops once the job has. */
+    @RegisterExtension final PreInterruptCallback onTimeout = (thread, test) -> cancelJobs();
+
     public static synchronized Stack sharedStack() {
         if (shared == null) {
             try {
+                HadoopDefaults.drop();
                 shared = Stack.start();
             } catch (Exception e) {
                 throw new IllegalStateException("The stack did not start.", e);
@@ -46,7 +54,7 @@ public abstract class StackTest {
                     .addShutdownHook(
                             new Thread(
                                     () ->
-                                            org.apache.flink.util.FileUtils.deleteDirectoryQuietly(
+                                            FileUtils.deleteDirectoryQuietly(
                                                     shared.directory().toFile())));
         }
         return shared;
@@ -59,19 +67,24 @@ public abstract class StackTest {
     @AfterEach
     void cleanUp() throws Exception {
         FaultyFiles.reset();
-        for (JobStatusMessage job : stack.flink().cluster().listJobs().get()) {
-            if (!job.getJobState().isTerminalState()) {
-                stack.flink()
-                        .cluster()
-                        .cancelJob(job.getJobId())
-                        .exceptionally(ended -> null)
-                        .get();
-                stack.flink().cluster().requestJobResult(job.getJobId()).get();
-            }
+        for (JobID job : cancelJobs()) {
+            stack.flink().cluster().requestJobResult(job).get();
         }
         for (LiveTable table : tables) {
             table.drop();
         }
+    }
+
+    private List<JobID> cancelJobs() throws Exception {
+        List<JobID> running =
+                stack.flink().cluster().listJobs().get().stream()
+                        .filter(job -> !job.getJobState().isTerminalState())
+                        .map(JobStatusMessage::getJobId)
+                        .collect(toList());
+        for (JobID job : running) {
+            stack.flink().cluster().cancelJob(job).exceptionally(ended -> null).get();
+        }
+        return running;
     }
 
     public static String newName() {

@@ -18,7 +18,6 @@ public final class PageStore implements Closeable {
     private long heldBytes;
     private @Nullable SpillFile file;
     private int spilledPages;
-    private long rows;
 
     public PageStore(SpillSpace space, long budget) {
         this.space = space;
@@ -30,7 +29,7 @@ public final class PageStore implements Closeable {
         if (page.size() == 0) {
             return;
         }
-        rows += page.size();
+
         if (file == null && heldBytes + page.heapBytes() <= budget) {
             held.add(page.trim());
             heldBytes += page.heapBytes();
@@ -41,10 +40,6 @@ public final class PageStore implements Closeable {
         }
         page.writeTo(file.out());
         spilledPages++;
-    }
-
-    public long rows() {
-        return rows;
     }
 
     /** Reads from the first page. Nothing may be added after this. */

@@ -77,7 +77,7 @@ public final class SpillSpace implements Closeable {
     LakeseamException failed(IOException cause) {
         return unavailable(
                 cause,
-                "Cannot spill rows of %s to %s: %s. Free disk space there, or choose another directory with io.tmp.dirs.",
+                "Cannot spill rows of %s to %s: %s. Free disk space there, or choose another directory with io.tmp.dirs, or for a write with sink.spill-directory.",
                 owner,
                 directories.stream().map(Path::getParent).collect(toList()),
                 Failures.reason(cause));

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.sink;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.Engine;
@@ -9,7 +10,10 @@ import io.lakeseam.flink.common.TableLocation;
 import io.lakeseam.flink.context.TableHandle;
 import io.lakeseam.flink.context.TableOptions;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.IOException;
 import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -147,9 +151,23 @@ public final class WriteSpec implements Serializable {
     }
 
     String[] spillDirectories(Configuration flink) {
-        return find(SinkOptions.SPILL_DIRECTORY)
-                .map(ConfigurationUtils::splitPaths)
-                .orElseGet(() -> ConfigurationUtils.parseTempDirectories(flink));
+        Optional<String> chosen = find(SinkOptions.SPILL_DIRECTORY);
+        if (chosen.isEmpty()) {
+            return ConfigurationUtils.parseTempDirectories(flink);
+        }
+        String[] directories = ConfigurationUtils.splitPaths(chosen.get());
+        for (String directory : directories) {
+            try {
+                Files.createDirectories(Path.of(directory));
+            } catch (IOException e) {
+                throw unavailable(
+                        e,
+                        "Cannot write %s: its sink.spill-directory %s cannot be made on this TaskManager. Choose one that every TaskManager can write.",
+                        table,
+                        directory);
+            }
+        }
+        return directories;
     }
 
     @Override
