@@ -19,6 +19,7 @@
 
     <!-- Options of the demo and the benchmark. An empty one takes the program's default. -->
     <sql/>
+    <serve/>
     <scale/>
     <workloads/>
     <runs/>
@@ -267,7 +268,7 @@
       <properties>
         <program.jvm>-Xmx2g</program.jvm>
         <program.log>demo.log</program.log>
-        <program>"-Dsql=${sql}" io.lakeseam.e2e.demo.Demo</program>
+        <program>"-Dsql=${sql}" -Dserve=${serve} io.lakeseam.e2e.demo.Demo</program>
       </properties>
       <build>
         <plugins>

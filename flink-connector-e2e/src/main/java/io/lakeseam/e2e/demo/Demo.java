@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
@@ -24,6 +25,7 @@ import org.apache.flink.types.RowKind;
  */
 public final class Demo {
     private static final double SCALE = 0.02;
+    private static final int FLUSS_PORT = 9123;
     private static final String TOTALS = "SELECT COUNT(*), SUM(l_quantity) FROM %s";
 
     private final Stack stack;
@@ -41,30 +43,47 @@ public final class Demo {
 
     public static void main(String[] args) {
         String file = System.getProperty("sql", "");
+        boolean serve = Boolean.getBoolean("serve");
         Program.run(
                 () -> {
                     String script = file.isEmpty() ? null : Files.readString(Path.of(file));
                     step("Starting ZooKeeper, Fluss, its tiering job and Flink");
-                    try (Stack stack = Stack.start()) {
+                    try (Stack stack =
+                            new Stack(
+                                            1,
+                                            serve
+                                                    ? Map.of(
+                                                            "bind.listeners",
+                                                            "FLUSS://127.0.0.1:" + FLUSS_PORT)
+                                                    : Map.of(),
+                                            Map.of(),
+                                            new Configuration())
+                                    .deleteOnExit()) {
                         Demo demo = new Demo(stack);
                         demo.load();
-                        if (script == null) {
+                        if (script != null) {
+                            demo.run(script);
+                        }
+                        if (serve) {
+                            step(
+                                    "Fluss has shop.orders and shop.lineitem at localhost:"
+                                            + FLUSS_PORT
+                                            + ". Ctrl-C stops it and removes them.");
+                            Thread.currentThread().join();
+                        } else if (script == null) {
                             demo.tour();
-                        } else {
-                            Script.run(
-                                    demo.sql,
-                                    "USE CATALOG fresh;"
-                                            + script.replace(
-                                                            "${servers}", stack.servers().address())
-                                                    .replace(
-                                                            "${warehouse}",
-                                                            stack.warehouse().path())
-                                                    .replace(
-                                                            "${dir}",
-                                                            stack.directory().toString()));
                         }
                     }
                 });
+    }
+
+    private void run(String script) throws Exception {
+        Script.run(
+                sql,
+                "USE CATALOG fresh;"
+                        + script.replace("${servers}", stack.servers().address())
+                                .replace("${warehouse}", stack.warehouse().path())
+                                .replace("${dir}", stack.directory().toString()));
     }
 
     private void load() throws Exception {

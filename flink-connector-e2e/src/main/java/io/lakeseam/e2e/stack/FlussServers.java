@@ -10,6 +10,7 @@ import java.util.Map;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
 import org.apache.flink.util.IOUtils;
+import org.apache.fluss.config.ConfigOptions;
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.server.coordinator.CoordinatorServer;
 import org.apache.fluss.server.replica.Replica;
@@ -71,6 +72,10 @@ public final class FlussServers implements AutoCloseable {
 
     public void startTabletServer(int id) throws Exception {
         Configuration configuration = Configuration.fromMap(settings);
+        // Clients find a tablet server through the coordinator, which alone may have a fixed port.
+        configuration.setString(
+                "bind.listeners",
+                configuration.get(ConfigOptions.BIND_LISTENERS).replaceAll(":\\d+", ":0"));
         configuration.setString("tablet-server.id", Integer.toString(id));
         configuration.setString("data.dir", directory.resolve("tablet-" + id).toString());
         TabletServer server = new TabletServer(configuration);

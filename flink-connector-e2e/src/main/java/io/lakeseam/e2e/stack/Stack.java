@@ -63,6 +63,14 @@ public final class Stack implements AutoCloseable {
                 org.apache.fluss.config.Configuration.fromMap(settings));
     }
 
+    /** For a stack that runs until its JVM ends. */
+    public Stack deleteOnExit() {
+        Runtime.getRuntime()
+                .addShutdownHook(
+                        new Thread(() -> FileUtils.deleteDirectoryQuietly(directory.toFile())));
+        return this;
+    }
+
     public Path directory() {
         return directory;
     }

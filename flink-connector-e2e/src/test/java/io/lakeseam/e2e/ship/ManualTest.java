@@ -68,8 +68,7 @@ class ManualTest extends StackTest {
         for (String block : find(page, "```sql\n(.*?)```")) {
             String script =
                     block.replace("localhost:9123", stack.servers().address())
-                            .replace("file:///data/lake", files.toUri().toString())
-                            .replace("s3://audit", files.toString());
+                            .replace("file:///tmp/lakeseam", "file://" + files);
             boolean endless = script.contains("'streaming'");
             String runnable =
                     endless ? script.replaceAll("(?m)^(INSERT|SELECT)", "EXPLAIN $1") : script;

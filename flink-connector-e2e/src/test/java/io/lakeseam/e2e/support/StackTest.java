@@ -21,7 +21,6 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.PreInterruptCallback;
@@ -46,16 +45,10 @@ public abstract class StackTest {
         if (shared == null) {
             try {
                 HadoopDefaults.drop();
-                shared = Stack.start();
+                shared = Stack.start().deleteOnExit();
             } catch (Exception e) {
                 throw new IllegalStateException("The stack did not start.", e);
             }
-            Runtime.getRuntime()
-                    .addShutdownHook(
-                            new Thread(
-                                    () ->
-                                            FileUtils.deleteDirectoryQuietly(
-                                                    shared.directory().toFile())));
         }
         return shared;
     }
