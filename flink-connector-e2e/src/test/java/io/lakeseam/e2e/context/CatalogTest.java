@@ -77,6 +77,32 @@ class CatalogTest extends StackTest {
     }
 
     @Test
+    void copiesAFlussTablesDefinitionWithLike() throws Exception {
+        Model table = fluss(TableShape.of("id INT NOT NULL, v INT").key("id")).put(1, 1).flush();
+        String copy = newName();
+        sql.execute("CREATE TABLE lake.shop.%s WITH ('bucket' = '2') LIKE %s", copy, table);
+        sql.execute("CREATE TEMPORARY TABLE wider (twice AS 2 * v) LIKE " + table);
+        sql.run("INSERT INTO lake.shop.%s SELECT id, twice FROM wider", copy);
+
+        assertSameRows(stored(copy), List.of(Row.of(1, 2)));
+        assertThat(stack.warehouse().table(copy).primaryKeys()).containsExactly("id");
+    }
+
+    @Test
+    void takesNoDeclarationOfAnotherTableForANewOne() throws Exception {
+        String other = paimon(TableShape.of("id INT"));
+        String name = newName();
+
+        assertRefused(
+                () ->
+                        sql.execute(
+                                "CREATE TABLE lake.shop.%s (id INT) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', 'paimon.warehouse' = '%s')",
+                                name, other, stack.warehouse().path()),
+                name,
+                "CREATE TEMPORARY TABLE");
+    }
+
+    @Test
     void refusesWhatItCannotKeep() throws Exception {
         String name = paimon(TableShape.of("id INT, p INT").partitionedBy("p"));
         sql.execute("USE CATALOG lake");

@@ -65,7 +65,11 @@ class ManualTest extends StackTest {
     void sqlExamplesRun(Path page) throws Exception {
         Path files = Files.createDirectory(stack.directory().resolve(newName()));
 
-        for (String block : find(page, "```sql\n(.*?)```")) {
+        List<String> blocks = find(page, "```sql\n(.*?)```");
+        // Flink's SQL client starts in streaming mode.
+        assertThat(blocks.stream().limit(1))
+                .allMatch(block -> block.contains("SET 'execution.runtime-mode'"), "sets the mode");
+        for (String block : blocks) {
             String script =
                     block.replace("localhost:9123", stack.servers().address())
                             .replace("file:///tmp/lakeseam", "file://" + files);

@@ -1,12 +1,16 @@
 package io.lakeseam.flink.sql;
 
+import static io.lakeseam.flink.common.Failures.refuse;
+
 import io.lakeseam.flink.common.PartitionNames;
+import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableLocation;
 import io.lakeseam.flink.common.TableName;
 import io.lakeseam.flink.context.TableHandle;
 import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.PaimonOptions;
 import io.lakeseam.flink.source.SeamsInput;
 import io.lakeseam.flink.source.SourceOptions;
 import java.util.ArrayList;
@@ -29,6 +33,7 @@ import org.apache.flink.table.connector.source.InputFormatProvider;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
+import org.apache.flink.table.factories.FactoryUtil;
 
 /**
  * Describes a catalog's tables, and makes their sources and sinks. It adds the catalog's options
@@ -39,6 +44,12 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
     private static final String SEAMS = "$seams";
     private static final List<String> SYSTEM_COLUMNS =
             List.of("__bucket", "__offset", "__timestamp");
+
+    /**
+     * Flink ignores this option. It tells a description that CREATE TABLE LIKE copied from a
+     * declaration that a user wrote.
+     */
+    private static final String DESCRIBED = FactoryUtil.PROPERTY_VERSION.key();
 
     private final StoreAddress address;
     private final Map<String, String> catalogOptions;
@@ -68,6 +79,8 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                         Map.of(
                                 "connector",
                                 LakeseamTableFactory.IDENTIFIER,
+                                DESCRIBED,
+                                "1",
                                 TableOptions.TABLE.key(),
                                 stored(path).toString()));
         if (is(path.getObjectName(), SEAMS)) {
@@ -105,6 +118,34 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                 .build();
     }
 
+    /** The options to store with a new Paimon table. */
+    static Map<String, String> storedOptions(ObjectPath path, Map<String, String> given) {
+        Map<String, String> options = new TreeMap<>(given);
+        if (options.remove(DESCRIBED) != null
+                && options.remove("connector", LakeseamTableFactory.IDENTIFIER)) {
+            // These name the table whose description was copied.
+            options.keySet()
+                    .removeAll(
+                            List.of(
+                                    TableOptions.TABLE.key(),
+                                    TableOptions.BOOTSTRAP_SERVERS.key(),
+                                    TableOptions.PAIMON_PREFIX + "warehouse"));
+        }
+        if (options.containsKey("connector")) {
+            throw refuse(
+                    "Cannot create %s: this catalog keeps only Paimon tables, and no declarations with a 'connector'. Use CREATE TEMPORARY TABLE, or remove that option.",
+                    path);
+        }
+        for (String key : options.keySet()) {
+            if (!PaimonOptions.isTableOption(key) && !PaimonOptions.isConnectorOption(key)) {
+                throw refuse(
+                        "Cannot create %s: '%s' is no option of a Paimon table.%s",
+                        path, key, Spelling.suggest(key, PaimonOptions.tableOptions()));
+            }
+        }
+        return options;
+    }
+
     /** A Fluss table's live partitions, or a Paimon table's. */
     List<Map<String, String>> partitions(ObjectPath path) {
         try (TableHandle handle = handle(path)) {
@@ -133,7 +174,7 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
         Map<String, String> options = complete(context, declared);
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
         if (is(path.getObjectName(), SEAMS)) {
-            options.remove("connector");
+            options.keySet().removeAll(List.of("connector", DESCRIBED));
             return new Seams(TableOptions.locate(options, List.of()));
         }
         if (is(path.getObjectName(), LAKE)) {

@@ -3,15 +3,11 @@ package io.lakeseam.flink.sql;
 import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableName;
-import io.lakeseam.flink.context.TableOptions;
 import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.paimon.PaimonCatalog;
-import io.lakeseam.flink.paimon.PaimonOptions;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -194,28 +190,8 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
                     (RowType) schema.toPhysicalRowDataType().getLogicalType(),
                     schema.getPrimaryKey().map(key -> key.getColumns()).orElse(List.of()),
                     resolved.getPartitionKeys(),
-                    storedOptions(path, table.getOptions()));
+                    CatalogTables.storedOptions(path, table.getOptions()));
         }
-    }
-
-    private static Map<String, String> storedOptions(ObjectPath path, Map<String, String> given) {
-        Map<String, String> options = new HashMap<>(given);
-        if (options.remove("connector", LakeseamTableFactory.IDENTIFIER)) {
-            // CREATE TABLE LIKE copies these, and they name the other table.
-            options.keySet()
-                    .removeAll(
-                            List.of(
-                                    TableOptions.TABLE.key(),
-                                    TableOptions.PAIMON_PREFIX + "warehouse"));
-        }
-        for (String key : options.keySet()) {
-            if (!PaimonOptions.isTableOption(key) && !PaimonOptions.isConnectorOption(key)) {
-                throw refuse(
-                        "Cannot create %s: '%s' is no option of a Paimon table.%s For a table of a connector, use CREATE TEMPORARY TABLE.",
-                        path, key, Spelling.suggest(key, PaimonOptions.tableOptions()));
-            }
-        }
-        return options;
     }
 
     @Override
