@@ -3,11 +3,13 @@ package io.lakeseam.e2e.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.flink.util.ExceptionUtils;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.junit.jupiter.api.Test;
@@ -71,6 +73,18 @@ class SavepointTest extends StackTest {
     }
 
     @Test
+    void stopsWhenAPendingFileHasBeenDeleted() throws Exception {
+        kind = Kind.APPEND;
+        WriteJob first = job().option("write-only", "true").start(1).emit(100);
+        String savepoint = first.savepoint();
+        first.cancel();
+        first.table().fileIO().delete(new Path(first.table().location(), "bucket-0"), true);
+
+        offered(job().from(savepoint, 100).start(1), "have been deleted");
+        assertThat(PaimonRows.snapshots(first.table())).isEmpty();
+    }
+
+    @Test
     void stopsAtAnOlderSavepointUntilItIsAccepted() throws Exception {
         kind = Kind.DEDUPLICATE;
         WriteJob first = job().start(2).emit(100);
@@ -111,6 +125,17 @@ class SavepointTest extends StackTest {
         // Restoring the loser must not turn its commit into a silent drop.
         offered(job().from(pending, 200).start(2), "written twice");
         later.finish();
+    }
+
+    @Test
+    void doesNotTakeATwinsCommitOfTheSameCheckpointForItsOwn() throws Exception {
+        String savepoint = job().start(2).emit(100).stop(false);
+        WriteJob loser = job().from(savepoint, 200).start(2).settle();
+        String pending = loser.savepoint();
+        loser.cancel();
+        job().from(savepoint, 150).start(2).settle().commit().cancel();
+
+        offered(job().from(pending, 200).start(2), "another job");
     }
 
     @ParameterizedTest
