@@ -36,6 +36,9 @@ final class StandaloneCluster implements AutoCloseable {
             Pattern.compile(
                     ".*/(org/apache/flink/flink-(?![^/]*test)[^/]*|com/esotericsoftware/.*|com/twitter/.*|org/objenesis/.*|org/snakeyaml/.*|org/javassist/.*|org/lz4/.*|org/xerial/snappy/.*|commons-(cli|io|collections)/.*|org/apache/commons/commons-(lang3|text|math3|compress)|org/slf4j/slf4j-api|org/apache/logging/log4j/.*|com/google/code/findbugs/.*|tools/profiler/.*)/[^/]+/[^/]+(?<!-tests)\\.jar");
 
+    private static final String JAVA_HOME =
+            System.getProperty("lakeseam.cluster.java", System.getProperty("java.home"));
+
     private final Path home;
     private final String classPath;
     private final int restPort = freePort();
@@ -212,7 +215,7 @@ final class StandaloneCluster implements AutoCloseable {
         List<String> line =
                 new ArrayList<>(
                         List.of(
-                                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                                Path.of(JAVA_HOME, "bin", "java").toString(),
                                 "-Xmx768m",
                                 "-XX:TieredStopAtLevel=1",
                                 "-XX:+UseSerialGC",
