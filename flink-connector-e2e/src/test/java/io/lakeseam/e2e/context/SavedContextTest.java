@@ -113,10 +113,18 @@ class SavedContextTest extends StackTest {
             table.put(1, version).live().snapshotKv();
         }
         await().until(() -> check(unretained).getField(0).equals(false));
+        long id =
+                ReadContexts.load(unretained)
+                        .partitions()
+                        .get(0)
+                        .buckets()
+                        .get(0)
+                        .kvSnapshotId()
+                        .orElseThrow();
         assertRefused(
                 () -> sql.rows("SELECT * FROM " + at(table, unretained)),
                 table.name(),
-                "KV snapshot 0 has expired");
+                "KV snapshot " + id + " has expired");
         assertThat(sql.rows("SELECT * FROM " + at(table, retained))).containsExactly(Row.of(1, 2));
     }
 

@@ -153,7 +153,8 @@ class ServerFaultsTest extends StackTest {
 
     @Test
     void aServerThatStaysDownIsAnErrorWithinTheDeadline() throws Exception {
-        Model table = fill(fluss(log().buckets(2)), 2);
+        // Without a bucket key, all rows could lie on the server that stays up.
+        Model table = fill(fluss(log().buckets(2, "id")), 2);
         String file = newFile();
         ReadContexts.save(ReadContexts.capture(table.name(), stack.fluss()), file);
         stack.servers().stopTabletServer(1);

@@ -103,6 +103,9 @@ enum Fault {
                                                                                         !armed
                                                                                                 .get())
                                                                         .get());
+                                // A task learns that its writer has failed at its next bundle or
+                                // barrier.
+                                job.trigger();
                             }));
 
     private final ThrowingConsumer<WriteJob, Exception> action;
