@@ -36,22 +36,33 @@ class ReleasedStateTest {
     }
 
     private static byte[] released(String name) throws IOException {
+        return released(1, name);
+    }
+
+    private static byte[] released(int version, String name) throws IOException {
         try (InputStream in =
-                ReleasedStateTest.class.getResourceAsStream("/released/v1/" + name + ".bin")) {
+                ReleasedStateTest.class.getResourceAsStream(
+                        "/released/v" + version + "/" + name + ".bin")) {
             return in.readAllBytes();
         }
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("serializers")
-    <T> void readsVersion1AndRefusesALaterOne(String name, SimpleVersionedSerializer<T> serializer)
-            throws IOException {
-        assertThat(serializer.serialize(serializer.deserialize(1, released(name))))
-                .isEqualTo(released(name));
+    <T> void readsEachVersionAndRefusesALaterOne(
+            String name, SimpleVersionedSerializer<T> serializer) throws IOException {
+        int newest = serializer.getVersion();
+        for (int version = 1; version <= newest; version++) {
+            assertThat(
+                            serializer.serialize(
+                                    serializer.deserialize(version, released(version, name))))
+                    .as("read from version %d", version)
+                    .isEqualTo(released(newest, name));
+        }
         assertThatThrownBy(
                         () -> serializer.deserialize(serializer.getVersion() + 1, released(name)))
                 .isInstanceOf(LakeseamException.class)
-                .hasMessageContaining("version 2");
+                .hasMessageContaining("version " + (newest + 1));
     }
 
     @Test

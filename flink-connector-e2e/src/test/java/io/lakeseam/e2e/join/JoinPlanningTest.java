@@ -293,4 +293,31 @@ class JoinPlanningTest extends StackTest {
                         .mapToObj(k -> Row.join(lefts.get(k), Row.project(rights.get(k), values)))
                         .collect(toList()));
     }
+
+    @Test
+    void aSidesMemoryBoundsItsHashTable() throws Exception {
+        String small = filled(plain(1), 2000);
+        String large = filled(plain(1), 4000);
+        for (String side : List.of("left", "right")) {
+            assertThat(
+                            sql.rows(
+                                    "SELECT * FROM "
+                                            + declare(
+                                                    "k INT",
+                                                    small,
+                                                    large,
+                                                    side + ".join.memory",
+                                                    "1kb")))
+                    .hasSize(2000);
+            assertThat(sql.metric("bytesSpilled") > 0)
+                    .as("spills with little memory on the %s", side)
+                    .isEqualTo(side.equals("left"));
+        }
+        assertRefused(
+                () ->
+                        sql.rows(
+                                "SELECT * FROM "
+                                        + declare("k INT", small, large, "left.join.type", "left")),
+                "'left.join.type'");
+    }
 }

@@ -39,8 +39,7 @@ class DecoderPropertyTest extends StackTest {
                         .filter(type -> !type.matches("TIMESTAMP.*\\(9\\)"))
                         .map(type -> random.oneIn(4) ? type + " NOT NULL" : type)
                         .collect(toList());
-        // Paimon writes version 2 pages only when asked, and then reads them itself.
-        boolean decoded = seed % 8 != 7;
+        boolean version2 = seed % 4 == 3;
         TableShape shape =
                 TableShape.of("k INT, id BIGINT NOT NULL, " + RandomRows.columns(types))
                         .option(
@@ -51,14 +50,14 @@ class DecoderPropertyTest extends StackTest {
                         .option("parquet.page.size", random.pick("900", "1000000"))
                         .option("parquet.page.row.count.limit", random.pick("300", "20000"))
                         .option("parquet.dictionary.page.size", random.pick("600", "1000000"));
-        String name = paimon(decoded ? shape : shape.option("parquet.writer.version", "v2"));
+        String name = paimon(version2 ? shape.option("parquet.writer.version", "v2") : shape);
         FileStoreTable table = stack.warehouse().table(name);
         List<Row> rows = random.patterned(shape.rowType());
         PaimonRows.write(
                 seed % 2 == 0 ? table.copy(map("file.format", ColumnarFormat.IDENTIFIER)) : table,
                 rows);
 
-        assertThat(isDecoded(table)).isEqualTo(decoded);
+        assertThat(isDecoded(table)).isTrue();
         String all = "SELECT * FROM lake.shop." + name;
         assertSameRows(sql.rows(all), rows);
         // The filter skips pages and row groups before, between and after two ranges.

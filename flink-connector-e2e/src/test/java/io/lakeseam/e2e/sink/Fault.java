@@ -103,9 +103,6 @@ enum Fault {
                                                                                         !armed
                                                                                                 .get())
                                                                         .get());
-                                // A task learns that its writer has failed at its next bundle or
-                                // barrier.
-                                job.trigger();
                             }));
 
     private final ThrowingConsumer<WriteJob, Exception> action;
@@ -156,7 +153,9 @@ enum Fault {
     }
 
     static Predicate<Snapshot> marker() {
-        return snapshot -> snapshot.properties().containsKey("lakeseam.recovered");
+        return snapshot ->
+                snapshot.properties() != null
+                        && snapshot.properties().containsKey("lakeseam.recovered");
     }
 
     /** Crashes once at each of these snapshots, in turn. */

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.sink;
 
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
@@ -148,5 +149,30 @@ class RefusalsTest extends StackTest {
 
         assertRefused(env::execute, name, "column 'p'", "INT");
         assertSameRows(stored(name), List.of());
+    }
+
+    @Test
+    void theUpsertMaterializerBehindAnotherOperator() throws Exception {
+        String summing =
+                paimon(
+                        TableShape.of("k INT NOT NULL, v INT, t TIMESTAMP(3)")
+                                .key("k")
+                                .buckets(1)
+                                .options(
+                                        map(
+                                                "merge-engine",
+                                                "aggregation",
+                                                "fields.v.aggregate-function",
+                                                "sum")));
+        Model source =
+                fluss(
+                        TableShape.of("id INT NOT NULL, k INT NOT NULL, v INT, t TIMESTAMP(3)")
+                                .key("id"));
+        Sql stream = streaming("execution.checkpointing.interval", "1s");
+        stream.execute("CREATE TEMPORARY TABLE timed (WATERMARK FOR t AS t) LIKE " + source);
+        assertRefused(
+                () -> stream.execute("INSERT INTO lake.shop.%s SELECT k, v, t FROM timed", summing),
+                summing,
+                "upsert-materialize");
     }
 }

@@ -6,8 +6,11 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
+import java.io.DataInputStream;
+import java.net.URI;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.apache.flink.runtime.checkpoint.Checkpoints;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.table.FileStoreTable;
@@ -162,5 +165,30 @@ class SavepointTest extends StackTest {
         }
         String checkpoint = offered(job().from(savepoint, 200).start(2), "have expired");
         job().option(ACCEPT, checkpoint).from(savepoint, 200).start(2).finish();
+    }
+
+    @Test
+    void stopsWhenAnotherUserHasCommittedItsPendingFiles() throws Exception {
+        kind = Kind.APPEND;
+        WriteJob first = job().option("write-only", "true").start(1).emit(100).commit().emit(100);
+        String savepoint = first.savepoint();
+        first.cancel();
+        long checkpoint;
+        try (DataInputStream in =
+                new DataInputStream(URI.create(savepoint + "/_metadata").toURL().openStream())) {
+            checkpoint =
+                    Checkpoints.loadCheckpointMetadata(in, getClass().getClassLoader(), savepoint)
+                            .getCheckpointId();
+        }
+        job().option("write-only", "true")
+                .option(ACCEPT, Long.toString(checkpoint))
+                .from(savepoint, 200)
+                .start(1)
+                .finish();
+
+        WriteJob again = job().option("write-only", "true").from(savepoint, 200);
+        again.script.ending = Integer.MAX_VALUE;
+        offered(again.start(1), "in the table already");
+        first.assertExact();
     }
 }

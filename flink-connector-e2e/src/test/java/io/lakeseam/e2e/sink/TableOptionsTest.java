@@ -234,4 +234,15 @@ class TableOptionsTest extends StackTest {
                 Rows.apply(PaimonRows.changelog(stack.warehouse().table(name))),
                 Kind.SUMMING.after(200));
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "-1"})
+    void aFullCompactionChangelogWithNoDeltaCommits(String commits) throws Exception {
+        String name =
+                paimon(
+                        keyed().option("changelog-producer", "full-compaction")
+                                .option("full-compaction.delta-commits", commits));
+        insert(name, "auto", "VALUES (1, 1)");
+        assertSameRows(PaimonRows.changelog(stack.warehouse().table(name)), List.of(Row.of(1, 1)));
+    }
 }

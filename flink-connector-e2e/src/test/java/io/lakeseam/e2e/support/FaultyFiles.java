@@ -12,6 +12,7 @@ import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileIOLoader;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
+import org.apache.paimon.fs.SeekableInputStream;
 import org.apache.paimon.fs.local.LocalFileIO;
 
 /**
@@ -26,6 +27,7 @@ public final class FaultyFiles extends LocalFileIO {
     private static volatile Hook<Snapshot> beforeCommit = NONE;
     private static volatile Hook<Snapshot> afterCommit = NONE;
     private static volatile Hook<String> beforeWrite = name -> {};
+    private static volatile Hook<String> beforeRead = name -> {};
 
     /** The options that reach a warehouse through this file system. */
     public static Map<String, String> options(Warehouse warehouse) {
@@ -56,7 +58,13 @@ public final class FaultyFiles extends LocalFileIO {
         beforeWrite = hook;
     }
 
+    /** The hook gets the name of each file that is about to be opened for reading. */
+    public static void beforeRead(Hook<String> hook) {
+        beforeRead = hook;
+    }
+
     public static void reset() {
+        beforeRead = name -> {};
         beforeCommit = NONE;
         afterCommit = NONE;
         beforeWrite = name -> {};
@@ -73,6 +81,12 @@ public final class FaultyFiles extends LocalFileIO {
     public PositionOutputStream newOutputStream(Path path, boolean overwrite) throws IOException {
         beforeWrite.at(path.getName());
         return super.newOutputStream(path, overwrite);
+    }
+
+    @Override
+    public SeekableInputStream newInputStream(Path path) throws IOException {
+        beforeRead.at(path.getName());
+        return super.newInputStream(path);
     }
 
     @Override

@@ -3,26 +3,39 @@ package io.lakeseam.e2e.support;
 import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.codegen.CodeGenUtils;
+import org.apache.paimon.codegen.RecordComparator;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.FlinkRowData;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.flink.LogicalTypeConversion;
+import org.apache.paimon.index.HashBucketAssigner;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.shade.guava30.com.google.common.cache.Cache;
+import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.RowKeyExtractor;
+import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.ScanMode;
 import org.apache.paimon.table.source.Split;
+import org.apache.paimon.table.source.TableRead;
+import org.apache.paimon.types.RowType;
 
 /** Reads, writes and compacts a table with Paimon's own code. */
 public final class PaimonRows {
@@ -51,12 +64,52 @@ public final class PaimonRows {
         return rows;
     }
 
+    /**
+     * What Paimon's reader leaves of a table under a filter. That may include rows which do not
+     * match.
+     */
+    public static List<Row> read(FileStoreTable table, Predicate filter) throws IOException {
+        return read(table, filter, table.rowType().getFieldCount());
+    }
+
+    /** As above, for only the first columns. */
+    public static List<Row> read(FileStoreTable table, Predicate filter, int columns)
+            throws IOException {
+        ReadBuilder builder =
+                table.newReadBuilder()
+                        .withFilter(filter)
+                        .withProjection(IntStream.range(0, columns).toArray());
+        return read(builder.readType(), builder.newRead(), builder.newScan().plan().splits(), true);
+    }
+
+    /**
+     * Paimon caches comparators without their direction, so as an oracle it must start without
+     * another table's.
+     */
+    public static void forgetComparators() throws ReflectiveOperationException {
+        Field cache = CodeGenUtils.class.getDeclaredField("COMPILED_CLASS_CACHE");
+        cache.setAccessible(true);
+        Map<?, ?> classes = ((Cache<?, ?>) cache.get(null)).asMap();
+        for (Object key : classes.keySet()) {
+            Field kind = key.getClass().getDeclaredField("classType");
+            kind.setAccessible(true);
+            if (kind.get(key) == RecordComparator.class) {
+                classes.remove(key);
+            }
+        }
+    }
+
     private static List<Row> read(FileStoreTable table, List<Split> splits, boolean asInserts)
             throws IOException {
-        Rows converter = new Rows(LogicalTypeConversion.toLogicalType(table.rowType()));
+        return read(table.rowType(), table.newRead(), splits, asInserts);
+    }
+
+    private static List<Row> read(
+            RowType type, TableRead reader, List<Split> splits, boolean asInserts)
+            throws IOException {
+        Rows converter = new Rows(LogicalTypeConversion.toLogicalType(type));
         List<Row> rows = new ArrayList<>();
-        table.newRead()
-                .createReader(splits)
+        reader.createReader(splits)
                 .forEachRemaining(row -> rows.add(converter.plain(new FlinkRowData(row))));
         if (asInserts) {
             rows.forEach(row -> row.setKind(RowKind.INSERT));
@@ -74,14 +127,34 @@ public final class PaimonRows {
                 .collect(toList());
     }
 
-    /** One commit, for a table with fixed buckets or none. */
+    /** One commit. */
     public static void write(FileStoreTable table, List<Row> rows) throws Exception {
         Rows converter = new Rows(LogicalTypeConversion.toLogicalType(table.rowType()));
         commit(
                 table,
                 write -> {
+                    RowKeyExtractor keys = table.createRowKeyExtractor();
+                    HashBucketAssigner buckets =
+                            new HashBucketAssigner(
+                                    table.snapshotManager(),
+                                    "test",
+                                    table.store().newIndexFileHandler(),
+                                    1,
+                                    1,
+                                    0,
+                                    table.coreOptions().dynamicBucketTargetRowNum(),
+                                    -1);
                     for (Row row : rows) {
-                        write.write(new FlinkRowWrapper(converter.internal(row)));
+                        InternalRow wrapped = new FlinkRowWrapper(converter.internal(row));
+                        if (table.bucketMode() == BucketMode.HASH_DYNAMIC) {
+                            keys.setRecord(wrapped);
+                            write.write(
+                                    wrapped,
+                                    buckets.assign(
+                                            keys.partition(), keys.trimmedPrimaryKey().hashCode()));
+                        } else {
+                            write.write(wrapped);
+                        }
                     }
                 });
     }

@@ -79,10 +79,17 @@ public final class RandomRows {
                     "\uD83D\uDE00");
 
     private final Random random;
+    private boolean before1970;
 
     public RandomRows(long seed) {
         // The first draws of close seeds are alike.
         this.random = new Random(new SplittableRandom(seed).nextLong());
+    }
+
+    /** Lets timestamps lie before 1970, which not every writer can store. */
+    public RandomRows withEarlyTimes() {
+        before1970 = true;
+        return this;
     }
 
     public int below(int bound) {
@@ -255,7 +262,9 @@ public final class RandomRows {
 
     private Instant instant(int precision) {
         int unit = (int) Math.pow(10, 9 - precision);
-        return Instant.ofEpochSecond(below(2_000_000_000), below(1_000_000_000) / unit * unit);
+        return Instant.ofEpochSecond(
+                below(2_000_000_000) - (before1970 ? 500_000_000 : 0),
+                below(1_000_000_000) / unit * unit);
     }
 
     private String letters(int length) {

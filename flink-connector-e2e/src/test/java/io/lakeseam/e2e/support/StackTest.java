@@ -9,6 +9,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.sink.LakeseamSink;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -19,8 +20,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
+import org.apache.paimon.flink.LogicalTypeConversion;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.PreInterruptCallback;
@@ -103,6 +108,52 @@ public abstract class StackTest {
         String name = newName();
         stack.warehouse().create(name, shape);
         return name;
+    }
+
+    /** Makes a Paimon table, and has Paimon write each list of rows as one commit. */
+    @SafeVarargs
+    protected final String paimon(TableShape shape, List<Row>... commits) throws Exception {
+        String name = paimon(shape);
+        for (List<Row> rows : commits) {
+            PaimonRows.write(stack.warehouse().table(name), rows);
+        }
+        return name;
+    }
+
+    /** Writes rows with Lakeseam's sink, in a batch job. */
+    protected final void sink(String name, List<Row> rows, String... options) throws Exception {
+        RowType type = LogicalTypeConversion.toLogicalType(stack.warehouse().table(name).rowType());
+        StreamExecutionEnvironment env =
+                stack.flink().environment(map("execution.runtime-mode", "BATCH"));
+        env.fromData(
+                        rows.stream().map(new Rows(type)::internal).collect(toList()),
+                        InternalTypeInfo.of(type))
+                .setParallelism(1)
+                .sinkTo(
+                        LakeseamSink.builder()
+                                .table("shop." + name)
+                                .warehouse(stack.warehouse().path())
+                                .options(map(options))
+                                .build())
+                .setParallelism(1);
+        env.execute();
+    }
+
+    /** Checks that a query of a Paimon table gives these rows on either engine. */
+    protected final void assertSelects(
+            String columns, String name, String clause, List<Row> expected) throws Exception {
+        for (String engine : List.of("auto", "sdk")) {
+            assertSameRows(
+                    sql.rows(
+                            "SELECT "
+                                    + columns
+                                    + " FROM lake.shop."
+                                    + name
+                                    + hint("scan.engine", engine)
+                                    + " "
+                                    + clause),
+                    expected);
+        }
     }
 
     /** A Paimon table's rows, as Paimon's own reader gives them. */

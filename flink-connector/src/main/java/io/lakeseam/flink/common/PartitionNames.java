@@ -1,6 +1,7 @@
 package io.lakeseam.flink.common;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static org.apache.flink.util.Preconditions.checkArgument;
 
 import java.io.Serializable;
 import java.time.DateTimeException;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
@@ -33,6 +35,8 @@ import org.apache.flink.util.StringUtils;
 @Internal
 public final class PartitionNames {
     private static final String NULL = "__DEFAULT_PARTITION__";
+    private static final Set<String> TRUE = Set.of("t", "true", "y", "yes", "1");
+    private static final Set<String> FALSE = Set.of("f", "false", "n", "no", "0");
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("HH-mm-ss_SSS", Locale.ROOT);
     private static final DateTimeFormatter DATE =
@@ -74,14 +78,30 @@ public final class PartitionNames {
             return Optional.empty();
         }
         GenericRowData values = new GenericRowData(parts.size());
-        try {
-            for (int i = 0; i < parts.size(); i++) {
-                values.setField(i, parse(parts.get(i), type.getTypeAt(i)));
+        for (int i = 0; i < parts.size(); i++) {
+            Optional<Object> value = value(parts.get(i), type.getTypeAt(i));
+            if (value.isEmpty()) {
+                return Optional.empty();
             }
+            values.setField(i, value.get());
+        }
+        return Optional.of(values);
+    }
+
+    private static Optional<Object> value(String text, LogicalType type) {
+        try {
+            return Optional.of(parse(text, type));
         } catch (IllegalArgumentException | DateTimeException | IndexOutOfBoundsException e) {
             return Optional.empty();
         }
-        return Optional.of(values);
+    }
+
+    /**
+     * A value as a partition's name spells it, such as {@code true} for {@code yes}. Text that is
+     * no value of the type stays as it is.
+     */
+    public static String respell(String text, LogicalType type) {
+        return value(text, type).map(value -> format(value, type)).orElse(text);
     }
 
     /** The filter for the partitions that have these values, each spelt as in a name. */
@@ -94,15 +114,13 @@ public final class PartitionNames {
                                 "%s has no partition column '%s'. Its partition columns are %s.",
                                 table, column, type.getFieldNames());
                     }
-                    RowType one = RowTypes.select(type, List.of(column));
+                    LogicalType columnType = RowTypes.field(type, column).getType();
                     Serializable literal =
-                            values(text, one)
-                                    .map(row -> literal(((GenericRowData) row).getField(0)))
-                                    .orElse(null);
+                            value(text, columnType).map(PartitionNames::literal).orElse(null);
                     if (literal == null) {
                         throw refuse(
                                 "Cannot select the partitions of %s by %s = '%s': that is no %s, or the type cannot be compared exactly.",
-                                table, column, text, one.getTypeAt(0));
+                                table, column, text, columnType);
                     }
                     tests.add(Filter.of(Filter.Op.IN, column, List.of(literal)));
                 });
@@ -151,7 +169,7 @@ public final class PartitionNames {
             case VARCHAR:
                 return StringData.fromString(text);
             case BOOLEAN:
-                return Boolean.parseBoolean(text);
+                return parseBoolean(text);
             case BINARY:
             case VARBINARY:
                 return StringUtils.hexStringToByte(text);
@@ -177,5 +195,12 @@ public final class PartitionNames {
             default:
                 throw new IllegalArgumentException("Fluss has no partitions of type " + type);
         }
+    }
+
+    /** Paimon's spellings, in any letter case. */
+    private static boolean parseBoolean(String text) {
+        String lower = text.toLowerCase(Locale.ROOT);
+        checkArgument(TRUE.contains(lower) || FALSE.contains(lower), "%s is no boolean", text);
+        return TRUE.contains(lower);
     }
 }

@@ -10,7 +10,6 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.MemorySegment;
 import org.apache.flink.core.memory.MemorySegmentFactory;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
 
 /** Binary rows, end to end in one array. It is how rows are held, spilled and shipped. */
@@ -120,7 +119,7 @@ public final class RowPage implements RowBatch {
     }
 
     @Override
-    public RowData row(int index) {
+    public BinaryRowData row(int index) {
         BinaryRowData row = view;
         if (row == null) {
             row = new BinaryRowData(arity);

@@ -11,8 +11,8 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
 
 /**
- * Writes one kind of checkpointed state in an explicit format, and refuses versions it does not
- * know.
+ * Writes one kind of checkpointed state in an explicit format. It reads every version up to its
+ * own, and refuses later ones.
  */
 @Internal
 public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T> {
@@ -26,7 +26,10 @@ public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T>
 
     protected abstract void write(T value, DataOutputView out) throws IOException;
 
-    protected abstract T read(DataInputView in) throws IOException;
+    /**
+     * @param stored the version that the value was written in
+     */
+    protected abstract T read(int stored, DataInputView in) throws IOException;
 
     @Override
     public final int getVersion() {
@@ -42,11 +45,11 @@ public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T>
 
     @Override
     public final T deserialize(int stored, byte[] bytes) throws IOException {
-        if (stored != version) {
+        if (stored < 1 || stored > version) {
             throw refuse(
-                    "Cannot restore %s of version %d: this release of Lakeseam reads version %d. Restore with the release that wrote it, or a later one.",
+                    "Cannot restore %s of version %d: this release of Lakeseam reads up to version %d. Restore with the release that wrote it, or a later one.",
                     what, stored, version);
         }
-        return read(new DataInputDeserializer(bytes));
+        return read(stored, new DataInputDeserializer(bytes));
     }
 }

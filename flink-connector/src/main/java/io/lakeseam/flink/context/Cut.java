@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.PartitionNames;
+import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.KvBaselines;
 import io.lakeseam.flink.fluss.LogOffsets;
@@ -133,14 +134,22 @@ public final class Cut {
     /**
      * A context to keep, limited to the partitions that match one of the specs, if any is given.
      */
-    ReadContext scoped(TableHandle handle, List<Map<String, String>> specs) {
+    ReadContext scoped(TableHandle handle, List<Map<String, String>> given) {
         List<String> key = table.layout().partitionKey();
-        for (Map<String, String> spec : specs) {
+        List<Map<String, String>> specs = new ArrayList<>();
+        for (Map<String, String> spec : given) {
             if (spec.isEmpty() || !key.containsAll(spec.keySet())) {
                 throw refuse(
                         "Cannot freeze %s for the partition %s: its partition columns are %s. Give values for one or more of those.",
                         table.name(), spec, key);
             }
+            Map<String, String> respelt = new HashMap<>(spec);
+            respelt.replaceAll(
+                    (column, text) ->
+                            PartitionNames.respell(
+                                    text,
+                                    RowTypes.field(table.layout().rowType(), column).getType()));
+            specs.add(respelt);
         }
         Scope wanted = new Scope(specs, List.of());
         List<String> inside = select(name -> wanted.contains(key, PartitionNames.parts(name)));

@@ -82,6 +82,12 @@ public final class TableOptions {
                                 "%s has the unknown option '%s'.%s",
                                 name, key, Spelling.suggest(key, known));
                     }
+                    if (options.containsKey(BOOTSTRAP_SERVERS.key())
+                            && key.equals("scan.partitions")) {
+                        throw refuse(
+                                "%s is a Fluss table, which takes no '%s'. Select its partitions with WHERE.",
+                                name, key);
+                    }
                     if (PaimonTable.OTHER_SCANS.contains(key)) {
                         throw refuse(
                                 "%s has the option '%s', but Lakeseam reads only whole snapshots. Choose one with scan.snapshot-id or scan.tag-name, or use the 'paimon' connector.",

@@ -69,6 +69,13 @@ public final class JoinOptions {
                         own.put(key.substring(prefix.length()), value);
                     }
                 });
+        for (ConfigOption<?> option : ALL) {
+            if (own.containsKey(option.key()) && !option.equals(MEMORY)) {
+                throw refuse(
+                        "A join has the option '%s%s', which is not one of a single side. Write it as '%2$s'.",
+                        prefix, option.key());
+            }
+        }
         // A side that names a warehouse and no servers is a Paimon table, whatever the other is.
         boolean paimon =
                 own.containsKey("paimon.warehouse")

@@ -111,13 +111,14 @@ final class JoinPlanner implements SplitPlanner<JoinSplit> {
             List<BucketWork> b = rightGroups.getOrDefault(group, List.of());
             if ((!a.isEmpty() && (!b.isEmpty() || tables.type().givesUnmatched(Side.LEFT)))
                     || (!b.isEmpty() && tables.type().givesUnmatched(Side.RIGHT))) {
+                Side build = rows(a) < rows(b) ? Side.LEFT : Side.RIGHT;
                 splits.add(
                         new JoinSplit(
                                 (partition.isEmpty() ? "" : partition + "/") + "group-" + group,
                                 a,
                                 b,
-                                rows(a) < rows(b) ? Side.LEFT : Side.RIGHT,
-                                tables.memory(),
+                                build,
+                                tables.memory(build),
                                 0));
             }
         }

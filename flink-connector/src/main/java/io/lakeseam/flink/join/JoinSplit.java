@@ -75,12 +75,12 @@ public final class JoinSplit implements PulledSplit {
     }
 
     /**
-     * Version 1: the id, each side's works, whether the left is built, the memory budget and the
-     * rows emitted.
+     * The id, each side's works, whether the left is built, the memory budget and the rows emitted.
+     * Version 2 adds a flag to each lake part.
      */
     public static final class Serializer extends StateSerializer<JoinSplit> {
         public Serializer() {
-            super("a join split", 1);
+            super("a join split", 2);
         }
 
         @Override
@@ -98,20 +98,24 @@ public final class JoinSplit implements PulledSplit {
         }
 
         @Override
-        protected JoinSplit read(DataInputView in) throws IOException {
-            return new JoinSplit(
-                    in.readUTF(),
-                    readWorks(in),
-                    readWorks(in),
-                    in.readBoolean() ? Side.LEFT : Side.RIGHT,
-                    in.readLong(),
-                    in.readLong());
+        protected JoinSplit read(int stored, DataInputView in) throws IOException {
+            String id = in.readUTF();
+            List<BucketWork> left = readWorks(stored, in);
+            List<BucketWork> right = readWorks(stored, in);
+            Side build = in.readBoolean() ? Side.LEFT : Side.RIGHT;
+            long memory = in.readLong();
+            long emitted = in.readLong();
+            if (stored == 1 && emitted > 0) {
+                left.replaceAll(work -> work.begunWithSkips(part -> true));
+                right.replaceAll(work -> work.begunWithSkips(part -> true));
+            }
+            return new JoinSplit(id, left, right, build, memory, emitted);
         }
 
-        private static List<BucketWork> readWorks(DataInputView in) throws IOException {
+        private static List<BucketWork> readWorks(int stored, DataInputView in) throws IOException {
             List<BucketWork> works = new ArrayList<>();
             for (int count = in.readInt(); count > 0; count--) {
-                works.add(BucketWork.readFrom(in));
+                works.add(BucketWork.readFrom(stored, in));
             }
             return works;
         }

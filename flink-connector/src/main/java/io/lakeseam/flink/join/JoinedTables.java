@@ -9,6 +9,7 @@ import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableLocation;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.LakeBucket;
 import io.lakeseam.flink.source.ReadWindow;
 import io.lakeseam.flink.source.SourceOptions;
 import io.lakeseam.flink.source.SourceTable;
@@ -30,6 +31,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import org.slf4j.LoggerFactory;
 
 /** Two tables and their join keys, checked to be bucketed alike. */
 @Internal
@@ -41,7 +43,8 @@ public final class JoinedTables implements Serializable {
     private final String[] leftKeys;
     private final String[] rightKeys;
     private final JoinType type;
-    private final long memory;
+    private final long leftMemory;
+    private final long rightMemory;
 
     private JoinedTables(SourceTable left, SourceTable right, Map<String, String> options) {
         this.left = left;
@@ -50,7 +53,12 @@ public final class JoinedTables implements Serializable {
         this.rightKeys = keys(right, options.get(JoinOptions.RIGHT_KEYS.key()));
         String owner = "The join of " + left.location() + " and " + right.location();
         this.type = TableOptions.get(owner, options, JoinOptions.TYPE);
-        this.memory = TableOptions.get(owner, options, JoinOptions.MEMORY).getBytes();
+        this.leftMemory =
+                TableOptions.get(owner, JoinOptions.of(Side.LEFT, options), JoinOptions.MEMORY)
+                        .getBytes();
+        this.rightMemory =
+                TableOptions.get(owner, JoinOptions.of(Side.RIGHT, options), JoinOptions.MEMORY)
+                        .getBytes();
     }
 
     /**
@@ -106,8 +114,9 @@ public final class JoinedTables implements Serializable {
         return type;
     }
 
-    long memory() {
-        return memory;
+    /** The budget of a hash table of that side. */
+    long memory(Side build) {
+        return build.of(leftMemory, rightMemory);
     }
 
     public void checkColumns(RowType declared) {
@@ -177,6 +186,13 @@ public final class JoinedTables implements Serializable {
      * that.
      */
     int groups(Set<Integer> leftCounts, Set<Integer> rightCounts) {
+        if (leftCounts.contains(LakeBucket.UNHASHED) || rightCounts.contains(LakeBucket.UNHASHED)) {
+            LoggerFactory.getLogger(JoinedTables.class)
+                    .warn(
+                            "Joining {} in one split for each partition, because a bucket key's type has changed.",
+                            this);
+            return 1;
+        }
         int groups =
                 Stream.concat(leftCounts.stream(), rightCounts.stream())
                         .map(BigInteger::valueOf)

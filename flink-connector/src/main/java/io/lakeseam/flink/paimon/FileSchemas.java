@@ -34,6 +34,16 @@ final class FileSchemas {
                 .findFirst();
     }
 
+    /**
+     * Whether Parquet's filters find the column in a file. They take a dot in its name for a nested
+     * field.
+     */
+    boolean isFilterable(long schemaId, String column) {
+        return field(schemaId, table.rowType().getField(column).id())
+                .filter(field -> field.name().contains("."))
+                .isEmpty();
+    }
+
     boolean changedType(long schemaId, int fieldId) {
         return field(schemaId, fieldId)
                 .filter(

@@ -9,6 +9,9 @@ import org.apache.flink.table.data.RowData;
 /** What a snapshot holds for one bucket of one partition. */
 @Internal
 public final class LakeBucket {
+    /** The bucket count of rows that may lie in any bucket, whatever their key's hash. */
+    public static final int UNHASHED = 0;
+
     private final RowData partition;
     private final int bucket;
     private final int bucketCount;

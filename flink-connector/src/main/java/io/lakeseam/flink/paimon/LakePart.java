@@ -21,13 +21,25 @@ public final class LakePart {
     private final int group;
     private final boolean contends;
     private final boolean emits;
+    private final boolean begunWithSkips;
 
     LakePart(DataSplit files, boolean columnar, int group, boolean contends, boolean emits) {
+        this(files, columnar, group, contends, emits, false);
+    }
+
+    private LakePart(
+            DataSplit files,
+            boolean columnar,
+            int group,
+            boolean contends,
+            boolean emits,
+            boolean begunWithSkips) {
         this.files = files;
         this.columnar = columnar;
         this.group = group;
         this.contends = contends;
         this.emits = emits;
+        this.begunWithSkips = begunWithSkips;
     }
 
     DataSplit files() {
@@ -57,7 +69,19 @@ public final class LakePart {
     }
 
     public LakePart maskOnly() {
-        return new LakePart(files, columnar, group, contends, false);
+        return new LakePart(files, columnar, group, contends, false, begunWithSkips);
+    }
+
+    /**
+     * Marks a part whose rows were counted for a split of version 1. That release let Paimon skip
+     * pages in any file, so its count cannot be met again where that is not safe.
+     */
+    public LakePart begunWithSkips() {
+        return new LakePart(files, columnar, group, contends, emits, true);
+    }
+
+    boolean wasBegunWithSkips() {
+        return begunWithSkips;
     }
 
     /** Whether the file has rows that stand for deletions. The sdk engine drops those itself. */
@@ -79,23 +103,29 @@ public final class LakePart {
         out.writeInt(group);
         out.writeBoolean(contends);
         out.writeBoolean(emits);
+        out.writeBoolean(begunWithSkips);
         // Paimon's format has its own version, and reads its older ones.
         DataOutputSerializer split = new DataOutputSerializer(1024);
         files.serialize(split);
         Bytes.write(split.getCopyOfBuffer(), out);
     }
 
-    public static LakePart readFrom(DataInput in) throws IOException {
+    /**
+     * @param version that of the split which holds the part
+     */
+    public static LakePart readFrom(int version, DataInput in) throws IOException {
         boolean columnar = in.readBoolean();
         int group = in.readInt();
         boolean contends = in.readBoolean();
         boolean emits = in.readBoolean();
+        boolean begunWithSkips = version >= 2 && in.readBoolean();
         byte[] split = Bytes.read(in);
         return new LakePart(
                 DataSplit.deserialize(new DataInputDeserializer(split)),
                 columnar,
                 group,
                 contends,
-                emits);
+                emits,
+                begunWithSkips);
     }
 }

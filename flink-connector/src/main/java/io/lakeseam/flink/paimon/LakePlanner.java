@@ -3,13 +3,10 @@ package io.lakeseam.flink.paimon;
 import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.Engine;
-import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.Filter;
-import java.io.FileNotFoundException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -29,15 +26,11 @@ import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.mergetree.SortedRun;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
-import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
-import org.apache.paimon.table.source.snapshot.SnapshotReader;
 import org.apache.paimon.types.DataField;
 
-/**
- * Lists a snapshot's files for a scan, chooses each bucket's engine, and finds which files overlap.
- */
+/** Chooses the engine for each bucket of a snapshot, and finds which of its files overlap. */
 @Internal
 public final class LakePlanner {
     private final PaimonTable source;
@@ -47,7 +40,10 @@ public final class LakePlanner {
     private final RowType columns;
     private final Engine engine;
     private final @Nullable Predicate predicate;
-    private final boolean skipLevel0;
+    private final Filter filter;
+    private final TableHistory history;
+    private final SnapshotFiles listing;
+    private final boolean rehashed;
 
     /**
      * @param tiered whether this is a Fluss table's lake, whose seams say what must be read
@@ -61,50 +57,22 @@ public final class LakePlanner {
         this.columns = columns;
         this.engine = engine;
         this.predicate = PaimonFilters.toPredicate(filter, table.rowType());
-        // Fluss rewinds its seams to match only for deletion vectors.
-        this.skipLevel0 =
-                isKeyed()
-                        && (tiered
-                                ? options.deletionVectorsEnabled()
-                                : options.batchScanSkipLevel0());
+        this.filter = filter;
+        this.history =
+                source.call(
+                        "load the schemas of " + source.name(),
+                        () -> new TableHistory(source.name(), table));
+        this.listing = new SnapshotFiles(source, history, tiered);
+        this.rehashed = history.rehashed();
     }
 
     public List<LakeBucket> plan(
             Snapshot snapshot, java.util.function.Predicate<RowData> partitions) {
-        List<DataSplit> splits =
-                source.call(
-                        "list the files of " + source.name(),
-                        () -> {
-                            SnapshotReader reader =
-                                    table.newSnapshotReader().withSnapshot(snapshot);
-                            if (predicate != null) {
-                                reader.withFilter(predicate);
-                            }
-                            if (skipLevel0) {
-                                reader.withLevelFilter(level -> level > 0).enableValueFilter();
-                            }
-                            if (table.bucketMode() == BucketMode.POSTPONE_MODE) {
-                                reader.onlyReadRealBuckets();
-                            }
-                            try {
-                                return reader.read().dataSplits();
-                            } catch (RuntimeException e) {
-                                throw Failures.causedBy(e, FileNotFoundException.class)
-                                        ? LakeReader.expired(source, snapshot.id(), e)
-                                        : e;
-                            }
-                        });
+
         RowType partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
         PaimonRowData view = new PaimonRowData(partitionType, partitionType);
         List<LakeBucket> buckets = new ArrayList<>();
-        for (List<DataSplit> bucket :
-                splits.stream()
-                        .collect(
-                                groupingBy(
-                                        split -> List.of(split.partition(), split.bucket()),
-                                        LinkedHashMap::new,
-                                        toList()))
-                        .values()) {
+        for (List<DataSplit> bucket : listing.buckets(snapshot, filter)) {
             RowData partition = view.of(bucket.get(0).partition()).copy();
             if (partitions.test(partition)) {
                 buckets.add(planBucket(partition, bucket));
@@ -115,9 +83,13 @@ public final class LakePlanner {
 
     private LakeBucket planBucket(RowData partition, List<DataSplit> splits) {
         DataSplit first = splits.get(0);
-        int count = requireNonNullElse(first.totalBuckets(), options.bucket());
+        int count =
+                rehashed
+                        ? LakeBucket.UNHASHED
+                        : requireNonNullElse(first.totalBuckets(), options.bucket());
         Map<DataFileMeta, DataSplit> files = singleFiles(splits);
         List<List<SortedRun>> sections = sections(files.keySet(), splits);
+        sections.forEach(section -> history.checkMergeable("read", section));
         String obstacle = engine == Engine.SDK ? null : obstacle(files.keySet(), sections);
         if (obstacle != null && engine == Engine.COLUMNAR) {
             throw refuse(
@@ -243,25 +215,16 @@ public final class LakePlanner {
 
     private static Map<DataFileMeta, DataSplit> singleFiles(List<DataSplit> splits) {
         Map<DataFileMeta, DataSplit> files = new LinkedHashMap<>();
-        for (DataSplit split : splits) {
-            for (int i = 0; i < split.dataFiles().size(); i++) {
-                DataFileMeta file = split.dataFiles().get(i);
-                DataSplit.Builder single =
-                        DataSplit.builder()
-                                .withSnapshot(split.snapshotId())
-                                .withPartition(split.partition())
-                                .withBucket(split.bucket())
-                                .withBucketPath(split.bucketPath())
-                                .withTotalBuckets(split.totalBuckets())
-                                .withDataFiles(List.of(file.copyWithoutStats()))
-                                .rawConvertible(true);
-                if (split.deletionFiles().isPresent()) {
-                    single.withDataDeletionFiles(
-                            Collections.singletonList(split.deletionFiles().get().get(i)));
-                }
-                files.put(file, single.build());
-            }
-        }
+        SnapshotFiles.deletionFiles(splits)
+                .forEach(
+                        (file, deletions) ->
+                                files.put(
+                                        file,
+                                        SnapshotFiles.split(
+                                                splits.get(0),
+                                                List.of(file.copyWithoutStats()),
+                                                Collections.singletonList(deletions),
+                                                true)));
         return files;
     }
 }

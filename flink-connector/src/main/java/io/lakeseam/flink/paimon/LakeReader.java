@@ -2,36 +2,51 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.RowTypes;
+import io.lakeseam.flink.parquet.ReaderFaults;
 import java.io.Closeable;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
 import org.apache.paimon.table.source.InnerTableRead;
+import org.apache.paimon.types.DataField;
 
 /** Opens the parts of a lake, each on the engine that was planned for it. */
 @Internal
 public final class LakeReader implements Closeable {
+    /** About 256 MB of vectors. */
+    private static final long MAX_BATCH_VALUES = 16 << 20;
+
     private final PaimonTable source;
     private final FileStoreTable table;
     private final FileSchemas schemas;
     private final IOManager spill;
     private final VectorReaders vectors;
+
+    /**
+     * The table for the sdk engine. Each split brings its own deletion vectors, and says whether to
+     * merge.
+     */
+    private final FileStoreTable merging;
 
     public LakeReader(PaimonTable source, String[] spillDirectories) {
         PaimonOptions.checkPositive(source, List.of(CoreOptions.READ_BATCH_SIZE.key()));
@@ -40,6 +55,8 @@ public final class LakeReader implements Closeable {
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
         this.vectors = new VectorReaders(table);
+        this.merging =
+                TableCopies.withOwnSequenceOrder(TableCopies.withDeletionVectors(table, false));
     }
 
     /**
@@ -62,45 +79,122 @@ public final class LakeReader implements Closeable {
 
     private LakeRows open(LakePart part, RowType columns, Filter filter, boolean versions)
             throws IOException {
-        org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
         // Parquet takes a filter's column that is not read for all null, and skips every row.
-        List<String> filterable = new ArrayList<>(read.getFieldNames());
+        List<String> filterable = new ArrayList<>(columns.getFieldNames());
+        filterable.retainAll(table.rowType().getFieldNames());
         filterable.removeAll(table.partitionKeys());
         return part.isColumnar()
-                ? openColumnar(part.files(), columns, filter.only(filterable), versions)
-                : openSdk(part.files(), read, columns, filter.only(filterable));
+                ? openColumnar(part, columns, filter.only(filterable), versions)
+                : openSdk(part, columns, filter.only(filterable));
     }
 
-    private LakeRows openColumnar(DataSplit file, RowType columns, Filter filter, boolean versions)
+    private LakeRows openColumnar(LakePart part, RowType columns, Filter filter, boolean versions)
             throws IOException {
+        DataSplit file = part.files();
         FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
-        NumberRanges ranges = new NumberRanges(filter, columns);
+        org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
+        // A join of version 1 counted all rows of such a file, which Paimon's reader gave it.
+        boolean countsAll = part.wasBegunWithSkips() && inspect(part, read).hasVersion2Pages();
+        NumberRanges ranges = new NumberRanges(countsAll ? Filter.ALL : filter, columns);
         DeletionFile deletions = file.deletionFiles().map(files -> files.get(0)).orElse(null);
         DeletionVector deleted =
                 deletions == null ? null : DeletionVector.read(table.fileIO(), deletions);
+        Filter inFile = sources.inFile(withoutDottedNames(part, filter));
         return new ColumnarFile(
-                vectors.open(file, sources.fromFile(), sources.inFile(filter)),
+                vectors.open(
+                        file,
+                        sources.fromFile(),
+                        inFile,
+                        () -> precautions(part, read, !inFile.isAll())),
                 sources,
                 ranges,
                 deleted);
     }
 
-    private LakeRows openSdk(
-            DataSplit files, org.apache.paimon.types.RowType read, RowType columns, Filter filter)
-            throws IOException {
+    private LakeRows openSdk(LakePart part, RowType columns, Filter filter) throws IOException {
+        // Paimon would add the sequence fields itself, as often as the merging table repeats them.
+        List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
+        RowType stored = PaimonTypes.toFlink(table.rowType());
+        table.coreOptions().sequenceField().stream()
+                .filter(name -> columns.getFieldIndex(name) < 0)
+                .forEach(name -> fields.add(RowTypes.field(stored, name)));
+        org.apache.paimon.types.RowType read =
+                PaimonTypes.prune(table.rowType(), new RowType(fields));
         // Paimon's readers need a column to count rows by.
         org.apache.paimon.types.RowType some =
                 read.getFieldCount() > 0 ? read : table.rowType().project(new int[] {0});
-        InnerTableRead reader = table.newRead().withReadType(some);
-        Predicate predicate = PaimonFilters.toPredicate(filter, table.rowType());
-        if (predicate != null
-                && files.dataFiles().stream().noneMatch(file -> file.fileFormat().equals("orc"))) {
+        boolean orc =
+                part.files().dataFiles().stream().anyMatch(file -> file.fileFormat().equals("orc"));
+        Predicate predicate =
+                orc
+                        ? null
+                        : PaimonFilters.toPredicate(
+                                withoutDottedNames(part, filter), table.rowType());
+        // A merge reads the key too, and a partial update its sequence groups.
+        org.apache.paimon.types.RowType touched =
+                table.primaryKeys().isEmpty() || part.files().rawConvertible()
+                        ? some
+                        : table.rowType();
+        Map<String, String> precautions = precautions(part, touched, predicate != null);
+        InnerTableRead reader =
+                (precautions.isEmpty() ? merging : TableCopies.with(merging, precautions))
+                        .newRead()
+                        .withReadType(some);
+        if (predicate != null) {
             reader.withFilter(predicate);
         }
         return new SdkRows(
-                reader.withIOManager(spill).createReader(files),
+                reader.withIOManager(spill).createReader(part.files()),
                 PaimonTypes.toFlink(some),
                 columns);
+    }
+
+    private Filter withoutDottedNames(LakePart part, Filter filter) {
+        return filter.rename(
+                column ->
+                        part.files().dataFiles().stream()
+                                        .allMatch(
+                                                file ->
+                                                        schemas.isFilterable(
+                                                                file.schemaId(), column))
+                                ? column
+                                : null);
+    }
+
+    /** The options under which Paimon's own reader gives the right values of these columns. */
+    private Map<String, String> precautions(
+            LakePart part, org.apache.paimon.types.RowType columns, boolean filtered)
+            throws IOException {
+        ReaderFaults faults = inspect(part, columns);
+        if (filtered && faults.skipsWrongly() && part.wasBegunWithSkips()) {
+            throw refuse(
+                    "Cannot go on reading %s from this checkpoint: the release that took it could misread the files in %s under a filter, so rows that the job has emitted may be wrong. Start the job afresh.",
+                    source.name(), part.files().bucketPath());
+        }
+        if (faults.neededBatchValues() > MAX_BATCH_VALUES) {
+            throw refuse(
+                    "Cannot read %s: files in %s have DELTA_BYTE_ARRAY pages, which Paimon's reader misreads, and their row groups are too large to be read in one piece. Select only flat columns with the columnar engine, or write the files again without version 2 pages.",
+                    source.name(), part.files().bucketPath());
+        }
+        return faults.precautions();
+    }
+
+    private ReaderFaults inspect(LakePart part, org.apache.paimon.types.RowType columns)
+            throws IOException {
+        ReaderFaults faults = new ReaderFaults();
+        for (DataFileMeta file : part.files().dataFiles()) {
+            if (file.fileFormat().equals("parquet")) {
+                faults.inspect(
+                        vectors.locate(part.files(), file),
+                        columns.getFields().stream()
+                                .flatMap(
+                                        field ->
+                                                schemas.field(file.schemaId(), field.id()).stream())
+                                .map(DataField::name)
+                                .collect(toList()));
+            }
+        }
+        return faults;
     }
 
     /** Explains a failure to read a part. */

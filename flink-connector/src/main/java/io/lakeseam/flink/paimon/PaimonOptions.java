@@ -2,10 +2,12 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 
+import io.lakeseam.flink.common.StoreAddress;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.flink.FlinkConnectorOptions;
@@ -16,8 +18,16 @@ import org.apache.paimon.options.ConfigOption;
 public final class PaimonOptions {
     private static final List<String> OPEN_PREFIXES =
             List.of("fields.", "file-index.", "parquet.", "orc.", "avro.");
+
+    /** The options of Paimon's Flink connector that a job may set here too. */
+    private static final List<ConfigOption<?>> OF_CONNECTOR =
+            List.of(
+                    FlinkConnectorOptions.SCAN_PARTITIONS,
+                    FlinkConnectorOptions.INFER_SCAN_PARALLELISM,
+                    FlinkConnectorOptions.INFER_SCAN_MAX_PARALLELISM);
+
     private static final Set<String> KEYS =
-            CoreOptions.getOptions().stream()
+            Stream.concat(CoreOptions.getOptions().stream(), OF_CONNECTOR.stream())
                     .map(ConfigOption::key)
                     .collect(Collectors.toUnmodifiableSet());
 
@@ -32,6 +42,16 @@ public final class PaimonOptions {
 
     public static boolean isTableOption(String key) {
         return KEYS.contains(key) || OPEN_PREFIXES.stream().anyMatch(key::startsWith);
+    }
+
+    /**
+     * Whether a stored option's value must not be shown. A column's name within its key says
+     * nothing about that.
+     */
+    public static boolean isSecret(String key) {
+        return !key.startsWith("fields.")
+                && !key.startsWith("file-index.")
+                && StoreAddress.isSecret(key.replaceFirst("#.*", ""));
     }
 
     /** Whether only Paimon's own Flink connector acts on this option. */

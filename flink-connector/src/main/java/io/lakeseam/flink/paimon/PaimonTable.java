@@ -2,14 +2,15 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.stream.Collectors.toList;
+import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
-import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableName;
 import java.io.FileNotFoundException;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,19 +18,26 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.flink.FlinkConnectorOptions;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.partition.PartitionPredicate;
+import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FallbackReadFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataTypeRoot;
 import org.apache.paimon.utils.FileStorePathFactory;
 import org.apache.paimon.utils.InternalRowPartitionComputer;
+import org.apache.paimon.utils.ParameterUtils;
 
 /** A Paimon table with this job's options, and its snapshots and tags. */
 @Internal
@@ -41,6 +49,7 @@ public final class PaimonTable {
                     "scan.tag-name",
                     "scan.timestamp",
                     "scan.timestamp-millis",
+                    "log.scan.timestamp-millis",
                     "scan.version",
                     "scan.watermark");
 
@@ -59,10 +68,28 @@ public final class PaimonTable {
                     "incremental-to-auto-tag",
                     "consumer-id");
 
+    /**
+     * The values of scan.mode with which Paimon's batch read gives something else than a snapshot's
+     * rows.
+     */
+    private static final Set<CoreOptions.StartupMode> PARTIAL_MODES =
+            EnumSet.of(
+                    CoreOptions.StartupMode.COMPACTED_FULL,
+                    CoreOptions.StartupMode.FROM_CREATION_TIMESTAMP,
+                    CoreOptions.StartupMode.FROM_FILE_CREATION_TIME,
+                    CoreOptions.StartupMode.INCREMENTAL);
+
+    private static final Pattern NEWEST_PARTITIONS = Pattern.compile("(?i)max_(two_)?pt\\(\\)");
+
     private final PaimonCatalog catalog;
     private final TableName name;
     private final FileStoreTable table;
+    private final Map<String, String> storedOptions;
+
+    /** The options that choose a snapshot: this job's, or else the stored ones. */
     private final Map<String, String> travel = new HashMap<>();
+
+    private final boolean jobTravels;
 
     PaimonTable(
             PaimonCatalog catalog,
@@ -74,15 +101,23 @@ public final class PaimonTable {
         if (stored instanceof FallbackReadFileStoreTable) {
             throw unsupported("sets scan.fallback-branch");
         }
-        // Scan options stored with the table are meant for Paimon's own streaming reads.
+        this.storedOptions = Map.copyOf(stored.options());
+        // Paimon refuses to pin a snapshot while any of these is set.
+
         Map<String, String> changes = new HashMap<>();
         Stream.concat(TIME_TRAVEL.stream(), OTHER_SCANS.stream())
                 .filter(stored.options()::containsKey)
                 .forEach(key -> changes.put(key, null));
         options.forEach(
                 (key, value) -> (TIME_TRAVEL.contains(key) ? travel : changes).put(key, value));
+        this.jobTravels = !travel.isEmpty();
+        Map<String, String> storedTravel = new HashMap<>(storedOptions);
+        storedTravel.keySet().retainAll(TIME_TRAVEL);
         try {
-            this.table = changes.isEmpty() ? stored : stored.copyWithoutTimeTravel(changes);
+            FileStoreTable copy =
+                    changes.isEmpty() ? stored : stored.copyWithoutTimeTravel(changes);
+            // The catalog gives the schema of a snapshot that stored options choose.
+            this.table = storedTravel.isEmpty() ? copy : copy.copyWithLatestSchema();
         } catch (UnsupportedOperationException
                 | IllegalArgumentException
                 | IllegalStateException e) {
@@ -92,6 +127,9 @@ public final class PaimonTable {
                     new TreeSet<>(options.keySet()),
                     name,
                     Failures.reason(e));
+        }
+        if (!jobTravels && !belongsToFluss()) {
+            travel.putAll(storedTravel);
         }
         if (table.coreOptions().dataEvolutionEnabled()) {
             throw unsupported("sets data-evolution.enabled");
@@ -122,27 +160,61 @@ public final class PaimonTable {
                 .anyMatch(key -> key.startsWith("fluss.table.datalake."));
     }
 
-    /** The stored options that can be shown, and given again for a job. */
-    public Map<String, String> shownOptions() {
-        Map<String, String> shown = new HashMap<>(table.options());
-        shown.keySet()
-                .removeIf(
-                        key ->
-                                key.equals(CoreOptions.PATH.key())
-                                        || !PaimonOptions.isTableOption(key)
-                                        || StoreAddress.isSecret(key));
-        return shown;
+    /** The options that are stored with the table, without this job's. */
+    public Map<String, String> storedOptions() {
+        return storedOptions;
     }
 
-    /** Whether this job's options choose a snapshot. */
+    /** Whether an option chooses a snapshot, be it this job's or a stored one. */
     public boolean travels() {
         return !travel.isEmpty();
+    }
+
+    /** Whether one of this job's own options chooses a snapshot. */
+    public boolean jobTravels() {
+        return jobTravels;
+    }
+
+    /** The partitions that {@code scan.partitions} limits a read to, or null for all. */
+    @Nullable
+    Predicate chosenPartitions() {
+        String chosen =
+                table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS);
+        // The newest partitions are chosen only for lookup joins, and Fluss decides what its lake
+        // gives.
+        if (chosen == null || belongsToFluss() || NEWEST_PARTITIONS.matcher(chosen).find()) {
+            return null;
+        }
+        try {
+            List<Map<String, String>> specs =
+                    ParameterUtils.getPartitions(chosen.split(";", -1)).stream()
+                            .filter(spec -> !spec.isEmpty())
+                            .collect(toList());
+            checkArgument(
+                    !specs.isEmpty()
+                            && specs.stream()
+                                    .allMatch(
+                                            spec ->
+                                                    table.partitionKeys()
+                                                            .containsAll(spec.keySet())),
+                    "its partition columns are %s",
+                    table.partitionKeys());
+            return PartitionPredicate.createPartitionPredicate(
+                    specs, table.rowType(), table.coreOptions().partitionDefaultName());
+        } catch (RuntimeException e) {
+            throw refuse(
+                    e,
+                    "Cannot read %s with the scan.partitions '%s': %s. Write it as 'day=2026-01-31,region=eu;day=2026-02-01'.",
+                    name,
+                    chosen,
+                    Failures.reason(e));
+        }
     }
 
     public TableLayout layout() {
         TableSchema schema = table.schema();
         for (DataField field : schema.fields()) {
-            if (PaimonTypes.holdsVariant(field.type())) {
+            if (PaimonTypes.holds(field.type(), type -> type.is(DataTypeRoot.VARIANT))) {
                 throw unsupported("has the VARIANT column '" + field.name() + "'");
             }
         }
@@ -203,6 +275,12 @@ public final class PaimonTable {
 
     /** The snapshot that this job's options choose, or else the newest. Empty for a new table. */
     public Optional<Snapshot> chosenSnapshot() {
+        CoreOptions.StartupMode mode = new CoreOptions(storedOptions).startupMode();
+        if (!jobTravels && !belongsToFluss() && PARTIAL_MODES.contains(mode)) {
+            throw refuse(
+                    "Cannot read %s: its stored options set the scan.mode '%s', and Lakeseam reads only whole snapshots. Choose one with scan.snapshot-id or scan.tag-name, or use the 'paimon' connector.",
+                    name, mode);
+        }
         return call(
                 "find the snapshot of " + name,
                 () -> {

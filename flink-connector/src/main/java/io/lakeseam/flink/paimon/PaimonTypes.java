@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toList;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -15,7 +16,6 @@ import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeChecks;
 import org.apache.paimon.types.DataTypeFamily;
-import org.apache.paimon.types.DataTypeRoot;
 
 /** Maps between Paimon's types and Flink's. */
 @Internal
@@ -53,9 +53,9 @@ public final class PaimonTypes {
         return LogicalTypeConversion.toDataType(type);
     }
 
-    static boolean holdsVariant(DataType type) {
-        return type.is(DataTypeRoot.VARIANT)
-                || children(type).stream().anyMatch(PaimonTypes::holdsVariant);
+    /** Whether the type, or one nested in it, passes the test. */
+    static boolean holds(DataType type, Predicate<DataType> test) {
+        return test.test(type) || children(type).stream().anyMatch(child -> holds(child, test));
     }
 
     private static List<DataType> children(DataType type) {

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.flink.util.function.SupplierWithException;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.columnar.ColumnVector;
 import org.apache.paimon.format.FileFormat;
@@ -15,6 +16,7 @@ import org.apache.paimon.format.FormatReaderContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.table.FileStoreTable;
@@ -34,6 +36,7 @@ final class VectorReaders {
 
     private final FileIO files;
     private final CoreOptions options;
+
     private final Map<String, FileFormat> formats = new HashMap<>();
 
     VectorReaders(FileStoreTable table) {
@@ -43,8 +46,17 @@ final class VectorReaders {
         this.options = new CoreOptions(all);
     }
 
-    /** Opens a split of one file. The fields and the filter have the names that the file has. */
-    VectorReader open(DataSplit split, List<DataField> fields, Filter filter) throws IOException {
+    /**
+     * Opens a split of one file. The fields and the filter have the names that the file has.
+     *
+     * @param precautions gives the options that Paimon's reader needs, if it is used
+     */
+    VectorReader open(
+            DataSplit split,
+            List<DataField> fields,
+            Filter filter,
+            SupplierWithException<Map<String, String>, IOException> precautions)
+            throws IOException {
         DataFileMeta file = split.dataFiles().get(0);
         if (fields.isEmpty()) {
             return new NoColumns(file.rowCount());
@@ -54,22 +66,30 @@ final class VectorReaders {
         // ORC's search arguments compare CHAR and timestamps in their own way.
         List<Predicate> filters =
                 PredicateBuilder.splitAnd(parquet ? PaimonFilters.toPredicate(filter, type) : null);
-        Path path =
-                file.externalPath()
-                        .map(Path::new)
-                        .orElse(new Path(split.bucketPath(), file.fileName()));
-        FormatReaderContext where = new FormatReaderContext(files, path, file.fileSize());
+        FormatReaderContext where = locate(split, file);
         Optional<VectorReader> own =
                 parquet ? ColumnarFileReader.open(where, type, filters, options) : Optional.empty();
         if (own.isPresent()) {
             return own.get();
         }
+        Map<String, String> more = precautions.get();
         FileFormat format =
-                formats.computeIfAbsent(
-                        file.fileFormat(),
-                        name -> FileFormat.fromIdentifier(name, options.toConfiguration()));
+                more.isEmpty()
+                        ? formats.computeIfAbsent(
+                                file.fileFormat(),
+                                name -> FileFormat.fromIdentifier(name, options.toConfiguration()))
+                        : FileFormat.fromIdentifier(
+                                file.fileFormat(), new Options(options.toMap(), more));
         return new PaimonVectors(
                 format.createReaderFactory(type, type, filters).createReader(where));
+    }
+
+    FormatReaderContext locate(DataSplit split, DataFileMeta file) {
+        Path path =
+                file.externalPath()
+                        .map(Path::new)
+                        .orElse(new Path(split.bucketPath(), file.fileName()));
+        return new FormatReaderContext(files, path, file.fileSize());
     }
 
     /** Where no column of a file is needed, its row count says it all. */

@@ -3,9 +3,13 @@ package io.lakeseam.flink.parquet;
 import io.lakeseam.flink.common.Column;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
 import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV1;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV2;
 import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
 import org.apache.paimon.shade.org.apache.parquet.column.page.PageReader;
 import org.apache.paimon.shade.org.apache.parquet.io.api.Binary;
@@ -15,6 +19,14 @@ import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /** Decodes one flat column of one row group, a whole page at a time. */
 final class ColumnDecoder {
+    private static final Set<Encoding> ENCODINGS =
+            EnumSet.of(
+                    Encoding.PLAIN,
+                    Encoding.RLE,
+                    Encoding.DELTA_BINARY_PACKED,
+                    Encoding.DELTA_LENGTH_BYTE_ARRAY,
+                    Encoding.DELTA_BYTE_ARRAY);
+
     private final PrimitiveType type;
     private final PageReader pages;
     private final DecodedVector vector;
@@ -48,7 +60,7 @@ final class ColumnDecoder {
      */
     long seek(long row) throws IOException {
         while (end <= row) {
-            DataPageV1 page = (DataPageV1) pages.readPage();
+            DataPage page = pages.readPage();
             if (page == null) {
                 return -1;
             }
@@ -67,25 +79,34 @@ final class ColumnDecoder {
         return (int) (end - row);
     }
 
-    private void decode(DataPageV1 page) throws IOException {
+    private void decode(DataPage page) throws IOException {
         int rows = page.getValueCount();
         boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
-        if (optional && page.getDlEncoding() != Encoding.RLE) {
-            throw new IOException(
-                    "the nulls of " + type.getName() + " are " + page.getDlEncoding());
-        }
         if (values.length < rows) {
             values = new long[rows];
             levels = new long[optional ? rows : 0];
         }
-        PageInput in = new PageInput(page.getBytes());
-        int count = rows;
-        if (optional && in.readLevels(levels, rows)) {
-            count = (int) Arrays.stream(levels, 0, rows).sum();
+        // Some writers, such as pyarrow, list version 2 pages as version 1 in the footer.
+        if (page instanceof DataPageV2) {
+            DataPageV2 v2 = (DataPageV2) page;
+            boolean hasNulls =
+                    optional
+                            && new PageInput(v2.getDefinitionLevels()).readBareLevels(levels, rows);
+            decode(new PageInput(v2.getData()), v2.getDataEncoding(), rows, hasNulls);
+            return;
         }
-        if (count > 0) {
-            readValues(in, page.getValueEncoding(), count);
+        DataPageV1 v1 = (DataPageV1) page;
+        if (optional && v1.getDlEncoding() != Encoding.RLE) {
+            throw new IOException("the nulls of " + type.getName() + " are " + v1.getDlEncoding());
         }
+        PageInput in = new PageInput(v1.getBytes());
+        decode(in, v1.getValueEncoding(), rows, optional && in.readLevels(levels, rows));
+    }
+
+    private void decode(PageInput in, Encoding encoding, int rows, boolean hasNulls)
+            throws IOException {
+        int count = hasNulls ? (int) Arrays.stream(levels, 0, rows).sum() : rows;
+        byte[] strings = count == 0 ? in.bytes : readValues(in, encoding, count);
         for (int row = rows - 1, value = count - 1; value >= 0 && value < row; row--) {
             values[row] = values[value];
             value -= (int) levels[row];
@@ -95,12 +116,17 @@ final class ColumnDecoder {
                 count < rows ? levels : null,
                 !text
                         ? null
-                        : page.getValueEncoding().usesDictionary()
+                        : encoding.usesDictionary()
                                 ? dictionaryText
-                                : new Column.Strings(in.bytes, null));
+                                : new Column.Strings(strings, null));
     }
 
-    private void readValues(PageInput in, Encoding encoding, int count) throws IOException {
+    static boolean knows(Encoding encoding) {
+        return encoding.usesDictionary() || ENCODINGS.contains(encoding);
+    }
+
+    /** Returns the array that holds the strings, if the values are any. */
+    private byte[] readValues(PageInput in, Encoding encoding, int count) throws IOException {
         long[] into = values;
         if (encoding == Encoding.PLAIN) {
             readPlain(in, into, count);
@@ -111,9 +137,16 @@ final class ColumnDecoder {
             if (!text) {
                 lookUp(dictionary, into, count);
             }
+        } else if (encoding == Encoding.RLE) {
+            in.readBooleans(into, count);
+        } else if (encoding == Encoding.DELTA_LENGTH_BYTE_ARRAY) {
+            in.readStringsAfterLengths(into, count);
+        } else if (encoding == Encoding.DELTA_BYTE_ARRAY) {
+            return in.readStringsWithPrefixes(into, count);
         } else {
             throw new IOException("the footer does not list the encoding " + encoding);
         }
+        return in.bytes;
     }
 
     private static void lookUp(long[] dictionary, long[] ids, int count) {

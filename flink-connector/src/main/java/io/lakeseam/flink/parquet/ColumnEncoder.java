@@ -13,6 +13,7 @@ import org.apache.paimon.shade.org.apache.parquet.column.page.DictionaryPage;
 import org.apache.paimon.shade.org.apache.parquet.column.page.PageWriter;
 import org.apache.paimon.shade.org.apache.parquet.column.statistics.Statistics;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
+import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /**
@@ -59,11 +60,22 @@ abstract class ColumnEncoder {
     /** The chunk's dictionary, if it has one. */
     abstract @Nullable PageDictionary dictionary();
 
-    final void add(RowPage staged, int field) throws IOException {
+    /** Whether the page must end before it takes that many more rows. */
+    final boolean isPageFull(int more) {
+        return rows + more > chunk.settings.pageRows || pendingBytes() >= chunk.settings.pageBytes;
+    }
+
+    /**
+     * Whether its pages must end wherever another column's do, so that no reader {@link
+     * ReaderFaults skips} within them.
+     */
+    final boolean endsWithEveryPage() {
+        return chunk.type.getPrimitiveTypeName() == PrimitiveTypeName.INT96;
+    }
+
+    final void add(RowPage staged, int field) {
         int count = staged.size();
-        if (rows + count > chunk.settings.pageRows || pendingBytes() >= chunk.settings.pageBytes) {
-            endPage();
-        }
+
         if (present.length < count) {
             present = new int[count];
         }
@@ -94,7 +106,7 @@ abstract class ColumnEncoder {
                 + (dictionary == null ? 0 : dictionary.plainBytes());
     }
 
-    private void endPage() throws IOException {
+    final void endPage() throws IOException {
         if (rows == 0) {
             return;
         }

@@ -16,7 +16,6 @@ import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
 import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
-import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
 import org.apache.paimon.shade.org.apache.parquet.column.EncodingStats;
 import org.apache.paimon.shade.org.apache.parquet.column.page.PageReadStore;
 import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
@@ -118,14 +117,7 @@ public final class ColumnarFileReader implements VectorReader {
 
     private static boolean hasKnownPages(ColumnChunkMetaData chunk) {
         EncodingStats pages = chunk.getEncodingStats();
-        return pages != null
-                && !pages.usesV2Pages()
-                && pages.getDataEncodings().stream()
-                        .allMatch(
-                                encoding ->
-                                        encoding == Encoding.PLAIN
-                                                || encoding == Encoding.DELTA_BINARY_PACKED
-                                                || encoding.usesDictionary());
+        return pages != null && pages.getDataEncodings().stream().allMatch(ColumnDecoder::knows);
     }
 
     @Override

@@ -105,6 +105,7 @@ final class ColumnarFileWriter implements FormatWriter {
         if (rowGroup == null) {
             startRowGroup();
         }
+        endFullPages(body.rows().size());
         heldBytes = 0;
         for (int i = 0; i < columns.size(); i++) {
             ColumnEncoder column = columns.get(i);
@@ -115,6 +116,15 @@ final class ColumnarFileWriter implements FormatWriter {
         rows += body.rows().size();
         head.rows().clear();
         body.rows().clear();
+    }
+
+    private void endFullPages(int more) throws IOException {
+        boolean any = columns.stream().anyMatch(column -> column.isPageFull(more));
+        for (ColumnEncoder column : columns) {
+            if (any && (column.isPageFull(more) || column.endsWithEveryPage())) {
+                column.endPage();
+            }
+        }
     }
 
     private void startRowGroup() {

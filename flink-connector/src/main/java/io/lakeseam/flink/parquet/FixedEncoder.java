@@ -36,9 +36,14 @@ final class FixedEncoder extends ColumnEncoder {
             int from = starts[i] + (int) (value >>> 32);
             if (timestamps) {
                 long millis = Bytes.getLong(bytes, from);
-                Bytes.putLong(plain, used, millis % MILLIS_PER_DAY * 1_000_000 + (int) value);
+                Bytes.putLong(
+                        plain,
+                        used,
+                        Math.floorMod(millis, MILLIS_PER_DAY) * 1_000_000 + (int) value);
                 Bytes.putInt(
-                        plain, used + 8, (int) (millis / MILLIS_PER_DAY) + JULIAN_DAY_OF_EPOCH);
+                        plain,
+                        used + 8,
+                        (int) Math.floorDiv(millis, MILLIS_PER_DAY) + JULIAN_DAY_OF_EPOCH);
             } else {
                 int digits = used + width - (int) value;
                 Arrays.fill(plain, used, digits, (byte) (bytes[from] >> 7));

@@ -68,9 +68,9 @@ final class NumberEncoder extends ColumnEncoder {
     Encoding encodeValues(PageBuffer page, Statistics<?> statistics) {
         int count = size;
         size = 0;
-        long range = count == 0 ? 0 : noteExtremes(count, statistics);
-        boolean integers =
-                physical == PrimitiveTypeName.INT32 || physical == PrimitiveTypeName.INT64;
+        if (count > 0) {
+            noteExtremes(count, statistics);
+        }
         if (dictionary.isOpen()) {
             long[] ids = page.scratch(count);
             for (int i = 0; i < count; i++) {
@@ -84,21 +84,16 @@ final class NumberEncoder extends ColumnEncoder {
             page.putPacked(values, 0, count, 1);
             return Encoding.PLAIN;
         }
-        // Deltas need a bit more than the range, so they pay only where that is well short of the
-        // type.
-        if (integers && count > 1 && Long.numberOfLeadingZeros(range) >= 72 - 8 * width) {
-            page.putDeltas(values, count);
-            return Encoding.DELTA_BINARY_PACKED;
-        }
+        // Never deltas: Paimon gives wrong values when a filter makes it skip within such a page.
+
         page.putPlain(values, count, width);
         return Encoding.PLAIN;
     }
 
-    /** Returns the distance between the least and the greatest integer, as an unsigned number. */
-    private long noteExtremes(int count, Statistics<?> statistics) {
+    private void noteExtremes(int count, Statistics<?> statistics) {
         if (physical == PrimitiveTypeName.FLOAT || physical == PrimitiveTypeName.DOUBLE) {
             noteFloatingExtremes(count, statistics);
-            return 0;
+            return;
         }
         long min = values[0];
         long max = min;
@@ -115,7 +110,6 @@ final class NumberEncoder extends ColumnEncoder {
                 statistics.updateStats(extreme);
             }
         }
-        return max - min;
     }
 
     /** Parquet's own code decides what NaN and negative zero do to statistics. */

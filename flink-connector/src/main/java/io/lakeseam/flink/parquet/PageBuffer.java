@@ -1,16 +1,12 @@
 package io.lakeseam.flink.parquet;
 
 import io.lakeseam.flink.common.Bytes;
-import java.util.Arrays;
 import java.util.BitSet;
 import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
 
 /** The bytes of one page before compression, and Parquet's encodings of numbers. */
 final class PageBuffer {
-    private static final int DELTA_BLOCK = 128;
-    private static final int MINI_BLOCK = 32;
 
-    private final long[] deltas = new long[DELTA_BLOCK];
     private byte[] bytes = new byte[1024];
     private long[] scratch = new long[0];
     private int used;
@@ -59,10 +55,6 @@ final class PageBuffer {
             putByte((int) rest | 0x80);
         }
         putByte((int) rest);
-    }
-
-    private void putZigZag(long value) {
-        putVarint((value << 1) ^ (value >> 63));
     }
 
     /** Definition levels, after their length: 0 for a null and 1 for a value. */
@@ -138,39 +130,6 @@ final class PageBuffer {
         used += length;
         for (; at < used; at += 8, word = 0) {
             Bytes.putLong(into, at, word);
-        }
-    }
-
-    /**
-     * DELTA_BINARY_PACKED. The values' range must leave room for a difference of two differences.
-     */
-    void putDeltas(long[] values, int count) {
-        putVarint(DELTA_BLOCK);
-        putVarint(DELTA_BLOCK / MINI_BLOCK);
-        putVarint(count);
-        putZigZag(values[0]);
-        for (int first = 1; first < count; first += DELTA_BLOCK) {
-            int size = Math.min(DELTA_BLOCK, count - first);
-            long least = Long.MAX_VALUE;
-            for (int i = 0; i < size; i++) {
-                deltas[i] = values[first + i] - values[first + i - 1];
-                least = Math.min(least, deltas[i]);
-            }
-            Arrays.fill(deltas, size, DELTA_BLOCK, least);
-            putZigZag(least);
-            reserve(DELTA_BLOCK / MINI_BLOCK);
-            int widths = used;
-            used += DELTA_BLOCK / MINI_BLOCK;
-            for (int from = 0; from < DELTA_BLOCK; from += MINI_BLOCK) {
-                long any = 0;
-                for (int i = from; i < from + MINI_BLOCK; i++) {
-                    deltas[i] -= least;
-                    any |= deltas[i];
-                }
-                int width = Long.SIZE - Long.numberOfLeadingZeros(any);
-                bytes[widths++] = (byte) width;
-                putPacked(deltas, from, from + MINI_BLOCK, width);
-            }
         }
     }
 }

@@ -99,13 +99,20 @@ final class PageInput {
         int length = Bytes.getInt(bytes, take(4));
         int start = take(length);
         at = start;
+        boolean mixed = readBareLevels(into, count);
+        at = start + length;
+        return mixed;
+    }
+
+    /** As {@link #readLevels}, where no length comes first, as in a version 2 page. */
+    boolean readBareLevels(long[] into, int count) throws IOException {
+        int start = at;
         long header = readVarint();
         boolean mixed = (header & 1) != 0 || header >>> 1 < count || readByte() != 1;
         if (mixed) {
             at = start;
             readHybrid(into, count, 1);
         }
-        at = start + length;
         return mixed;
     }
 
@@ -164,12 +171,55 @@ final class PageInput {
             int widths = take(miniBlocks);
             for (int mini = 0; mini < miniBlocks && from < count; mini++) {
                 int to = (int) Math.min(count, from + block / miniBlocks);
-                readPacked(into, from, to, bytes[widths + mini] & 0xFF);
+                int bits = bytes[widths + mini] & 0xFF;
+                int start = at;
+                readPacked(into, from, to, bits);
+                // The last mini-block is padded, and strings may follow it.
+                at = (int) Math.min(end, start + block / miniBlocks * bits / 8);
                 for (; from < to; from++) {
                     value += least + into[from];
                     into[from] = value << unused >> unused;
                 }
             }
         }
+    }
+
+    /** RLE booleans, after their length. */
+    void readBooleans(long[] into, int count) throws IOException {
+        take(4);
+        readHybrid(into, count, 1);
+    }
+
+    /** DELTA_LENGTH_BYTE_ARRAY. The strings are given as by {@link #readStrings}. */
+    void readStringsAfterLengths(long[] into, int count) throws IOException {
+        readDeltas(into, count, 4);
+        for (int i = 0; i < count; i++) {
+            into[i] |= (long) take(into[i]) << 32;
+        }
+    }
+
+    /**
+     * DELTA_BYTE_ARRAY, where each string starts as the one before does. Returns the array that
+     * they are put together in.
+     */
+    byte[] readStringsWithPrefixes(long[] into, int count) throws IOException {
+        long[] prefixes = new long[count];
+        readDeltas(prefixes, count, 4);
+        readStringsAfterLengths(into, count);
+        byte[] whole = new byte[SLACK];
+        for (int i = 0, last = 0, used = 0; i < count; i++) {
+            if (prefixes[i] < 0 || prefixes[i] > used - last) {
+                throw new IOException("a string's prefix is longer than the string before it");
+            }
+            int prefix = (int) prefixes[i];
+            int length = Math.addExact(prefix, (int) into[i]);
+            whole = Bytes.ensure(whole, Math.addExact(used + SLACK, length));
+            System.arraycopy(whole, last, whole, used, prefix);
+            System.arraycopy(bytes, (int) (into[i] >>> 32), whole, used + prefix, length - prefix);
+            into[i] = (long) used << 32 | length;
+            last = used;
+            used += length;
+        }
+        return whole;
     }
 }

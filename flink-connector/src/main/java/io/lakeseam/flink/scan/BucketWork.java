@@ -11,6 +11,8 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.types.StringValue;
@@ -90,6 +92,16 @@ public final class BucketWork {
         return new BucketWork(schemaId, partition, bucket, bucketCount, parts, tail, use);
     }
 
+    /** The work with the parts at these indexes {@link LakePart#begunWithSkips marked}. */
+    public BucketWork begunWithSkips(IntPredicate begun) {
+        return with(
+                IntStream.range(0, parts.size())
+                        .mapToObj(i -> begun.test(i) ? parts.get(i).begunWithSkips() : parts.get(i))
+                        .collect(toList()),
+                tail,
+                use);
+    }
+
     public boolean isEmpty() {
         return parts.isEmpty() && (tail == null || tail.isEmpty());
     }
@@ -167,14 +179,14 @@ public final class BucketWork {
         out.writeByte(List.of(TailUse.values()).indexOf(use));
     }
 
-    public static BucketWork readFrom(DataInput in) throws IOException {
+    public static BucketWork readFrom(int version, DataInput in) throws IOException {
         long schemaId = in.readLong();
         String partition = StringValue.readString(in);
         int bucket = in.readInt();
         int bucketCount = in.readInt();
         List<LakePart> parts = new ArrayList<>();
         for (int count = in.readInt(); count > 0; count--) {
-            parts.add(LakePart.readFrom(in));
+            parts.add(LakePart.readFrom(version, in));
         }
         Tail tail = in.readBoolean() ? Tail.readFrom(in) : null;
         return new BucketWork(

@@ -2,6 +2,7 @@ package io.lakeseam.flink.scan;
 
 import io.lakeseam.flink.common.Bitmap;
 import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.FloatFields;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
 import io.lakeseam.flink.paimon.LakePart;
@@ -20,6 +21,7 @@ final class KeyPass {
     private final RowEncoder encoder;
     private final RowPage key;
     private final KeyWords words;
+    private final FloatFields floats;
     private final boolean hasRetractions;
     private int[] suspects = new int[0];
 
@@ -28,8 +30,16 @@ final class KeyPass {
 
     /**
      * @param first the number of the part's first row
+     * @param floats the key columns in which the two zeros are one value
      */
-    KeyPass(LakePart part, long first, RowType keyType, Versions versions, Bitmap dead) {
+    KeyPass(
+            LakePart part,
+            long first,
+            RowType keyType,
+            FloatFields floats,
+            Versions versions,
+            Bitmap dead) {
+        this.floats = floats;
         this.part = part;
         this.first = first;
         this.versions = versions;
@@ -117,6 +127,9 @@ final class KeyPass {
         RowData row = rows.row(index);
         key.clear();
         encoder.append(row, key);
+        if (!floats.isEmpty()) {
+            floats.unifyZeros(key.row(0));
+        }
         return row;
     }
 }

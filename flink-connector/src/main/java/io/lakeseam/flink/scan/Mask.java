@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.toSet;
 import io.lakeseam.flink.common.Bitmap;
 import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.Filter;
+import io.lakeseam.flink.common.FloatFields;
 import io.lakeseam.flink.common.PageStore;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
@@ -168,7 +169,11 @@ final class Mask implements Closeable {
     /** A filter on the key may skip rows here: all versions of a skipped key fail it alike. */
     private void addPart(int index, RowType key, Filter filter, Versions versions) {
         LakePart part = work.parts().get(index);
-        KeyPass pass = new KeyPass(part, firstNumbers[index], key, versions, dead);
+        // Paimon merges the keys 0.0 and -0.0, and Fluss keeps them apart.
+        FloatFields floats =
+                new FloatFields(
+                        key, scanner.spec.table().isFluss() ? List.of() : key.getFieldNames());
+        KeyPass pass = new KeyPass(part, firstNumbers[index], key, floats, versions, dead);
         LakeReader lake = scanner.lake(work);
         try (LakeRows rows = lake.keys(part, key, filter, pass.needsVersions())) {
             pass.run(rows);

@@ -54,6 +54,11 @@ public final class WorkReader implements Closeable {
         this.row = position & ((1L << ROW_BITS) - 1);
     }
 
+    /** Whether a position lies after the first row of a part, and within it. */
+    public static boolean isWithin(long position, int part) {
+        return position >>> ROW_BITS == part && position != (long) part << ROW_BITS;
+    }
+
     /** The position of the first row that comes after the batches returned so far. */
     public long position() {
         return (long) step << ROW_BITS | row;

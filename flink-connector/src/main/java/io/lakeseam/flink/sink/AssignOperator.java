@@ -2,28 +2,28 @@ package io.lakeseam.flink.sink;
 
 import io.lakeseam.flink.common.Bundle;
 import io.lakeseam.flink.paimon.write.DynamicBuckets;
-import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /** Gives the rows of a dynamic-bucket table their buckets. */
 final class AssignOperator extends UserOperator<Bundle, Bundle> {
     private static final long serialVersionUID = 1L;
 
+    private final int assigners;
     private transient DynamicBuckets buckets;
 
-    AssignOperator(SinkJob job) {
+    AssignOperator(SinkJob job, int assigners) {
         super(job);
+        this.assigners = assigners;
     }
 
     @Override
     public void open() {
-        TaskInfo task = getRuntimeContext().getTaskInfo();
+
         buckets =
                 new DynamicBuckets(
                         job.spec.table(),
                         user().name(),
-                        task.getIndexOfThisSubtask(),
-                        task.getNumberOfParallelSubtasks(),
+                        assigners,
                         job.spec.overwrite() != null,
                         bundle -> output.collect(new StreamRecord<>(bundle)));
     }

@@ -102,7 +102,7 @@ public final class LakeseamSink
             }
 
             @Override
-            protected Changes read(DataInputView in) throws IOException {
+            protected Changes read(int stored, DataInputView in) throws IOException {
                 return Changes.fromBytes(Bytes.read(in));
             }
         };

@@ -69,7 +69,7 @@ final class SinkTopology {
                                     route(bundles, assigners),
                                     "Assign buckets",
                                     BundleType.INSTANCE,
-                                    new AssignOperator(job))
+                                    new AssignOperator(job, assigners))
                             .setParallelism(assigners);
         }
         SingleOutputStreamOperator<RowData> written =

@@ -86,7 +86,8 @@ final class WriteOperator extends UserOperator<Bundle, RowData> {
                 new WriterThread(
                         spec.table(),
                         new TableWriter(setup(task)),
-                        spec.get(SinkOptions.QUEUE_DEPTH));
+                        spec.get(SinkOptions.QUEUE_DEPTH),
+                        getContainingTask().getEnvironment().getMainMailboxExecutor());
         List<BucketId> own = new ArrayList<>();
         if (owed != null) {
             owed.get().forEach(own::add);

@@ -11,17 +11,20 @@ import io.lakeseam.flink.paimon.write.TableWriter;
 import java.time.Duration;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import javax.annotation.Nullable;
+import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.function.FunctionWithException;
 import org.apache.flink.util.function.ThrowingConsumer;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs a table writer beside its task, behind a bounded queue. After a failure it does no more
- * work, and every call reports that failure.
+ * work, and fails the task.
  */
 final class WriterThread implements AutoCloseable {
     private static final Duration CLOSE_TIMEOUT = Duration.ofMinutes(1);
@@ -29,10 +32,13 @@ final class WriterThread implements AutoCloseable {
     private final SinkTable table;
     private final TableWriter writer;
     private final Semaphore room;
+    private final MailboxExecutor task;
     private final Worker thread = new Worker("lakeseam-writer");
     private volatile @Nullable Throwable failure;
+    private boolean closing;
 
-    WriterThread(SinkTable table, TableWriter writer, int depth) {
+    WriterThread(SinkTable table, TableWriter writer, int depth, MailboxExecutor task) {
+        this.task = task;
         this.table = table;
         this.writer = writer;
         this.room = new Semaphore(depth);
@@ -64,12 +70,29 @@ final class WriterThread implements AutoCloseable {
                         }
                     } catch (Throwable e) {
                         failure = e;
+                        failTask();
                     } finally {
                         room.release();
                         done.countDown();
                     }
                 });
         return done;
+    }
+
+    /** An idle task would not learn of the failure until its next checkpoint. */
+    private void failTask() {
+        try {
+            task.execute(
+                    () -> {
+                        if (!closing) {
+                            checkFailure();
+                        }
+                    },
+                    "report a writer's failure");
+        } catch (RejectedExecutionException ending) {
+            LoggerFactory.getLogger(WriterThread.class)
+                    .debug("The writer of {} failed as its task was ending.", table, failure);
+        }
     }
 
     private void checkFailure() {
@@ -90,6 +113,7 @@ final class WriterThread implements AutoCloseable {
 
     @Override
     public void close() throws Exception {
+        closing = true;
         try {
             thread.stop(writer).orTimeout(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).join();
         } catch (CompletionException e) {

@@ -48,13 +48,14 @@ public final class EnumeratorState<S> {
     }
 
     /**
-     * Version 1: the splits, each with its own version, the table and partition ids, and the lease.
+     * The splits, after their own version, the table and partition ids, and the lease. Version 2
+     * holds splits of version 2.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
 
         public Serializer(SimpleVersionedSerializer<S> splits) {
-            super("a source's enumerator", 1);
+            super("a source's enumerator", 2);
             this.splits = splits;
         }
 
@@ -70,7 +71,7 @@ public final class EnumeratorState<S> {
         }
 
         @Override
-        protected EnumeratorState<S> read(DataInputView in) throws IOException {
+        protected EnumeratorState<S> read(int stored, DataInputView in) throws IOException {
             List<S> pending =
                     SimpleVersionedSerialization.readVersionAndDeserializeList(splits, in);
             long tableId = in.readLong();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.lakeseam.flink.common.StateSerializer;
 import io.lakeseam.flink.scan.BucketWork;
 import io.lakeseam.flink.scan.Tail;
+import io.lakeseam.flink.scan.WorkReader;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
@@ -89,10 +90,13 @@ public final class ScanSplit implements PulledSplit {
         return id;
     }
 
-    /** Version 1: the id, the work, the position and the offset to follow from. */
+    /**
+     * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
+     * lake part.
+     */
     static final class Serializer extends StateSerializer<ScanSplit> {
         Serializer() {
-            super("a scan split", 1);
+            super("a scan split", 2);
         }
 
         @Override
@@ -104,9 +108,20 @@ public final class ScanSplit implements PulledSplit {
         }
 
         @Override
-        protected ScanSplit read(DataInputView in) throws IOException {
+        protected ScanSplit read(int stored, DataInputView in) throws IOException {
+            String id = in.readUTF();
+            BucketWork work = BucketWork.readFrom(stored, in);
+            long position = in.readLong();
+            // A columnar part's positions are places in its file, whatever was skipped.
             return new ScanSplit(
-                    in.readUTF(), BucketWork.readFrom(in), in.readLong(), in.readLong());
+                    id,
+                    work.begunWithSkips(
+                            part ->
+                                    stored == 1
+                                            && !work.parts().get(part).isColumnar()
+                                            && WorkReader.isWithin(position, part)),
+                    position,
+                    in.readLong());
         }
     }
 }

@@ -93,7 +93,8 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
 
     private long shareBytes(long bytesPerReader) {
         String chosen =
-                table.location().tableOptions().get(CoreOptions.SOURCE_SPLIT_TARGET_SIZE.key());
+                table.overStored(table.location().tableOptions())
+                        .get(CoreOptions.SOURCE_SPLIT_TARGET_SIZE.key());
         return chosen != null
                 ? MemorySize.parseBytes(chosen)
                 : Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, bytesPerReader / 2));

@@ -12,8 +12,11 @@ import io.lakeseam.flink.context.TableOptions;
 import io.lakeseam.flink.scan.ScanSpec;
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.BatchExecutionOptions;
@@ -25,6 +28,13 @@ import org.apache.flink.table.types.logical.RowType;
 public final class SourceTable implements Serializable {
     private static final long serialVersionUID = 1L;
 
+    private static final Set<String> DIVIDING =
+            Set.of(
+                    "scan.parallelism",
+                    "scan.infer-parallelism",
+                    "scan.infer-parallelism.max",
+                    "source.split.target-size");
+
     private final ScanSpec scan;
     private final ReadWindow window;
     private final TableLayout layout;
@@ -32,12 +42,18 @@ public final class SourceTable implements Serializable {
     private final Duration discoveryInterval;
     private final Duration leaseDuration;
 
+    /** A Paimon table's stored options that say how a scan is divided. */
+    private final TreeMap<String, String> stored;
+
     private SourceTable(
             TableLocation location,
             Map<String, String> options,
             ReadWindow window,
             TableLayout layout,
-            ChangeMode changes) {
+            ChangeMode changes,
+            Map<String, String> stored) {
+        this.stored = new TreeMap<>(stored);
+        this.stored.keySet().retainAll(DIVIDING);
         this.scan =
                 new ScanSpec(
                         location,
@@ -73,7 +89,8 @@ public final class SourceTable implements Serializable {
                     options,
                     window,
                     layout,
-                    changelog ? handle.fluss().changeMode() : ChangeMode.INSERT);
+                    changelog ? handle.fluss().changeMode() : ChangeMode.INSERT,
+                    location.isFluss() ? Map.of() : handle.paimon().storedOptions());
         }
     }
 
@@ -83,6 +100,13 @@ public final class SourceTable implements Serializable {
 
     public ScanSpec scan(RowType columns, Filter filter) {
         return scan.reading(columns, filter);
+    }
+
+    /** The given options, and where they are silent the table's own on how a scan is divided. */
+    public Map<String, String> overStored(Map<String, String> options) {
+        Map<String, String> all = new HashMap<>(stored);
+        all.putAll(options);
+        return all;
     }
 
     public ReadWindow window() {

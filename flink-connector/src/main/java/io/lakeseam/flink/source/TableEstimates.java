@@ -9,16 +9,27 @@ import io.lakeseam.flink.context.FrozenLake;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.TableHandle;
+import io.lakeseam.flink.context.TableOptions;
 import io.lakeseam.flink.scan.PartitionChoice;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
 
 /** Guesses at a scan's size for Flink's planner and scheduler. A guess fixes no job's cut. */
 @Internal
 public final class TableEstimates {
     /** Beyond this many buckets, asking for their offsets would slow planning down. */
     private static final int MAX_BUCKETS = 256;
+
+    private static final ConfigOption<Boolean> INFERS =
+            ConfigOptions.key("scan.infer-parallelism").booleanType().defaultValue(true);
+    private static final ConfigOption<Integer> MOST_INFERRED =
+            ConfigOptions.key("scan.infer-parallelism.max")
+                    .intType()
+                    .defaultValue(Integer.MAX_VALUE);
 
     private TableEstimates() {}
 
@@ -60,7 +71,17 @@ public final class TableEstimates {
     }
 
     /** How many readers a bounded scan can keep busy, up to a limit. */
-    static int readers(SourceTable table, Pushdown pushdown, int limit) {
+    static int readers(SourceTable table, Pushdown pushdown, int jobLimit) {
+        Map<String, String> options = table.overStored(table.location().tableOptions());
+        if (!TableOptions.get(table.location(), options, INFERS)) {
+            return jobLimit;
+        }
+        int limit =
+                Math.max(
+                        1,
+                        Math.min(
+                                jobLimit,
+                                TableOptions.get(table.location(), options, MOST_INFERRED)));
         if (pushdown.filter().isAll() && table.layout().bucketCount() >= limit) {
             return limit;
         }

@@ -33,7 +33,6 @@ import org.apache.flink.table.connector.source.InputFormatProvider;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
-import org.apache.flink.table.factories.FactoryUtil;
 
 /**
  * Describes a catalog's tables, and makes their sources and sinks. It adds the catalog's options
@@ -44,12 +43,6 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
     private static final String SEAMS = "$seams";
     private static final List<String> SYSTEM_COLUMNS =
             List.of("__bucket", "__offset", "__timestamp");
-
-    /**
-     * Flink ignores this option. It tells a description that CREATE TABLE LIKE copied from a
-     * declaration that a user wrote.
-     */
-    private static final String DESCRIBED = FactoryUtil.PROPERTY_VERSION.key();
 
     private final StoreAddress address;
     private final Map<String, String> catalogOptions;
@@ -79,7 +72,7 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                         Map.of(
                                 "connector",
                                 LakeseamTableFactory.IDENTIFIER,
-                                DESCRIBED,
+                                Descriptions.MARK,
                                 "1",
                                 TableOptions.TABLE.key(),
                                 stored(path).toString()));
@@ -94,7 +87,7 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
         try (TableHandle handle = handle(path)) {
             layout = lake ? handle.paimon().layout() : handle.layout();
             if (!address.isFluss()) {
-                options.putAll(handle.paimon().shownOptions());
+                Descriptions.shown(handle.paimon().storedOptions()).forEach(options::putIfAbsent);
             }
         }
         String where =
@@ -119,9 +112,9 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
     }
 
     /** The options to store with a new Paimon table. */
-    static Map<String, String> storedOptions(ObjectPath path, Map<String, String> given) {
+    Map<String, String> storedOptions(ObjectPath path, Map<String, String> given) {
         Map<String, String> options = new TreeMap<>(given);
-        if (options.remove(DESCRIBED) != null
+        if (options.remove(Descriptions.MARK) != null
                 && options.remove("connector", LakeseamTableFactory.IDENTIFIER)) {
             // These name the table whose description was copied.
             options.keySet()
@@ -137,13 +130,22 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                     path);
         }
         for (String key : options.keySet()) {
-            if (!PaimonOptions.isTableOption(key) && !PaimonOptions.isConnectorOption(key)) {
+            if (!PaimonOptions.isTableOption(key)
+                    && !PaimonOptions.isConnectorOption(key)
+                    && !isCopied(key, given)) {
                 throw refuse(
                         "Cannot create %s: '%s' is no option of a Paimon table.%s",
                         path, key, Spelling.suggest(key, PaimonOptions.tableOptions()));
             }
         }
         return options;
+    }
+
+    /** Whether CREATE TABLE LIKE took an option from the other table. */
+    private boolean isCopied(String key, Map<String, String> given) {
+        Map<String, String> options = new HashMap<>(catalogOptions);
+        options.putAll(given);
+        return !Descriptions.withoutStored(options).containsKey(key);
     }
 
     /** A Fluss table's live partitions, or a Paimon table's. */
@@ -174,7 +176,7 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
         Map<String, String> options = complete(context, declared);
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
         if (is(path.getObjectName(), SEAMS)) {
-            options.keySet().removeAll(List.of("connector", DESCRIBED));
+            options.keySet().removeAll(List.of("connector", Descriptions.MARK));
             return new Seams(TableOptions.locate(options, List.of()));
         }
         if (is(path.getObjectName(), LAKE)) {

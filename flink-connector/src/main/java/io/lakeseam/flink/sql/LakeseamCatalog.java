@@ -190,7 +190,7 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
                     (RowType) schema.toPhysicalRowDataType().getLogicalType(),
                     schema.getPrimaryKey().map(key -> key.getColumns()).orElse(List.of()),
                     resolved.getPartitionKeys(),
-                    CatalogTables.storedOptions(path, table.getOptions()));
+                    tables.storedOptions(path, table.getOptions()));
         }
     }
 

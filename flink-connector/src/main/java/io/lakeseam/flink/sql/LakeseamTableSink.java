@@ -42,8 +42,8 @@ final class LakeseamTableSink implements DynamicTableSink, SupportsOverwrite, Su
         this.overwrite = overwrite;
     }
 
-    static LakeseamTableSink create(
-            DynamicTableFactory.Context context, Map<String, String> options) {
+    static LakeseamTableSink create(DynamicTableFactory.Context context, Map<String, String> all) {
+        Map<String, String> options = Descriptions.withoutStored(all);
         WriteSpec spec =
                 WriteSpec.lookUp(
                         TableOptions.locate(options, SqlOptions.OF_TABLE),
@@ -87,8 +87,11 @@ final class LakeseamTableSink implements DynamicTableSink, SupportsOverwrite, Su
     }
 
     private DataStreamSink<RowData> write(ProviderContext provider, DataStream<RowData> input) {
+        // The planner may put more operators between it and the sink, such as one that sets
+        // timestamps.
         if (!spec.table().keepsLastRow()
-                && input.getTransformation().getName().startsWith("SinkMaterializer")) {
+                && input.getTransformation().getTransitivePredecessors().stream()
+                        .anyMatch(step -> step.getName().startsWith("SinkMaterializer"))) {
             throw refuse(
                     "Cannot write %s after Flink's upsert materializer, which would keep rows from its merge engine. Set table.exec.sink.upsert-materialize to NONE.",
                     spec.table());
@@ -97,7 +100,13 @@ final class LakeseamTableSink implements DynamicTableSink, SupportsOverwrite, Su
                 input.sinkTo(new LakeseamSink(overwrite ? spec.overwriting(partition) : spec))
                         .name(asSummaryString());
         Optional<Integer> parallelism =
-                SqlOptions.parallelism(spec.table(), options, SqlOptions.SINK_PARALLELISM);
+                SqlOptions.parallelism(spec.table(), options, SqlOptions.SINK_PARALLELISM)
+                        .or(
+                                () ->
+                                        SqlOptions.parallelism(
+                                                spec.table(),
+                                                spec.table().optionValues(),
+                                                SqlOptions.SINK_PARALLELISM));
         sink.getTransformation()
                 .setParallelism(
                         parallelism.orElse(input.getParallelism()),

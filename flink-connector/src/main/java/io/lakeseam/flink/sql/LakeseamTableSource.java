@@ -81,12 +81,13 @@ class LakeseamTableSource
 
     /**
      * @param declared the options of the declaration and its hint
-     * @param options those, with what a catalog adds
+     * @param all those, with what a catalog adds
      */
     static LakeseamTableSource create(
             DynamicTableFactory.Context context,
             Map<String, String> declared,
-            Map<String, String> options) {
+            Map<String, String> all) {
+        Map<String, String> options = Descriptions.withoutStored(all);
         TableLocation location = TableOptions.locate(options, SqlOptions.OF_TABLE);
         boolean streaming = Declarations.isStreaming(context);
         String zone = context.getConfiguration().get(TableConfigOptions.LOCAL_TIME_ZONE);
@@ -139,7 +140,7 @@ class LakeseamTableSource
                 new LakeseamSource(table, pushdown, watermarks != null),
                 requireNonNullElse(watermarks, WatermarkStrategy.noWatermarks()),
                 asSummaryString(),
-                options);
+                table.overStored(options));
     }
 
     @Override

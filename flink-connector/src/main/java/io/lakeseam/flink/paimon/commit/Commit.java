@@ -107,7 +107,7 @@ public final class Commit {
         }
 
         @Override
-        protected Commit read(DataInputView in) throws IOException {
+        protected Commit read(int stored, DataInputView in) throws IOException {
             return new Commit(
                     new Run(in.readUTF(), in.readUTF(), in.readLong()),
                     in.readLong(),

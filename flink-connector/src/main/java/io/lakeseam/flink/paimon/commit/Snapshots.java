@@ -5,6 +5,7 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.paimon.manifest.ManifestCommittable;
@@ -19,6 +20,9 @@ final class Snapshots implements AutoCloseable {
 
     /** Set once a compaction has been given up. Later ones may build on it, so they go too. */
     boolean compactionDropped;
+
+    /** The last identifier that was given to Paimon. */
+    private long lastIdentifier;
 
     Snapshots(SinkTable table, String user, String job) {
         this.table = table;
@@ -71,15 +75,32 @@ final class Snapshots implements AutoCloseable {
 
     /**
      * Writes the empty snapshot that tells writers that a recovery has ended, and tells any twin to
-     * stop.
+     * stop. A job that restarts from one checkpoint again and again writes it once.
      */
     void mark(Commit last, long checkpoint) {
+        if (latest().filter(stamp -> stamp.marks(checkpoint) && stamp.is(Stamp.JOB, job))
+                .isPresent()) {
+            lastIdentifier = checkpoint;
+            expire();
+            return;
+        }
         ManifestCommittable marker = committable(last, checkpoint, new Changes(List.of()));
         marker.addProperty(Stamp.MARKER, "true");
         paimon.withOverwrite(null).ignoreEmptyCommit(false).commitMultiple(List.of(marker), false);
     }
 
+    /**
+     * Lets Paimon expire snapshots, partitions and tags, as it does after each commit. It takes no
+     * new identifier, since an expiry's snapshot would then look like a checkpoint's.
+     */
+    void expire() {
+        paimon.withOverwrite(null)
+                .ignoreEmptyCommit(true)
+                .commitMultiple(List.of(new ManifestCommittable(lastIdentifier)), false);
+    }
+
     private ManifestCommittable committable(Commit commit, long identifier, Changes changes) {
+        lastIdentifier = identifier;
         ManifestCommittable committable =
                 new ManifestCommittable(
                         identifier,
@@ -104,7 +125,8 @@ final class Snapshots implements AutoCloseable {
     // Paimon has no exception types for these.
 
     static boolean isConflict(Throwable error) {
-        return ExceptionUtils.findThrowableWithMessage(error, "conflicts detected").isPresent();
+        return Stream.of("conflicts detected", "writing data to expired partitions")
+                .anyMatch(text -> ExceptionUtils.findThrowableWithMessage(error, text).isPresent());
     }
 
     static boolean isMissingFile(Throwable error) {

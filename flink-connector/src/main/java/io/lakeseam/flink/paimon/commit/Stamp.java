@@ -1,9 +1,11 @@
 package io.lakeseam.flink.paimon.commit;
 
 import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.FileNotFoundException;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.utils.SnapshotManager;
 
 /** What a snapshot of this sink says about who made it, in its properties. */
 @Internal
@@ -21,18 +23,37 @@ public final class Stamp {
         this.snapshot = snapshot;
     }
 
-    /** The user's newest snapshot, unless it has none or all have expired. */
+    /**
+     * The newest snapshot that the sink made under this user, unless it made none or all have
+     * expired.
+     *
+     * <p>Partition expiry commits under the same user, with no properties and with the identifier
+     * of an earlier commit. Such a snapshot is passed over. If nothing else is left, the newest is
+     * returned, since it proves that its identifier was reached.
+     */
     static Optional<Stamp> latest(SinkTable table, String user) {
-        return table.unwrap().snapshotManager().latestSnapshotOfUser(user).map(Stamp::new);
+        SnapshotManager snapshots = table.unwrap().snapshotManager();
+        Optional<Stamp> newest = snapshots.latestSnapshotOfUser(user).map(Stamp::new);
+        if (newest.isEmpty() || !newest.get().isExpiry()) {
+            return newest;
+        }
+        for (long id = newest.get().snapshotId() - 1; id >= Snapshot.FIRST_SNAPSHOT_ID; id--) {
+            try {
+                Stamp earlier = new Stamp(snapshots.tryGetSnapshot(id));
+                if (earlier.snapshot.commitUser().equals(user) && !earlier.isExpiry()) {
+                    return Optional.of(earlier);
+                }
+            } catch (FileNotFoundException expired) {
+                break;
+            }
+        }
+        return newest;
     }
 
     /** Whether all that was pending at a checkpoint is now in the table. */
     public static boolean isRecovered(SinkTable table, String user, long checkpoint) {
         return latest(table, user)
-                .filter(
-                        last ->
-                                last.identifier() > checkpoint
-                                        || (last.identifier() == checkpoint && last.has(MARKER)))
+                .filter(last -> last.identifier() > checkpoint || last.marks(checkpoint))
                 .isPresent();
     }
 
@@ -42,6 +63,20 @@ public final class Stamp {
 
     long snapshotId() {
         return snapshot.id();
+    }
+
+    /** Whether Paimon made it to drop expired partitions. It does not say for which job. */
+    boolean isExpiry() {
+        return !has(RUN);
+    }
+
+    /** Whether it is known to come from another job or run than this one. */
+    boolean isNot(String property, String value) {
+        return !isExpiry() && !is(property, value);
+    }
+
+    boolean marks(long checkpoint) {
+        return identifier() == checkpoint && has(MARKER);
     }
 
     boolean isCompaction() {

@@ -22,11 +22,6 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.Snapshot;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataFilePathFactory;
-import org.apache.paimon.table.sink.CommitMessage;
-import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.utils.DataFilePathFactories;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -100,12 +95,19 @@ public final class TableCommitter implements AutoCloseable {
     private boolean commitLive(Commit commit) {
         Snapshots snapshots = snapshots(commit.run.user);
         if (!needsSnapshot(commit, snapshots)) {
+            snapshots.expire();
             return true;
         }
         Optional<Stamp> last = snapshots.latest();
         checkLineage(commit, last);
-        if (last.isPresent() && !last.get().is(Stamp.JOB, job)) {
+        if (last.isPresent() && last.get().isNot(Stamp.JOB, job)) {
             throw twin(commit, last.get());
+        }
+        if (Compactions.markExpiredFiles(table, commit.changes)) {
+            throw unavailable(
+                    null,
+                    "Cannot commit to %s: a partition has expired while rows were being written to it. A restart tries again and loses nothing. Filter out rows of expired partitions, or raise partition.expiration-time.",
+                    table);
         }
         // Only a twin can have reached the identifier since the check.
         if (!snapshots.filterAndCommit(commit, commit.changes, null, false)) {
@@ -132,7 +134,7 @@ public final class TableCommitter implements AutoCloseable {
     private boolean commitOnly(Commit commit) throws Exception {
         Snapshots snapshots = snapshots(commit.run.user);
         Optional<Stamp> last = snapshots.latest();
-        if (last.isPresent() && !last.get().has(Stamp.ONLY)) {
+        if (last.isPresent() && !last.get().isExpiry() && !last.get().has(Stamp.ONLY)) {
             throw twin(commit, last.get());
         }
         if (last.isEmpty() && overwrite != null) {
@@ -196,7 +198,9 @@ public final class TableCommitter implements AutoCloseable {
             return false;
         }
         Changes appends = commit.changes.appends();
-        if (!appends.isEmpty() || commit.changes.isEmpty()) {
+        // An expiry that lands late sets the user's identifier back, and Paimon's filter goes by
+        // that.
+        if (reached.isEmpty() && (!appends.isEmpty() || commit.changes.isEmpty())) {
             snapshots.filterAndCommit(commit, appends, null, checkFiles);
         }
         Changes compactions = commit.changes.compactions();
@@ -205,7 +209,8 @@ public final class TableCommitter implements AutoCloseable {
         if (otherFiles
                 || (!compactions.isEmpty()
                         && !snapshots.compactionDropped
-                        && !(isWhole(compactions)
+                        && !(Compactions.areWhole(table, compactions)
+                                && !Compactions.markExpiredFiles(table, compactions)
                                 && snapshots.tryCompaction(commit, compactions)))) {
             LOG.info(
                     "Leaving out a compaction of {}: the table has changed since it was made.",
@@ -213,22 +218,6 @@ public final class TableCommitter implements AutoCloseable {
             snapshots.compactionDropped = true;
         }
         return reached.isEmpty();
-    }
-
-    /** Orphan clean-up may have taken the files of a compaction that waited long. */
-    private boolean isWhole(Changes compactions) throws IOException {
-        DataFilePathFactories paths =
-                new DataFilePathFactories(table.unwrap().store().pathFactory());
-        for (CommitMessage message : compactions.messages()) {
-            DataFilePathFactory bucket = paths.get(message.partition(), message.bucket());
-            for (DataFileMeta file :
-                    ((CommitMessageImpl) message).compactIncrement().compactAfter()) {
-                if (!table.unwrap().fileIO().exists(bucket.toPath(file))) {
-                    return false;
-                }
-            }
-        }
-        return true;
     }
 
     /** Commits, under the next user, the rows that the table is not known to have. */
@@ -288,7 +277,7 @@ public final class TableCommitter implements AutoCloseable {
     private void checkLineage(Commit commit, Optional<Stamp> last) {
         if (last.isPresent()
                 && last.get().identifier() > commit.run.restoredFrom
-                && !last.get().is(Stamp.RUN, commit.run.id)) {
+                && last.get().isNot(Stamp.RUN, commit.run.id)) {
             throw twin(commit, last.get());
         }
     }

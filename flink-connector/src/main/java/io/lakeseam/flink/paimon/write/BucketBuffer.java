@@ -155,9 +155,7 @@ abstract class BucketBuffer implements AutoCloseable {
         return Optional.of(message);
     }
 
-    /**
-     * An identifier's COMPACT half may still be on its way, so only a later one proves it whole.
-     */
+    /** Whether all that it wrote is in the table, given that every identifier below this one is. */
     final boolean isSettled(long committed) {
         return lastChanged < committed && !stock.writer.compactNotCompleted();
     }

@@ -71,7 +71,7 @@ public final class BucketId {
         }
 
         @Override
-        protected BucketId read(DataInputView in) throws IOException {
+        protected BucketId read(int stored, DataInputView in) throws IOException {
             int arity = in.readInt();
             return new BucketId(row(Bytes.read(in), arity), in.readInt());
         }

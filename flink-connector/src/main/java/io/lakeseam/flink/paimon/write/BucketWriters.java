@@ -4,6 +4,7 @@ import io.lakeseam.flink.common.RowPage;
 import java.util.List;
 import java.util.Set;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.utils.RecordWriter;
 
 /** One engine's writers for the buckets that are routed to a task. */
 interface BucketWriters extends AutoCloseable {
@@ -18,4 +19,7 @@ interface BucketWriters extends AutoCloseable {
      * The buckets that were written or compacted lately. Any other has no compaction left to do.
      */
     Set<BucketId> active();
+
+    /** Paimon's writers of the open buckets, which run their compactions. */
+    List<RecordWriter<?>> compactors();
 }

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.write;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.RowPage;
 import java.util.ArrayList;
@@ -13,10 +14,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import org.apache.flink.util.IOUtils;
-import org.apache.paimon.Snapshot;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.utils.RecordWriter;
 
 /**
  * The columnar engine: it buffers, sorts and encodes new rows itself, and leaves each bucket's
@@ -24,7 +25,7 @@ import org.apache.paimon.table.sink.CommitMessage;
  */
 final class ColumnarWriters implements BucketWriters {
     private final WriterSetup setup;
-    private final FileStoreTable table;
+    private final CommittedState state;
     private final AbstractFileStoreWrite<?> stock;
     private final Runs runs;
     private final BiFunction<BucketId, AbstractFileStoreWrite.WriterContainer<?>, BucketBuffer>
@@ -35,7 +36,7 @@ final class ColumnarWriters implements BucketWriters {
 
     ColumnarWriters(WriterSetup setup, FileStoreTable table, AbstractFileStoreWrite<?> stock) {
         this.setup = setup;
-        this.table = table;
+        this.state = new CommittedState(table);
         this.stock = stock;
         this.runs = new Runs(setup);
         this.budget = setup.bufferMemory();
@@ -115,10 +116,7 @@ final class ColumnarWriters implements BucketWriters {
         long committed =
                 !setup.table.isBucketed()
                         ? Long.MAX_VALUE
-                        : table.snapshotManager()
-                                .latestSnapshotOfUserFromFilesystem(setup.user)
-                                .map(Snapshot::commitIdentifier)
-                                .orElse(Long.MIN_VALUE);
+                        : state.latestCommittedIdentifier(setup.user);
         for (BucketId id : idle) {
             if (requireNonNull(buckets.get(id)).isSettled(committed)) {
                 requireNonNull(buckets.remove(id)).close();
@@ -129,6 +127,11 @@ final class ColumnarWriters implements BucketWriters {
     @Override
     public Set<BucketId> active() {
         return new HashSet<>(buckets.keySet());
+    }
+
+    @Override
+    public List<RecordWriter<?>> compactors() {
+        return buckets.values().stream().map(bucket -> bucket.stock.writer).collect(toList());
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write;
 
 import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.RowPage;
+import io.lakeseam.flink.paimon.TableCopies;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,7 +63,8 @@ final class KeyFiles {
                                 paths.computeIfAbsent(
                                         format,
                                         absent ->
-                                                table.copyWithoutTimeTravel(
+                                                TableCopies.with(
+                                                                table,
                                                                 Map.of(
                                                                         CoreOptions.FILE_FORMAT
                                                                                 .key(),

@@ -29,7 +29,10 @@ final class KeyOrder {
                                                 LogicalTypeConversion.toLogicalType(
                                                         table.rowType().getTypeAt(i))))
                         .toArray(Storage[]::new);
-        this.keys = CodeGenUtils.newRecordComparator(table.rowType().getFieldTypes(), key, true);
+        // With its last field repeated, this is no comparator that Paimon has cached as descending.
+        int[] fields =
+                IntStream.concat(IntStream.of(key), IntStream.of(key[key.length - 1])).toArray();
+        this.keys = CodeGenUtils.newRecordComparator(table.rowType().getFieldTypes(), fields, true);
         this.sequence = UserDefinedSeqComparator.create(table.rowType(), table.coreOptions());
     }
 

@@ -4,9 +4,12 @@ import static io.lakeseam.flink.common.Failures.refuse;
 
 import io.lakeseam.flink.common.BinaryLayout;
 import io.lakeseam.flink.common.Failures;
+import io.lakeseam.flink.common.FloatFields;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
@@ -41,6 +44,9 @@ final class RowChecker {
     private final @Nullable RowKindGenerator kinds;
     private final @Nullable RowKindFilter filter;
     private final boolean keyed;
+    private final FloatFields keyFloats;
+    private final FloatFields orderedFloats;
+    private final FloatFields hashedFloats;
 
     /**
      * @param columns the names of the input's fields
@@ -68,6 +74,11 @@ final class RowChecker {
         this.kinds = RowKindGenerator.create(stored.schema(), stored.coreOptions());
         this.filter = RowKindFilter.of(stored.coreOptions());
         this.keyed = table.layout().hasPrimaryKey();
+        List<String> ordered = new ArrayList<>(table.layout().primaryKey());
+        ordered.addAll(stored.coreOptions().sequenceField());
+        this.keyFloats = new FloatFields(type, table.layout().primaryKey());
+        this.orderedFloats = new FloatFields(type, ordered);
+        this.hashedFloats = new FloatFields(type, table.layout().bucketKey());
     }
 
     /** A page whose only row is the last one that {@link #check} gave. */
@@ -101,8 +112,22 @@ final class RowChecker {
                     "Cannot write a %s row to %s: it has no primary key, so it only appends. Give it a key, or set ignore-delete.",
                     kind, table);
         }
+        if (!orderedFloats.isEmpty() || !hashedFloats.isEmpty()) {
+            checkFloats(scratch.row(0));
+        }
         row.setRowKind(kind);
         return row;
+    }
+
+    private void checkFloats(BinaryRowData row) {
+        Optional<String> unordered = orderedFloats.findNaN(row);
+        if (unordered.isPresent()) {
+            throw refuse(
+                    "Cannot write a row to %s: its column '%s' is NaN, and is part of the primary key or of sequence.field. Paimon takes NaN for equal to every number, and would lose other rows. Filter such rows out, or give them a number.",
+                    table, unordered.get());
+        }
+        keyFloats.unifyZeros(row);
+        hashedFloats.unifyNaNs(row);
     }
 
     private void encode(RowData input) {

@@ -23,8 +23,8 @@ public final class RowRouter {
 
     /**
      * @param columns the names of the input's fields
-     * @param channels how many bucket assigners run. With dynamic buckets, a bundle's bucket is the
-     *     assigner that it goes to.
+     * @param channels how many bucket assigners there are. With dynamic buckets, a bundle's bucket
+     *     is the assigner that it goes to.
      */
     public RowRouter(SinkTable table, List<String> columns, int channels, Consumer<Bundle> out) {
         this.checker = new RowChecker(table, columns);

@@ -1,12 +1,14 @@
 package io.lakeseam.flink.paimon.write;
 
 import io.lakeseam.flink.common.RowPage;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.utils.RecordWriter;
 
 /** The sdk engine: Paimon's own table write, a row at a time. */
 final class SdkWriters implements BucketWriters {
@@ -51,5 +53,17 @@ final class SdkWriters implements BucketWriters {
     @Override
     public void close() throws Exception {
         write.close();
+    }
+
+    @Override
+    public List<RecordWriter<?>> compactors() {
+        List<RecordWriter<?>> compactors = new ArrayList<>();
+        ((AbstractFileStoreWrite<?>) write.getWrite())
+                .writers()
+                .values()
+                .forEach(
+                        buckets ->
+                                buckets.values().forEach(bucket -> compactors.add(bucket.writer)));
+        return compactors;
     }
 }

@@ -106,10 +106,13 @@ public final class SinkTable implements Serializable {
         if (table.coreOptions().writeOnly() || !isBucketed()) {
             return 0;
         }
-        if (options.contains(CoreOptions.FULL_COMPACTION_DELTA_COMMITS)) {
-            return Math.max(0, options.get(CoreOptions.FULL_COMPACTION_DELTA_COMMITS));
+        boolean producesChangelog =
+                table.coreOptions().changelogProducer() == ChangelogProducer.FULL_COMPACTION;
+        Integer commits = options.get(CoreOptions.FULL_COMPACTION_DELTA_COMMITS);
+        if (commits != null) {
+            return commits >= 0 || producesChangelog ? Math.max(1, commits) : 0;
         }
-        if (table.coreOptions().changelogProducer() != ChangelogProducer.FULL_COMPACTION
+        if (!producesChangelog
                 && !options.contains(
                         FlinkConnectorOptions
                                 .CHANGELOG_PRODUCER_FULL_COMPACTION_TRIGGER_INTERVAL)) {

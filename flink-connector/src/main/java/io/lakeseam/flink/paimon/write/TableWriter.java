@@ -4,6 +4,8 @@ import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.TableHistory;
 import io.lakeseam.flink.parquet.ColumnarFormat;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -56,7 +59,10 @@ public final class TableWriter implements AutoCloseable {
     private final BucketWriters writers;
     private final @Nullable SmallFiles smallFiles;
     private final int fullCompactionPeriod;
-    private final boolean checksBucketCounts;
+
+    /** Null for an overwrite, which builds on no earlier file. */
+    private final @Nullable TableHistory history;
+
     private final Set<BinaryRow> checked = new HashSet<>();
     private final Set<BucketId> awaitingFullCompaction = new HashSet<>();
 
@@ -65,14 +71,14 @@ public final class TableWriter implements AutoCloseable {
         this.files = new TrackedFiles(table.unwrap().fileIO());
         this.disk = IOManager.create(setup.spillDirectories);
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
-        this.checksBucketCounts =
-                table.unwrap().bucketMode() == BucketMode.HASH_FIXED && !setup.overwrite;
+        this.history = setup.overwrite ? null : new TableHistory(table, table.unwrap());
         FileStoreTable target = target(setup, files);
         TableWriteImpl<?> write =
                 target.newWrite(setup.user)
                         .withIOManager(disk)
                         .withIgnorePreviousFiles(setup.overwrite)
                         .withCompactExecutor(compactions);
+        write.withWriteRestore(new CommittedState(target));
         this.managed =
                 setup.managed == null || setup.columnar
                         ? null
@@ -105,18 +111,22 @@ public final class TableWriter implements AutoCloseable {
             options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
         }
-        return FileStoreTableFactory.createWithoutFallbackBranch(
-                files,
-                stored.location(),
-                stored.schema().copy(options),
-                new Options(),
-                stored.catalogEnvironment());
+        return TableCopies.withOwnSequenceOrder(
+                FileStoreTableFactory.createWithoutFallbackBranch(
+                        files,
+                        stored.location(),
+                        stored.schema().copy(options),
+                        new Options(),
+                        stored.catalogEnvironment()));
     }
 
     public void write(Bundle bundle) throws Exception {
         BucketId bucket = BucketId.of(bundle, table.layout().partitionKey().size());
-        if (checksBucketCounts && checked.add(bucket.partition())) {
-            checkBucketCount(bucket.partition());
+        if (history != null && checked.add(bucket.partition())) {
+            history.checkCompactable(bucket.partition());
+            if (table.unwrap().bucketMode() == BucketMode.HASH_FIXED) {
+                checkBucketCount(bucket.partition());
+            }
         }
         if (fullCompactionPeriod > 0) {
             awaitingFullCompaction.add(bucket);
@@ -224,16 +234,22 @@ public final class TableWriter implements AutoCloseable {
 
     @Override
     public void close() throws InterruptedException {
-        IOUtils.closeQuietly(writers);
-        compactions.shutdownNow();
+        // A compaction must stop before its writer closes, or it opens lookup files that nobody
+        // closes.
+        compactions.shutdownNow().forEach(queued -> ((Future<?>) queued).cancel(false));
         try {
-            if (!compactions.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
+            if (compactions.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
+                // A writer that meets its compaction's failure while it closes leaves its files
+                // open.
+                writers.compactors().forEach(compactor -> IOUtils.closeQuietly(compactor::sync));
+            } else {
                 LoggerFactory.getLogger(TableWriter.class)
                         .warn(
                                 "A compaction of {} has not stopped, and may leave orphan files.",
                                 table);
             }
         } finally {
+            IOUtils.closeQuietly(writers);
             files.deleteRest();
             IOUtils.closeQuietly(disk);
             if (managed != null) {

@@ -5,6 +5,7 @@ import static io.lakeseam.flink.common.Failures.refuse;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.paimon.PaimonOptions;
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TableHistory;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -17,7 +18,7 @@ final class WriteLimits {
     /**
      * Options that only Paimon's own sink acts on, each with the value at which it does nothing.
      */
-    private static final Map<String, String> UNSUPPORTED =
+    static final Map<String, String> UNSUPPORTED =
             Map.ofEntries(
                     Map.entry("log.system", "none"),
                     Map.entry("sink.savepoint.auto-tag", "false"),
@@ -55,7 +56,7 @@ final class WriteLimits {
                     "Cannot write %s: Fluss tiers into it, and other rows would corrupt its seams. Write to the Fluss table with the 'fluss' connector.",
                     source.name());
         }
-        if (source.travels()) {
+        if (source.jobTravels()) {
             throw refuse(
                     "Cannot write %s while an option chooses one of its snapshots. Remove the scan.* option, or give it as a hint on reads.",
                     source.name());
@@ -69,6 +70,12 @@ final class WriteLimits {
         }
         if (table.coreOptions().tagCreationMode() == CoreOptions.TagCreationMode.BATCH) {
             throw unsupported(source, "sets tag.automatic-creation to 'batch'");
+        }
+        if (!table.coreOptions().writeOnly()
+                && TableHistory.sharesPrefixes(table.coreOptions(), table.rowType())) {
+            throw refuse(
+                    "Cannot write %s with parquet.writer.version 2: Paimon misreads the strings in such files, and its compaction would damage them. Remove that option.",
+                    source.name());
         }
         PaimonOptions.checkPositive(source, POSITIVE);
         new TreeMap<>(UNSUPPORTED)

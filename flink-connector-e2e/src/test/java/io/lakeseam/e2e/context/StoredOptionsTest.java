@@ -1,0 +1,156 @@
+package io.lakeseam.e2e.context;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.types.Row;
+import org.apache.paimon.schema.SchemaChange;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** An option that is stored with a table does what it does in Paimon's connector, or is refused. */
+class StoredOptionsTest extends StackTest {
+    private static final List<Row> FIRST =
+            List.of(Row.of(1, "a", true), Row.of(2, "b", false), Row.of(3, null, true));
+    private static final List<Row> SECOND = List.of(Row.of(4, "a", false));
+
+    private String table(String... options) throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("v INT, p STRING, q BOOLEAN").partitionedBy("p", "q"),
+                        FIRST,
+                        SECOND);
+        for (int i = 0; i < options.length; i += 2) {
+            stack.warehouse().alter(name, SchemaChange.setOption(options[i], options[i + 1]));
+        }
+        return name;
+    }
+
+    private void declare(String name, String columns) {
+        sql.execute(
+                "CREATE TABLE declared (%s) WITH (%s)",
+                columns,
+                Sql.with(
+                        map(
+                                "connector",
+                                "lakeseam",
+                                "table",
+                                "shop." + name,
+                                "paimon.warehouse",
+                                stack.warehouse().path())));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "scan.partitions|p=a|2",
+                "scan.partitions|p=a,q=yes;p=__DEFAULT_PARTITION__|2",
+                "scan.partitions|max_pt()|4",
+                "lookup.dynamic-partition|p=b|1",
+                "scan.snapshot-id|1|3"
+            })
+    void choosesTheRows(String key, String value, long count) throws Exception {
+        String name = table(key, value);
+        List<Row> expected = sql.rows("SELECT v FROM paimon.shop." + name);
+        assertThat(expected).hasSize((int) count);
+
+        assertSelects("v", name, "", expected);
+        assertSelects("COUNT(*)", name, "", List.of(Row.of(count)));
+        declare(name, "v INT");
+        assertSameRows(sql.rows("SELECT v FROM declared"), expected);
+        sql.run("INSERT INTO lake.shop.%s VALUES (5, 'c', TRUE)", name);
+    }
+
+    @Test
+    void aHintComesFirst() throws Exception {
+        String name = table("scan.partitions", "p=a", "scan.snapshot-id", "1");
+        assertSameRows(
+                sql.rows(
+                        "SELECT v FROM lake.shop."
+                                + name
+                                + hint("scan.partitions", "q=no", "scan.snapshot-id", "2")),
+                List.of(Row.of(2), Row.of(4)));
+        assertRefused(
+                () -> sql.rows("SELECT v FROM lake.shop." + name + hint("scan.partitions", "v=1")),
+                name,
+                "scan.partitions",
+                "[p, q]");
+    }
+
+    @Test
+    void aScanModeThatIsNoSnapshotIsRefused() throws Exception {
+        String name = table("incremental-between", "1,2");
+        assertRefused(() -> sql.rows("SELECT v FROM lake.shop." + name), name, "incremental");
+        assertThat(sql.rows("SELECT v FROM lake.shop." + name + hint("scan.snapshot-id", "1")))
+                .hasSize(3);
+    }
+
+    @Test
+    void parallelism() throws Exception {
+        String name = table("sink.parallelism", "3", "scan.parallelism", "4");
+        declare(name, "v INT, p STRING, q BOOLEAN");
+        for (String table : List.of("declared", "lake.shop." + name)) {
+            sql.run("INSERT INTO %s SELECT * FROM %1$s", table);
+            Map<String, Integer> tasks = new HashMap<>();
+            stack.flink()
+                    .cluster()
+                    .getArchivedExecutionGraph(sql.lastJob())
+                    .get()
+                    .getAllVertices()
+                    .values()
+                    .forEach(vertex -> tasks.put(vertex.getName(), vertex.getParallelism()));
+            assertThat(tasks)
+                    .anySatisfy((task, count) -> assertThat(task + count).matches("Source.*4"))
+                    .anySatisfy((task, count) -> assertThat(task + count).matches(".*Writer.*3"));
+        }
+    }
+
+    @Test
+    void likeCopiesAllButSecrets() throws Exception {
+        Map<String, String> options =
+                map(
+                        "merge-engine",
+                        "aggregation",
+                        "fields.input_tokens.aggregate-function",
+                        "sum",
+                        "aggregation.remove-record-on-delete",
+                        "false",
+                        "write.compaction-skip",
+                        "true",
+                        "sink.parallelism",
+                        "1",
+                        "scan.mode",
+                        "latest-full",
+                        "owner",
+                        "finance");
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL, input_tokens BIGINT")
+                                .key("k")
+                                .buckets(1)
+                                .options(options)
+                                .option("s3.secret-key", "hidden"));
+        String copy = newName();
+        sql.execute("CREATE TABLE lake.shop.%s LIKE lake.shop.%s", copy, name);
+        sql.execute("CREATE TEMPORARY TABLE again LIKE lake.shop." + copy);
+        sql.run("INSERT INTO lake.shop.%s VALUES (1, 10), (1, 20)", copy);
+
+        assertSameRows(sql.rows("SELECT * FROM again"), List.of(Row.of(1, 30L)));
+        assertThat(stack.warehouse().table(copy).options())
+                .containsAllEntriesOf(options)
+                .doesNotContainValue("hidden");
+        assertRefused(
+                () ->
+                        sql.execute(
+                                "CREATE TABLE lake.shop.%s WITH ('buckt' = '2') LIKE lake.shop.%s",
+                                newName(), name),
+                "Did you mean 'bucket'");
+    }
+}
