@@ -1,0 +1,407 @@
+package io.lakeseam.e2e.tables;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Warehouse;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.apache.paimon.flink.LogicalTypeConversion;
+import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.table.FileStoreTable;
+
+/**
+ * A Paimon table whose columns, keys and options are drawn from a seed, with its model and the
+ * script of what was done to it.
+ */
+final class GeneratedTable {
+    /** Partitions of this day expire at the next commit, if any do. */
+    static final String OLD_DAY = "2000-01-01";
+
+    private static final List<String> ODD_NAMES =
+            List.of(
+                    "a.b",
+                    "with space",
+                    "MiXed",
+                    "select",
+                    "żółw",
+                    "x-y",
+                    "tick`tock",
+                    "it's",
+                    "input_tokens",
+                    "1st",
+                    "per%cent");
+    private static final Map<String, String> WIDER =
+            Map.of(
+                    "TINYINT",
+                    "INT",
+                    "SMALLINT",
+                    "BIGINT",
+                    "INT",
+                    "BIGINT",
+                    "FLOAT",
+                    "DOUBLE",
+                    "DECIMAL(9, 2)",
+                    "DECIMAL(20, 2)");
+
+    final String name = StackTest.newName();
+    final List<Column> columns = new ArrayList<>();
+    final Map<String, String> options = new TreeMap<>();
+    final String engine;
+    final int direction;
+    final TableModel model;
+    final List<String> script = new ArrayList<>();
+    final boolean partitioned;
+
+    /** What is known to make Paimon's own readers give wrong rows: all, or those under a filter. */
+    boolean misleadsPaimon;
+
+    boolean misleadsPaimonsFilters;
+
+    /** Whether Paimon has written version 2 pages, whose strings it misreads. */
+    boolean hasVersion2Pages;
+
+    private final RandomRows random;
+    private final Warehouse warehouse;
+    private final int buckets;
+    private final int keys;
+    private final String format;
+    private final List<String> names = new ArrayList<>(ODD_NAMES);
+    private int nextId;
+
+    GeneratedTable(RandomRows random, Warehouse warehouse) throws Exception {
+        this.random = random;
+        this.warehouse = warehouse;
+        this.engine =
+                random.pick(
+                        "append",
+                        "append",
+                        "deduplicate",
+                        "deduplicate",
+                        "deduplicate",
+                        "partial-update",
+                        "aggregation",
+                        "first-row");
+        this.direction =
+                engine.equals("deduplicate") && random.oneIn(2) ? random.pick(List.of(1, -1)) : 0;
+        this.model = new TableModel(engine, direction);
+        this.partitioned = random.oneIn(3);
+        this.buckets = random.pick(List.of(-1, 1, 1, 2, 3));
+        this.keys = random.pick(List.of(40, 1500, 6000));
+        this.format = random.oneIn(10) ? random.pick("orc", "avro") : "parquet";
+        if (format.equals("avro")) {
+            // Avro takes only plain names.
+            names.clear();
+        } else if (format.equals("orc")) {
+            // Paimon reads such an ORC column as NULL.
+            names.remove("tick`tock");
+        }
+        drawColumns();
+        drawFileOptions();
+        if (isKeyed()) {
+            drawMergeOptions();
+        }
+        drawExpiry();
+        warehouse.create(name, shape(options));
+        script.add(
+                String.format(
+                        "CREATE TABLE %s (%s) key %s, partitioned %s, %d buckets, WITH (%s)",
+                        name,
+                        shape(options).columns(),
+                        isKeyed(),
+                        partitioned,
+                        buckets,
+                        Sql.with(options)));
+    }
+
+    private void drawColumns() {
+        String key =
+                random.oneIn(6)
+                        ? "DOUBLE"
+                        : random.oneIn(4) ? "INT" : random.pick(RandomRows.KEY_TYPES);
+        columns.add(new Column(nextId++, name("k"), key + " NOT NULL", 0, 0));
+        columns.add(new Column(nextId++, "id", "INT NOT NULL", 0, 0));
+        columns.add(new Column(nextId++, "p", "STRING NOT NULL", 0, 0));
+        columns.add(new Column(nextId++, "n", "BIGINT", random.pick(List.of(0, 10, 80)), 0));
+        boolean nested = random.oneIn(5);
+        for (int count = 1 + random.below(5); count > 0; count--) {
+            columns.add(valueColumn(nested));
+        }
+    }
+
+    private Column valueColumn(boolean nested) {
+        String type =
+                random.pick(
+                        nested && random.oneIn(2)
+                                ? RandomRows.NESTED_TYPES
+                                : RandomRows.FLAT_TYPES);
+        if (format.equals("avro") && type.contains("(9)")) {
+            type = "INT";
+        }
+        return new Column(
+                nextId,
+                name("c" + nextId++),
+                type,
+                random.pick(List.of(0, 1, 10, 50, 90, 100)),
+                random.pick(List.of(0, 0, 3, 300)));
+    }
+
+    private String name(String plain) {
+        return random.oneIn(3) && !names.isEmpty()
+                ? names.remove(random.below(names.size()))
+                : plain;
+    }
+
+    private void drawFileOptions() {
+        options.put("parquet.page.size", random.pick("1000", "8000", "1000000"));
+        options.put("parquet.page.row.count.limit", random.pick("70", "1000", "20000"));
+        options.put("parquet.dictionary.page.size", random.pick("300", "1000000"));
+        options.put("file.block-size", random.pick("30kb", "128mb"));
+        options.put("target-file-size", random.pick("20kb", "128mb", "128mb"));
+        options.put("read.batch-size", random.pick("50", "1024"));
+        options.put("file.compression", random.pick("zstd", "zstd", "snappy"));
+        options.put(
+                "metadata.stats-mode", random.pick("truncate(16)", "truncate(2)", "full", "none"));
+        if (!format.equals("parquet")) {
+            options.put("file.format", format);
+            options.put("file.compression", "zstd");
+        }
+        if (random.oneIn(8)) {
+            options.put("file-index." + random.pick("bloom-filter", "bitmap") + ".columns", "id");
+        }
+        if (buckets > 0 && random.oneIn(4)) {
+            options.put("bucket-function.type", "mod");
+        }
+    }
+
+    private void drawMergeOptions() {
+        options.put("merge-engine", engine);
+        options.put("num-sorted-run.compaction-trigger", random.pick("2", "5"));
+        options.put("data-file.thin-mode", random.pick("true", "false", "false"));
+        options.put("dynamic-bucket.target-row-num", random.pick("700", "2000000"));
+        if (engine.equals("aggregation")) {
+            options.put("fields.n.aggregate-function", "sum");
+        }
+        if (direction != 0) {
+            options.put("sequence.field", "n");
+            options.put("sequence.field.sort-order", direction > 0 ? "ascending" : "descending");
+        }
+        if (engine.equals("first-row")) {
+            return;
+        }
+        options.put(
+                "changelog-producer",
+                random.pick("none", "none", "none", "input", "lookup", "full-compaction"));
+        if (mayHaveVectors() && random.oneIn(4)) {
+            options.put("deletion-vectors.enabled", "true");
+        } else if (random.oneIn(3)) {
+            options.put("compaction.force-up-level-0", "true");
+        }
+    }
+
+    private boolean mayHaveVectors() {
+        return isKeyed()
+                && !engine.equals("first-row")
+                && !"full-compaction".equals(options.get("changelog-producer"));
+    }
+
+    private void drawExpiry() {
+        if (random.oneIn(3)) {
+            String kept = random.pick("1", "3");
+            options.put("snapshot.num-retained.min", kept);
+            options.put("snapshot.num-retained.max", kept);
+        }
+        if (partitioned && random.oneIn(2)) {
+            options.put("partition.expiration-time", "1 d");
+            options.put("partition.expiration-check-interval", "0 s");
+        }
+    }
+
+    TableShape shape(Map<String, String> with) {
+        String bucketKey =
+                buckets < 0
+                                || options.containsKey("bucket-function.type")
+                                || columns.get(TableModel.KEY).type.is(LogicalTypeRoot.DOUBLE)
+                        ? "id"
+                        : columns.get(TableModel.KEY).name;
+        TableShape shape =
+                TableShape.of(columns.stream().map(Column::toString).collect(joining(", ")))
+                        .options(with);
+        if (isKeyed()) {
+            shape.key(columns.get(TableModel.KEY).name, "id", "p");
+        }
+        if (partitioned) {
+            shape.partitionedBy("p");
+        }
+        return buckets < 0 ? shape : shape.buckets(buckets, bucketKey);
+    }
+
+    boolean isKeyed() {
+        return !engine.equals("append");
+    }
+
+    FileStoreTable paimon() throws Exception {
+        return warehouse.table(name);
+    }
+
+    RowType rowType() {
+        return shape(options).rowType();
+    }
+
+    /**
+     * @param oddKeys whether a DOUBLE key may be -0.0
+     */
+    List<Row> drawRows(boolean oddKeys) {
+        boolean deletes = engine.equals("deduplicate") && direction == 0 && random.oneIn(2);
+        return Stream.generate(() -> drawRow(deletes, oddKeys))
+                .limit(1 + random.below(random.pick(List.of(30, 1000, 4000))))
+                .collect(toList());
+    }
+
+    private Row drawRow(boolean deletes, boolean oddKeys) {
+        int number = random.below(keys);
+        Row row =
+                Row.ofKind(
+                        deletes && random.oneIn(5) ? RowKind.DELETE : RowKind.INSERT,
+                        columns.stream().map(column -> column.draw(random)).toArray());
+        LogicalType key = columns.get(TableModel.KEY).type;
+        double zero = oddKeys && random.oneIn(2) ? -0d : 0d;
+        row.setField(
+                TableModel.KEY,
+                key.is(LogicalTypeRoot.DOUBLE)
+                        ? (Object) (number < 4 ? zero : number / 2 - keys / 4.0)
+                        : RandomRows.numbered(key, number / 2));
+        Number id = number - keys / 2;
+        row.setField(
+                TableModel.ID,
+                columns.get(TableModel.ID).type.is(LogicalTypeRoot.BIGINT)
+                        ? (Object) id.longValue()
+                        : id);
+        row.setField(
+                TableModel.PARTITION, number % 7 == 0 ? OLD_DAY : "2999-01-0" + (1 + number % 2));
+        if (row.getField(TableModel.NUMBER) != null) {
+            row.setField(TableModel.NUMBER, random.below(2000) - 1000L);
+        }
+        return row;
+    }
+
+    /** Tells the model of rows that have been committed. */
+    void written(List<Row> rows) {
+        rows.forEach(model::write);
+        if (options.containsKey("partition.expiration-time")) {
+            model.remove(row -> row.getField(TableModel.PARTITION).equals(OLD_DAY));
+        }
+    }
+
+    void alter() throws Exception {
+        int at = TableModel.NUMBER + 1 + random.below(columns.size() - TableModel.NUMBER - 1);
+        Column column = columns.get(at);
+        switch (random.below(6)) {
+            case 0:
+                Column added = valueColumn(false);
+                alter(
+                        "ADD " + added,
+                        SchemaChange.addColumn(
+                                added.name, LogicalTypeConversion.toDataType(added.type)));
+                columns.add(added);
+                model.change(row -> Row.join(row, new Row(1)));
+                break;
+            case 1:
+                String renamed = name("r" + nextId++);
+                alter(
+                        "RENAME " + column.quoted() + " TO " + renamed,
+                        SchemaChange.renameColumn(column.name, renamed));
+                // The old name is free for another column.
+                names.add(column.name);
+                column.name = renamed;
+                break;
+            case 2:
+                if (columns.size() > TableModel.NUMBER + 2) {
+                    drop(at);
+                }
+                break;
+            case 3:
+                widen(at);
+                break;
+            default:
+                if (!isKeyed()) {
+                    widen(TableModel.KEY);
+                    widen(TableModel.ID);
+                } else if (mayHaveVectors()) {
+                    switchVectors();
+                }
+        }
+    }
+
+    private void drop(int at) throws Exception {
+        Column column = columns.remove(at);
+        alter("DROP " + column.quoted(), SchemaChange.dropColumn(column.name));
+        names.add(column.name);
+        model.change(
+                row ->
+                        Row.project(
+                                row,
+                                IntStream.range(0, row.getArity()).filter(i -> i != at).toArray()));
+    }
+
+    private void widen(int at) throws Exception {
+        Column column = columns.get(at);
+        String wider = WIDER.get(column.type.copy(true).asSummaryString());
+        if (wider == null) {
+            return;
+        }
+        column.type = Column.parse(wider).copy(column.type.isNullable());
+        alter(
+                "MODIFY " + column,
+                SchemaChange.updateColumnType(
+                        column.name, LogicalTypeConversion.toDataType(column.type), true));
+        // Paimon prunes buckets by the new type's hash.
+        misleadsPaimonsFilters |= at <= TableModel.ID;
+        model.change(
+                row -> {
+                    row.setField(at, widened(row.getField(at), wider));
+                    return row;
+                });
+    }
+
+    private static Object widened(Object value, String type) {
+        if (value == null || value instanceof BigDecimal) {
+            return value;
+        }
+        Number number = (Number) value;
+        return type.equals("INT")
+                ? (Object) number.intValue()
+                : type.equals("BIGINT")
+                        ? (Object) number.longValue()
+                        : (Object) number.doubleValue();
+    }
+
+    private void switchVectors() throws Exception {
+        String enabled =
+                Boolean.toString(!Boolean.parseBoolean(options.get("deletion-vectors.enabled")));
+        alter(
+                "SET deletion-vectors.enabled = " + enabled,
+                SchemaChange.setOption("deletion-vectors.enabled", enabled));
+        options.put("deletion-vectors.enabled", enabled);
+        misleadsPaimon = true;
+    }
+
+    private void alter(String text, SchemaChange change) throws Exception {
+        script.add("ALTER TABLE " + text);
+        warehouse.alter(name, change);
+    }
+}

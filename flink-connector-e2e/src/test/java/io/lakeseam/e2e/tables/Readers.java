@@ -1,0 +1,210 @@
+package io.lakeseam.e2e.tables;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.types.Row;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+
+/**
+ * Reads a generated table whole and under filters, with every reader, and compares each with the
+ * model.
+ */
+final class Readers {
+    private final Stack stack;
+    private final RandomRows random;
+    private final GeneratedTable table;
+    private final List<Row> rows;
+    private final List<Condition> conditions;
+
+    /**
+     * The branches of one UNION ALL, since a job for each would take too long, and the rows of
+     * each.
+     */
+    private final Map<String, List<Row>> branches = new LinkedHashMap<>();
+
+    Readers(Stack stack, RandomRows random, GeneratedTable table) {
+        this.stack = stack;
+        this.random = random;
+        this.table = table;
+        this.rows = table.model.rows();
+        this.conditions =
+                Stream.generate(() -> Condition.draw(random, table.columns, rows))
+                        .limit(6)
+                        .collect(toList());
+    }
+
+    void check(Sql sql) throws Exception {
+        PaimonRows.forgetComparators();
+        FileStoreTable paimon = table.paimon();
+        StoredFiles files = new StoredFiles(table);
+        boolean paimonReads = !table.misleadsPaimon && !table.hasVersion2Pages;
+        List<Condition> forPaimon =
+                !paimonReads || table.misleadsPaimonsFilters || files.misleadPaimonsFilters()
+                        ? List.of()
+                        : conditions.stream()
+                                .filter(condition -> !files.hasDottedName(condition.column))
+                                .collect(toList());
+        if (paimonReads) {
+            table.script.add("Paimon's row reader reads it all");
+            StackTest.assertSameRows(PaimonRows.read(paimon), rows);
+            select(
+                    "paimon",
+                    "'scan.infer-parallelism' = 'false'",
+                    forPaimon.stream().limit(1).collect(toList()));
+        }
+        for (Condition condition : forPaimon) {
+            table.script.add("Paimon's row reader reads WHERE " + condition);
+            StackTest.assertSameRows(
+                    matching(
+                            PaimonRows.read(paimon, condition.forPaimon(paimon)),
+                            List.of(condition)),
+                    matching(rows, List.of(condition)));
+        }
+        files.checkWithDuckDb(conditions);
+
+        select("lake", "'scan.engine' = 'auto'", List.of());
+        for (int i = 0; i < 3; i++) {
+            select(
+                    "lake",
+                    "'scan.engine' = '"
+                            + random.pick("auto", "auto", "sdk")
+                            + "', 'scan.memory' = '"
+                            + random.pick("128mb", "20kb")
+                            + "', 'source.split.target-size' = '"
+                            + (i + 1) * random.pick(List.of(1, 100_000))
+                            + "kb'",
+                    conditions.subList(i, i + 1 + random.below(2)));
+        }
+        if (paimon.bucketMode() == BucketMode.HASH_FIXED) {
+            joinWithItsKeys(sql, paimon);
+        }
+        List<Row> result = sql.rows(String.join(" UNION ALL ", branches.keySet()));
+        int tag = 0;
+        for (Map.Entry<String, List<Row>> branch : branches.entrySet()) {
+            Integer own = tag++;
+            table.script.add(branch.getKey());
+            StackTest.assertSameRows(
+                    result.stream()
+                            .filter(row -> row.getField(0).equals(own))
+                            .map(
+                                    row ->
+                                            Row.project(
+                                                    row,
+                                                    IntStream.range(1, row.getArity()).toArray()))
+                            .collect(toList()),
+                    branch.getValue());
+        }
+    }
+
+    private static List<Row> matching(List<Row> all, List<Condition> filter) {
+        return all.stream()
+                .filter(row -> filter.stream().allMatch(condition -> condition.test(row)))
+                .collect(toList());
+    }
+
+    private void select(String catalog, String hint, List<Condition> filter) {
+        boolean all = filter.isEmpty() || random.oneIn(2);
+        Set<Column> read =
+                table.columns.stream().filter(column -> all || random.oneIn(2)).collect(toSet());
+        add(
+                read,
+                catalog
+                        + ".shop."
+                        + table.name
+                        + " /*+ OPTIONS("
+                        + hint
+                        + ") */"
+                        + (filter.isEmpty()
+                                ? ""
+                                : filter.stream()
+                                        .map(Condition::toString)
+                                        .collect(joining(" AND ", " WHERE ", ""))),
+                matching(rows, filter));
+    }
+
+    /** A semi join with a new table that has each bucket key once gives every row. */
+    private void joinWithItsKeys(Sql sql, FileStoreTable paimon) throws Exception {
+        int field = paimon.rowType().getFieldIndex(paimon.schema().bucketKeys().get(0));
+        Column key = table.columns.get(field);
+        String keys = StackTest.newName();
+        PaimonRows.write(
+                stack.warehouse()
+                        .create(
+                                keys,
+                                TableShape.of(key.toString())
+                                        .buckets(2 * paimon.schema().numBuckets(), key.name)
+                                        .option(
+                                                "bucket-function.type",
+                                                paimon.coreOptions()
+                                                        .bucketFunctionType()
+                                                        .toString())),
+                rows.stream().map(row -> Row.of(row.getField(field))).distinct().collect(toList()));
+        String joined = StackTest.newName();
+        sql.execute(
+                "CREATE TABLE %s (%s) WITH (%s)",
+                joined,
+                table.shape(Map.of()).columns(),
+                Sql.with(
+                        StackTest.map(
+                                "connector",
+                                "lakeseam-join",
+                                "join.type",
+                                "semi",
+                                "left.table",
+                                "shop." + table.name,
+                                "right.table",
+                                "shop." + keys,
+                                "paimon.warehouse",
+                                stack.warehouse().path())));
+        add(Set.copyOf(table.columns.subList(0, 4)), joined, rows);
+    }
+
+    /** A column that is not read is NULL, so that all branches have one type. */
+    private void add(Set<Column> read, String from, List<Row> expected) {
+        String columns =
+                table.columns.stream()
+                        .map(
+                                column ->
+                                        read.contains(column)
+                                                ? column.quoted()
+                                                : "CAST(NULL AS "
+                                                        + column.type
+                                                                .copy(true)
+                                                                .asSerializableString()
+                                                        + ")")
+                        .collect(joining(", "));
+        branches.put(
+                "SELECT " + branches.size() + ", " + columns + " FROM " + from,
+                expected.stream()
+                        .map(
+                                row ->
+                                        Row.of(
+                                                IntStream.range(0, row.getArity())
+                                                        .mapToObj(
+                                                                i ->
+                                                                        read.contains(
+                                                                                        table
+                                                                                                .columns
+                                                                                                .get(
+                                                                                                        i))
+                                                                                ? row.getField(i)
+                                                                                : null)
+                                                        .toArray()))
+                        .collect(toList()));
+    }
+}
