@@ -186,7 +186,7 @@
               <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
               <detectOfflineLinks>false</detectOfflineLinks>
               <legacyMode>true</legacyMode>
-              <excludePackageNames>*.common:*.fluss:*.paimon:*.paimon.*:*.parquet:*.scan:*.sql</excludePackageNames>
+              <excludePackageNames>*.common:*.compat:*.fluss:*.paimon:*.paimon.*:*.parquet:*.scan:*.sql</excludePackageNames>
             </configuration>
             <executions>
               <execution>

@@ -22,7 +22,7 @@ class ArchitectureTest {
     private static final List<String> ORDER =
             List.of(
                     "sql", "join", "sink", "source", "scan", "context", "fluss", "paimon",
-                    "parquet", "common");
+                    "parquet", "common", "compat");
 
     private static String[] packages(List<String> names) {
         return names.stream()
@@ -47,7 +47,8 @@ class ArchitectureTest {
     void onlyTheUpperPackagesUseFlinksRuntime() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(ORDER.subList(ORDER.indexOf("scan"), ORDER.size())))
+                .resideInAnyPackage(
+                        packages(ORDER.subList(ORDER.indexOf("scan"), ORDER.indexOf("compat"))))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

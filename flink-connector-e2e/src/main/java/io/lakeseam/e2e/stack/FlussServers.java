@@ -3,6 +3,8 @@ package io.lakeseam.e2e.stack;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -10,11 +12,15 @@ import java.util.Map;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
 import org.apache.flink.util.IOUtils;
+import org.apache.fluss.cluster.Endpoint;
 import org.apache.fluss.config.ConfigOptions;
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.server.coordinator.CoordinatorServer;
 import org.apache.fluss.server.replica.Replica;
 import org.apache.fluss.server.tablet.TabletServer;
+import org.apache.fluss.server.zk.ZooKeeperClient;
+import org.apache.fluss.server.zk.ZooKeeperUtils;
+import org.apache.fluss.server.zk.data.TabletServerRegistration;
 
 /**
  * A real Fluss cluster on loopback: ZooKeeper, a coordinator and tablet servers, with a Paimon
@@ -27,6 +33,7 @@ public final class FlussServers implements AutoCloseable {
     private final CoordinatorServer coordinator;
     private final Map<Integer, TabletServer> tablets = new HashMap<>();
     private final String address;
+    private int stops;
 
     public FlussServers(
             Path directory, String warehouse, int tabletServers, Map<String, String> more)
@@ -85,7 +92,13 @@ public final class FlussServers implements AutoCloseable {
     }
 
     public void stopTabletServer(int id) throws Exception {
+        stops++;
         tablets.remove(id).close();
+    }
+
+    /** How many tablet servers have been stopped. Each comes back on another port. */
+    int stops() {
+        return stops;
     }
 
     /** The leaders of a table's buckets. */
@@ -107,5 +120,23 @@ public final class FlussServers implements AutoCloseable {
     public void close() throws Exception {
         IOUtils.closeAll(tablets.values());
         IOUtils.closeAll(coordinator, zooKeeper);
+    }
+
+    /** Registers a tablet server that takes connections and never answers, until it is closed. */
+    public AutoCloseable addHungTabletServer(int id) throws Exception {
+        ServerSocket silent = new ServerSocket(0, 500, InetAddress.getLoopbackAddress());
+        ZooKeeperClient session =
+                ZooKeeperUtils.startZookeeperClient(Configuration.fromMap(settings), error -> {});
+        session.registerTabletServer(
+                id,
+                new TabletServerRegistration(
+                        null,
+                        List.of(new Endpoint("127.0.0.1", silent.getLocalPort(), "FLUSS")),
+                        0));
+        await().until(() -> coordinator.getMetadataCache().isAliveTabletServer(id));
+        return () -> {
+            IOUtils.closeAll(session, silent);
+            await().until(() -> !coordinator.getMetadataCache().isAliveTabletServer(id));
+        };
     }
 }

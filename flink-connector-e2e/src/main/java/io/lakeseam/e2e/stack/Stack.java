@@ -23,7 +23,7 @@ public final class Stack implements AutoCloseable {
     private final Warehouse warehouse = new Warehouse("file://" + directory.resolve("warehouse"));
     private final FlussServers servers;
     private final Map<String, String> client = new HashMap<>();
-    private final Connection connection;
+    private final Map<Integer, Connection> connections = new HashMap<>();
     private final FlinkCluster flink;
     private @Nullable Tiering tiering;
 
@@ -42,8 +42,7 @@ public final class Stack implements AutoCloseable {
         this.servers = new FlussServers(directory, warehouse.path(), tabletServers, server);
         client.putAll(login);
         client.put("bootstrap.servers", servers.address());
-        this.connection = connect();
-        connection
+        connection()
                 .getAdmin()
                 .createDatabase(Warehouse.DATABASE, DatabaseDescriptor.EMPTY, true)
                 .get();
@@ -54,6 +53,11 @@ public final class Stack implements AutoCloseable {
 
     public static Stack start() throws Exception {
         return new Stack(1, Map.of(), Map.of(), new Configuration());
+    }
+
+    /** Fluss's client goes on asking a server at its old port, so each restart gets a new one. */
+    private synchronized Connection connection() {
+        return connections.computeIfAbsent(servers.stops(), stops -> connect());
     }
 
     private Connection connect() {
@@ -101,7 +105,7 @@ public final class Stack implements AutoCloseable {
      * otherwise.
      */
     public LiveTable create(String name, TableShape shape) throws Exception {
-        return new LiveTable(this, connection, name, shape);
+        return new LiveTable(this, connection(), name, shape);
     }
 
     synchronized Tiering tiering() throws Exception {
@@ -121,7 +125,9 @@ public final class Stack implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        IOUtils.closeAllQuietly(flink, tiering, connection, servers, warehouse);
+        IOUtils.closeAllQuietly(flink, tiering);
+        IOUtils.closeAllQuietly(connections.values());
+        IOUtils.closeAllQuietly(servers, warehouse);
         FileUtils.deleteDirectory(directory.toFile());
     }
 }

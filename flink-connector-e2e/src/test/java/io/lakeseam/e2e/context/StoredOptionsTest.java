@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.context;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.Sql;
@@ -8,6 +9,10 @@ import io.lakeseam.e2e.support.StackTest;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.runtime.OperatorIDPair;
+import org.apache.flink.runtime.jobgraph.OperatorID;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.junit.jupiter.api.Test;
@@ -152,5 +157,75 @@ class StoredOptionsTest extends StackTest {
                                 "CREATE TABLE lake.shop.%s WITH ('buckt' = '2') LIKE lake.shop.%s",
                                 newName(), name),
                 "Did you mean 'bucket'");
+    }
+
+    @Test
+    void aStoredSnapshotThatIsGoneRefusesOnlyReads() throws Exception {
+        String name = table("scan.snapshot-id", "9");
+        String copy = newName();
+
+        assertRefused(
+                () -> sql.rows("SELECT v FROM lake.shop." + name), name, "scan.snapshot-id=9");
+        sql.run("INSERT INTO lake.shop.%s VALUES (5, 'c', TRUE)", name);
+        assertThat(sql.rows("SELECT v FROM lake.shop." + name + hint("scan.snapshot-id", "3")))
+                .hasSize(5);
+        sql.execute("CREATE TABLE lake.shop.%s LIKE lake.shop.%s", copy, name);
+        assertThat(sql.rows("SELECT v FROM lake.shop." + copy)).isEmpty();
+        sql.execute("DROP TABLE lake.shop." + name);
+    }
+
+    @Test
+    void aBatchScanOfLevelZeroIsRefused() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL")
+                                .key("k")
+                                .buckets(1)
+                                .option("deletion-vectors.enabled", "true")
+                                .option("batch-scan-mode", "compact"));
+
+        assertRefused(() -> sql.rows("SELECT * FROM lake.shop." + name), name, "batch-scan-mode");
+    }
+
+    @Test
+    void aHintGivesAJobTheShapeThatItHadWithoutAStoredParallelism() throws Exception {
+        String name = table();
+        List<OperatorID> before = operatorsOfACopy(name, "");
+        stack.warehouse().alter(name, SchemaChange.setOption("sink.parallelism", "3"));
+        stack.warehouse().alter(name, SchemaChange.setOption("scan.parallelism", "4"));
+
+        assertThat(operatorsOfACopy(name, "")).isNotEqualTo(before);
+        assertThat(operatorsOfACopy(name, hint("sink.parallelism", "2"), "scan.parallelism", "2"))
+                .isEqualTo(before);
+    }
+
+    private List<OperatorID> operatorsOfACopy(String name, String sinkHint, String... scan) {
+        StreamExecutionEnvironment env =
+                stack.flink()
+                        .environment(map("execution.checkpointing.interval", "1 s"))
+                        .setParallelism(2);
+        Map<String, String> options = map(scan);
+        options.put("scan.bounded.mode", "latest-offset");
+        StreamTableEnvironment tables = StreamTableEnvironment.create(env);
+        tables.registerCatalog("lake", sql.tables().getCatalog("lake").orElseThrow());
+        tables.createStatementSet()
+                .addInsertSql(
+                        "INSERT INTO lake.shop."
+                                + name
+                                + sinkHint
+                                + " SELECT v + 1, p, q FROM lake.shop."
+                                + name
+                                + " /*+ OPTIONS("
+                                + Sql.with(options)
+                                + ") */")
+                .attachAsDataStream();
+        return env
+                .getStreamGraph()
+                .getJobGraph()
+                .getVerticesSortedTopologicallyFromSources()
+                .stream()
+                .flatMap(vertex -> vertex.getOperatorIDs().stream())
+                .map(OperatorIDPair::getGeneratedOperatorID)
+                .collect(toList());
     }
 }

@@ -2,6 +2,7 @@ package io.lakeseam.e2e.read;
 
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
@@ -161,5 +162,46 @@ class AlteredTableTest extends StackTest {
                 () -> sink(name, List.of(Row.of(1, 1L, ""))), name, "changelog-producer=none");
         compact(name, "changelog-producer=none");
         assertSelects("*", name, "", before);
+    }
+
+    @Test
+    void deletionVectorsTurnedOnOverLevelZero() throws Exception {
+        String name =
+                paimon(
+                        shape("deduplicate").key("k").buckets(1),
+                        rows(0, 1000, k -> Row.of(k, 1L, "text " + k * k * 31)));
+        PaimonRows.compact(stack.warehouse().table(name), true);
+        PaimonRows.write(stack.warehouse().table(name), List.of(Row.of(0, 100L, "")));
+        set(name, VECTORS, "true");
+
+        // The refusal comes at once, and not at a later restart when the file has moved down.
+        assertRefused(() -> sink(name, List.of(Row.of(2000, 1L, ""))), name, VECTORS + "=false");
+    }
+
+    @Test
+    void aStreamLeavesSmallFilesWhoseVectorsAreOff() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT, p INT")
+                                .partitionedBy("p")
+                                .option(VECTORS, "true")
+                                .option("compaction.min.file-num", "2"),
+                        List.of(Row.of(1, 1), Row.of(2, 1), Row.of(3, 2)),
+                        List.of(Row.of(4, 1), Row.of(5, 2)));
+        PaimonRows.deleteFirstRow(stack.warehouse().table(name), "p", "1");
+        set(name, VECTORS, "false");
+        List<Row> before = List.of(Row.of(2, 1), Row.of(3, 2), Row.of(4, 1), Row.of(5, 2));
+
+        Sql stream = streaming("execution.checkpointing.interval", "100 ms");
+        stream.execute(
+                "CREATE TABLE nothing (k INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1')");
+        stream.execute("INSERT INTO lake.shop.%s SELECT k, 3 FROM nothing WHERE k * 0.0 = 1", name);
+        await().until(() -> PaimonRows.files(stack.warehouse().table(name)).size() < 4);
+
+        assertSelects("*", name, "", before);
+        assertRefused(() -> sink(name, List.of(Row.of(6, 1))), name, "INSERT OVERWRITE");
+        sql.run("INSERT OVERWRITE lake.shop.%s SELECT * FROM lake.shop.%1$s", name);
+        assertSameRows(stored(name), before);
+        sink(name, List.of(Row.of(6, 1)));
     }
 }

@@ -141,6 +141,6 @@ class PaimonSnapshotTest extends StackTest {
         Files.write(file, new byte[(int) Files.size(file)]);
         assertRefused(() -> sql.rows(query), name, "files are whole");
         Files.delete(file);
-        assertRefused(() -> sql.rows(query), name, "are gone", "snapshot.time-retained");
+        assertRefused(() -> sql.rows(query), name, "are gone", "has not expired");
     }
 }

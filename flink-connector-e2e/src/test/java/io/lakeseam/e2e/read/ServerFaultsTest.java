@@ -2,9 +2,12 @@ package io.lakeseam.e2e.read;
 
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.FlinkCluster;
 import io.lakeseam.e2e.stack.JobMetrics;
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
@@ -17,12 +20,17 @@ import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.LakeseamSourceBuilder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
+import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
 import org.apache.fluss.server.replica.Replica;
+import org.apache.fluss.server.zk.data.LeaderAndIsr;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -173,6 +181,108 @@ class ServerFaultsTest extends StackTest {
                     "did not answer within 2 s");
         } finally {
             stack.servers().startTabletServer(1);
+        }
+    }
+
+    @Test
+    void aFormerLeadersOffsetsAreNotTaken() throws Exception {
+        Model table = fill(fluss(log().option("table.replication.factor", "2")), 1);
+        Replica leader = table.live().leaders().get(0);
+        int id = leader.getLeaderId();
+        Map<String, String> options = new HashMap<>(stack.fluss());
+        options.put("remote.timeout", "2s");
+
+        // The server has heard of its successor, and the metadata has not.
+        leader.makeFollower(election(leader, 1 - id));
+        assertRefused(
+                () -> ReadContexts.capture(table.name(), options), table.name(), "did not answer");
+
+        leader.makeLeader(election(leader, id));
+        assertReads(table);
+    }
+
+    private static NotifyLeaderAndIsrData election(Replica replica, int leader) {
+        return new NotifyLeaderAndIsrData(
+                replica.getPhysicalTablePath(),
+                replica.getTableBucket(),
+                List.of(0, 1),
+                new LeaderAndIsr(
+                        leader,
+                        replica.getLeaderEpoch() + 1,
+                        List.of(leader),
+                        0,
+                        replica.getBucketEpoch() + 1));
+    }
+
+    @Test
+    void aHungServerWithNoBucketStopsNoRead() throws Exception {
+        Model table = fill(fluss(log().buckets(2, "id")), 1);
+        List<Row> expected = table.rows();
+
+        try (AutoCloseable hung = stack.servers().addHungTabletServer(9)) {
+            for (int i = 0; i < 4; i++) {
+                // Each client id has a connection of its own.
+                assertSameRows(
+                        sql.rows(
+                                "SELECT * FROM "
+                                        + table
+                                        + hint("remote.timeout", "3s", "client.id", "reader-" + i)),
+                        expected);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "0/shared"})
+    void aKvSnapshotWhoseStorageIsAwayHasNotExpired(String lost) throws Exception {
+        Model table =
+                fluss(
+                                TableShape.of("id INT NOT NULL")
+                                        .key("id")
+                                        .option("table.datalake.enabled", "false"))
+                        .put(0, 100, Row::of);
+        table.live().snapshotKv();
+        String file = newFile();
+        ReadContexts.save(ReadContexts.capture(table.name(), stack.fluss()), file);
+        String query =
+                "SELECT * FROM " + table + hint("remote.timeout", "1s", "scan.context", file);
+        Path there =
+                stack.directory()
+                        .resolve("remote/kv/shop")
+                        .resolve(table.live().name() + "-" + table.live().info().getTableId())
+                        .resolve(lost);
+        Path away = Files.move(there, stack.directory().resolve(newName()));
+
+        assertThatThrownBy(() -> sql.rows(query)).satisfies(StackTest::assertNotFinal);
+
+        Files.move(away, there);
+        assertSameRows(sql.rows(query), table.rows());
+    }
+
+    @Test
+    void retentionMayPassTheStartOfALiveRead() throws Exception {
+        Model table = fill(fluss(log().option("table.log.ttl", "1s")), 1);
+        Replica leader = table.live().leaders().get(0);
+        try (FlinkCluster empty = new FlinkCluster(0, 2, new Configuration())) {
+            Sql stream =
+                    new Sql(empty.environment(Map.of()), stack.fluss(), stack.warehouse().path());
+            CloseableIterator<Row> rows = stream.execute("SELECT * FROM " + table).collect();
+            await().until(() -> stream.metric("unassignedSplits") == 1);
+            fill(table, 30);
+            await().until(
+                            () ->
+                                    leader.getLogStartOffset() > 0
+                                            && leader.getLogStartOffset()
+                                                    == leader.getLogTablet()
+                                                            .activeLogSegment()
+                                                            .getBaseOffset());
+            List<Row> retained =
+                    table.rows().subList((int) leader.getLogStartOffset(), table.rows().size());
+
+            empty.cluster().startTaskManager();
+
+            assertSameRows(
+                    Stream.generate(rows::next).limit(retained.size()).collect(toList()), retained);
         }
     }
 }

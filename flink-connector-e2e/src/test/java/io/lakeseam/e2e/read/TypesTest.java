@@ -6,6 +6,8 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -13,6 +15,7 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every type that Fluss has, in every place where it allows it. */
@@ -106,5 +109,37 @@ class TypesTest extends StackTest {
                                 RandomRows.numbered(types.get(3), i % 3),
                                 RandomRows.numbered(types.get(4), i % 3));
         assertReads(fluss(shape).put(0, 12, row).tier().put(12, 21, row));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ARROW, false", "INDEXED, false", "ARROW, true"})
+    void timesBefore1970(String format, boolean keyed) throws Exception {
+        LocalDateTime time = LocalDateTime.of(1969, 12, 31, 23, 59, 58, 123_456_000);
+        TableShape shape =
+                TableShape.of("id INT NOT NULL, t TIMESTAMP(6), z TIMESTAMP_LTZ(9), c CHAR(2)")
+                        .option("table.log.format", format)
+                        .option("table.datalake.enabled", "false");
+        Model table =
+                fluss(keyed ? shape.key("id") : shape)
+                        .put(1, time, time.plusNanos(789).toInstant(ZoneOffset.UTC), "ab")
+                        .put(2, null, null, null);
+
+        assertSameRows(sql.rows("SELECT * FROM " + table.flush()), table.rows());
+        assertSameRows(sql.rows("SELECT t FROM " + table), List.of(Row.of(time), new Row(1)));
+    }
+
+    @Test
+    void aNestedTimeThatFlussCannotGiveBack() throws Exception {
+        LocalDateTime time = LocalDateTime.of(1969, 12, 31, 23, 59, 58, 123_456_000);
+        Model table =
+                fluss(
+                                TableShape.of("id INT, times ARRAY<TIMESTAMP(6)>")
+                                        .option("table.datalake.enabled", "false"))
+                        .put(1, new LocalDateTime[] {time})
+                        .flush();
+
+        assertRefused(
+                () -> sql.rows("SELECT * FROM " + table), table.name(), "'times'", "before 1970");
+        assertSameRows(sql.rows("SELECT id FROM " + table), List.of(Row.of(1)));
     }
 }

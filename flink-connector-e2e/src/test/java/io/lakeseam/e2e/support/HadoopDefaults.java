@@ -11,10 +11,10 @@ import org.apache.hadoop.mapred.JobConf;
  * Over the tests' many small files that is half of their CPU time, so their JVM goes without. The
  * standalone cluster, the demo and the benchmark keep them.
  */
-final class HadoopDefaults {
+public final class HadoopDefaults {
     private HadoopDefaults() {}
 
-    static void drop() throws ReflectiveOperationException {
+    public static void drop() throws ReflectiveOperationException {
         // Each of these adds its files when it is initialized.
         Class.forName(HdfsConfiguration.class.getName());
         Class.forName(JobConf.class.getName());

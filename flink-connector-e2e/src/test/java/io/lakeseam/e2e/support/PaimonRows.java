@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.toList;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -16,13 +18,19 @@ import org.apache.paimon.Snapshot;
 import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
 import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.deletionvectors.BitmapDeletionVector;
+import org.apache.paimon.deletionvectors.DeletionVector;
+import org.apache.paimon.deletionvectors.append.BaseAppendDeleteFileMaintainer;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.FlinkRowData;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.index.HashBucketAssigner;
+import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.manifest.BucketEntry;
+import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.guava30.com.google.common.cache.Cache;
 import org.apache.paimon.table.BucketMode;
@@ -30,7 +38,9 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.RowKeyExtractor;
+import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.ScanMode;
 import org.apache.paimon.table.source.Split;
@@ -179,6 +189,47 @@ public final class PaimonRows {
             write.withIOManager(disk);
             work.accept(write);
             commit.commit(write.prepareCommit());
+        }
+    }
+
+    /** Marks the first row of a partition of a bucket-unaware table as deleted, as Spark does. */
+    public static void deleteFirstRow(FileStoreTable table, String column, String value)
+            throws Exception {
+        DataSplit split =
+                table.newSnapshotReader()
+                        .withPartitionFilter(Map.of(column, value))
+                        .read()
+                        .dataSplits()
+                        .get(0);
+        BaseAppendDeleteFileMaintainer vectors =
+                BaseAppendDeleteFileMaintainer.forUnawareAppend(
+                        table.store().newIndexFileHandler(),
+                        table.snapshotManager().latestSnapshot(),
+                        split.partition());
+        DeletionVector first = new BitmapDeletionVector();
+        first.delete(0);
+        vectors.notifyNewDeletionVector(
+                Collections.min(split.dataFiles(), Comparator.comparing(DataFileMeta::creationTime))
+                        .fileName(),
+                first);
+        DataIncrement marks =
+                new DataIncrement(
+                        List.of(),
+                        List.of(),
+                        List.of(),
+                        vectors.persist().stream()
+                                .map(IndexManifestEntry::indexFile)
+                                .collect(toList()),
+                        List.of());
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            commit.commit(
+                    List.of(
+                            new CommitMessageImpl(
+                                    split.partition(),
+                                    0,
+                                    -1,
+                                    marks,
+                                    CompactIncrement.emptyIncrement())));
         }
     }
 }

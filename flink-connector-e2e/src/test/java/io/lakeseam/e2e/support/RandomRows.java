@@ -13,6 +13,8 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -277,5 +279,14 @@ public final class RandomRows {
         byte[] bytes = new byte[length];
         random.nextBytes(bytes);
         return bytes;
+    }
+
+    public <T> List<T> shuffled(Collection<T> values) {
+        List<T> left = new ArrayList<>(values);
+        List<T> result = new ArrayList<>();
+        while (!left.isEmpty()) {
+            result.add(left.remove(below(left.size())));
+        }
+        return result;
     }
 }

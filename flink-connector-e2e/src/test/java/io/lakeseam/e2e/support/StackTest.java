@@ -229,4 +229,20 @@ public abstract class StackTest {
                                 .orElse("no error of Lakeseam's: " + Failures.reason(error)))
                 .contains(words);
     }
+
+    /** Declares a Fluss table under another name. */
+    protected final void declare(
+            Sql session, String name, Model table, String columns, String... options) {
+        Map<String, String> all = map("connector", "lakeseam", "table", table.name());
+        all.putAll(stack.fluss());
+        all.putAll(map(options));
+        session.execute("CREATE TEMPORARY TABLE %s (%s) WITH (%s)", name, columns, Sql.with(all));
+    }
+
+    /** Checks that Flink would restart a job after this error of Lakeseam's. */
+    public static void assertNotFinal(Throwable error) {
+        assertThat(ExceptionUtils.stringifyException(error))
+                .contains("LakeseamException")
+                .doesNotContain("Failures$Refusal");
+    }
 }

@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.DecimalData;
@@ -187,6 +188,23 @@ public final class Filter implements Serializable {
             default:
                 return literal;
         }
+    }
+
+    /** A text that is the same for the same conditions, however they are ordered and nested. */
+    public String canonical() {
+        return op == Op.AND || op == Op.OR
+                ? operands(op)
+                        .map(Filter::canonical)
+                        .sorted()
+                        .distinct()
+                        .collect(joining(" " + op + " ", "(", ")"))
+                : toString();
+    }
+
+    private Stream<Filter> operands(Op of) {
+        return op == of
+                ? children().stream().flatMap(child -> child.operands(of))
+                : Stream.of(this);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.lakeseam.flink.common;
 
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 
@@ -10,13 +11,22 @@ import org.apache.flink.annotation.Internal;
 public final class Spelling {
     private Spelling() {}
 
-    /** A sentence to append to an error, with a leading space, or nothing if no name is known. */
+    /** A sentence to append to an error, with a leading space, or nothing if no name is near. */
     public static String suggest(String typed, Collection<String> known) {
+        return nearest(typed, known, Math.max(2, typed.length() / 3))
+                .map(name -> " Did you mean '" + name + "'?")
+                .orElse("");
+    }
+
+    /**
+     * The known name that the fewest edits give, if those are at most that many. Letter case does
+     * not count.
+     */
+    public static Optional<String> nearest(String typed, Collection<String> known, int edits) {
         return known.stream()
                 .sorted()
                 .min(Comparator.comparingInt(name -> distance(typed, name)))
-                .map(name -> " Did you mean '" + name + "'?")
-                .orElse("");
+                .filter(name -> distance(typed, name) <= edits);
     }
 
     private static int distance(String a, String b) {

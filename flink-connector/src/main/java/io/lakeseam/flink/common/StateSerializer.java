@@ -26,9 +26,7 @@ public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T>
 
     protected abstract void write(T value, DataOutputView out) throws IOException;
 
-    /**
-     * @param stored the version that the value was written in
-     */
+    /** Reads a value that was written in the version {@code stored}. */
     protected abstract T read(int stored, DataInputView in) throws IOException;
 
     @Override

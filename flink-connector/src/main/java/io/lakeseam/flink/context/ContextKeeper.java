@@ -1,5 +1,6 @@
 package io.lakeseam.flink.context;
 
+import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
@@ -7,6 +8,7 @@ import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.KvBaselines;
 import io.lakeseam.flink.fluss.LogChunk;
+import io.lakeseam.flink.fluss.LogOffsets;
 import io.lakeseam.flink.fluss.LogPoller;
 import io.lakeseam.flink.paimon.PaimonTable;
 import java.time.Duration;
@@ -18,12 +20,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Predicate;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.metadata.TableBucket;
 
 /** Retains, releases and checks what a context points to. */
-final class ContextKeeper {
+@Internal
+public final class ContextKeeper {
     private final TableHandle handle;
     private final ReadContext context;
     private final @Nullable FrozenLake lake;
@@ -64,6 +69,7 @@ final class ContextKeeper {
     ContextStatus check() {
         try {
             handle.checkOwns(context);
+            checkWithinLogs(handle, context, name -> true);
         } catch (LakeseamException e) {
             return new ContextStatus(List.of(problem(e)), null);
         }
@@ -91,6 +97,39 @@ final class ContextKeeper {
         return new ContextStatus(
                 problems,
                 problems.isEmpty() && !expiries.isEmpty() ? Collections.min(expiries) : null);
+    }
+
+    /**
+     * Refuses a context that stops past the end of a selected bucket's log. A read would wait for
+     * those offsets, or take later rows for them.
+     */
+    public static void checkWithinLogs(
+            TableHandle handle, ReadContext context, Predicate<String> selected) {
+        Map<TableBucket, Long> stops = new HashMap<>();
+        Map<TableBucket, String> names = new HashMap<>();
+        for (PartitionRanges partition : context.partitions()) {
+            for (BucketRange range : partition.buckets()) {
+                if (range.stop() > 0
+                        && (partition.name() == null || selected.test(partition.name()))) {
+                    TableBucket bucket =
+                            new TableBucket(handle.fluss().id(), partition.id(), range.bucket());
+                    stops.put(bucket, range.stop());
+                    names.put(bucket, handle.fluss().describe(partition.name(), range.bucket()));
+                }
+            }
+        }
+        if (stops.isEmpty()) {
+            return;
+        }
+        LogOffsets.latest(handle.fluss(), stops.keySet())
+                .forEach(
+                        (bucket, end) -> {
+                            if (end < stops.getOrDefault(bucket, 0L)) {
+                                throw refuse(
+                                        "Cannot read %s: the context stops at offset %d, but the log ends at %d. The file was changed, or is of another cluster, or Fluss has lost rows. Freeze a new context.",
+                                        names.get(bucket), stops.get(bucket), end);
+                            }
+                        });
     }
 
     private void checkLake(FrozenLake frozen) {

@@ -2,6 +2,8 @@ package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableLocation;
@@ -75,10 +77,19 @@ public final class TableHandle implements AutoCloseable {
             return fluss().layout();
         }
         PaimonTable table = paimon();
-        return (table.travels()
-                        ? table.withSchema(table.chosenSnapshot().orElseThrow().schemaId())
-                        : table)
-                .layout();
+        try {
+            return (table.travels()
+                            ? table.withSchema(table.chosenSnapshot().orElseThrow().schemaId())
+                            : table)
+                    .layout();
+        } catch (LakeseamException e) {
+            if (table.jobTravels() || !Failures.isRefusal(e)) {
+                throw e;
+            }
+            // A stored choice that is gone refuses reads, but the table can still be written or
+            // dropped.
+            return table.layout();
+        }
     }
 
     /** Refuses a context of another table. */

@@ -3,7 +3,6 @@ package io.lakeseam.flink.context;
 import static io.lakeseam.flink.common.Failures.refuse;
 
 import io.lakeseam.flink.common.Failures;
-import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLocation;
 import io.lakeseam.flink.common.TableName;
@@ -80,7 +79,7 @@ public final class TableOptions {
                         known.add(PAIMON_PREFIX + "warehouse");
                         throw refuse(
                                 "%s has the unknown option '%s'.%s",
-                                name, key, Spelling.suggest(key, known));
+                                name, key, PaimonOptions.suggest(key, known));
                     }
                     if (options.containsKey(BOOTSTRAP_SERVERS.key())
                             && key.equals("scan.partitions")) {
@@ -115,12 +114,14 @@ public final class TableOptions {
         options.forEach(
                 (key, value) -> {
                     if (key.equals(BOOTSTRAP_SERVERS.key()) || key.startsWith(CLIENT_PREFIX)) {
-                        FlussOptions.check(owner, key);
+
                         fluss.put(key, value);
                     } else if (key.startsWith(PAIMON_PREFIX)) {
                         catalog.put(key.substring(PAIMON_PREFIX.length()), value);
                     }
                 });
+        FlussOptions.check(owner, fluss);
+        PaimonOptions.checkCatalogOptions(owner, catalog.keySet());
         if (!fluss.containsKey(BOOTSTRAP_SERVERS.key())) {
             if (!fluss.isEmpty()) {
                 throw refuse(

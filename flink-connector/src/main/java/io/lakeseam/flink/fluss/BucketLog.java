@@ -1,5 +1,8 @@
 package io.lakeseam.flink.fluss;
 
+import static io.lakeseam.flink.common.Failures.refuse;
+
+import io.lakeseam.flink.common.Backlog;
 import io.lakeseam.flink.common.Deadline;
 import io.lakeseam.flink.common.RowPage;
 import java.util.ArrayDeque;
@@ -28,6 +31,12 @@ final class BucketLog {
     boolean inFlight;
     boolean paused;
     boolean dropped;
+    boolean answered;
+
+    /** Whether the range is all that the log retains, and none of it has been fetched. */
+    boolean startMayExpire;
+
+    private Backlog reported = Backlog.UNKNOWN;
 
     /** Set when a shared fetch brought nothing although there is more: fetch it alone and whole. */
     boolean solo;
@@ -53,7 +62,19 @@ final class BucketLog {
         long before = fetchFrom;
         // Going by batch ends, not by records, passes over the empty batches of no-op writes.
         for (LogRecordBatch batch : records.batches()) {
+            if (batch.baseLogOffset() > fetchFrom && fetchFrom < stop) {
+                if (!projected) {
+                    throw refuse(
+                            "Cannot read %s: its log has no offsets %d to %d, so rows would be lost. Restore its replica or remote segments, or start from a context after them.",
+                            name, fetchFrom, batch.baseLogOffset());
+                }
+                // A projected answer leaves out empty batches. A whole one will show if that is
+                // all.
+                solo = true;
+                break;
+            }
             if (batch.nextLogOffset() > fetchFrom && fetchFrom < stop) {
+                startMayExpire = false;
                 fetched.add(new Fetched(batch, projected));
                 bufferedBytes += batch.sizeInBytes();
                 fetchFrom = batch.nextLogOffset();
@@ -62,14 +83,34 @@ final class BucketLog {
         return fetchFrom > before;
     }
 
+    private Backlog backlog() {
+        return paused
+                ? Backlog.NONE
+                : !answered || stalled != null
+                        ? Backlog.UNKNOWN
+                        : next < highWatermark ? Backlog.SOME : Backlog.NONE;
+    }
+
+    boolean owesReport() {
+        return stop == LogPoller.NO_STOP && backlog() != reported;
+    }
+
+    Backlog report() {
+        reported = backlog();
+        return reported;
+    }
+
     boolean hasNews() {
         return !paused && (!fetched.isEmpty() || dropped || next >= stop);
     }
 
-    LogChunk deliver(LogDecoder decoder) {
+    /**
+     * @param maxRows after this many, no more batches are added
+     */
+    LogChunk deliver(LogDecoder decoder, int maxRows) {
         RowPage page = decoder.newPage((int) Math.min(RowPage.TARGET_BYTES, 4 * bufferedBytes));
         long commitTime = -1;
-        while (!fetched.isEmpty() && !page.isFull()) {
+        while (!fetched.isEmpty() && !page.isFull() && page.size() < maxRows) {
             Fetched first = fetched.remove();
             decoder.decode(first.batch, first.projected, next, stop, page);
             next = Math.min(stop, first.batch.nextLogOffset());

@@ -17,26 +17,32 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.fluss.client.FlussConnection;
+import org.apache.fluss.cluster.ServerNode;
 import org.apache.fluss.exception.AuthenticationException;
 import org.apache.fluss.exception.AuthorizationException;
 import org.apache.fluss.exception.DatabaseNotExistException;
 import org.apache.fluss.exception.InvalidTimestampException;
+import org.apache.fluss.exception.NetworkException;
 import org.apache.fluss.exception.TableNotExistException;
+import org.apache.fluss.fs.UnsupportedFileSystemSchemeException;
 import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.utils.TimeUtils;
 
 /** Calls to a Fluss cluster. Each is retried through passing faults, and ends by its deadline. */
 @Internal
 public final class FlussCluster implements AutoCloseable {
+    final ScannerOptions scanner;
     private final StoreAddress address;
     private FlussConnections.Shared shared;
     private boolean closed;
 
     public FlussCluster(StoreAddress address) {
         this.address = address;
+        this.scanner = new ScannerOptions(address.flussOptions());
         this.shared = FlussConnections.acquire(address);
     }
 
@@ -78,13 +84,17 @@ public final class FlussCluster implements AutoCloseable {
 
     /** As {@link #call}, but one kind of answer from the server means "there is none". */
     <T> Optional<T> callOrEmpty(String what, Call<T> call, Class<? extends Throwable> absent) {
+        return callOrEmpty(what, call, error -> Failures.causedBy(error, absent));
+    }
+
+    <T> Optional<T> callOrEmpty(String what, Call<T> call, Predicate<Throwable> absent) {
         return call(
                 what,
                 fluss -> {
                     try {
                         return Optional.of(call.on(fluss));
                     } catch (ExecutionException | IOException | RuntimeException e) {
-                        if (Failures.causedBy(e, absent)) {
+                        if (absent.test(e)) {
                             return Optional.empty();
                         }
                         throw e;
@@ -100,23 +110,33 @@ public final class FlussCluster implements AutoCloseable {
     <T> T call(String what, Call<T> call) {
         Deadline deadline = Deadline.after(timeout());
         Throwable last = null;
-        while (!deadline.expired()) {
-            boolean again = last != null;
-            CompletableFuture<FlussConnection> connection = connection();
+        for (boolean again = false; !deadline.expired(); again = true) {
+            boolean retry = again;
+            CompletableFuture<FlussClient> connection = connection();
+            AtomicReference<Runnable> passOver = new AtomicReference<>(() -> {});
             try {
-                return deadline.run(
-                        () -> {
-                            FlussConnection fluss = connection.get();
-                            if (again) {
-                                fluss.getMetadataUpdater().updateMetadata(null, null, null);
-                            }
-                            return call.on(fluss);
-                        });
+                // The first attempt gets half, so that a server which hangs leaves time to ask
+                // another.
+                return (retry ? deadline : Deadline.after(timeout().dividedBy(2)))
+                        .run(
+                                () -> {
+                                    FlussClient fluss = connection.get();
+                                    ServerNode asked = fluss.current();
+                                    passOver.set(() -> fluss.passOver(asked));
+                                    if (retry) {
+                                        fluss.reconnect();
+                                    }
+                                    fluss.checkVersion(servers());
+                                    return call.on(fluss);
+                                });
             } catch (TimeoutException e) {
-                break;
+                requireNonNull(passOver.get()).run();
             } catch (ExecutionException e) {
                 last = requireNonNull(e.getCause());
                 refuseIfPermanent(what, last);
+                if (Failures.causedBy(last, NetworkException.class)) {
+                    requireNonNull(passOver.get()).run();
+                }
                 deadline.pause();
             }
         }
@@ -132,6 +152,11 @@ public final class FlussCluster implements AutoCloseable {
             throw refuse(
                     "Cannot %s: Fluss at %s refused the login (%s). Check the client.security.* options.",
                     what, servers(), reason);
+        }
+        if (Failures.causedBy(error, UnsupportedFileSystemSchemeException.class)) {
+            throw refuse(
+                    "Cannot %s: Fluss has no file system for its remote storage (%s). Put its jar, such as fluss-fs-s3, beside the Lakeseam jar.",
+                    what, reason);
         }
         if (Failures.causedBy(error, AuthorizationException.class)) {
             throw refuse(
@@ -161,7 +186,7 @@ public final class FlussCluster implements AutoCloseable {
                 last == null ? "" : " (" + address.redact(Failures.reason(last)) + ")");
     }
 
-    private synchronized CompletableFuture<FlussConnection> connection() {
+    private synchronized CompletableFuture<FlussClient> connection() {
         checkState(!closed, "The Fluss connection is closed.");
         if (shared.connection.isCompletedExceptionally()) {
             FlussConnections.release(shared);
@@ -189,6 +214,6 @@ public final class FlussCluster implements AutoCloseable {
     /** One attempt at a remote call. */
     @FunctionalInterface
     interface Call<T> {
-        T on(FlussConnection fluss) throws Exception;
+        T on(FlussClient fluss) throws Exception;
     }
 }

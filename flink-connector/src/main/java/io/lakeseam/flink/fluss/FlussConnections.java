@@ -133,7 +133,7 @@ public final class FlussConnections {
 
     /** A connection, perhaps still opening, and its users. */
     static final class Shared {
-        final CompletableFuture<FlussConnection> connection;
+        final CompletableFuture<FlussClient> connection;
         private final Map<String, String> options;
         private Future<?> lingering = new CompletableFuture<>();
 
@@ -142,7 +142,7 @@ public final class FlussConnections {
 
         private Shared(StoreAddress address) {
             this.options = Map.copyOf(address.flussOptions());
-            this.connection = Deadline.start(() -> connect(address));
+            this.connection = Deadline.start(() -> new FlussClient(connect(address)));
         }
     }
 }

@@ -1,12 +1,15 @@
 package io.lakeseam.flink.fluss;
 
+import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.ConvertedRow;
 import io.lakeseam.flink.common.Maps;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.Storage;
 import java.util.Arrays;
+import javax.annotation.Nullable;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.StringData;
@@ -24,17 +27,22 @@ import org.apache.fluss.row.InternalMap;
 import org.apache.fluss.row.InternalRow;
 import org.apache.fluss.row.TimestampLtz;
 import org.apache.fluss.row.TimestampNtz;
+import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.VectorSchemaRoot;
 
 /** Shows a Fluss row, written under any version of the schema, as a Flink row of chosen columns. */
 final class FlussRowData extends ConvertedRow {
     private final int[] positions;
     private final Getter[] getters;
+    private final RowType stored;
     private InternalRow row = GenericRow.of();
+    private @Nullable VectorSchemaRoot arrow;
+    private int arrowRow;
 
     /** Columns are matched by name: Fluss only ever adds them. One that is not stored is null. */
     FlussRowData(RowType stored, RowType wanted) {
         this.positions = RowTypes.indexes(stored, wanted.getFieldNames());
         this.getters = new Getter[positions.length];
+        this.stored = stored;
         for (int i = 0; i < positions.length; i++) {
             if (positions[i] >= 0) {
                 getters[i] = getter(stored.getTypeAt(positions[i]), wanted.getTypeAt(i));
@@ -45,6 +53,13 @@ final class FlussRowData extends ConvertedRow {
     FlussRowData of(InternalRow row, RowKind kind) {
         this.row = row;
         setRowKind(kind);
+        return this;
+    }
+
+    /** Says where in an Arrow batch the row is, or null if it is in none. */
+    FlussRowData in(@Nullable VectorSchemaRoot batch, int index) {
+        this.arrow = batch;
+        this.arrowRow = index;
         return this;
     }
 
@@ -95,7 +110,42 @@ final class FlussRowData extends ConvertedRow {
 
     @Override
     protected Object get(int pos) {
-        return getters[pos].get(row, positions[pos]);
+        int field = positions[pos];
+        LogicalType type = stored.getTypeAt(field);
+        if (arrow != null && Storage.of(type) == Storage.LONG_TIMESTAMP) {
+            // Fluss's view fails on a time before 1970 that has a fraction of a millisecond.
+            long time = arrow.getVector(field).getDataBuffer().getLong(8L * arrowRow);
+            int perMilli = Storage.precision(type) <= 6 ? 1000 : 1_000_000;
+            return TimestampData.fromEpochMillis(
+                    Math.floorDiv(time, perMilli),
+                    Math.floorMod(time, perMilli) * (1_000_000 / perMilli));
+        }
+        try {
+            return getters[pos].get(row, field);
+        } catch (IllegalArgumentException e) {
+            throw new Unreadable(stored.getFields().get(field), e);
+        }
+    }
+
+    /** Fluss's own row class has refused a stored value. */
+    static final class Unreadable extends IllegalArgumentException {
+        private static final long serialVersionUID = 1L;
+
+        private final RowType.RowField column;
+
+        Unreadable(RowType.RowField column, Throwable cause) {
+            super(cause);
+            this.column = column;
+        }
+
+        LakeseamException naming(FlussTable table) {
+            return refuse(
+                    this,
+                    "Cannot read %s: Fluss cannot give back a value that it stored in column '%s' of type %s. It does that with nested timestamps before 1970 that have a fraction of a millisecond. Leave that column out, or write the row again with another value.",
+                    table.name(),
+                    column.getName(),
+                    column.getType().asSummaryString());
+        }
     }
 
     private static Getter getter(LogicalType stored, LogicalType wanted) {

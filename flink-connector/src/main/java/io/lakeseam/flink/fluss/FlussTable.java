@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.client.admin.Admin;
@@ -63,6 +64,10 @@ public final class FlussTable {
         return info.getTableId();
     }
 
+    int bucketCount() {
+        return info.getNumBuckets();
+    }
+
     public TableLayout layout() {
         DataLakeFormat format = info.getTableConfig().getDataLakeFormat().orElse(null);
         String function =
@@ -104,6 +109,13 @@ public final class FlussTable {
             throw refuse(
                     "Cannot read %s: its lake is %s, and Lakeseam reads only Paimon lakes. Use the 'fluss' connector.",
                     name, format);
+        }
+        if (config.isDataLakeEnabled()
+                && Stream.of("table.datalake.database-name", "table.datalake.table-name")
+                        .anyMatch(info.getProperties()::containsKey)) {
+            throw refuse(
+                    "Cannot read %s: its lake has another name, as only a Fluss later than 0.9 allows. Use the 'fluss' connector.",
+                    name);
         }
         return config.isDataLakeEnabled();
     }
@@ -196,6 +208,10 @@ public final class FlussTable {
 
     TableConfig config() {
         return info.getTableConfig();
+    }
+
+    ScannerOptions scanner() {
+        return cluster.scanner;
     }
 
     FlussCluster cluster() {

@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.client.metadata.KvSnapshots;
 import org.apache.fluss.exception.KvSnapshotNotExistException;
@@ -105,7 +106,18 @@ public final class KvBaselines {
                                         .getKvSnapshotMetadata(bucket, snapshotId)
                                         .get()
                                         .getSnapshotFiles(),
-                        KvSnapshotNotExistException.class);
+                        KvBaselines::isConfirmedAbsent);
+    }
+
+    /**
+     * Fluss gives one exception also when it cannot reach the snapshot's storage. Only the text
+     * tells them apart.
+     */
+    private static boolean isConfirmedAbsent(Throwable error) {
+        return ExceptionUtils.findThrowable(error, KvSnapshotNotExistException.class)
+                .map(Throwable::getMessage)
+                .filter(text -> text.contains("Kv snapshot not found"))
+                .isPresent();
     }
 
     /** A snapshot, and the log offset from which changes are not in it. */

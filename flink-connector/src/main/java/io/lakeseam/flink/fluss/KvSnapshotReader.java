@@ -1,5 +1,6 @@
 package io.lakeseam.flink.fluss;
 
+import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.PageStore;
 import io.lakeseam.flink.common.RowEncoder;
 import io.lakeseam.flink.common.RowPage;
@@ -16,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -84,18 +86,39 @@ public final class KvSnapshotReader implements PageStore.Pages, Closeable {
         if (files.isEmpty()) {
             return Optional.empty();
         }
-        Path directory = space.newDirectory();
-        for (FsPathAndFileName file : files.get()) {
-            if (!download(table, file.getPath(), directory.resolve(file.getFileName()))) {
+        Optional<String> chosen = table.scanner().downloadDirectory;
+        Path directory =
+                chosen.isEmpty()
+                        ? space.newDirectory()
+                        : Files.createTempDirectory(
+                                Files.createDirectories(Path.of(chosen.get())), "lakeseam-");
+        boolean whole = false;
+        try {
+            for (FsPathAndFileName file : files.get()) {
+                if (!download(
+                        table,
+                        file.getPath(),
+                        directory.resolve(file.getFileName()),
+                        () -> !KvBaselines.exists(table, bucket, snapshotId))) {
+                    return Optional.empty();
+                }
+            }
+            whole = true;
+        } finally {
+            if (!whole) {
                 FileUtils.deleteDirectory(directory.toFile());
-                return Optional.empty();
             }
         }
         return Optional.of(new KvSnapshotReader(table, wanted, directory));
     }
 
-    /** Piece by piece, so that the deadline bounds a stall and not the size of the file. */
-    private static boolean download(FlussTable table, FsPath source, Path target)
+    /**
+     * Piece by piece, so that the deadline bounds a stall and not the size of the file.
+     *
+     * @param expired asked when the file is missing, which it also is while its storage is away
+     */
+    private static boolean download(
+            FlussTable table, FsPath source, Path target, BooleanSupplier expired)
             throws IOException {
         try (OutputStream out = Files.newOutputStream(target)) {
             for (long position = 0; ; position += DOWNLOAD_BYTES) {
@@ -105,9 +128,7 @@ public final class KvSnapshotReader implements PageStore.Pages, Closeable {
                                 .callOrEmpty(
                                         "download " + source + " of " + table.name(),
                                         fluss -> {
-                                            // The downloader is what fetches the tokens for remote
-                                            // storage.
-                                            fluss.getOrCreateRemoteFileDownloader();
+                                            fluss.prepareRemoteStorage();
                                             long length =
                                                     source.getFileSystem()
                                                             .getFileStatus(source)
@@ -121,7 +142,10 @@ public final class KvSnapshotReader implements PageStore.Pages, Closeable {
                                                 return in.readNBytes(DOWNLOAD_BYTES);
                                             }
                                         },
-                                        FileNotFoundException.class);
+                                        error ->
+                                                Failures.causedBy(
+                                                                error, FileNotFoundException.class)
+                                                        && expired.getAsBoolean());
                 if (piece.isEmpty()) {
                     return false;
                 }
@@ -144,7 +168,12 @@ public final class KvSnapshotReader implements PageStore.Pages, Closeable {
         for (; values.isValid() && !page.isFull(); values.next()) {
             byte[] value = values.value();
             int version = (value[0] & 0xFF) | value[1] << 8;
-            encoder.append(decoders.computeIfAbsent(version, this::newDecoder).apply(value), page);
+            try {
+                encoder.append(
+                        decoders.computeIfAbsent(version, this::newDecoder).apply(value), page);
+            } catch (FlussRowData.Unreadable e) {
+                throw e.naming(table);
+            }
         }
         try {
             // An iterator that hit a damaged file looks like one that has ended.

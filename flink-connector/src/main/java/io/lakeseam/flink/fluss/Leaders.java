@@ -1,32 +1,43 @@
 package io.lakeseam.flink.fluss;
 
+import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.stream.Collectors.toSet;
 
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import org.apache.fluss.client.FlussConnection;
-import org.apache.fluss.client.metadata.MetadataUpdater;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import javax.annotation.Nullable;
+import org.apache.fluss.cluster.ServerNode;
+import org.apache.fluss.cluster.ServerType;
 import org.apache.fluss.exception.LeaderNotAvailableException;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.rpc.gateway.TabletServerGateway;
+import org.apache.fluss.rpc.messages.MetadataResponse;
+import org.apache.fluss.rpc.messages.PbBucketMetadata;
 
-/** Which tablet server leads each bucket of a table, as the connection last heard. */
+/** Which tablet server leads each bucket of a table, as of the last refresh. */
 final class Leaders {
     private final FlussTable table;
-    private final MetadataUpdater metadata;
+    private final FlussClient fluss;
+    private final Map<TableBucket, ServerNode> leaders = new ConcurrentHashMap<>();
+    private final Set<TableBucket> replicated = ConcurrentHashMap.newKeySet();
 
-    Leaders(FlussTable table, FlussConnection fluss) {
+    Leaders(FlussTable table, FlussClient fluss) {
         this.table = table;
-        this.metadata = fluss.getMetadataUpdater();
+        this.fluss = fluss;
     }
 
     boolean knows(TableBucket bucket) {
-        return metadata.getCluster().leaderFor(bucket) != null;
+        return leaders.containsKey(bucket);
     }
 
-    int of(TableBucket bucket) {
-        Integer leader = metadata.getCluster().leaderFor(bucket);
+    ServerNode of(TableBucket bucket) {
+        ServerNode leader = leaders.get(bucket);
         if (leader == null) {
             throw new LeaderNotAvailableException(
                     "bucket " + bucket.getBucket() + " has no leader");
@@ -34,25 +45,67 @@ final class Leaders {
         return leader;
     }
 
-    TabletServerGateway gateway(int server) {
-        TabletServerGateway gateway = metadata.newTabletServerClientForNode(server);
-        if (gateway == null) {
-            throw new LeaderNotAvailableException("tablet server " + server + " is down");
-        }
-        return gateway;
+    /** Whether another server has a copy, and so may have led it before. */
+    boolean isReplicated(TableBucket bucket) {
+        return replicated.contains(bucket);
     }
 
-    /** Asks the cluster again. This blocks, so call it under a deadline. */
-    void refresh(Collection<TableBucket> buckets) {
+    TabletServerGateway gateway(TableBucket bucket) {
+        return fluss.tabletServer(of(bucket));
+    }
+
+    /** Asks the cluster. This blocks, so call it under a deadline. */
+    void refresh(Collection<TableBucket> buckets) throws ExecutionException, InterruptedException {
         Set<Long> partitions =
                 buckets.stream()
                         .map(TableBucket::getPartitionId)
                         .filter(Objects::nonNull)
                         .collect(toSet());
-        // Fluss takes in a partition's metadata only if it knew the table's before the request.
-        metadata.updateMetadata(Set.of(table.path()), null, null);
-        if (!partitions.isEmpty()) {
-            metadata.updateMetadata(Set.of(table.path()), null, partitions);
+        MetadataResponse answer = fluss.metadata(table.path(), partitions);
+        Map<Integer, ServerNode> alive = new HashMap<>();
+        answer.getTabletServersList()
+                .forEach(
+                        server ->
+                                alive.put(
+                                        server.getNodeId(),
+                                        FlussClient.node(server, ServerType.TABLET_SERVER)));
+        answer.getTableMetadatasList()
+                .forEach(
+                        whole ->
+                                note(
+                                        whole.getTableId(),
+                                        null,
+                                        whole.getBucketMetadatasList(),
+                                        alive));
+        answer.getPartitionMetadatasList()
+                .forEach(
+                        partition ->
+                                note(
+                                        partition.getTableId(),
+                                        partition.getPartitionId(),
+                                        partition.getBucketMetadatasList(),
+                                        alive));
+    }
+
+    private void note(
+            long tableId,
+            @Nullable Long partition,
+            List<PbBucketMetadata> buckets,
+            Map<Integer, ServerNode> alive) {
+        for (PbBucketMetadata described : buckets) {
+            TableBucket bucket = new TableBucket(tableId, partition, described.getBucketId());
+            if (tableId == table.id() && bucket.getBucket() >= table.bucketCount()) {
+                throw refuse(
+                        "Cannot read %s: one of its partitions has more buckets than the table, as only a Fluss later than 0.9 allows. Use the 'fluss' connector.",
+                        table.name());
+            }
+            leaders.compute(
+                    bucket,
+                    (same, old) ->
+                            described.hasLeaderId() ? alive.get(described.getLeaderId()) : null);
+            if (described.getReplicaIdsCount() > 1) {
+                replicated.add(bucket);
+            }
         }
     }
 }

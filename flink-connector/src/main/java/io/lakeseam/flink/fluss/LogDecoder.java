@@ -13,6 +13,7 @@ import org.apache.fluss.record.ChangeType;
 import org.apache.fluss.record.LogRecord;
 import org.apache.fluss.record.LogRecordBatch;
 import org.apache.fluss.record.LogRecordReadContext;
+import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.fluss.utils.CloseableIterator;
 
 /** Turns log batches of any format and schema version into pages of the wanted columns. */
@@ -66,7 +67,7 @@ final class LogDecoder implements AutoCloseable {
 
     /** Appends the batch's records whose offsets are in {@code [from, stop)}. */
     void decode(LogRecordBatch batch, boolean projected, long from, long stop, RowPage page) {
-        if (!projected) {
+        if (!projected && table.scanner().checksCrc) {
             // Projection leaves the checksum of the whole batch in place.
             batch.ensureValid();
         }
@@ -89,8 +90,12 @@ final class LogDecoder implements AutoCloseable {
                                 .orElse(null);
         LogRecordReadContext context = contexts.computeIfAbsent(version, this::newContext);
         try (CloseableIterator<LogRecord> records = batch.records(context)) {
-            if (arrow != null) {
-                arrow.load(context.getVectorSchemaRoot(batch.schemaId()));
+            VectorSchemaRoot vectors =
+                    table.config().getLogFormat() == LogFormat.ARROW
+                            ? context.getVectorSchemaRoot(batch.schemaId())
+                            : null;
+            if (arrow != null && vectors != null) {
+                arrow.load(vectors);
             }
             long base = batch.baseLogOffset();
             while (records.hasNext()) {
@@ -102,10 +107,15 @@ final class LogDecoder implements AutoCloseable {
                     if (arrow != null) {
                         arrow.append((int) (record.logOffset() - base), kind, page);
                     } else {
-                        encoder.append(view.of(record.getRow(), kind), page);
+                        encoder.append(
+                                view.of(record.getRow(), kind)
+                                        .in(vectors, (int) (record.logOffset() - base)),
+                                page);
                     }
                 }
             }
+        } catch (FlussRowData.Unreadable e) {
+            throw e.naming(table);
         }
     }
 

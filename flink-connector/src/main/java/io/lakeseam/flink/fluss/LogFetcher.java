@@ -21,7 +21,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.apache.fluss.client.FlussConnection;
+import org.apache.fluss.cluster.ServerNode;
 import org.apache.fluss.exception.LogOffsetOutOfRangeException;
 import org.apache.fluss.exception.PartitionNotExistException;
 import org.apache.fluss.metadata.TableBucket;
@@ -37,24 +37,19 @@ import org.apache.fluss.rpc.util.CommonRpcMessageUtils;
 
 /** Sends the fetches of a {@link LogPoller}, and decides what each answer or failure means. */
 final class LogFetcher {
-    private static final int REQUEST_BYTES = 16 << 20;
-    private static final int BUCKET_BYTES = 1 << 20;
-
-    /**
-     * A server without followers does not end a long poll when rows come, so this bounds latency.
-     */
-    private static final int LONG_POLL_MILLIS = 100;
 
     private final FlussTable table;
     private final FlussCluster cluster;
+    private final ScannerOptions options;
     private final int[] projection;
     private final Executor pollingThread;
-    private final FlussConnection fluss;
+    private final FlussClient fluss;
     private final Leaders leaders;
 
     LogFetcher(FlussTable table, int[] projection, Executor pollingThread) {
         this.table = table;
         this.cluster = table.cluster();
+        this.options = table.scanner();
         this.projection = projection;
         this.pollingThread = pollingThread;
         this.fluss = cluster.call("read " + table.name(), connection -> connection);
@@ -62,7 +57,7 @@ final class LogFetcher {
     }
 
     void fetch(List<BucketLog> due) {
-        Map<Integer, List<BucketLog>> byLeader = new HashMap<>();
+        Map<ServerNode, List<BucketLog>> byLeader = new HashMap<>();
         List<BucketLog> lost = new ArrayList<>();
         for (BucketLog log : due) {
             RemoteSegment remote = log.remote;
@@ -93,7 +88,7 @@ final class LogFetcher {
         logs.forEach(log -> log.inFlight = true);
         Deadline deadline = Deadline.after(cluster.timeout());
         // Half, so that a leader which hangs leaves time to try its successor.
-        long patience = cluster.timeout().toMillis() / 2 + LONG_POLL_MILLIS;
+        long patience = cluster.timeout().toMillis() / 2 + options.waitMillis;
         CompletableFuture.completedFuture(true)
                 .thenCompose(now -> request.get())
                 .orTimeout(patience, TimeUnit.MILLISECONDS)
@@ -111,14 +106,14 @@ final class LogFetcher {
     }
 
     private boolean locate(List<BucketLog> logs) {
-        leaders.refresh(logs.stream().map(log -> log.bucket).collect(toList()));
+        refreshLeaders(
+                "read " + logs.get(0).name, logs.stream().map(log -> log.bucket).collect(toList()));
         logs.forEach(log -> leaders.of(log.bucket));
         return true;
     }
 
     private MemoryLogRecords download(RemoteSegment segment) throws IOException {
-        // The downloader is what fetches the tokens for remote storage.
-        fluss.getOrCreateRemoteFileDownloader();
+        fluss.prepareRemoteStorage();
         return segment.read();
     }
 
@@ -138,27 +133,31 @@ final class LogFetcher {
             buckets.setProjectedFields(projection);
         }
         for (BucketLog log : logs) {
-            PbFetchLogReqForBucket bucket =
-                    buckets.addBucketsReq()
-                            .setBucketId(log.bucket.getBucket())
-                            .setFetchOffset(log.fetchFrom)
-                            .setMaxFetchBytes(BUCKET_BYTES);
-            if (log.bucket.getPartitionId() != null) {
-                bucket.setPartitionId(log.bucket.getPartitionId());
-            }
+            ask(buckets, log.bucket, log.fetchFrom, options.bucketBytes);
         }
         boolean wait = logs.stream().allMatch(log -> log.stop == LogPoller.NO_STOP && !log.solo);
         FetchLogRequest request =
                 new FetchLogRequest()
                         .setFollowerServerId(-1)
-                        .setMaxBytes(REQUEST_BYTES)
-                        .setMinBytes(wait ? 1 : 0)
-                        .setMaxWaitMs(wait ? LONG_POLL_MILLIS : 0);
+                        .setMaxBytes(options.requestBytes)
+                        .setMinBytes(wait ? options.minBytes : 0)
+                        .setMaxWaitMs(wait ? options.waitMillis : 0);
         request.addAllTablesReqs(List.of(buckets));
         start(
                 logs,
-                () -> leaders.gateway(leaders.of(logs.get(0).bucket)).fetchLog(request),
+                () -> leaders.gateway(logs.get(0).bucket).fetchLog(request),
                 response -> answered(logs, response, projected));
+    }
+
+    static void ask(PbFetchLogReqForTable table, TableBucket bucket, long offset, int bytes) {
+        PbFetchLogReqForBucket request =
+                table.addBucketsReq()
+                        .setBucketId(bucket.getBucket())
+                        .setFetchOffset(offset)
+                        .setMaxFetchBytes(bytes);
+        if (bucket.getPartitionId() != null) {
+            request.setPartitionId(bucket.getPartitionId());
+        }
     }
 
     private void answered(List<BucketLog> logs, FetchLogResponse response, boolean projected) {
@@ -180,6 +179,12 @@ final class LogFetcher {
         Throwable error = new IOException("the server left a bucket out of its answer");
         for (BucketLog log : logs) {
             FetchLogResultForBucket result = results.get(log.bucket);
+            if (result != null
+                    && result.failed()
+                    && result.getError().exception() instanceof LogOffsetOutOfRangeException
+                    && movesToEarliest(log)) {
+                continue;
+            }
             if (result == null || result.failed()) {
                 refused.add(log);
                 error = result == null ? error : result.getError().exception();
@@ -199,12 +204,13 @@ final class LogFetcher {
         boolean wasSolo = log.solo;
         boolean wasBehind = log.fetchFrom < Math.min(log.highWatermark, result.getHighWatermark());
         log.solo = false;
+        log.answered = true;
         log.highWatermark = result.getHighWatermark();
         if (result.fetchFromRemote()) {
             log.remote = RemoteSegment.first(requireNonNull(result.remoteLogFetchInfo()));
         } else if (log.accept(result.recordsOrEmpty(), projected)) {
             log.stalled = null;
-        } else if (wasSolo && wasBehind) {
+        } else if (wasSolo && wasBehind && !movesToEarliest(log)) {
             // For offsets that now live only in a log table's lake, Fluss answers "nothing".
             throw expired(log, "they have been tiered and removed from the log");
         } else if (log.fetchFrom < log.highWatermark) {
@@ -219,6 +225,20 @@ final class LogFetcher {
                             "its log ends at offset " + log.highWatermark + ", before " + log.stop),
                     Deadline.after(cluster.timeout()));
         }
+    }
+
+    /** Moves a start that retention has passed, if the range allows that. */
+    private boolean movesToEarliest(BucketLog log) {
+        Long earliest =
+                log.startMayExpire
+                        ? LogOffsets.earliest(table, List.of(log.bucket)).get(log.bucket)
+                        : null;
+        if (earliest == null || earliest <= log.fetchFrom) {
+            return false;
+        }
+        log.fetchFrom = Math.min(earliest, log.stop);
+        log.next = log.fetchFrom;
+        return true;
     }
 
     private void checkNotExpired(BucketLog log) {
@@ -266,10 +286,14 @@ final class LogFetcher {
             log.remote = null;
             live.add(log.bucket);
         }
+        refreshLeaders(what, live);
+    }
+
+    private void refreshLeaders(String what, List<TableBucket> buckets) {
         cluster.callOrEmpty(
                 what,
                 connection -> {
-                    leaders.refresh(live);
+                    leaders.refresh(buckets);
                     return true;
                 },
                 PartitionNotExistException.class);

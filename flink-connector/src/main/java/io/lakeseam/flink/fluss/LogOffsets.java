@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toList;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -16,8 +17,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.client.admin.OffsetSpec;
 import org.apache.fluss.client.utils.ClientRpcMessageUtils;
+import org.apache.fluss.exception.LeaderNotAvailableException;
 import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.rpc.gateway.TabletServerGateway;
+import org.apache.fluss.rpc.messages.FetchLogRequest;
 import org.apache.fluss.rpc.messages.ListOffsetsRequest;
+import org.apache.fluss.rpc.messages.PbFetchLogReqForTable;
+import org.apache.fluss.rpc.messages.PbFetchLogRespForBucket;
 import org.apache.fluss.rpc.messages.PbListOffsetsRespForBucket;
 import org.apache.fluss.rpc.protocol.ApiError;
 
@@ -27,6 +33,9 @@ import org.apache.fluss.rpc.protocol.ApiError;
  */
 @Internal
 public final class LogOffsets {
+    /** A kind of offset that Fluss's servers know, and its client does not name. */
+    private static final int END_WHEN_ELECTED = 3;
+
     private LogOffsets() {}
 
     /** The first offset that each bucket still has. Buckets of dropped partitions are left out. */
@@ -52,6 +61,9 @@ public final class LogOffsets {
         Set<TableBucket> missing = ConcurrentHashMap.newKeySet();
         missing.addAll(buckets);
         AtomicBoolean retry = new AtomicBoolean();
+        if (buckets.isEmpty()) {
+            return offsets;
+        }
         return table.cluster()
                 .call(
                         "find the log offsets of " + table.name(),
@@ -67,9 +79,7 @@ public final class LogOffsets {
                                 }
                             }
                             Leaders leaders = new Leaders(table, fluss);
-                            if (stale || !missing.stream().allMatch(leaders::knows)) {
-                                leaders.refresh(missing);
-                            }
+                            leaders.refresh(missing);
                             try {
                                 request(leaders, missing, spec, offsets).get();
                             } finally {
@@ -99,25 +109,106 @@ public final class LogOffsets {
             ListOffsetsRequest request =
                     ClientRpcMessageUtils.makeListOffsetsRequest(
                             first.getTableId(), first.getPartitionId(), numbers, spec);
-            answers.add(
-                    leaders.gateway(leaders.of(first))
-                            .listOffsets(request)
-                            .thenAccept(
-                                    response -> {
-                                        for (PbListOffsetsRespForBucket answer :
-                                                response.getBucketsRespsList()) {
-                                            if (answer.hasErrorCode()) {
-                                                throw ApiError.fromErrorMessage(answer).exception();
-                                            }
-                                            offsets.put(
-                                                    new TableBucket(
-                                                            first.getTableId(),
-                                                            first.getPartitionId(),
-                                                            answer.getBucketId()),
-                                                    answer.getOffset());
-                                        }
-                                    }));
+            TabletServerGateway server = leaders.gateway(first);
+            CompletableFuture<Map<TableBucket, Long>> found = list(server, first, request);
+            if (spec instanceof OffsetSpec.EarliestSpec
+                    || group.stream().noneMatch(leaders::isReplicated)) {
+                answers.add(found.thenAccept(offsets::putAll));
+            } else {
+                // A replica that lags gives too low an offset, so its answer counts only once it is
+                // known to lead and to have caught up.
+                answers.add(
+                        found.thenCompose(listed -> checkLeads(server, listed))
+                                .thenCompose(ends -> checkCaughtUp(server, first, numbers, ends))
+                                .thenCompose(checked -> list(server, first, request))
+                                .thenAccept(offsets::putAll));
+            }
         }
         return CompletableFuture.allOf(answers.toArray(new CompletableFuture<?>[0]));
+    }
+
+    private static CompletableFuture<Map<TableBucket, Long>> list(
+            TabletServerGateway server, TableBucket like, ListOffsetsRequest request) {
+        return server.listOffsets(request)
+                .thenApply(
+                        response -> {
+                            Map<TableBucket, Long> offsets = new HashMap<>();
+                            for (PbListOffsetsRespForBucket answer :
+                                    response.getBucketsRespsList()) {
+                                if (answer.hasErrorCode()) {
+                                    throw ApiError.fromErrorMessage(answer).exception();
+                                }
+                                offsets.put(
+                                        new TableBucket(
+                                                like.getTableId(),
+                                                like.getPartitionId(),
+                                                answer.getBucketId()),
+                                        answer.getOffset());
+                            }
+                            return offsets;
+                        });
+    }
+
+    /**
+     * Any replica lists offsets, but only a leader answers a fetch. Gives each bucket's high
+     * watermark by its number.
+     */
+    private static CompletableFuture<Map<Integer, Long>> checkLeads(
+            TabletServerGateway server, Map<TableBucket, Long> from) {
+        PbFetchLogReqForTable buckets =
+                new PbFetchLogReqForTable().setProjectionPushdownEnabled(false);
+        from.forEach(
+                (bucket, offset) ->
+                        LogFetcher.ask(buckets.setTableId(bucket.getTableId()), bucket, offset, 1));
+        FetchLogRequest request =
+                new FetchLogRequest()
+                        .setFollowerServerId(-1)
+                        .setMaxBytes(1)
+                        .setMinBytes(0)
+                        .setMaxWaitMs(0);
+        request.addAllTablesReqs(List.of(buckets));
+        return server.fetchLog(request)
+                .thenApply(
+                        response -> {
+                            Map<Integer, Long> ends = new HashMap<>();
+                            for (PbFetchLogRespForBucket answer :
+                                    response.getTablesRespAt(0).getBucketsRespsList()) {
+                                if (answer.hasErrorCode()) {
+                                    throw ApiError.fromErrorMessage(answer).exception();
+                                }
+                                ends.put(answer.getBucketId(), answer.getHighWatermark());
+                            }
+                            return ends;
+                        });
+    }
+
+    /**
+     * A new leader's high watermark can lag what its predecessor had acknowledged, until it has
+     * reached the end that its log had when it took over.
+     */
+    private static CompletableFuture<Void> checkCaughtUp(
+            TabletServerGateway server,
+            TableBucket like,
+            List<Integer> numbers,
+            Map<Integer, Long> ends) {
+        ListOffsetsRequest request =
+                ClientRpcMessageUtils.makeListOffsetsRequest(
+                                like.getTableId(),
+                                like.getPartitionId(),
+                                numbers,
+                                new OffsetSpec.LatestSpec())
+                        .setOffsetType(END_WHEN_ELECTED);
+        return list(server, like, request)
+                .thenAccept(
+                        elected ->
+                                elected.forEach(
+                                        (bucket, end) -> {
+                                            if (ends.getOrDefault(bucket.getBucket(), -1L) < end) {
+                                                throw new LeaderNotAvailableException(
+                                                        "the new leader of bucket "
+                                                                + bucket.getBucket()
+                                                                + " has not caught up");
+                                            }
+                                        }));
     }
 }

@@ -1,9 +1,12 @@
 package io.lakeseam.flink.fluss;
 
 import static io.lakeseam.flink.common.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.common.Backlog;
 import io.lakeseam.flink.common.Failures;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +44,7 @@ public final class LogPoller implements AutoCloseable {
     /** Work that network threads hand to the polling thread. */
     private final BlockingQueue<Runnable> answers = new LinkedBlockingQueue<>();
 
+    private final int maxRows;
     private boolean woken;
 
     /**
@@ -48,6 +52,7 @@ public final class LogPoller implements AutoCloseable {
      */
     public LogPoller(FlussTable table, RowType columns, boolean changelog) {
         this.decoder = new LogDecoder(table, columns, changelog);
+        this.maxRows = table.scanner().maxPollRecords;
         this.fetcher = new LogFetcher(table, decoder.projection(), answers::add);
     }
 
@@ -67,7 +72,10 @@ public final class LogPoller implements AutoCloseable {
         }
     }
 
-    /** Waits for the next rows of any range. Null only after {@link #wakeUp}. */
+    /**
+     * Waits for the next rows of any range. Null after {@link #wakeUp}, or when the backlog of a
+     * range with no stop has changed.
+     */
     public @Nullable LogChunk poll() {
         while (true) {
             for (Runnable answer = answers.poll(); answer != null; answer = answers.poll()) {
@@ -79,7 +87,7 @@ public final class LogPoller implements AutoCloseable {
                     return deliver(log);
                 }
             }
-            if (woken) {
+            if (woken || logs.values().stream().anyMatch(BucketLog::owesReport)) {
                 woken = false;
                 return null;
             }
@@ -94,6 +102,20 @@ public final class LogPoller implements AutoCloseable {
         }
     }
 
+    /** The backlog of each range. A paused one has none, since it is ahead of the others. */
+    public Map<String, Backlog> backlogs() {
+        Map<String, Backlog> backlogs = new HashMap<>();
+        logs.forEach((id, log) -> backlogs.put(id, log.report()));
+        return backlogs;
+    }
+
+    /**
+     * Lets a range begin later, if the log's retention passes its start before any of it is read.
+     */
+    public void letStartExpire(String id) {
+        requireNonNull(logs.get(id)).startMayExpire = true;
+    }
+
     /** May be called from any thread. */
     public void wakeUp() {
         answers.add(() -> woken = true);
@@ -102,7 +124,7 @@ public final class LogPoller implements AutoCloseable {
     private LogChunk deliver(BucketLog log) {
         LogChunk chunk;
         try {
-            chunk = log.deliver(decoder);
+            chunk = log.deliver(decoder, maxRows);
         } catch (CorruptMessageException | CorruptRecordException e) {
             throw unavailable(
                     e,

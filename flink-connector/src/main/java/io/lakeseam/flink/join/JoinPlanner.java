@@ -10,6 +10,7 @@ import io.lakeseam.flink.common.Filter;
 import io.lakeseam.flink.common.PartitionNames;
 import io.lakeseam.flink.scan.BucketWork;
 import io.lakeseam.flink.source.EnumeratorState;
+import io.lakeseam.flink.source.QuerySignature;
 import io.lakeseam.flink.source.SplitPlanner;
 import io.lakeseam.flink.source.TablePlanner;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ final class JoinPlanner implements SplitPlanner<JoinSplit> {
     private final TablePlanner left;
     private final TablePlanner right;
     private final String leaseId;
+    private final QuerySignature signature;
 
     JoinPlanner(
             JoinedTables tables, JoinColumns columns, Filter filter, String jobId, String leaseId) {
@@ -45,6 +47,17 @@ final class JoinPlanner implements SplitPlanner<JoinSplit> {
                         jobId,
                         leaseId + "-right");
         this.leaseId = leaseId;
+        // A split resumes by counting rows, whose order depends on all of these.
+        this.signature =
+                QuerySignature.of(
+                        List.of(
+                                tables,
+                                tables.keys(Side.LEFT),
+                                tables.keys(Side.RIGHT),
+                                columns.read(Side.LEFT),
+                                columns.read(Side.RIGHT),
+                                filter.canonical()),
+                        List.of());
     }
 
     @Override
@@ -161,6 +174,16 @@ final class JoinPlanner implements SplitPlanner<JoinSplit> {
 
     private List<String> partitionKey(Side side) {
         return tables.table(side).layout().partitionKey();
+    }
+
+    @Override
+    public QuerySignature signature() {
+        return signature;
+    }
+
+    @Override
+    public Object table() {
+        return tables;
     }
 
     @Override

@@ -76,7 +76,7 @@ public final class JoinSplit implements PulledSplit {
 
     /**
      * The id, each side's works, whether the left is built, the memory budget and the rows emitted.
-     * Version 2 adds a flag to each lake part.
+     * Version 2 adds a flag to each lake part and tail.
      */
     public static final class Serializer extends StateSerializer<JoinSplit> {
         public Serializer() {

@@ -111,6 +111,8 @@ public final class LakePart {
     }
 
     /**
+     * Reads what {@link #writeTo} wrote.
+     *
      * @param version that of the split which holds the part
      */
     public static LakePart readFrom(int version, DataInput in) throws IOException {

@@ -130,11 +130,10 @@ public final class LakeReader implements Closeable {
                         ? null
                         : PaimonFilters.toPredicate(
                                 withoutDottedNames(part, filter), table.rowType());
-        // A merge reads the key too, and a partial update its sequence groups.
         org.apache.paimon.types.RowType touched =
                 table.primaryKeys().isEmpty() || part.files().rawConvertible()
                         ? some
-                        : table.rowType();
+                        : merged(some);
         Map<String, String> precautions = precautions(part, touched, predicate != null);
         InnerTableRead reader =
                 (precautions.isEmpty() ? merging : TableCopies.with(merging, precautions))
@@ -147,6 +146,21 @@ public final class LakeReader implements Closeable {
                 reader.withIOManager(spill).createReader(part.files()),
                 PaimonTypes.toFlink(some),
                 columns);
+    }
+
+    /** What a merge reads in order to give some columns: the key too, and sequence groups. */
+    private org.apache.paimon.types.RowType merged(org.apache.paimon.types.RowType columns) {
+        if (table.options().keySet().stream().anyMatch(key -> key.endsWith(".sequence-group"))) {
+            return table.rowType();
+        }
+        return table.rowType()
+                .project(
+                        table.rowType().getFieldNames().stream()
+                                .filter(
+                                        name ->
+                                                columns.containsField(name)
+                                                        || table.primaryKeys().contains(name))
+                                .collect(toList()));
     }
 
     private Filter withoutDottedNames(LakePart part, Filter filter) {
@@ -214,10 +228,21 @@ public final class LakeReader implements Closeable {
                 Failures.reason(error));
     }
 
+    /**
+     * Explains a missing file. That is final only if the table confirms that the snapshot is gone.
+     */
     static LakeseamException expired(PaimonTable table, long snapshot, Exception error) {
+        if (table.snapshot(snapshot).isPresent()) {
+            return unavailable(
+                    error,
+                    "Cannot read %s: files of lake snapshot %d are gone, although it has not expired (%s). Check the storage.",
+                    table.name(),
+                    snapshot,
+                    Failures.reason(error));
+        }
         return refuse(
                 error,
-                "Cannot read %s: files of lake snapshot %d are gone, so it has expired or the table was dropped. Start from a new context and retain it, or raise snapshot.time-retained.",
+                "Cannot read %s: files of lake snapshot %d are gone, so it has expired. Start from a new context and retain it, or raise snapshot.time-retained.",
                 table.name(),
                 snapshot);
     }

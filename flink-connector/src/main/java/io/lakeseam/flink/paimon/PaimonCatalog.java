@@ -16,12 +16,15 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.flink.FlinkCatalogFactory;
+import org.apache.paimon.fs.UnsupportedSchemeException;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.Schema;
@@ -32,6 +35,21 @@ import org.apache.paimon.utils.TimeUtils;
 /** Calls to a Paimon catalog, each under a deadline and with errors that hide its secrets. */
 @Internal
 public final class PaimonCatalog implements AutoCloseable {
+    private static final Map<String, String> FILE_SYSTEM_JARS =
+            Map.of(
+                    "s3",
+                    "paimon-s3",
+                    "oss",
+                    "paimon-oss",
+                    "gs",
+                    "paimon-gs",
+                    "abfs",
+                    "paimon-azure",
+                    "obs",
+                    "paimon-obs",
+                    "cosn",
+                    "paimon-cosn");
+
     private final StoreAddress address;
     private final Catalog catalog;
 
@@ -119,6 +137,17 @@ public final class PaimonCatalog implements AutoCloseable {
         run("create " + name, () -> catalog.createTable(identifier(name), schema.build(), false));
     }
 
+    /** Drops a table that has no snapshot. It need not be one that Lakeseam supports. */
+    public void dropIfEmpty(TableName name) {
+        run(
+                "drop " + name,
+                () -> {
+                    if (catalog.getTable(identifier(name)).latestSnapshot().isEmpty()) {
+                        catalog.dropTable(identifier(name), true);
+                    }
+                });
+    }
+
     public void dropTable(TableName name) {
         run("drop " + name, () -> catalog.dropTable(identifier(name), false));
     }
@@ -150,12 +179,35 @@ public final class PaimonCatalog implements AutoCloseable {
             if (cause instanceof LakeseamException) {
                 throw (LakeseamException) cause;
             }
+            refuseIfAJarIsMissing(what, cause);
             throw unavailable(
                     address.safeCause(cause),
                     "Cannot %s at %s: %s. Check the table's options and the paimon.* options.",
                     what,
                     where(),
                     address.redact(Failures.reason(cause)));
+        }
+    }
+
+    private void refuseIfAJarIsMissing(String what, Throwable error) {
+        Map<String, String> options = address.catalogOptions();
+        String scheme = options.getOrDefault("warehouse", "").replaceFirst("(?s):.*", "");
+        String trace = ExceptionUtils.stringifyException(error);
+        if ("hive".equals(options.get("metastore"))
+                && (Failures.causedBy(error, NoClassDefFoundError.class)
+                        || Failures.causedBy(error, ClassNotFoundException.class))) {
+            throw refuse(
+                    "Cannot %s: the Hive metastore needs flink-sql-connector-hive, and Flink lacks it (%s). Put that jar beside the Lakeseam jar.",
+                    what, address.redact(Failures.reason(error)));
+        }
+        if (trace.contains(UnsupportedSchemeException.class.getName())
+                || trace.contains(UnsupportedFileSystemSchemeException.class.getName())) {
+            throw refuse(
+                    "Cannot %s at %s: no file system takes the scheme '%s'. Put %s beside the Lakeseam jar and give it its paimon.* options, or install Flink's plugin for it.",
+                    what,
+                    where(),
+                    scheme,
+                    FILE_SYSTEM_JARS.getOrDefault(scheme, "Paimon's jar for it"));
         }
     }
 

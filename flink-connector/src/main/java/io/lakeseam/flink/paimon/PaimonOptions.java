@@ -2,7 +2,9 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 
+import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -11,6 +13,7 @@ import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.flink.FlinkConnectorOptions;
+import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.ConfigOption;
 
 /** Which table options Paimon knows. It would ignore any other. */
@@ -30,6 +33,27 @@ public final class PaimonOptions {
             Stream.concat(CoreOptions.getOptions().stream(), OF_CONNECTOR.stream())
                     .map(ConfigOption::key)
                     .collect(Collectors.toUnmodifiableSet());
+
+    private static final Set<String> CATALOG_KEYS =
+            Stream.of(
+                            CatalogOptions.WAREHOUSE,
+                            CatalogOptions.METASTORE,
+                            CatalogOptions.URI,
+                            CatalogOptions.TABLE_TYPE,
+                            CatalogOptions.LOCK_ENABLED,
+                            CatalogOptions.LOCK_TYPE,
+                            CatalogOptions.LOCK_CHECK_MAX_SLEEP,
+                            CatalogOptions.LOCK_ACQUIRE_TIMEOUT,
+                            CatalogOptions.CLIENT_POOL_SIZE,
+                            CatalogOptions.CACHE_ENABLED,
+                            CatalogOptions.CASE_SENSITIVE,
+                            CatalogOptions.SYNC_ALL_PROPERTIES,
+                            CatalogOptions.FORMAT_TABLE_ENABLED)
+                    .map(ConfigOption::key)
+                    .collect(Collectors.toUnmodifiableSet());
+
+    private static final List<String> CATALOG_PREFIXES =
+            List.of("s3.", "fs.", "hadoop.", "hadoop-conf", "hive-conf", "jdbc.", "table-default.");
 
     /** Zero or less, as a count or as a size with a unit. */
     private static final Pattern NOT_POSITIVE = Pattern.compile("\\s*(-.*|0+\\s*[a-zA-Z]*\\s*)");
@@ -52,6 +76,33 @@ public final class PaimonOptions {
         return !key.startsWith("fields.")
                 && !key.startsWith("file-index.")
                 && StoreAddress.isSecret(key.replaceFirst("#.*", ""));
+    }
+
+    /**
+     * File systems and metastores define their own catalog options, so only what is nearly one of
+     * Paimon's is refused.
+     */
+    public static void checkCatalogOptions(Object owner, Set<String> keys) {
+        for (String key : keys) {
+            Spelling.nearest(key, CATALOG_KEYS, Math.min(2, key.length() / 3))
+                    .filter(meant -> !meant.equals(key))
+                    .ifPresent(
+                            meant -> {
+                                throw refuse(
+                                        "%s has the unknown option 'paimon.%s'. Did you mean 'paimon.%s'?",
+                                        owner, key, meant);
+                            });
+        }
+    }
+
+    /**
+     * What to tell a user who gave an unknown option. It may be one of a Paimon catalog that lacks
+     * its prefix.
+     */
+    public static String suggest(String key, Collection<String> known) {
+        return CATALOG_KEYS.contains(key) || CATALOG_PREFIXES.stream().anyMatch(key::startsWith)
+                ? " Did you mean 'paimon." + key + "'?"
+                : Spelling.suggest(key, known);
     }
 
     /** Whether only Paimon's own Flink connector acts on this option. */

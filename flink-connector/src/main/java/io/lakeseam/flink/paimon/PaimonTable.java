@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static io.lakeseam.flink.common.Failures.unavailable;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
@@ -9,6 +10,7 @@ import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableName;
 import java.io.FileNotFoundException;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -281,6 +283,14 @@ public final class PaimonTable {
                     "Cannot read %s: its stored options set the scan.mode '%s', and Lakeseam reads only whole snapshots. Choose one with scan.snapshot-id or scan.tag-name, or use the 'paimon' connector.",
                     name, mode);
         }
+        if (!belongsToFluss()
+                && table.coreOptions().batchScanSkipLevel0()
+                && Options.fromMap(storedOptions).get(CoreOptions.BATCH_SCAN_MODE)
+                        != CoreOptions.BatchScanMode.NONE) {
+            throw refuse(
+                    "Cannot read %s: its stored batch-scan-mode adds rows that have not been compacted yet. Reset that option, or use the 'paimon' connector.",
+                    name);
+        }
         return call(
                 "find the snapshot of " + name,
                 () -> {
@@ -295,6 +305,10 @@ public final class PaimonTable {
                                                 table.tagManager())
                                         .orElseThrow());
                     } catch (RuntimeException e) {
+                        if (isStorageFault(e)) {
+                            throw e;
+                        }
+                        checkReachable();
                         throw refuse(
                                 e,
                                 "Cannot read %s at %s: %s. Choose one snapshot or tag that exists.",
@@ -313,11 +327,30 @@ public final class PaimonTable {
                     try {
                         return Optional.of(table.snapshotManager().tryGetSnapshot(id));
                     } catch (FileNotFoundException expired) {
+                        checkReachable();
                         return table.tagManager().taggedSnapshots().stream()
                                 .filter(tag -> tag.id() == id)
                                 .findFirst();
                     }
                 });
+    }
+
+    private static boolean isStorageFault(Throwable error) {
+        return Failures.causedBy(error, IOException.class)
+                && !Failures.causedBy(error, FileNotFoundException.class);
+    }
+
+    /**
+     * A file is also missing while its storage is away. It is gone for good only if the table's
+     * schema is there.
+     */
+    private void checkReachable() {
+        if (!table.schemaManager().schemaExists(table.schema().id())) {
+            throw unavailable(
+                    null,
+                    "Cannot read %s: its folder is not there. Its storage is away, or it was dropped.",
+                    name);
+        }
     }
 
     public List<Map<String, String>> partitions() {

@@ -6,16 +6,19 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.parquet.ReaderFaults;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValueFileStore;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.mergetree.SortedRun;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
@@ -95,9 +98,13 @@ public final class TableHistory {
         if (newestRowDecides) {
             return;
         }
-        upperFiles(section)
+        upperFiles(
+                        section,
+                        file ->
+                                file.level() > 0
+                                        && !marksReplacedRows(file)
+                                        && looksUp(optionsOf(file)) != looksUp(now))
                 .map(this::optionsOf)
-                .filter(old -> !old.deletionVectorsEnabled() && looksUp(old) != looksUp(now))
                 .findFirst()
                 .ifPresent(
                         old -> {
@@ -130,12 +137,18 @@ public final class TableHistory {
                         .withPartitionFilter(List.of(partition))
                         .read()
                         .dataSplits();
-        if (!now.deletionVectorsEnabled()
-                && splits.stream()
+        boolean hasVectors =
+                splits.stream()
                         .flatMap(split -> split.deletionFiles().stream())
                         .flatMap(List::stream)
-                        .anyMatch(Objects::nonNull)) {
-            throw compactFirst("write", CoreOptions.DELETION_VECTORS_ENABLED.key() + "=true");
+                        .anyMatch(Objects::nonNull);
+        if (hasVectors && !now.deletionVectorsEnabled()) {
+            // Without a key, a compaction passes over large files with few deleted rows.
+            throw table.primaryKeys().isEmpty()
+                    ? refuse(
+                            "Cannot write %s: it has deletion vectors, which a compaction would ignore now that they are off. Set deletion-vectors.enabled again, or rewrite the table with INSERT OVERWRITE.",
+                            name)
+                    : compactFirst("write", CoreOptions.DELETION_VECTORS_ENABLED.key() + "=true");
         }
         if (splits.stream()
                 .flatMap(split -> split.dataFiles().stream())
@@ -153,14 +166,15 @@ public final class TableHistory {
                         buckets.computeIfAbsent(split.bucket(), absent -> new ArrayList<>())
                                 .addAll(split.dataFiles()));
         for (List<DataFileMeta> files : buckets.values()) {
-            for (List<SortedRun> section :
-                    new IntervalPartition(
-                                    files, ((KeyValueFileStore) table.store()).newKeyComparator())
-                            .partition()) {
+            for (List<SortedRun> section : new IntervalPartition(files, keyOrder()).partition()) {
+                // Level 0 counts too: a compaction may move such a file down whole, with its old
+                // schema.
                 if (now.deletionVectorsEnabled()
-                        && !upperFiles(section).allMatch(this::marksReplacedRows)) {
+                        && upperFiles(section, file -> !marksReplacedRows(file))
+                                .findAny()
+                                .isPresent()) {
                     throw compactFirst(
-                            "write", CoreOptions.DELETION_VECTORS_ENABLED.key() + "=false");
+                            "write", CoreOptions.DELETION_VECTORS_ENABLED.key() + "=" + hasVectors);
                 }
                 checkMergeable("write", section);
             }
@@ -183,12 +197,24 @@ public final class TableHistory {
                                         DataTypeFamily.BINARY_STRING));
     }
 
-    /** The compacted files that lie above others, and so may replace their rows. */
-    private static Stream<DataFileMeta> upperFiles(List<SortedRun> section) {
+    /** Those of some files that lie above a compacted file, and so may replace its rows. */
+    private Stream<DataFileMeta> upperFiles(
+            List<SortedRun> section, Predicate<DataFileMeta> among) {
         List<DataFileMeta> files =
                 section.stream().flatMap(run -> run.files().stream()).collect(toList());
-        int bottom = files.stream().mapToInt(DataFileMeta::level).max().orElse(0);
-        return files.stream().filter(file -> file.level() > 0 && file.level() < bottom);
+        return files.stream()
+                .filter(among)
+                .filter(file -> files.stream().anyMatch(other -> liesAbove(file, other)));
+    }
+
+    private boolean liesAbove(DataFileMeta file, DataFileMeta other) {
+        return file.level() < other.level()
+                && keyOrder().compare(file.minKey(), other.maxKey()) <= 0
+                && keyOrder().compare(other.minKey(), file.maxKey()) <= 0;
+    }
+
+    private Comparator<InternalRow> keyOrder() {
+        return ((KeyValueFileStore) table.store()).newKeyComparator();
     }
 
     private static boolean looksUp(CoreOptions options) {

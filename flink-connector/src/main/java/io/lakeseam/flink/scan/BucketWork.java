@@ -102,6 +102,10 @@ public final class BucketWork {
                 use);
     }
 
+    public BucketWork startingAtEarliest(boolean earliest) {
+        return with(parts, tail == null ? null : tail.startingAtEarliest(earliest), use);
+    }
+
     public boolean isEmpty() {
         return parts.isEmpty() && (tail == null || tail.isEmpty());
     }
@@ -188,7 +192,7 @@ public final class BucketWork {
         for (int count = in.readInt(); count > 0; count--) {
             parts.add(LakePart.readFrom(version, in));
         }
-        Tail tail = in.readBoolean() ? Tail.readFrom(in) : null;
+        Tail tail = in.readBoolean() ? Tail.readFrom(version, in) : null;
         return new BucketWork(
                 schemaId,
                 partition,

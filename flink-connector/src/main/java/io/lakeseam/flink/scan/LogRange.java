@@ -31,6 +31,9 @@ final class LogRange implements PageStore.Pages, Closeable {
         this.counters = scanner.counters;
         this.next = from;
         poller.add(name, name, tail.bucket(), from, tail.stop());
+        if (tail.startsAtEarliest() && from == tail.start()) {
+            poller.letStartExpire(name);
+        }
     }
 
     @Override

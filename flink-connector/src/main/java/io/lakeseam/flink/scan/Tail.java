@@ -20,8 +20,19 @@ public final class Tail {
     private final long kvSnapshotId;
     private final long start;
     private final long stop;
+    private final boolean startsAtEarliest;
 
     public Tail(TableBucket bucket, long kvSnapshotId, long start, long stop) {
+        this(bucket, kvSnapshotId, start, stop, false);
+    }
+
+    private Tail(
+            TableBucket bucket,
+            long kvSnapshotId,
+            long start,
+            long stop,
+            boolean startsAtEarliest) {
+        this.startsAtEarliest = startsAtEarliest;
         this.bucket = bucket;
         this.kvSnapshotId = kvSnapshotId;
         this.start = start;
@@ -50,7 +61,19 @@ public final class Tail {
 
     /** The same bucket, with nothing to read. */
     public Tail none() {
-        return new Tail(bucket, NO_KV_SNAPSHOT, stop, stop);
+        return new Tail(bucket, NO_KV_SNAPSHOT, stop, stop, startsAtEarliest);
+    }
+
+    /**
+     * Whether it stands for all that the log retains, so that its start may expire before it is
+     * read.
+     */
+    public boolean startsAtEarliest() {
+        return startsAtEarliest;
+    }
+
+    public Tail startingAtEarliest(boolean earliest) {
+        return new Tail(bucket, kvSnapshotId, start, stop, earliest);
     }
 
     public boolean isEmpty() {
@@ -64,15 +87,17 @@ public final class Tail {
         out.writeLong(kvSnapshotId);
         out.writeLong(start);
         out.writeLong(stop);
+        out.writeBoolean(startsAtEarliest);
     }
 
-    public static Tail readFrom(DataInput in) throws IOException {
+    public static Tail readFrom(int version, DataInput in) throws IOException {
         long table = in.readLong();
         long partition = in.readLong();
         return new Tail(
                 new TableBucket(table, partition < 0 ? null : partition, in.readInt()),
                 in.readLong(),
                 in.readLong(),
-                in.readLong());
+                in.readLong(),
+                version >= 2 && in.readBoolean());
     }
 }

@@ -44,9 +44,8 @@ final class Aggregator
 
     @Override
     public void processWatermark(Watermark mark) throws Exception {
-        // A source holds its watermark just above the least while it reads history, and the
-        // greatest only says that the input has ended.
-        if (mark.getTimestamp() > Long.MIN_VALUE + 1 && mark.getTimestamp() < Long.MAX_VALUE) {
+        // The greatest watermark only says that the input has ended.
+        if (mark.getTimestamp() < Long.MAX_VALUE) {
             watermark = mark.getTimestamp();
         }
         super.processWatermark(mark);

@@ -5,19 +5,16 @@ import static io.lakeseam.flink.common.Failures.unavailable;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.Metrics;
+import io.lakeseam.flink.compat.FlinkInternals;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.commit.TableCommitter;
 import io.lakeseam.flink.paimon.write.SinkTable;
-import java.lang.reflect.Field;
 import java.util.Collection;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
-import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.Counter;
-import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
-import org.slf4j.LoggerFactory;
 
 /**
  * Flink's committer. It never reports a failure through the request, since Flink would then drop
@@ -43,29 +40,13 @@ final class PaimonCommitter implements Committer<Commit> {
                         CommitUser.accepts(spec, restored)
                                 ? user -> CommitUser.derive(spec, sinkId, jobId, user)
                                 : null,
-                        spec.spillDirectories(taskManagerSettings(context)));
+                        spec.spillDirectories(FlinkInternals.taskManagerSettings(context)));
+        FlinkInternals.keepFirstGauges(context.metricGroup());
         this.commits = Metrics.counter(context.metricGroup(), Metrics.COMMITS);
         this.filtered = Metrics.counter(context.metricGroup(), Metrics.COMMITS_FILTERED);
         context.metricGroup()
                 .addGroup(Metrics.GROUP)
                 .gauge(Metrics.LAST_COMMIT_MILLIS, () -> lastMillis);
-    }
-
-    /** Flink shows a committer none of them, so they are taken from a private field. */
-    private static Configuration taskManagerSettings(CommitterInitContext context) {
-        try {
-            Field task = context.getClass().getSuperclass().getDeclaredField("runtimeContext");
-            task.setAccessible(true);
-            return ((StreamingRuntimeContext) task.get(context))
-                    .getTaskManagerRuntimeInfo()
-                    .getConfiguration();
-        } catch (ReflectiveOperationException e) {
-            LoggerFactory.getLogger(PaimonCommitter.class)
-                    .warn(
-                            "Cannot find io.tmp.dirs on this Flink. Recovery uses sink.spill-directory, or else java.io.tmpdir.",
-                            e);
-            return new Configuration();
-        }
     }
 
     @Override

@@ -1,11 +1,14 @@
 package io.lakeseam.flink.sink;
 
 import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.stream.Collectors.toList;
 
 import java.io.Serializable;
+import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.core.execution.CheckpointingMode;
@@ -13,6 +16,8 @@ import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.CheckpointConfig;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.operators.InputFormatOperatorFactory;
+import org.apache.flink.streaming.api.transformations.LegacySourceTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
 
 /** One use of a sink in a job, whose settings have been checked against the guarantee. */
@@ -35,13 +40,15 @@ final class SinkJob implements Serializable {
         StreamExecutionEnvironment env = input.getExecutionEnvironment();
         CheckpointConfig checkpoints = env.getCheckpointConfig();
         RuntimeExecutionMode mode = env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE);
-        boolean bounded =
+        List<Transformation<?>> unbounded =
                 input.getTransformation().getTransitivePredecessors().stream()
-                        .noneMatch(
+                        .filter(
                                 step ->
                                         step instanceof WithBoundedness
                                                 && ((WithBoundedness) step).getBoundedness()
-                                                        != Boundedness.BOUNDED);
+                                                        != Boundedness.BOUNDED)
+                        .collect(toList());
+        boolean bounded = unbounded.isEmpty();
         this.spec = spec;
         this.sinkId = sinkId;
         this.use = use;
@@ -70,7 +77,7 @@ final class SinkJob implements Serializable {
                 "with OVERWRITE in a streaming job",
                 "Set execution.runtime-mode to BATCH");
         require(
-                bounded || checkpointMillis > 0,
+                unbounded.stream().allMatch(SinkJob::readsAnInputFormat) || checkpointMillis > 0,
                 "from an unbounded input without checkpoints, since nothing would ever be committed",
                 "Set execution.checkpointing.interval");
         if (checkpointMillis > 0) {
@@ -92,6 +99,13 @@ final class SinkJob implements Serializable {
                     "without a last checkpoint",
                     "Set execution.checkpointing.checkpoints-after-tasks-finish to true");
         }
+    }
+
+    /** Such a source ends, as that of VALUES does, although a streaming job calls it unbounded. */
+    private static boolean readsAnInputFormat(Transformation<?> source) {
+        return source instanceof LegacySourceTransformation
+                && ((LegacySourceTransformation<?>) source).getOperatorFactory()
+                        instanceof InputFormatOperatorFactory;
     }
 
     static boolean isTooOld(String version) {

@@ -25,6 +25,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.types.logical.RowType;
 
 /** What to write to which table, and how. Every operator of a sink has a copy. */
@@ -118,6 +119,11 @@ public final class WriteSpec implements Serializable {
                     partition, table, table.layout().partitionKey());
         }
         return new WriteSpec(table, columns(), options, partition);
+    }
+
+    /** Refuses the job's settings now, and not only when Flink makes its graph. */
+    public void checkJob(DataStream<?> input) {
+        new SinkJob(this, "", 0, input);
     }
 
     public SinkTable table() {

@@ -19,16 +19,31 @@ public final class EnumeratorState<S> {
     private final long tableId;
     private final Set<Long> partitions;
     private final String leaseId;
+    private final QuerySignature signature;
 
     /**
      * @param tableId with {@code partitions}, what a search for new partitions compares against
      * @param leaseId empty if no KV snapshot is leased
      */
     public EnumeratorState(List<S> pending, long tableId, Set<Long> partitions, String leaseId) {
+        this(pending, tableId, partitions, leaseId, QuerySignature.UNKNOWN);
+    }
+
+    EnumeratorState(
+            List<S> pending,
+            long tableId,
+            Set<Long> partitions,
+            String leaseId,
+            QuerySignature signature) {
+        this.signature = signature;
         this.pending = List.copyOf(pending);
         this.tableId = tableId;
         this.partitions = Set.copyOf(partitions);
         this.leaseId = leaseId;
+    }
+
+    QuerySignature signature() {
+        return signature;
     }
 
     List<S> pending() {
@@ -49,7 +64,7 @@ public final class EnumeratorState<S> {
 
     /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 2
-     * holds splits of version 2.
+     * adds the query's signature.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
@@ -68,6 +83,7 @@ public final class EnumeratorState<S> {
                 out.writeLong(id);
             }
             out.writeUTF(state.leaseId);
+            state.signature.writeTo(out);
         }
 
         @Override
@@ -79,7 +95,12 @@ public final class EnumeratorState<S> {
             for (int count = in.readInt(); count > 0; count--) {
                 partitions.add(in.readLong());
             }
-            return new EnumeratorState<>(pending, tableId, partitions, in.readUTF());
+            return new EnumeratorState<>(
+                    pending,
+                    tableId,
+                    partitions,
+                    in.readUTF(),
+                    stored < 2 ? QuerySignature.UNKNOWN : QuerySignature.readFrom(in));
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.source;
 
+import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.common.Metrics;
@@ -33,11 +34,13 @@ public final class LakeseamEnumerator<S extends PulledSplit>
     private final SplitPlanner<S> planner;
     private final SplitAssigner<S> assigner;
     private final Counter fallbacks;
+    private final boolean fitsQuery;
     private final Set<Long> partitions = ConcurrentHashMap.newKeySet();
     private @Nullable DynamicFilteringData dynamicFilter;
     private boolean planned;
     private volatile long tableId;
     private String leaseId = "";
+    private QuerySignature signature;
 
     /** Whether a checkpoint refers to the lease, so that it must outlive this enumerator. */
     private boolean checkpointed;
@@ -60,10 +63,15 @@ public final class LakeseamEnumerator<S extends PulledSplit>
                         restored == null
                                 ? "lakeseam-scan-" + UUID.randomUUID()
                                 : restored.leaseId());
-        this.assigner = new SplitAssigner<>(context, planner.follows(), planner.logWaitsForLake());
+        this.assigner = new SplitAssigner<>(context, planner);
         this.fallbacks = context.metricGroup().addGroup(Metrics.GROUP).counter(Metrics.FALLBACKS);
         context.metricGroup().setUnassignedSplitsGauge(assigner::unassigned);
+        this.signature = planner.signature();
+        this.fitsQuery = restored == null || restored.signature().fits(signature);
         if (restored != null) {
+            if (restored.signature().isAfterHistory()) {
+                signature = signature.afterHistory();
+            }
             checkpointed = true;
             adopt(restored);
         }
@@ -71,6 +79,12 @@ public final class LakeseamEnumerator<S extends PulledSplit>
 
     @Override
     public void start() {
+        // Flink only logs what a restore throws, and the job then waits for ever.
+        if (!fitsQuery) {
+            throw refuse(
+                    "Cannot restore the read of %s: its table, its WHERE or its columns have changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",
+                    planner.table());
+        }
         if (!planner.awaitsDynamicFilter()) {
             plan();
         }
@@ -130,6 +144,8 @@ public final class LakeseamEnumerator<S extends PulledSplit>
     @Override
     public void addSplitsBack(List<S> splits, int reader) {
         assigner.reset(reader, splits);
+        // The reader may go back to a checkpoint in its history.
+        signature = planner.signature();
         releasedBy = Long.MAX_VALUE;
     }
 
@@ -143,9 +159,10 @@ public final class LakeseamEnumerator<S extends PulledSplit>
         plan();
         checkpointed = true;
         if (assigner.historyIsRead()) {
+            signature = signature.afterHistory();
             releasedBy = Math.min(releasedBy, checkpointId);
         }
-        return new EnumeratorState<>(assigner.pending(), tableId, partitions, leaseId);
+        return new EnumeratorState<>(assigner.pending(), tableId, partitions, leaseId, signature);
     }
 
     @Override

@@ -1,5 +1,8 @@
 package io.lakeseam.flink.source;
 
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.common.Backlog;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.common.Worker;
 import io.lakeseam.flink.fluss.FlussConnections;
@@ -11,7 +14,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -50,13 +52,17 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
     private final Worker worker = new Worker("lakeseam-reader");
     private final Map<String, S> splits = new LinkedHashMap<>();
     private final Set<String> history = new HashSet<>();
-    private final List<String> newSplits = new ArrayList<>();
-    private final WatermarkHold hold = new WatermarkHold();
+    private final Set<String> paused = new HashSet<>();
+
+    /** Of each followed log, as it stood after the last rows that were emitted. */
+    private Map<String, Backlog> backlogs = Map.of();
+
+    private @Nullable WatermarkHold hold;
 
     /** Calls for the feed, which the worker makes before it reads on. */
     private final Queue<Runnable> calls = new ConcurrentLinkedQueue<>();
 
-    private @Nullable CompletableFuture<Optional<Delivery<S>>> reading;
+    private @Nullable CompletableFuture<Step<S>> reading;
     private CompletableFuture<Void> news = new CompletableFuture<>();
     private boolean started;
     private boolean requested;
@@ -83,32 +89,57 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
 
     @Override
     public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
-        if (holdsWatermarks && (!historyAssigned || !history.isEmpty())) {
-            hold.renew(output, newSplits);
-        } else {
-            hold.release(output);
+        if (holdsWatermarks && hold == null) {
+            hold = new WatermarkHold(output);
         }
-        newSplits.clear();
-        CompletableFuture<Optional<Delivery<S>>> done = reading;
+        steerWatermark();
+        CompletableFuture<Step<S>> done = reading;
         if (done != null && done.isDone()) {
             reading = null;
             try {
-                done.get().ifPresent(delivery -> emit(delivery, output));
+                Step<S> step = done.get();
+                if (step.delivery != null) {
+                    emit(step.delivery, output);
+                }
+                backlogs = step.backlogs;
             } catch (ExecutionException e) {
                 ExceptionUtils.rethrowException(e.getCause());
             }
+            steerWatermark();
             readOn();
-            // The hold may have to be released now.
             return InputStatus.MORE_AVAILABLE;
         }
         if (splits.isEmpty() && noMoreSplits) {
             return InputStatus.END_OF_INPUT;
         }
-        if (splits.isEmpty() && historyAssigned) {
-            output.markIdle();
-        }
+
         readOn();
         return InputStatus.NOTHING_AVAILABLE;
+    }
+
+    private void steerWatermark() {
+        if (hold == null) {
+            return;
+        }
+        if (!historyAssigned
+                || !history.isEmpty()
+                || backlogs.containsValue(Backlog.UNKNOWN)
+                || !backlogs.keySet().containsAll(splits.keySet())) {
+            hold.hold();
+            return;
+        }
+        hold.caughtUp(split -> backlogs.get(split) == Backlog.NONE && !paused.contains(split));
+        List<String> behind =
+                splits.keySet().stream()
+                        .filter(split -> backlogs.get(split) == Backlog.SOME)
+                        .collect(toList());
+        if (splits.isEmpty()) {
+            hold.markIdle();
+        } else if (behind.isEmpty()) {
+            hold.release();
+        } else {
+            hold.holdBehind(behind);
+        }
     }
 
     private void emit(Delivery<S> delivery, ReaderOutput<RowData> output) {
@@ -128,7 +159,13 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
             out.collect(rows.row(i));
         }
         records.inc(size);
+        if (hold != null && size > 0) {
+            hold.gaveRows(delivery.splitId);
+        }
         if (after == null) {
+            if (hold != null) {
+                hold.ending(delivery.splitId);
+            }
             output.releaseOutputForSplit(delivery.splitId);
         }
         if ((after == null || !after.hasHistory()) && history.remove(delivery.splitId)) {
@@ -142,12 +179,12 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
         }
     }
 
-    private Optional<Delivery<S>> read() {
+    private Step<S> read() {
         for (Runnable call = calls.poll(); call != null; call = calls.poll()) {
             call.run();
         }
         try {
-            return Optional.ofNullable(feed.next());
+            return new Step<>(feed.next(), feed.backlogs());
         } catch (IOException e) {
             throw new CompletionException(e);
         }
@@ -167,7 +204,7 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
             news = new CompletableFuture<>();
         }
         CompletableFuture<Void> available = news;
-        if (hold.isHeld()) {
+        if (hold != null && hold.isHeld()) {
             available =
                     available.completeOnTimeout(
                             null, WatermarkHold.RENEWAL.toMillis(), TimeUnit.MILLISECONDS);
@@ -184,7 +221,7 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
     public void addSplits(List<S> added) {
         for (S split : added) {
             splits.put(split.splitId(), split);
-            newSplits.add(split.splitId());
+
             if (split.hasHistory() || !split.follows()) {
                 history.add(split.splitId());
             }
@@ -198,6 +235,8 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
 
     @Override
     public void pauseOrResumeSplits(Collection<String> pause, Collection<String> resume) {
+        paused.addAll(pause);
+        paused.removeAll(resume);
         pause.forEach(split -> calls.add(() -> feed.setPaused(split, true)));
         resume.forEach(split -> calls.add(() -> feed.setPaused(split, false)));
         feed.wakeUp();
@@ -223,5 +262,16 @@ public final class LakeseamReader<S extends PulledSplit> implements SourceReader
     @Override
     public void close() throws Exception {
         worker.stop(feed).get(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** What one call of the feed gave, and how its logs stood then. */
+    private static final class Step<S> {
+        final @Nullable Delivery<S> delivery;
+        final Map<String, Backlog> backlogs;
+
+        Step(@Nullable Delivery<S> delivery, Map<String, Backlog> backlogs) {
+            this.delivery = delivery;
+            this.backlogs = backlogs;
+        }
     }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.common.RowBatch;
+import io.lakeseam.flink.common.Storage;
 import io.lakeseam.flink.scan.BucketWork;
 import io.lakeseam.flink.scan.Origin;
 import java.io.Serializable;
@@ -63,6 +64,30 @@ public final class OutputShape implements Serializable {
         return field < paths.length && paths[field].length == 1
                 ? Optional.of(declared.getFields().get(paths[field][0]))
                 : Optional.empty();
+    }
+
+    public boolean has(MetadataColumn column) {
+        return List.of(metadata).contains(column);
+    }
+
+    /** The output fields of a key, or all flat columns if some of the key is not among them. */
+    public int[] identifying(List<String> key) {
+        int[] flat =
+                IntStream.range(0, paths.length)
+                        .filter(
+                                field ->
+                                        column(field)
+                                                .filter(
+                                                        column ->
+                                                                Storage.of(column.getType())
+                                                                        != Storage.NESTED)
+                                                .isPresent())
+                        .toArray();
+        int[] ofKey =
+                IntStream.of(flat)
+                        .filter(field -> key.contains(column(field).orElseThrow().getName()))
+                        .toArray();
+        return ofKey.length == key.size() ? ofKey : flat;
     }
 
     /** The columns to read, with only the nested fields that are needed. */

@@ -2,6 +2,7 @@ package io.lakeseam.flink.source;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.common.Backlog;
 import io.lakeseam.flink.common.Failures;
 import io.lakeseam.flink.common.RowBatch;
 import io.lakeseam.flink.fluss.FlussTable;
@@ -26,6 +27,8 @@ import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.metrics.groups.SourceReaderMetricGroup;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.util.RowDataUtil;
+import org.apache.flink.types.RowKind;
 import org.apache.flink.util.IOUtils;
 
 /** Reads each split's history in turn, and then follows the logs of all that go on. */
@@ -54,11 +57,26 @@ final class ScanFeed implements SplitFeed<ScanSplit> {
                         ConfigurationUtils.parseTempDirectories(context.getConfiguration()),
                         counters);
         this.pushdown = pushdown;
-        this.shaper = pushdown.shape().shaper();
+        OutputShape.Shaper shaped = pushdown.shape().shaper();
+        this.shaper =
+                pushdown.splitsUpdates()
+                        ? (batch, work, origin) -> shaped.shape(withoutUpdates(batch), work, origin)
+                        : shaped;
         this.rowsLeft = pushdown.limit();
         metrics.setPendingRecordsGauge(
                 () -> backlog.values().stream().mapToLong(Long::longValue).sum());
         metrics.gauge("currentFetchEventTimeLag", () -> fetchLag);
+    }
+
+    private static RowBatch withoutUpdates(RowBatch batch) {
+        return RowBatch.of(
+                batch.size(),
+                index -> {
+                    RowData row = batch.row(index);
+                    row.setRowKind(
+                            RowDataUtil.isAccumulateMsg(row) ? RowKind.INSERT : RowKind.DELETE);
+                    return row;
+                });
     }
 
     @Override
@@ -82,6 +100,9 @@ final class ScanFeed implements SplitFeed<ScanSplit> {
                 tail.bucket(),
                 split.followFrom(),
                 LogPoller.NO_STOP);
+        if (tail.startsAtEarliest()) {
+            logs.letStartExpire(split.splitId());
+        }
         logs.setPaused(split.splitId(), paused.contains(split.splitId()));
         followed.put(split.splitId(), split);
         if (wakeUpMissed) {
@@ -155,6 +176,12 @@ final class ScanFeed implements SplitFeed<ScanSplit> {
                 shaper.shape(chunk.rows(), split.work(), Origin.LOG),
                 split.followingFrom(chunk.nextOffset()),
                 true);
+    }
+
+    @Override
+    public Map<String, Backlog> backlogs() {
+        LogPoller logs = poller;
+        return logs == null ? Map.of() : logs.backlogs();
     }
 
     @Override

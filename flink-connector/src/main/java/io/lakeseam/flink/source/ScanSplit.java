@@ -76,13 +76,13 @@ public final class ScanSplit implements PulledSplit {
 
     /** Without its history, so that a restore needs no snapshot that may have expired since. */
     ScanSplit followingFrom(long offset) {
-        return new ScanSplit(
-                id,
+        BucketWork rest =
                 hasHistory()
                         ? work.with(List.of(), requireNonNull(work.tail()).none(), work.use())
-                        : work,
-                0,
-                offset);
+                        : work;
+        // Once some of the log has been read, offsets that expire would leave a gap.
+        return new ScanSplit(
+                id, offset == followFrom ? rest : rest.startingAtEarliest(false), 0, offset);
     }
 
     @Override
@@ -92,7 +92,7 @@ public final class ScanSplit implements PulledSplit {
 
     /**
      * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
-     * lake part.
+     * lake part and tail.
      */
     static final class Serializer extends StateSerializer<ScanSplit> {
         Serializer() {

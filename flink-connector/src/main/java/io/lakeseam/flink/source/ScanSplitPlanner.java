@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.common.ChangeMode;
+import io.lakeseam.flink.common.Filter;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.scan.BucketWork;
 import java.time.Duration;
@@ -101,17 +103,24 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
     }
 
     private Predicate<RowData> dynamicTest(DynamicFilteringData data) {
+        return pushdown.dynamicKeys().stream()
+                .filter(columns -> columns.size() == data.getRowType().getFieldCount())
+                .map(columns -> dynamicTest(data, columns))
+                .reduce(Predicate::or)
+                .orElse(values -> true);
+    }
+
+    private Predicate<RowData> dynamicTest(DynamicFilteringData data, List<String> columns) {
         RowType partition = table.layout().partitionType();
-        int[] keys = RowTypes.indexes(partition, pushdown.dynamicKeys());
+        int[] keys = RowTypes.indexes(partition, columns);
         // Values of another type would never be equal, and every partition would be pruned.
         boolean comparable =
-                keys.length == data.getRowType().getFieldCount()
-                        && IntStream.range(0, keys.length)
-                                .allMatch(
-                                        i ->
-                                                RowTypes.sameValues(
-                                                        partition.getTypeAt(keys[i]),
-                                                        data.getRowType().getTypeAt(i)));
+                IntStream.range(0, keys.length)
+                        .allMatch(
+                                i ->
+                                        RowTypes.sameValues(
+                                                partition.getTypeAt(keys[i]),
+                                                data.getRowType().getTypeAt(i)));
         return values ->
                 !comparable || data.contains(ProjectedRowData.from(keys).replaceRow(values));
     }
@@ -145,6 +154,28 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
                 : Duration.ZERO;
     }
 
+    /**
+     * Only a log that is merely appended to can go on under another filter, and only on the same
+     * buckets.
+     */
+    @Override
+    public QuerySignature signature() {
+        List<String> pruning = new ArrayList<>(table.layout().partitionKey());
+        pruning.addAll(table.layout().bucketKey());
+        Filter lasting =
+                table.changes() == ChangeMode.INSERT
+                        ? pushdown.filter().only(pruning)
+                        : pushdown.filter();
+        return QuerySignature.of(
+                List.of(table.location(), lasting.canonical(), follows(), pushdown.counts()),
+                List.of(pushdown.filter().canonical(), pushdown.limit()));
+    }
+
+    @Override
+    public Object table() {
+        return table.location();
+    }
+
     @Override
     public boolean awaitsDynamicFilter() {
         return !pushdown.dynamicKeys().isEmpty();
@@ -158,6 +189,11 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
     @Override
     public boolean logWaitsForLake() {
         return table.layout().bucketKey().isEmpty();
+    }
+
+    @Override
+    public boolean keepsHistoryWithLogs() {
+        return follows() && pushdown.hasEventTime();
     }
 
     @Override

@@ -23,6 +23,7 @@ import org.apache.flink.api.connector.source.SplitsAssignment;
 final class SplitAssigner<S extends PulledSplit> {
     private final SplitEnumeratorContext<S> context;
     private final boolean follows;
+    private final boolean keepsHistoryWithLogs;
     private final Queue<S> bounded =
             new PriorityQueue<>(Comparator.<S>comparingLong(PulledSplit::bytes).reversed());
     private final Map<Integer, List<S>> following = new HashMap<>();
@@ -37,10 +38,11 @@ final class SplitAssigner<S extends PulledSplit> {
     private int nextOwner;
     private volatile long unassigned;
 
-    SplitAssigner(SplitEnumeratorContext<S> context, boolean follows, boolean logWaitsForLake) {
+    SplitAssigner(SplitEnumeratorContext<S> context, SplitPlanner<S> planner) {
         this.context = context;
-        this.follows = follows;
-        this.logWaits = follows && logWaitsForLake;
+        this.follows = planner.follows();
+        this.logWaits = follows && planner.logWaitsForLake();
+        this.keepsHistoryWithLogs = planner.keepsHistoryWithLogs();
     }
 
     void add(List<S> splits) {
@@ -83,7 +85,7 @@ final class SplitAssigner<S extends PulledSplit> {
         logWaits &= !(bounded.isEmpty() && waiting.size() == context.currentParallelism());
         for (int reader : new ArrayList<>(waiting)) {
             List<S> splits =
-                    !bounded.isEmpty()
+                    !bounded.isEmpty() && takesHistory(reader)
                             ? List.of(bounded.remove())
                             : logWaits ? null : following.remove(reader);
             if (splits != null) {
@@ -98,6 +100,13 @@ final class SplitAssigner<S extends PulledSplit> {
             }
         }
         unassigned = bounded.size() + following.values().stream().mapToLong(List::size).sum();
+    }
+
+    /**
+     * Logs are dealt out from the first reader on, which therefore gets the next if there is none.
+     */
+    private boolean takesHistory(int reader) {
+        return !keepsHistoryWithLogs || reader < Math.max(1, nextOwner);
     }
 
     boolean historyIsRead() {

@@ -1,7 +1,9 @@
 package io.lakeseam.flink.source;
 
+import io.lakeseam.flink.common.Backlog;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 
@@ -10,7 +12,10 @@ import org.apache.flink.annotation.Internal;
 public interface SplitFeed<S> extends Closeable {
     void add(S split);
 
-    /** Waits for more of any split. It is called only while there is one. Null after a wake-up. */
+    /**
+     * Waits for more of any split. It is called only while there is one. Null after a wake-up, or
+     * if only a backlog has changed.
+     */
     @Nullable
     Delivery<S> next() throws IOException;
 
@@ -18,6 +23,11 @@ public interface SplitFeed<S> extends Closeable {
      * Stops or resumes following a split's log. History goes on, since it holds watermarks back.
      */
     default void setPaused(String splitId, boolean paused) {}
+
+    /** Of each split whose log is being followed. */
+    default Map<String, Backlog> backlogs() {
+        return Map.of();
+    }
 
     /** Ends a wait for the log, so that other calls can run. */
     default void wakeUp() {}

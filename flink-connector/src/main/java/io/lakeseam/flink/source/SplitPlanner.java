@@ -14,6 +14,12 @@ public interface SplitPlanner<S> extends AutoCloseable {
     /** Fixes the cut, leases its KV snapshots, and gives the state of a job that starts afresh. */
     EnumeratorState<S> plan(int readers, @Nullable DynamicFilteringData dynamicFilter);
 
+    /** What a restored job must still ask for. */
+    QuerySignature signature();
+
+    /** Names the table in errors. */
+    Object table();
+
     /** How many buckets of the plan could not go to the columnar engine. */
     int fallbacks();
 
@@ -34,6 +40,14 @@ public interface SplitPlanner<S> extends AutoCloseable {
      * Whether no log may be read before the whole lake has been, because the lake has no buckets.
      */
     default boolean logWaitsForLake() {
+        return false;
+    }
+
+    /**
+     * Whether only readers that follow a log may read history. Any other goes idle afterwards, and
+     * the first phase of a SQL window may still hold its rows then.
+     */
+    default boolean keepsHistoryWithLogs() {
         return false;
     }
 

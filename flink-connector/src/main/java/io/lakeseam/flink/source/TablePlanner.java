@@ -10,6 +10,7 @@ import io.lakeseam.flink.common.PartitionNames;
 import io.lakeseam.flink.common.RowTypes;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.context.BucketRange;
+import io.lakeseam.flink.context.ContextKeeper;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.SharedCut;
@@ -26,6 +27,7 @@ import io.lakeseam.flink.scan.Tail;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -96,7 +98,24 @@ public final class TablePlanner implements AutoCloseable {
                         ? planner.changes(starts(context, planner.selected(), partitions))
                         : planner.rows();
         fallbacks = planner.fallbacks();
-        return works;
+        Stream.of(saved, window.after())
+                .filter(Objects::nonNull)
+                .forEach(
+                        given -> ContextKeeper.checkWithinLogs(handle, given, partitions::selects));
+        return saved == null && readsAllThatIsRetained()
+                ? works.stream().map(work -> work.startingAtEarliest(true)).collect(toList())
+                : works;
+    }
+
+    /**
+     * Whether the rows that the log loses before they are read are no longer part of the result.
+     */
+    private boolean readsAllThatIsRetained() {
+        return window.startup() == StartupMode.EARLIEST
+                || (!window.isLogOnly()
+                        && table.location().isFluss()
+                        && !layout().hasPrimaryKey()
+                        && !handle.fluss().isTiered());
     }
 
     /** The query's plan relies on these: for its changelog, its filters and its join. */

@@ -1,37 +1,104 @@
 package io.lakeseam.flink.source;
 
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.compat.SplitWatermarks;
 import java.time.Duration;
 import java.util.Collection;
-import org.apache.flink.api.common.eventtime.Watermark;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.flink.api.connector.source.ReaderOutput;
 
 /**
- * Keeps a reader's watermark back while it reads history, which is in no time order.
+ * Decides when a reader's watermark may move, and when the reader is idle.
  *
- * <p>A reader's watermark is the least of its splits'. This is one more split, which never
- * advances. The real splits keep their own watermarks meanwhile, and those count once the hold is
- * released.
+ * <p>Flink gives each split a watermark and an idle timer, and emits the least watermark of those
+ * that are not idle. The hold is one more split, which never has a watermark, so none leaves the
+ * reader while it stands. It has no idle timer. The real splits keep their watermarks meanwhile.
  */
 final class WatermarkHold {
-    /** Often enough that Flink does not take the hold for an idle split. */
+    /**
+     * How often a held reader must be polled, and how often a reader with a backlog lets its
+     * watermark move.
+     */
     static final Duration RENEWAL = Duration.ofMillis(50);
 
     private static final String ID = "lakeseam-history";
 
-    /** Flink counts a reader's splits as idle until they have given a watermark, however low. */
-    private static final Watermark LOWEST = new Watermark(Long.MIN_VALUE + 1);
+    private final ReaderOutput<?> output;
+    private final Optional<SplitWatermarks> flink;
 
+    /** The splits that were called active, and have given no row since. */
+    private final Set<String> woken = new HashSet<>();
+
+    private Deadline nextMove = Deadline.after(Duration.ZERO);
     private boolean held;
 
-    /** Replaces the hold, so that its idle timer starts again. */
-    void renew(ReaderOutput<?> output, Collection<String> newSplits) {
-        release(output);
-        output.createOutputForSplit(ID).emitWatermark(LOWEST);
-        newSplits.forEach(split -> output.createOutputForSplit(split).emitWatermark(LOWEST));
+    WatermarkHold(ReaderOutput<?> output) {
+        this.output = output;
+        this.flink = SplitWatermarks.of(output);
+    }
+
+    /** For history, which is in no time order, and for a log whose state is not known. */
+    void hold() {
+        release();
+        output.createOutputForSplit(ID);
+        flink.ifPresent(splits -> splits.keepActive(ID));
         held = true;
     }
 
-    void release(ReaderOutput<?> output) {
+    /**
+     * For a reader with a backlog. Flink takes a split that waits its turn for idle, so the
+     * watermark may move only now, when those splits have just been called active.
+     */
+    void holdBehind(Collection<String> behind) {
+        if (nextMove.expired()) {
+            nextMove = Deadline.after(RENEWAL);
+            hold();
+            behind.forEach(split -> output.createOutputForSplit(split).markActive());
+            woken.addAll(behind);
+            release();
+            // This makes Flink combine the watermarks.
+            output.createOutputForSplit(behind.iterator().next()).markActive();
+        }
+        hold();
+    }
+
+    void ending(String split) {
+        flink.ifPresent(splits -> splits.ending(split));
+    }
+
+    void gaveRows(String split) {
+        woken.remove(split);
+    }
+
+    /**
+     * Gives a new idle timer to each split whose backlog has ended with no row, since it was only
+     * empty batches. Flink calls a split idle just once after its last row.
+     */
+    void caughtUp(Predicate<String> hasNoBacklog) {
+        for (String split : woken.stream().filter(hasNoBacklog).collect(toList())) {
+            woken.remove(split);
+            ending(split);
+            output.releaseOutputForSplit(split);
+            output.createOutputForSplit(split);
+        }
+    }
+
+    /**
+     * For a reader with no split. Flink takes it for idle only if the last split that it had was.
+     */
+    void markIdle() {
+        release();
+        output.createOutputForSplit(ID).markIdle();
+        output.releaseOutputForSplit(ID);
+        output.markIdle();
+    }
+
+    void release() {
         if (held) {
             output.releaseOutputForSplit(ID);
             held = false;

@@ -8,19 +8,26 @@ import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.common.TableLayout;
 import io.lakeseam.flink.common.TableLocation;
 import io.lakeseam.flink.common.TableName;
+import io.lakeseam.flink.compat.FlinkInternals;
 import io.lakeseam.flink.context.TableHandle;
 import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.PaimonOptions;
+import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.source.SeamsInput;
 import io.lakeseam.flink.source.SourceOptions;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
@@ -33,6 +40,7 @@ import org.apache.flink.table.connector.source.InputFormatProvider;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
+import org.apache.flink.table.factories.FactoryUtil;
 
 /**
  * Describes a catalog's tables, and makes their sources and sinks. It adds the catalog's options
@@ -44,22 +52,36 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
     private static final List<String> SYSTEM_COLUMNS =
             List.of("__bucket", "__offset", "__timestamp");
 
+    private static final Set<CatalogTables> OPEN = Collections.newSetFromMap(new WeakHashMap<>());
+
+    private final String name;
     private final StoreAddress address;
     private final Map<String, String> catalogOptions;
+    private final Set<ObjectPath> createdForAQuery = ConcurrentHashMap.newKeySet();
 
-    CatalogTables(StoreAddress address, Map<String, String> catalogOptions) {
+    /**
+     * The value of {@link Descriptions#MARK} in this catalog's descriptions, as an object of its
+     * own.
+     */
+    private final String mark = String.valueOf(new char[] {'1'});
+
+    CatalogTables(String name, StoreAddress address, Map<String, String> catalogOptions) {
+        this.name = name;
         this.address = address;
         this.catalogOptions = Map.copyOf(catalogOptions);
+        synchronized (OPEN) {
+            OPEN.add(this);
+        }
     }
 
     /** The table behind a name, which in a Fluss catalog may end in a suffix. */
     TableName stored(ObjectPath path) {
-        String name = path.getObjectName();
+        String table = path.getObjectName();
         return new TableName(
                 path.getDatabaseName(),
-                is(name, LAKE) || is(name, SEAMS)
-                        ? name.substring(0, name.lastIndexOf('$'))
-                        : name);
+                is(table, LAKE) || is(table, SEAMS)
+                        ? table.substring(0, table.lastIndexOf('$'))
+                        : table);
     }
 
     private boolean is(String name, String suffix) {
@@ -73,7 +95,7 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                                 "connector",
                                 LakeseamTableFactory.IDENTIFIER,
                                 Descriptions.MARK,
-                                "1",
+                                mark,
                                 TableOptions.TABLE.key(),
                                 stored(path).toString()));
         if (is(path.getObjectName(), SEAMS)) {
@@ -124,6 +146,16 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
                                     TableOptions.BOOTSTRAP_SERVERS.key(),
                                     TableOptions.PAIMON_PREFIX + "warehouse"));
         }
+        // The other table's snapshots are not the new one's.
+        options.keySet()
+                .removeIf(
+                        key ->
+                                (PaimonTable.TIME_TRAVEL.contains(key)
+                                                || PaimonTable.OTHER_SCANS.contains(key))
+                                        && isCopied(key, given)
+                                        && !(key.equals("scan.mode")
+                                                && given.getOrDefault(key, "")
+                                                        .startsWith("latest")));
         if (options.containsKey("connector")) {
             throw refuse(
                     "Cannot create %s: this catalog keeps only Paimon tables, and no declarations with a 'connector'. Use CREATE TEMPORARY TABLE, or remove that option.",
@@ -172,6 +204,17 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
 
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
+        if (context.isTemporary()) {
+            // Flink asks the catalog in a temporary table's name when it merges that table's scans.
+            return FactoryUtil.createDynamicTableSource(
+                    null,
+                    context.getObjectIdentifier(),
+                    context.getCatalogTable(),
+                    context.getEnrichmentOptions(),
+                    context.getConfiguration(),
+                    context.getClassLoader(),
+                    true);
+        }
         Map<String, String> declared = Hints.options(context);
         Map<String, String> options = complete(context, declared);
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
@@ -202,8 +245,55 @@ final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSink
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
+        ObjectPath path = context.getObjectIdentifier().toObjectPath();
         return LakeseamTableSink.create(
-                context, complete(context, context.getCatalogTable().getOptions()));
+                context,
+                complete(context, context.getCatalogTable().getOptions()),
+                createdForAQuery.remove(path) ? () -> dropIfEmpty(path) : null);
+    }
+
+    /**
+     * Notes a new table if CREATE TABLE AS made it. Flink asks for its sink next, and does not drop
+     * it if that is refused.
+     */
+    void created(ObjectPath path) {
+        if (FlinkInternals.isCalledBy(
+                "org.apache.flink.table.api.internal.TableEnvironmentImpl", "getModifyOperation")) {
+            createdForAQuery.add(path);
+        } else {
+            createdForAQuery.remove(path);
+        }
+    }
+
+    private void dropIfEmpty(ObjectPath path) {
+        try (PaimonCatalog catalog = new PaimonCatalog(address)) {
+            catalog.dropIfEmpty(stored(path));
+        }
+    }
+
+    /**
+     * The catalog that has just described a table, if any has. Flink makes the sink of a compiled
+     * plan without asking the catalog, whose options the plan does not hold.
+     */
+    @SuppressWarnings(
+            "ReferenceEquality") // The mark's identity is what another session's catalog of the
+    // same name cannot have.
+    static Optional<CatalogTables> describing(Context context) {
+        String given =
+                context.getEnrichmentOptions()
+                        .getOrDefault(
+                                Descriptions.MARK,
+                                context.getCatalogTable().getOptions().get(Descriptions.MARK));
+        synchronized (OPEN) {
+            return OPEN.stream()
+                    .filter(
+                            tables ->
+                                    tables.mark == given
+                                            && !context.isTemporary()
+                                            && tables.name.equals(
+                                                    context.getObjectIdentifier().getCatalogName()))
+                    .findFirst();
+        }
     }
 
     private Map<String, String> complete(Context context, Map<String, String> declared) {

@@ -2,6 +2,7 @@ package io.lakeseam.flink.sql;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 
+import io.lakeseam.flink.compat.FlinkInternals;
 import java.util.Map;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.factories.DynamicTableFactory;
@@ -42,7 +43,6 @@ final class Hints {
     }
 
     private static boolean isMerging() {
-        return StackWalker.getInstance()
-                .walk(frames -> frames.anyMatch(frame -> frame.getClassName().equals(MERGER)));
+        return FlinkInternals.isCalledBy(MERGER, "");
     }
 }

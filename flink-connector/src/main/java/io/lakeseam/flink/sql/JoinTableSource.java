@@ -79,10 +79,12 @@ class JoinTableSource
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         return new ScanProvider(
-                new BucketJoinSource(tables, columns, filter, aggregation),
+                () -> new BucketJoinSource(tables, columns, filter, aggregation),
+                true,
                 WatermarkStrategy.noWatermarks(),
                 asSummaryString(),
-                options);
+                options,
+                null);
     }
 
     @Override

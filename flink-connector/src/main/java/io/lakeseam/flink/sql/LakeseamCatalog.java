@@ -43,7 +43,7 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
             Map<String, String> options) {
         super(name, defaultDatabase);
         this.address = address;
-        this.tables = new CatalogTables(address, options);
+        this.tables = new CatalogTables(name, address, options);
         this.procedures = Procedures.all(options);
     }
 
@@ -192,6 +192,7 @@ final class LakeseamCatalog extends TablesOnlyCatalog {
                     resolved.getPartitionKeys(),
                     tables.storedOptions(path, table.getOptions()));
         }
+        tables.created(path);
     }
 
     @Override

@@ -4,9 +4,9 @@ import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.common.Dependencies;
-import io.lakeseam.flink.common.Spelling;
 import io.lakeseam.flink.common.StoreAddress;
 import io.lakeseam.flink.context.TableOptions;
+import io.lakeseam.flink.paimon.PaimonOptions;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -61,7 +61,7 @@ public final class LakeseamCatalogFactory implements CatalogFactory {
                     && !key.startsWith(TableOptions.PAIMON_PREFIX)) {
                 throw refuse(
                         "%s has the unknown option '%s'.%s",
-                        owner, key, Spelling.suggest(key, known));
+                        owner, key, PaimonOptions.suggest(key, known));
             }
         }
         String database = options.remove(DEFAULT_DATABASE.key());

@@ -42,6 +42,11 @@ public final class LakeseamTableFactory
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
         Dependencies.check();
-        return LakeseamTableSink.create(context, context.getCatalogTable().getOptions());
+        return CatalogTables.describing(context)
+                .map(catalog -> catalog.createDynamicTableSink(context))
+                .orElseGet(
+                        () ->
+                                LakeseamTableSink.create(
+                                        context, context.getCatalogTable().getOptions(), null));
     }
 }

@@ -60,6 +60,8 @@ class LakeseamTableSource
     private final ObjectIdentifier identifier;
     private final Map<String, String> options;
     private final SourceTable table;
+    private final List<String> key;
+    private final DynamicKeys dynamicKeys;
     private Pushdown pushdown;
     private @Nullable WatermarkStrategy<RowData> watermarks;
 
@@ -67,7 +69,11 @@ class LakeseamTableSource
             ObjectIdentifier identifier,
             Map<String, String> options,
             SourceTable table,
+            List<String> key,
+            DynamicKeys dynamicKeys,
             Pushdown pushdown) {
+        this.key = key;
+        this.dynamicKeys = dynamicKeys;
         this.identifier = identifier;
         this.options = options;
         this.table = table;
@@ -75,7 +81,13 @@ class LakeseamTableSource
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
-        this(other.identifier, other.options, other.table, other.pushdown);
+        this(
+                other.identifier,
+                other.options,
+                other.table,
+                other.key,
+                other.dynamicKeys,
+                other.pushdown);
         this.watermarks = other.watermarks;
     }
 
@@ -117,9 +129,19 @@ class LakeseamTableSource
         }
         table.checkOneCut(context.getConfiguration());
         RowType columns = Declarations.columns(context);
+        // Flink drops the old row of an update, on the word that the declared key never changes.
+        Pushdown whole =
+                key.size() > table.layout().primaryKey().size()
+                        ? Pushdown.of(columns).withoutUpdates()
+                        : Pushdown.of(columns);
         LakeseamTableSource source =
                 new LakeseamTableSource(
-                        context.getObjectIdentifier(), declared, table, Pushdown.of(columns));
+                        context.getObjectIdentifier(),
+                        declared,
+                        table,
+                        key,
+                        DynamicKeys.of(context),
+                        whole);
         return SqlOptions.pushesAggregates(location, options, columns)
                 ? new Counting(source)
                 : source;
@@ -127,9 +149,11 @@ class LakeseamTableSource
 
     @Override
     public ChangelogMode getChangelogMode() {
+        // For upserts Flink keeps each key's last row, and retracts that. It takes the log's old
+        // rows for deletions.
         return table.changes() == ChangeMode.INSERT
                 ? ChangelogMode.insertOnly()
-                : table.changes() == ChangeMode.UPSERT
+                : table.changes() == ChangeMode.UPSERT || (originChanges() && !key.isEmpty())
                         ? ChangelogMode.upsert()
                         : ChangelogMode.all();
     }
@@ -137,10 +161,37 @@ class LakeseamTableSource
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         return new ScanProvider(
-                new LakeseamSource(table, pushdown, watermarks != null),
+                this::source,
+                !table.window().follows(),
                 requireNonNullElse(watermarks, WatermarkStrategy.noWatermarks()),
                 asSummaryString(),
-                table.overStored(options));
+                table.overStored(options),
+                table.changes() == ChangeMode.INSERT
+                        ? null
+                        : new ChangeRouting(
+                                pushdown.outputType(),
+                                pushdown.shape().identifying(table.layout().primaryKey())));
+    }
+
+    private LakeseamSource source() {
+        if (originChanges() && key.isEmpty()) {
+            throw refuse(
+                    "Cannot follow %s with the metadata column 'origin' and no key: the log does not say where the row that it retracts was read from. Declare PRIMARY KEY %s NOT ENFORCED, so that Flink remembers it.",
+                    table.location(), table.layout().primaryKey());
+        }
+        return new LakeseamSource(
+                table,
+                pushdown.dynamicKeys().isEmpty()
+                        ? pushdown
+                        : pushdown.withDynamicKeys(dynamicKeys.all()),
+                watermarks != null);
+    }
+
+    /** Whether a row and its retraction can differ in their origin. */
+    private boolean originChanges() {
+        return table.changes() != ChangeMode.INSERT
+                && !table.window().isLogOnly()
+                && pushdown.shape().has(MetadataColumn.ORIGIN);
     }
 
     @Override
@@ -211,6 +262,7 @@ class LakeseamTableSource
     @Override
     public void applyWatermark(WatermarkStrategy<RowData> strategy) {
         watermarks = strategy;
+        pushdown = pushdown.withEventTime();
     }
 
     @Override
@@ -224,7 +276,8 @@ class LakeseamTableSource
 
     @Override
     public void applyDynamicFiltering(List<String> fields) {
-        pushdown = pushdown.withDynamicKeys(fields);
+        dynamicKeys.add(fields);
+        pushdown = pushdown.withDynamicKeys(List.of(fields));
     }
 
     @Override

@@ -1,10 +1,13 @@
 package io.lakeseam.flink.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.context.TableOptions;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
+import javax.annotation.Nullable;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSource;
@@ -18,16 +21,26 @@ import org.apache.flink.table.data.RowData;
  * strategy.
  */
 final class ScanProvider implements DataStreamScanProvider {
-    private final Source<RowData, ?, ?> source;
+    private final Supplier<Source<RowData, ?, ?>> source;
+    private final boolean bounded;
     private final WatermarkStrategy<RowData> watermarks;
     private final String name;
     private final Map<String, String> options;
+    private final @Nullable ChangeRouting routing;
 
+    /**
+     * @param source is asked once the plan is final
+     * @param routing null if the source gives only inserts
+     */
     ScanProvider(
-            Source<RowData, ?, ?> source,
+            Supplier<Source<RowData, ?, ?>> source,
+            boolean bounded,
             WatermarkStrategy<RowData> watermarks,
             String name,
-            Map<String, String> options) {
+            Map<String, String> options,
+            @Nullable ChangeRouting routing) {
+        this.bounded = bounded;
+        this.routing = routing;
         this.source = source;
         this.watermarks = watermarks;
         this.name = name;
@@ -37,20 +50,29 @@ final class ScanProvider implements DataStreamScanProvider {
     @Override
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
-        DataStreamSource<RowData> stream = env.fromSource(source, watermarks, name);
-        TableOptions.find(name, options, SqlOptions.SCAN_UID)
+        DataStreamSource<RowData> stream = env.fromSource(source.get(), watermarks, name);
+        Optional<Integer> routed = routing == null ? Optional.empty() : parallelism();
+        // Flink gives a compiled plan's uid, under this name, to the last step only.
+        routed.flatMap(any -> context.generateUid("source"))
+                .or(() -> TableOptions.find(name, options, SqlOptions.SCAN_UID))
                 .or(() -> context.generateUid("lakeseam-source"))
                 .ifPresent(stream::uid);
-        return stream;
+        return routed.isEmpty()
+                ? stream
+                : requireNonNull(routing).apply(stream.setParallelism(routed.get()));
     }
 
     @Override
     public boolean isBounded() {
-        return source.getBoundedness() == Boundedness.BOUNDED;
+        return bounded;
     }
 
     @Override
     public Optional<Integer> getParallelism() {
+        return routing == null ? parallelism() : Optional.empty();
+    }
+
+    private Optional<Integer> parallelism() {
         return SqlOptions.parallelism(name, options, SqlOptions.SCAN_PARALLELISM);
     }
 }

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.write;
 
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.paimon.TableHistory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -15,6 +17,7 @@ import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.slf4j.LoggerFactory;
 
 /**
  * Compacts a bucket-unaware table's small files beside a stream. Each partition falls to one
@@ -50,7 +53,7 @@ final class SmallFiles {
                 (BaseAppendFileStoreWrite) table.store().newWrite(setup.user);
         try {
             for (AppendCompactTask task : planner.run()) {
-                if (!ending && owns(task.partition())) {
+                if (!ending && owns(task.partition()) && isCompactable(task.partition())) {
                     done.add(task.doCompact(table, write));
                 }
             }
@@ -58,6 +61,18 @@ final class SmallFiles {
             write.close();
         }
         return true;
+    }
+
+    /** The stream may never write to this partition, so it goes on without the compaction. */
+    private boolean isCompactable(BinaryRow partition) {
+        try {
+            new TableHistory(setup.table, setup.table.unwrap()).checkCompactable(partition);
+            return true;
+        } catch (LakeseamException e) {
+            LoggerFactory.getLogger(SmallFiles.class)
+                    .warn("Small files stay as they are. {}", e.getMessage());
+            return false;
+        }
     }
 
     private boolean owns(BinaryRow partition) {

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write;
 
 import static io.lakeseam.flink.common.Failures.refuse;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.common.Bundle;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -122,16 +123,20 @@ public final class TableWriter implements AutoCloseable {
 
     public void write(Bundle bundle) throws Exception {
         BucketId bucket = BucketId.of(bundle, table.layout().partitionKey().size());
-        if (history != null && checked.add(bucket.partition())) {
-            history.checkCompactable(bucket.partition());
-            if (table.unwrap().bucketMode() == BucketMode.HASH_FIXED) {
-                checkBucketCount(bucket.partition());
-            }
-        }
+        check(bucket.partition());
         if (fullCompactionPeriod > 0) {
             awaitingFullCompaction.add(bucket);
         }
         writers.write(bucket, bundle.rows());
+    }
+
+    private void check(BinaryRow partition) {
+        if (history != null && checked.add(partition)) {
+            history.checkCompactable(partition);
+            if (table.unwrap().bucketMode() == BucketMode.HASH_FIXED) {
+                checkBucketCount(partition);
+            }
+        }
     }
 
     /**
@@ -179,6 +184,9 @@ public final class TableWriter implements AutoCloseable {
     /** Takes over what an earlier writer owed. */
     public void resume(Collection<BucketId> owed) throws Exception {
         for (BucketId bucket : owed) {
+            if (history != null) {
+                history.checkCompactable(bucket.partition());
+            }
             if (fullCompactionPeriod > 0) {
                 awaitingFullCompaction.add(bucket);
             }
@@ -227,8 +235,7 @@ public final class TableWriter implements AutoCloseable {
         messages.removeIf(message -> ((CommitMessageImpl) message).isEmpty());
         Changes changes = new Changes(messages);
         messages.forEach(files::handOver);
-        checked.clear();
-        writers.active().forEach(bucket -> checked.add(bucket.partition()));
+        checked.retainAll(writers.active().stream().map(BucketId::partition).collect(toSet()));
         return changes;
     }
 

@@ -1,0 +1,134 @@
+package io.lakeseam.e2e.stream;
+
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.SqlJob;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A key table's changes stay right under projections, declared keys, metadata and a new query. */
+class ChangelogTest extends StackTest {
+    private static final String COLUMNS = "k INT NOT NULL, v INT NOT NULL";
+
+    private Model keyed() throws Exception {
+        return fluss(TableShape.of(COLUMNS).key("k").buckets(2))
+                .put(0, 20, k -> Row.of(k, k))
+                .tier();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aProjectionUnderAParallelismOfItsOwn(boolean keyFirst) throws Exception {
+        Model table =
+                fluss(
+                        TableShape.of(
+                                        keyFirst
+                                                ? "k INT NOT NULL, junk INT, v INT"
+                                                : "junk INT, v INT, k INT NOT NULL")
+                                .key("k")
+                                .buckets(2));
+        SqlJob job =
+                new SqlJob(
+                                stack,
+                                streaming("parallelism.default", "3"),
+                                "SELECT v, k FROM " + table + hint("scan.parallelism", "2"),
+                                "k")
+                        .awaitRunning();
+
+        table.put(0, 5000, i -> keyFirst ? Row.of(i % 50, 0, i) : Row.of(0, i, i % 50)).flush();
+
+        job.awaitRows(
+                IntStream.range(4950, 5000).mapToObj(i -> Row.of(i, i % 50)).collect(toList()));
+    }
+
+    @Test
+    void aDeclaredKeyThatIsWiderThanTheTables() throws Exception {
+        Model table = keyed();
+        Sql stream = streaming();
+        declare(stream, "wide", table, COLUMNS + ", PRIMARY KEY (k, v) NOT ENFORCED");
+        SqlJob job =
+                new SqlJob(stack, stream, "SELECT k, v FROM wide", "k", "v")
+                        .awaitRows(table.rows());
+
+        job.awaitRows(table.put(0, 10, k -> Row.of(k, 100)).rows());
+    }
+
+    @Test
+    void aSinkWithAWiderKeyTakesNoUpdates() throws Exception {
+        String name = paimon(TableShape.of(COLUMNS).key("k").buckets(2));
+        Model table = keyed();
+        Sql stream = streaming("execution.checkpointing.interval", "1 s");
+        stream.execute(
+                "CREATE TABLE wide (%s, PRIMARY KEY (k, v) NOT ENFORCED) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', 'paimon.warehouse' = '%s')",
+                COLUMNS, name, stack.warehouse().path());
+
+        assertRefused(
+                () -> stream.explain("INSERT INTO wide SELECT * FROM " + table),
+                name,
+                "its own key [k]");
+    }
+
+    @Test
+    void aRetractionHasTheOriginOfItsRow() throws Exception {
+        Model table = keyed();
+        Sql stream = streaming();
+        String columns = COLUMNS + ", origin STRING METADATA VIRTUAL";
+        declare(stream, "keyed", table, columns + ", PRIMARY KEY (k) NOT ENFORCED");
+        SqlJob job =
+                new SqlJob(stack, stream, "SELECT origin, COUNT(*) FROM keyed GROUP BY origin")
+                        .awaitRows(List.of(Row.of("lake", 20L)));
+
+        table.put(0, 5, k -> Row.of(k, 100)).delete(19, 0).flush();
+
+        job.awaitRows(List.of(Row.of("lake", 14L), Row.of("log", 5L)));
+        declare(stream, "keyless", table, columns);
+        assertRefused(
+                () -> stream.explain("SELECT origin FROM keyless"),
+                table.name(),
+                "Declare PRIMARY KEY [k]");
+    }
+
+    @Test
+    void aRestoreUnderAnotherWhereStops() throws Exception {
+        Model table = keyed();
+        String query = "SELECT k, v FROM " + table + hint("scan.uid", "source") + " WHERE k = ";
+        String savepoint =
+                new SqlJob(stack, streaming(), query + 1).awaitRows(List.of(Row.of(1, 1))).stop();
+
+        assertRefused(
+                () ->
+                        new SqlJob(
+                                        stack,
+                                        streaming("execution.savepoint.path", savepoint),
+                                        query + 2)
+                                .awaitEnd(),
+                table.name(),
+                "WHERE",
+                "scan.uid");
+        table.put(1, 5).flush();
+        new SqlJob(stack, streaming("execution.savepoint.path", savepoint), query + 1)
+                .awaitRows(List.of(Row.of(1, 5)));
+    }
+
+    @Test
+    void aLogPastItsHistoryGoesOnUnderAnotherFilter() throws Exception {
+        Model table =
+                fluss(TableShape.of(COLUMNS).buckets(2, "k")).put(0, 20, k -> Row.of(k, k)).tier();
+        String query = "SELECT k, v FROM " + table + hint("scan.uid", "source") + " WHERE v < ";
+        SqlJob first = new SqlJob(stack, streaming(), query + 1).awaitRows(List.of(Row.of(0, 0)));
+        table.put(0, 20, k -> Row.of(k, k == 7 ? 0 : 9)).flush();
+        String savepoint = first.awaitRows(List.of(Row.of(0, 0), Row.of(7, 0))).stop();
+        table.put(30, 1).flush();
+
+        new SqlJob(stack, streaming("execution.savepoint.path", savepoint), query + 2)
+                .awaitRows(List.of(Row.of(0, 0), Row.of(7, 0), Row.of(30, 1)));
+    }
+}

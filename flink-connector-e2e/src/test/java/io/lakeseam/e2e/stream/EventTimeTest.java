@@ -1,0 +1,159 @@
+package io.lakeseam.e2e.stream;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.JobMetrics;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.SqlJob;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.e2e.support.Warnings;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.Collections;
+import java.util.List;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** No watermark leaves a source in its history, and only a bucket with nothing to read is idle. */
+class EventTimeTest extends StackTest {
+    private static final LocalDateTime START = LocalDateTime.of(2026, 1, 1, 0, 0);
+    private static final String COLUMNS = "id INT, ts TIMESTAMP(3)";
+    private static final String TIMED = COLUMNS + ", WATERMARK FOR ts AS ts - INTERVAL '1' SECOND";
+
+    private final Sql stream =
+            streaming(
+                    "pipeline.auto-watermark-interval",
+                    "1ms",
+                    "table.local-time-zone",
+                    "America/Los_Angeles");
+
+    private static String counts(String table) {
+        return "SELECT COUNT(*) FROM TABLE(TUMBLE(TABLE "
+                + table
+                + ", DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY window_start, window_end";
+    }
+
+    private static List<Row> windows(int count, long rows) {
+        return Collections.nCopies(count, Row.of(rows));
+    }
+
+    /** A hundred rows in each of a hundred seconds, in no order, and a much later one. */
+    private Model history() throws Exception {
+        return fluss(TableShape.of(COLUMNS).buckets(1))
+                .put(0, 10_000, i -> Row.of(i, START.plusSeconds(i * 37L % 100)))
+                .tier()
+                .put(-1, START.plusHours(1))
+                .flush();
+    }
+
+    @Test
+    void aWindowAfterAnIntervalJoinOfTwoHistories() throws Exception {
+        declare(stream, "l", history(), TIMED);
+        declare(stream, "r", history(), TIMED);
+        stream.execute(
+                "CREATE VIEW pairs AS SELECT l.ts FROM l JOIN r ON l.id = r.id AND l.ts BETWEEN r.ts - INTERVAL '5' SECOND AND r.ts + INTERVAL '5' SECOND");
+
+        new SqlJob(stack, stream, counts("pairs")).awaitRows(windows(10, 1000));
+    }
+
+    @Test
+    void aWindowInAZoneWestOfGreenwich() throws Exception {
+        Instant start = START.toInstant(ZoneOffset.UTC);
+        Model table =
+                fluss(TableShape.of("ts TIMESTAMP_LTZ(3)").buckets(1))
+                        .put(0, 10_000, i -> Row.of(start.plusSeconds(i * 37L % 100)))
+                        .tier()
+                        .put(start.plusSeconds(3600))
+                        .flush();
+        declare(stream, "events", table, "ts TIMESTAMP_LTZ(3), WATERMARK FOR ts AS ts");
+
+        new SqlJob(stack, stream, counts("events")).awaitRows(windows(10, 1000));
+    }
+
+    @Test
+    void historyHasNoCurrentWatermark() throws Exception {
+        declare(stream, "events", history(), TIMED, "scan.watermark.idle-timeout", "1 ms");
+
+        try (Warnings warnings = new Warnings()) {
+            new SqlJob(stack, stream, "SELECT CAST(CURRENT_WATERMARK(ts) AS STRING) FROM events")
+                    .awaitRows(Collections.nCopies(10_001, new Row(1)));
+            assertThat(warnings.lines())
+                    .as("Flink's private fields are where they were")
+                    .noneMatch(line -> line.contains("lakeseam.flink.compat"));
+        }
+    }
+
+    @Test
+    void aReaderWithNoSplitHoldsNoWindowOpen() throws Exception {
+        Model table =
+                fluss(TableShape.of(COLUMNS).buckets(1).option("table.datalake.enabled", "false"))
+                        .put(0, 45, i -> Row.of(i, START.plusSeconds(i)))
+                        .flush();
+        declare(stream, "events", table, TIMED, "scan.startup.mode", "earliest");
+
+        new SqlJob(stack, stream, counts("events")).awaitRows(windows(4, 10));
+    }
+
+    @Test
+    void aBucketThatWaitsItsTurnIsNotIdle() throws Exception {
+        Model table =
+                fluss(
+                        TableShape.of(COLUMNS)
+                                .buckets(3, "id")
+                                .option("table.datalake.enabled", "false"));
+        for (int second = 0; second < 100; second++) {
+            LocalDateTime time = START.plusSeconds(second);
+            table.put(0, 3000, i -> Row.of(i, time)).flush();
+        }
+        table.put(0, 30, i -> Row.of(i, START.plusHours(1))).flush();
+        declare(
+                stream,
+                "events",
+                table,
+                TIMED,
+                "scan.startup.mode",
+                "earliest",
+                "scan.parallelism",
+                "1",
+                "scan.watermark.idle-timeout",
+                "1 ms");
+
+        new SqlJob(stack, stream, counts("events")).awaitRows(windows(10, 30_000));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theHistoryOfAReaderThatGoesIdleIsNotLate(boolean idleTimeout) throws Exception {
+        Model table = fluss(TableShape.of(COLUMNS).buckets(idleTimeout ? 2 : 1));
+        // Each commit's file can go to another reader. Without a timeout, all lie in one open
+        // window.
+        for (int file = 0; file < 3; file++) {
+            table.put(0, 1000, i -> Row.of(i, START.plusSeconds(i % (idleTimeout ? 20 : 10))))
+                    .tier();
+        }
+        declare(
+                stream,
+                "events",
+                table,
+                TIMED,
+                idleTimeout
+                        ? new String[] {
+                            "source.split.target-size", "1b", "scan.watermark.idle-timeout", "50 ms"
+                        }
+                        : new String[] {"source.split.target-size", "1b"});
+        SqlJob job = new SqlJob(stack, stream, counts("events"));
+        await().until(() -> JobMetrics.sum(job.id(), "lakeRows") == 3000);
+
+        job.awaitThat(
+                () -> {
+                    table.put(-1, START.plusHours(1)).flush();
+                    assertSameRows(job.rows(), idleTimeout ? windows(2, 1500) : windows(1, 3000));
+                });
+    }
+}

@@ -1,0 +1,38 @@
+package io.lakeseam.flink.compat;
+
+import java.lang.reflect.Field;
+import org.apache.flink.annotation.Internal;
+
+/**
+ * Reaches a field that a library keeps to itself. Each use has a test that fails when the library
+ * changes.
+ */
+@Internal
+public final class PrivateFields {
+    private PrivateFields() {}
+
+    /** The value at the end of a path of fields. */
+    public static Object get(Object owner, String... path) throws ReflectiveOperationException {
+        Object value = owner;
+        for (String name : path) {
+            value = find(value.getClass(), name).get(value);
+        }
+        return value;
+    }
+
+    static void set(Object owner, String name, Object value) throws ReflectiveOperationException {
+        find(owner.getClass(), name).set(owner, value);
+    }
+
+    private static Field find(Class<?> type, String name) throws NoSuchFieldException {
+        for (Class<?> declaring = type; declaring != null; declaring = declaring.getSuperclass()) {
+            for (Field field : declaring.getDeclaredFields()) {
+                if (field.getName().equals(name)) {
+                    field.setAccessible(true);
+                    return field;
+                }
+            }
+        }
+        throw new NoSuchFieldException(type.getName() + "." + name);
+    }
+}

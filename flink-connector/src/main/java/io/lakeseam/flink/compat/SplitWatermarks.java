@@ -1,0 +1,101 @@
+package io.lakeseam.flink.compat;
+
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.eventtime.Watermark;
+import org.apache.flink.api.common.eventtime.WatermarkOutput;
+import org.apache.flink.streaming.api.operators.source.NoOpTimestampsAndWatermarks;
+import org.apache.flink.streaming.api.operators.source.SourceOutputWithWatermarks;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Flink's watermarks for the splits of one reader, with what its API does not offer: a split that
+ * never goes idle, and a last watermark before the reader does.
+ *
+ * <p>That watermark matters to SQL. A window's first phase runs beside the reader and keeps its
+ * rows until a watermark comes, so those of an idle reader would be late by the time they left.
+ */
+@Internal
+public final class SplitWatermarks {
+    private final Map<?, ?> generators;
+    private final Map<?, ?> watermarks;
+    private final WatermarkOutput combined;
+    private long highest = Long.MIN_VALUE;
+
+    private SplitWatermarks(Object splits) throws ReflectiveOperationException {
+        Object multiplexer = PrivateFields.get(splits, "watermarkMultiplexer");
+        this.generators = (Map<?, ?>) PrivateFields.get(splits, "localOutputs");
+        this.watermarks = (Map<?, ?>) PrivateFields.get(multiplexer, "watermarkPerOutputId");
+        this.combined = (WatermarkOutput) PrivateFields.get(multiplexer, "underlyingOutput");
+        PrivateFields.set(multiplexer, "underlyingOutput", new Flushing());
+    }
+
+    /** Empty in a batch job, and on a Flink whose fields have other names. */
+    public static Optional<SplitWatermarks> of(Object readerOutput) {
+        if (readerOutput.getClass().getEnclosingClass() == NoOpTimestampsAndWatermarks.class) {
+            return Optional.empty();
+        }
+        try {
+            return Optional.of(
+                    new SplitWatermarks(PrivateFields.get(readerOutput, "splitLocalOutputs")));
+        } catch (ReflectiveOperationException e) {
+            LoggerFactory.getLogger(SplitWatermarks.class)
+                    .warn(
+                            "On this Flink, an idle timeout can make the rows of a table's history late. Set none.",
+                            e);
+            return Optional.empty();
+        }
+    }
+
+    /** Takes a split's idle timer away, and calls the reader active. */
+    public void keepActive(String split) {
+        generators.remove(split);
+        combined.markActive();
+    }
+
+    /** Notes how far a split has come, before Flink forgets it. */
+    public void ending(String split) {
+        if (generators.get(split) instanceof SourceOutputWithWatermarks) {
+            ((SourceOutputWithWatermarks<?>) generators.get(split)).emitPeriodicWatermark();
+            noteHighest();
+        }
+    }
+
+    private void noteHighest() {
+        try {
+            for (Object split : watermarks.values()) {
+                highest = Math.max(highest, (Long) PrivateFields.get(split, "watermark"));
+            }
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("This Flink keeps a split's watermark elsewhere.", e);
+        }
+    }
+
+    /**
+     * Gives the watermark that the reader would have had if its splits had gone idle one by one.
+     */
+    private final class Flushing implements WatermarkOutput {
+        private long flushed = Long.MIN_VALUE;
+
+        @Override
+        public void emitWatermark(Watermark watermark) {
+            combined.emitWatermark(watermark);
+        }
+
+        @Override
+        public void markIdle() {
+            noteHighest();
+            if (highest > flushed) {
+                flushed = highest;
+                combined.emitWatermark(new Watermark(highest));
+            }
+            combined.markIdle();
+        }
+
+        @Override
+        public void markActive() {
+            combined.markActive();
+        }
+    }
+}

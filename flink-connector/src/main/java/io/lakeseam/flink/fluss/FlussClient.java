@@ -1,0 +1,218 @@
+package io.lakeseam.flink.fluss;
+
+import static io.lakeseam.flink.common.Failures.refuse;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.common.Deadline;
+import io.lakeseam.flink.compat.PrivateFields;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.fluss.client.FlussConnection;
+import org.apache.fluss.client.admin.Admin;
+import org.apache.fluss.client.admin.FlussAdmin;
+import org.apache.fluss.client.metadata.MetadataUpdater;
+import org.apache.fluss.client.utils.ClientRpcMessageUtils;
+import org.apache.fluss.cluster.Cluster;
+import org.apache.fluss.cluster.ServerNode;
+import org.apache.fluss.cluster.ServerType;
+import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.rpc.GatewayClientProxy;
+import org.apache.fluss.rpc.RpcClient;
+import org.apache.fluss.rpc.gateway.AdminReadOnlyGateway;
+import org.apache.fluss.rpc.gateway.TabletServerGateway;
+import org.apache.fluss.rpc.messages.ApiVersionsRequest;
+import org.apache.fluss.rpc.messages.MetadataResponse;
+import org.apache.fluss.rpc.messages.PbApiVersion;
+import org.apache.fluss.rpc.messages.PbServerNode;
+import org.apache.fluss.rpc.protocol.ApiKeys;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A connection that chooses whom it asks. Fluss's own sends each metadata call to a random tablet
+ * server, so one that hangs stops the reads of every table, and one that lags names a former
+ * leader. This asks the coordinator, and a tablet server only after the coordinator has failed to
+ * answer.
+ */
+final class FlussClient implements AutoCloseable {
+    /**
+     * The newest call that Lakeseam makes. Fluss's servers tell no version, only the calls that
+     * they know.
+     */
+    private static final ApiKeys NEWEST_NEEDED = ApiKeys.DROP_KV_SNAPSHOT_LEASE;
+
+    private final FlussConnection connection;
+    private final RpcClient rpc;
+    private final Admin admin;
+
+    /** The coordinator, and then the tablet servers. */
+    private List<ServerNode> servers;
+
+    private int asked;
+    private Deadline backToCoordinator = Deadline.after(Duration.ZERO);
+    private volatile boolean versionChecked;
+
+    FlussClient(FlussConnection connection) {
+        this.connection = connection;
+        try {
+            this.rpc = (RpcClient) PrivateFields.get(connection, "rpcClient");
+        } catch (ReflectiveOperationException e) {
+            throw refuse(
+                    e,
+                    "Lakeseam cannot work with this Fluss client. Use fluss-client 0.9.1-incubating.");
+        }
+        Cluster cluster = connection.getMetadataUpdater().getCluster();
+        this.servers = listed(cluster.getCoordinatorServer(), cluster.getAliveTabletServerList());
+        this.admin =
+                new FlussAdmin(
+                        rpc,
+                        new MetadataUpdater(rpc, connection.getConfiguration(), cluster) {
+                            @Override
+                            public ServerNode getRandomTabletServer() {
+                                return current();
+                            }
+
+                            @Override
+                            public ServerNode getCoordinatorServer() {
+                                return first();
+                            }
+                        });
+    }
+
+    private static List<ServerNode> listed(
+            @Nullable ServerNode coordinator, Collection<ServerNode> tablets) {
+        return Stream.concat(Stream.ofNullable(coordinator), tablets.stream()).collect(toList());
+    }
+
+    Admin getAdmin() {
+        return admin;
+    }
+
+    /** The server that metadata calls go to. */
+    synchronized ServerNode current() {
+        if (backToCoordinator.expired()) {
+            asked = 0;
+        }
+        return servers.get(asked);
+    }
+
+    private synchronized ServerNode first() {
+        return servers.get(0);
+    }
+
+    /** Sends the next calls to another server than the one that has just failed. */
+    synchronized void passOver(ServerNode failed) {
+        if (current().equals(failed)) {
+            asked = (asked + 1) % servers.size();
+            backToCoordinator = Deadline.after(Duration.ofMinutes(1));
+        }
+    }
+
+    /**
+     * Learns the servers' addresses again, from the bootstrap servers once all known ones have
+     * failed.
+     */
+    void reconnect() throws ExecutionException, InterruptedException {
+        if (current().equals(first())) {
+            Cluster cluster = new MetadataUpdater(connection.getConfiguration(), rpc).getCluster();
+            update(cluster.getCoordinatorServer(), cluster.getAliveTabletServerList());
+        } else {
+            metadata(null, null);
+        }
+    }
+
+    MetadataResponse metadata(@Nullable TablePath table, @Nullable Set<Long> partitions)
+            throws ExecutionException, InterruptedException {
+        MetadataResponse answer =
+                GatewayClientProxy.createGatewayProxy(
+                                this::current, rpc, AdminReadOnlyGateway.class)
+                        .metadata(
+                                ClientRpcMessageUtils.makeMetadataRequest(
+                                        table == null ? null : Set.of(table), null, partitions))
+                        .get();
+        update(
+                answer.hasCoordinatorServer()
+                        ? node(answer.getCoordinatorServer(), ServerType.COORDINATOR)
+                        : null,
+                answer.getTabletServersList().stream()
+                        .map(server -> node(server, ServerType.TABLET_SERVER))
+                        .collect(toList()));
+        return answer;
+    }
+
+    private synchronized void update(
+            @Nullable ServerNode coordinator, Collection<ServerNode> tablets) {
+        ServerNode before = current();
+        List<ServerNode> now = listed(coordinator, tablets);
+        if (!now.isEmpty()) {
+            servers = now;
+            asked = Math.max(0, now.indexOf(before));
+        }
+    }
+
+    static ServerNode node(PbServerNode server, ServerType type) {
+        return new ServerNode(
+                server.getNodeId(),
+                server.getHost(),
+                server.getPort(),
+                type,
+                server.hasRack() ? server.getRack() : null);
+    }
+
+    TabletServerGateway tabletServer(ServerNode server) {
+        return GatewayClientProxy.createGatewayProxy(() -> server, rpc, TabletServerGateway.class);
+    }
+
+    /** The first call that reads remote storage must make this one. It fetches the tokens. */
+    void prepareRemoteStorage() {
+        connection.getOrCreateRemoteFileDownloader();
+    }
+
+    /**
+     * Asks once for each connection, and only the coordinator, which alone knows the calls for
+     * leases.
+     */
+    void checkVersion(String address) throws ExecutionException, InterruptedException {
+        ServerNode server = current();
+        if (!versionChecked && server.serverType() == ServerType.COORDINATOR) {
+            checkVersion(
+                    address,
+                    GatewayClientProxy.createGatewayProxy(
+                                    () -> server, rpc, AdminReadOnlyGateway.class)
+                            .apiVersions(
+                                    new ApiVersionsRequest()
+                                            .setClientSoftwareName("lakeseam")
+                                            .setClientSoftwareVersion("1"))
+                            .get()
+                            .getApiVersionsList()
+                            .stream()
+                            .mapToInt(PbApiVersion::getApiKey)
+                            .max()
+                            .orElse(0));
+            versionChecked = true;
+        }
+    }
+
+    static void checkVersion(String address, int newestCall) {
+        if (newestCall < NEWEST_NEEDED.id) {
+            throw refuse(
+                    "Fluss at %s is older than 0.9, whose calls Lakeseam needs. Upgrade it to 0.9.1, or use the 'fluss' connector.",
+                    address);
+        }
+        if (Stream.of(ApiKeys.values()).allMatch(known -> known.id < newestCall)) {
+            LoggerFactory.getLogger(FlussClient.class)
+                    .warn(
+                            "Fluss at {} is newer than 0.9.1, which Lakeseam is tested with.",
+                            address);
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        connection.close();
+    }
+}

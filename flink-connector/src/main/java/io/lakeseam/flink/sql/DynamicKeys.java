@@ -1,0 +1,52 @@
+package io.lakeseam.flink.sql;
+
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.factories.DynamicTableFactory;
+
+/**
+ * The lists of partition columns by which one statement prunes one table at run time.
+ *
+ * <p>Flink merges two scans that are pruned by the same values, even if those are for different
+ * columns, and tells neither. So each scan keeps every partition that any of them could need.
+ */
+final class DynamicKeys {
+    /** By a session's configuration, and by table. */
+    private static final Map<Object, Map<ObjectIdentifier, DynamicKeys>> SESSIONS =
+            new WeakHashMap<>();
+
+    private final Set<List<String>> lists = new LinkedHashSet<>();
+
+    /** Set when the statement's job is made, so that the next statement starts afresh. */
+    private boolean used;
+
+    private DynamicKeys() {}
+
+    static DynamicKeys of(DynamicTableFactory.Context context) {
+        synchronized (SESSIONS) {
+            return SESSIONS.computeIfAbsent(context.getConfiguration(), session -> new HashMap<>())
+                    .compute(
+                            context.getObjectIdentifier(),
+                            (table, keys) ->
+                                    keys == null || keys.isUsed() ? new DynamicKeys() : keys);
+        }
+    }
+
+    private synchronized boolean isUsed() {
+        return used;
+    }
+
+    synchronized void add(List<String> columns) {
+        lists.add(List.copyOf(columns));
+    }
+
+    synchronized List<List<String>> all() {
+        used = true;
+        return List.copyOf(lists);
+    }
+}
