@@ -8,12 +8,12 @@ import io.lakeseam.e2e.support.HadoopDefaults;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
-import io.lakeseam.flink.common.Failures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.AfterAll;
@@ -78,9 +78,7 @@ abstract class GeneratedQueries extends StackTest {
                                             + " -Dlakeseam.rounds=1 fails at query "
                                             + i
                                             + ": "
-                                            + (e instanceof AssertionError
-                                                    ? e.getMessage()
-                                                    : Failures.reason(e))
+                                            + ExceptionUtils.getRootCause(e)
                                             + "\n"
                                             + String.join("\n", script)
                                             + "\n",
@@ -128,6 +126,8 @@ abstract class GeneratedQueries extends StackTest {
                 map(
                         "execution.checkpointing.interval",
                         "1000d",
+                        "execution.checkpointing.tolerable-failed-checkpoints",
+                        "1000",
                         "pipeline.max-parallelism",
                         "8",
                         "pipeline.operator-chaining.enabled",
@@ -145,8 +145,8 @@ abstract class GeneratedQueries extends StackTest {
             job.awaitRunning();
             change(query);
             if (fault.equals("rescale")) {
-                settings.put("execution.savepoint.path", job.stop());
-                job.close();
+                String savepoint = job.stop();
+                settings.compute("execution.savepoint.path", (key, none) -> savepoint);
                 change(query);
                 job = launch(query, settings);
             } else if (fault.equals("leader change")) {

@@ -46,7 +46,14 @@ final class Query {
                 mayFollow && random.oneIn(2)
                         ? Mode.FOLLOWING
                         : random.pick(List.of(Mode.BATCH, Mode.BATCH, Mode.BOUNDED));
-        this.zone = ZoneId.of(random.pick("UTC", "America/Los_Angeles", "Asia/Kolkata"));
+        String region = random.pick("UTC", "America/Los_Angeles", "Asia/Kolkata");
+        // With summer time, Flink 1.20 overflows on the last watermark of an interval join that
+        // ends.
+        this.zone =
+                ZoneId.of(
+                        joinsInTime && mode == Mode.BOUNDED && region.startsWith("America")
+                                ? "GMT-08:00"
+                                : region);
         this.inCatalog = random.oneIn(3);
         if (inCatalog) {
             declarations.add("USE CATALOG fresh");
@@ -111,7 +118,10 @@ final class Query {
                 + " FROM "
                 + scan.mention()
                 + " f WHERE "
-                + condition("f");
+                // Flink 1.20 drops an update's old row before a filter, if the sink takes upserts.
+                + (key.isEmpty()
+                        ? condition("f")
+                        : random.pick("TRUE", "f.id < 30", "f.a = 'x'", "f.id IN (3, 8)"));
     }
 
     private String aggregation() {

@@ -11,7 +11,9 @@ import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
 import java.util.List;
+import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.PlanReference;
+import org.apache.flink.table.api.Table;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 
@@ -27,6 +29,7 @@ class SessionTest extends StackTest {
         String branch =
                 "SELECT f.id, f.a, f.b FROM "
                         + facts
+                        + hint("scan.parallelism", "3")
                         + " f JOIN "
                         + names
                         + " n ON n.id = 1 AND n.p = f.";
@@ -40,6 +43,27 @@ class SessionTest extends StackTest {
                         Row.of(3, "p1", "p1"),
                         Row.of(2, "p0", "p1"),
                         Row.of(3, "p1", "p1")));
+    }
+
+    @Test
+    void aPrunedScanIsUsedAgainInALaterStatement() throws Exception {
+        Model facts =
+                fluss(TableShape.of("id INT, a STRING, b STRING").partitionedBy("a", "b"))
+                        .put(0, 4, i -> Row.of(i, "p" + i % 2, "p" + i / 2))
+                        .flush();
+        String branch =
+                "SELECT f.id, f.a, f.b FROM "
+                        + facts
+                        + " f JOIN "
+                        + fluss(TableShape.of("id INT, p STRING")).put(1, "p1").flush()
+                        + " n ON n.id = 1 AND n.p = f.";
+        Table first = sql.tables().sqlQuery(branch + "a");
+        first.explain(ExplainDetail.JSON_EXECUTION_PLAN);
+
+        assertThat(first.unionAll(sql.tables().sqlQuery(branch + "b")).execute().collect())
+                .toIterable()
+                .extracting(row -> row.getField(0))
+                .containsExactlyInAnyOrder(1, 3, 2, 3);
     }
 
     @Test

@@ -56,18 +56,7 @@ class AlteredTableTest extends StackTest {
         }
         List<Row> all = rows(-500, 500, k -> Row.of((long) k));
         String right = paimon(TableShape.of("k BIGINT").buckets(4, "k"), all);
-        sql.execute(
-                "CREATE TABLE joined (k BIGINT) WITH (%s)",
-                Sql.with(
-                        map(
-                                "connector",
-                                "lakeseam-join",
-                                "left.table",
-                                "shop." + left,
-                                "right.table",
-                                "shop." + right,
-                                "paimon.warehouse",
-                                stack.warehouse().path())));
+        declareJoined(left, right, "k BIGINT");
 
         assertSameRows(sql.rows("SELECT * FROM joined"), all);
         for (long k = -4; k < 0; k++) {

@@ -3,7 +3,6 @@ package io.lakeseam.e2e.read;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.Rows;
@@ -134,18 +133,7 @@ class OrderAndIdentityTest extends StackTest {
                         Row.of(1d, 7)),
                 "sink.engine",
                 "sdk");
-        sql.execute(
-                "CREATE TABLE joined (left_v INT, right_v INT) WITH (%s)",
-                Sql.with(
-                        map(
-                                "connector",
-                                "lakeseam-join",
-                                "left.table",
-                                "shop." + left,
-                                "right.table",
-                                "shop." + right,
-                                "paimon.warehouse",
-                                stack.warehouse().path())));
+        declareJoined(left, right, "left_v INT, right_v INT");
         List<Row> expected =
                 sql.rows(
                         "SELECT /*+ SHUFFLE_HASH(b) */ a.v, b.v FROM paimon.shop.%s a JOIN paimon.shop.%s b ON a.k = b.k",

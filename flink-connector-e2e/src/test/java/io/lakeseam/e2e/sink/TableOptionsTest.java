@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.sink;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -9,6 +11,7 @@ import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.junit.jupiter.api.Test;
@@ -244,5 +247,25 @@ class TableOptionsTest extends StackTest {
                                 .option("full-compaction.delta-commits", commits));
         insert(name, "auto", "VALUES (1, 1)");
         assertSameRows(PaimonRows.changelog(stack.warehouse().table(name)), List.of(Row.of(1, 1)));
+    }
+
+    @Test
+    void aBinaryKeyIsLookedUp() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k BYTES NOT NULL, v INT")
+                                .key("k")
+                                .buckets(1)
+                                .option("merge-engine", "first-row")
+                                .option("changelog-producer", "lookup"));
+        List<Row> first =
+                IntStream.range(0, 1000)
+                        .mapToObj(i -> Row.of(("key " + i * 7919).getBytes(UTF_8), i))
+                        .collect(toList());
+
+        sink(name, first);
+        sink(name, List.of(Row.of(first.get(1).getField(0), -1)));
+
+        assertSameRows(stored(name), first);
     }
 }

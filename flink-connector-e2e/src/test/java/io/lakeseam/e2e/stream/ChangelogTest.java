@@ -38,7 +38,13 @@ class ChangelogTest extends StackTest {
         SqlJob job =
                 new SqlJob(
                                 stack,
-                                streaming("parallelism.default", "3"),
+                                streaming(
+                                        "parallelism.default",
+                                        "3",
+                                        "execution.checkpointing.interval",
+                                        "1 s",
+                                        "execution.checkpointing.unaligned.enabled",
+                                        "true"),
                                 "SELECT v, k FROM " + table + hint("scan.parallelism", "2"),
                                 "k")
                         .awaitRunning();
@@ -89,6 +95,14 @@ class ChangelogTest extends StackTest {
         table.put(0, 5, k -> Row.of(k, 100)).delete(19, 0).flush();
 
         job.awaitRows(List.of(Row.of("lake", 14L), Row.of("log", 5L)));
+        String source = " FROM keyed" + hint("scan.uid", "source");
+        String savepoint = new SqlJob(stack, stream, "SELECT k, CAST(v AS STRING)" + source).stop();
+        Sql restored = streaming("execution.savepoint.path", savepoint);
+        declare(restored, "keyed", table, columns + ", PRIMARY KEY (k) NOT ENFORCED");
+        assertRefused(
+                () -> new SqlJob(stack, restored, "SELECT k, origin" + source).awaitEnd(),
+                table.name(),
+                "'origin'");
         declare(stream, "keyless", table, columns);
         assertRefused(
                 () -> stream.explain("SELECT origin FROM keyless"),

@@ -154,4 +154,32 @@ class RestoreTest extends StackTest {
                 .start(3)
                 .awaitRows(table.rows());
     }
+
+    @Test
+    void notInTheHistoryOfASnapshotThatHasExpired() throws Exception {
+        Model table = load(true);
+        String savepoint =
+                new Recording(stack, source(table).unbounded().build()).slowFrom(1).start(1).stop();
+        table.put(0, 20, i -> Row.of(i, 4)).tier();
+        PaimonRows.compact(
+                stack.warehouse()
+                        .table(table.live().name())
+                        .copy(
+                                map(
+                                        "snapshot.num-retained.min",
+                                        "1",
+                                        "snapshot.num-retained.max",
+                                        "1")),
+                true);
+
+        assertRefused(
+                () ->
+                        new Recording(stack, source(table).unbounded().build())
+                                .from(savepoint)
+                                .start(1)
+                                .awaitRows(table.rows()),
+                table.name(),
+                "has expired",
+                "snapshot.time-retained");
+    }
 }

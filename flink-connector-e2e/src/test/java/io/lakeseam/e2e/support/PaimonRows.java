@@ -45,10 +45,12 @@ import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.ScanMode;
 import org.apache.paimon.table.source.Split;
 import org.apache.paimon.table.source.TableRead;
+import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
 
 /** Reads, writes and compacts a table with Paimon's own code. */
 public final class PaimonRows {
+
     private PaimonRows() {}
 
     public static List<Row> read(FileStoreTable table) throws IOException {
@@ -182,7 +184,13 @@ public final class PaimonRows {
     private static void commit(
             FileStoreTable table, ThrowingConsumer<BatchTableWrite, Exception> work)
             throws Exception {
-        BatchWriteBuilder builder = table.newBatchWriteBuilder();
+        // Paimon's default lookup files fail on binary keys.
+        boolean binaryKey =
+                table.schema().primaryKeysFields().stream()
+                        .anyMatch(field -> field.type().is(DataTypeFamily.BINARY_STRING));
+        BatchWriteBuilder builder =
+                (binaryKey ? table.copy(Map.of("lookup.local-file-type", "hash")) : table)
+                        .newBatchWriteBuilder();
         try (IOManager disk = IOManager.create(System.getProperty("java.io.tmpdir"));
                 BatchTableWrite write = builder.newWrite();
                 BatchTableCommit commit = builder.newCommit()) {

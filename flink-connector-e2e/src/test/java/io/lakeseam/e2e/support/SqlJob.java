@@ -12,10 +12,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -114,12 +117,7 @@ public final class SqlJob implements AutoCloseable {
     public SqlJob checkpoint() {
         awaitRunning();
         // Flink gives a checkpoint up if a task ends just then.
-        soon().until(
-                        () ->
-                                stack.flink().isRunning(id)
-                                        && cluster.triggerCheckpoint(id)
-                                                .handle((path, error) -> error == null)
-                                                .get());
+        soon().until(() -> hasEnded() || succeeds(cluster.triggerCheckpoint(id)));
         return this;
     }
 
@@ -131,22 +129,39 @@ public final class SqlJob implements AutoCloseable {
         soon().until(
                         () ->
                                 !crash.get()
-                                        || cluster.triggerCheckpoint(id)
-                                                .handle((path, error) -> !crash.get())
-                                                .get());
-        soon().until(() -> stack.flink().isRunning(id) && starts.get() > before);
+                                        || hasEnded()
+                                        || (!succeeds(cluster.triggerCheckpoint(id))
+                                                && !crash.get()));
+        soon().until(() -> hasEnded() || (stack.flink().isRunning(id) && starts.get() > before));
         return this;
     }
 
-    /** Takes a savepoint, and ends the job. */
-    public String stop() throws Exception {
-        checkpoint();
-        return cluster.stopWithSavepoint(
-                        id,
-                        stack.directory().resolve("savepoints").toUri().toString(),
-                        false,
-                        SavepointFormatType.CANONICAL)
-                .get();
+    /** Takes a savepoint, and ends the job. Gives null if the job has ended by itself. */
+    public String stop() {
+        AtomicReference<String> path = new AtomicReference<>();
+        String folder = stack.directory().resolve("savepoints").toUri().toString();
+        awaitRunning();
+        soon().until(
+                        () ->
+                                hasEnded()
+                                        || succeeds(
+                                                cluster.triggerSavepoint(
+                                                                id,
+                                                                folder,
+                                                                false,
+                                                                SavepointFormatType.CANONICAL)
+                                                        .thenAccept(path::set)));
+        close();
+        return path.get();
+    }
+
+    /** A query over nothing but bounded tables, or with a condition that never holds, ends. */
+    private boolean hasEnded() throws Exception {
+        return stack.flink().isRunning(id) && cluster.getJobStatus(id).get() == JobStatus.FINISHED;
+    }
+
+    private static boolean succeeds(CompletableFuture<?> action) {
+        return action.handle((result, error) -> error == null).join();
     }
 
     private static ConditionFactory soon() {

@@ -245,4 +245,11 @@ public abstract class StackTest {
                 .contains("LakeseamException")
                 .doesNotContain("Failures$Refusal");
     }
+
+    /** Declares the bucket join of two Paimon tables, under the name {@code joined}. */
+    protected final void declareJoined(String left, String right, String columns) {
+        sql.execute(
+                "CREATE TABLE joined (%s) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.%s', 'right.table' = 'shop.%s', 'paimon.warehouse' = '%s')",
+                columns, left, right, stack.warehouse().path());
+    }
 }

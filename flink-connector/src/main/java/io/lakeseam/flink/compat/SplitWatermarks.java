@@ -1,5 +1,7 @@
 package io.lakeseam.flink.compat;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -54,19 +56,20 @@ public final class SplitWatermarks {
         combined.markActive();
     }
 
-    /** Notes how far a split has come, before Flink forgets it. */
-    public void ending(String split) {
-        if (generators.get(split) instanceof SourceOutputWithWatermarks) {
-            ((SourceOutputWithWatermarks<?>) generators.get(split)).emitPeriodicWatermark();
-            noteHighest();
+    /** Notes how far a split has come before Flink forgets it, and gives that watermark. */
+    public long ending(String split) {
+        if (!(generators.get(split) instanceof SourceOutputWithWatermarks)) {
+            return Long.MIN_VALUE;
         }
+        ((SourceOutputWithWatermarks<?>) generators.get(split)).emitPeriodicWatermark();
+        return note(requireNonNull(watermarks.get(split)));
     }
 
-    private void noteHighest() {
+    private long note(Object split) {
         try {
-            for (Object split : watermarks.values()) {
-                highest = Math.max(highest, (Long) PrivateFields.get(split, "watermark"));
-            }
+            long watermark = (Long) PrivateFields.get(split, "watermark");
+            highest = Math.max(highest, watermark);
+            return watermark;
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("This Flink keeps a split's watermark elsewhere.", e);
         }
@@ -85,7 +88,7 @@ public final class SplitWatermarks {
 
         @Override
         public void markIdle() {
-            noteHighest();
+            watermarks.values().forEach(SplitWatermarks.this::note);
             if (highest > flushed) {
                 flushed = highest;
                 combined.emitWatermark(new Watermark(highest));

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.fluss.client.FlussConnection;
@@ -105,7 +106,7 @@ final class FlussClient implements AutoCloseable {
     }
 
     /** Sends the next calls to another server than the one that has just failed. */
-    synchronized void passOver(ServerNode failed) {
+    private synchronized void passOver(ServerNode failed) {
         if (current().equals(failed)) {
             asked = (asked + 1) % servers.size();
             backToCoordinator = Deadline.after(Duration.ofMinutes(1));
@@ -113,15 +114,22 @@ final class FlussClient implements AutoCloseable {
     }
 
     /**
-     * Learns the servers' addresses again, from the bootstrap servers once all known ones have
-     * failed.
+     * Learns the servers' addresses again after a call has failed. That may have been a leader's
+     * fault, so the server that is asked is passed over only if it fails here too.
      */
-    void reconnect() throws ExecutionException, InterruptedException {
-        if (current().equals(first())) {
+    void reconnect(Duration patience)
+            throws ExecutionException, InterruptedException, TimeoutException {
+        ServerNode server = current();
+        try {
+            Deadline.after(patience).run(() -> metadata(null, null));
+        } catch (ExecutionException | TimeoutException e) {
+            passOver(server);
+            if (!current().equals(first())) {
+                throw e;
+            }
+            // All known servers have failed, so only the bootstrap servers are left.
             Cluster cluster = new MetadataUpdater(connection.getConfiguration(), rpc).getCluster();
             update(cluster.getCoordinatorServer(), cluster.getAliveTabletServerList());
-        } else {
-            metadata(null, null);
         }
     }
 

@@ -17,20 +17,18 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.fluss.cluster.ServerNode;
 import org.apache.fluss.exception.AuthenticationException;
 import org.apache.fluss.exception.AuthorizationException;
 import org.apache.fluss.exception.DatabaseNotExistException;
 import org.apache.fluss.exception.InvalidTimestampException;
-import org.apache.fluss.exception.NetworkException;
 import org.apache.fluss.exception.TableNotExistException;
 import org.apache.fluss.fs.UnsupportedFileSystemSchemeException;
 import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.utils.TimeUtils;
+import org.slf4j.LoggerFactory;
 
 /** Calls to a Fluss cluster. Each is retried through passing faults, and ends by its deadline. */
 @Internal
@@ -113,7 +111,7 @@ public final class FlussCluster implements AutoCloseable {
         for (boolean again = false; !deadline.expired(); again = true) {
             boolean retry = again;
             CompletableFuture<FlussClient> connection = connection();
-            AtomicReference<Runnable> passOver = new AtomicReference<>(() -> {});
+
             try {
                 // The first attempt gets half, so that a server which hangs leaves time to ask
                 // another.
@@ -121,22 +119,19 @@ public final class FlussCluster implements AutoCloseable {
                         .run(
                                 () -> {
                                     FlussClient fluss = connection.get();
-                                    ServerNode asked = fluss.current();
-                                    passOver.set(() -> fluss.passOver(asked));
+
                                     if (retry) {
-                                        fluss.reconnect();
+                                        fluss.reconnect(timeout().dividedBy(8));
                                     }
                                     fluss.checkVersion(servers());
                                     return call.on(fluss);
                                 });
             } catch (TimeoutException e) {
-                requireNonNull(passOver.get()).run();
+                LoggerFactory.getLogger(FlussCluster.class).debug("No answer yet to: {}", what);
             } catch (ExecutionException e) {
                 last = requireNonNull(e.getCause());
                 refuseIfPermanent(what, last);
-                if (Failures.causedBy(last, NetworkException.class)) {
-                    requireNonNull(passOver.get()).run();
-                }
+
                 deadline.pause();
             }
         }

@@ -34,6 +34,7 @@ import org.apache.fluss.rpc.messages.PbFetchLogReqForTable;
 import org.apache.fluss.rpc.messages.PbFetchLogRespForBucket;
 import org.apache.fluss.rpc.messages.PbFetchLogRespForTable;
 import org.apache.fluss.rpc.util.CommonRpcMessageUtils;
+import org.slf4j.LoggerFactory;
 
 /** Sends the fetches of a {@link LogPoller}, and decides what each answer or failure means. */
 final class LogFetcher {
@@ -205,6 +206,7 @@ final class LogFetcher {
         boolean wasBehind = log.fetchFrom < Math.min(log.highWatermark, result.getHighWatermark());
         log.solo = false;
         log.answered = true;
+        log.startMayExpire &= result.fetchFromRemote() || log.fetchFrom < result.getHighWatermark();
         log.highWatermark = result.getHighWatermark();
         if (result.fetchFromRemote()) {
             log.remote = RemoteSegment.first(requireNonNull(result.remoteLogFetchInfo()));
@@ -236,6 +238,12 @@ final class LogFetcher {
         if (earliest == null || earliest <= log.fetchFrom) {
             return false;
         }
+        LoggerFactory.getLogger(LogFetcher.class)
+                .warn(
+                        "The offsets {} to {} of {} expired before the read began.",
+                        log.fetchFrom,
+                        earliest,
+                        log.name);
         log.fetchFrom = Math.min(earliest, log.stop);
         log.next = log.fetchFrom;
         return true;

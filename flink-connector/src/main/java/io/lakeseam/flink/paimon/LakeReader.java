@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.deletionvectors.DeletionVector;
@@ -215,6 +216,14 @@ public final class LakeReader implements Closeable {
     public LakeseamException failure(LakePart part, Exception error) {
         if (error instanceof LakeseamException) {
             return (LakeseamException) error;
+        }
+        if (Failures.causedBy(error, IndexOutOfBoundsException.class)
+                && ExceptionUtils.stringifyException(error).contains("DeltaByteArrayReader")) {
+            return refuse(
+                    error,
+                    "Cannot read %s: Paimon's reader fails on nested strings in the version 2 pages of %s. Leave the nested columns out, or write the files again without version 2 pages.",
+                    source.name(),
+                    part.files().bucketPath());
         }
         if (Failures.causedBy(error, FileNotFoundException.class)
                 || Failures.causedBy(error, NoSuchFileException.class)) {

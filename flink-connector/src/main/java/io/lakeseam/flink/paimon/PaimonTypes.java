@@ -54,7 +54,7 @@ public final class PaimonTypes {
     }
 
     /** Whether the type, or one nested in it, passes the test. */
-    static boolean holds(DataType type, Predicate<DataType> test) {
+    public static boolean holds(DataType type, Predicate<DataType> test) {
         return test.test(type) || children(type).stream().anyMatch(child -> holds(child, test));
     }
 

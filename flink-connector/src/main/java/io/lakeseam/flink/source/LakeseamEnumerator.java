@@ -82,7 +82,7 @@ public final class LakeseamEnumerator<S extends PulledSplit>
         // Flink only logs what a restore throws, and the job then waits for ever.
         if (!fitsQuery) {
             throw refuse(
-                    "Cannot restore the read of %s: its table, its WHERE or its columns have changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",
+                    "Cannot restore the read of %s: its table, its WHERE or its use of 'origin' has changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",
                     planner.table());
         }
         if (!planner.awaitsDynamicFilter()) {

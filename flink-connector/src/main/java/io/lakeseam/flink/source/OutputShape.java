@@ -70,7 +70,7 @@ public final class OutputShape implements Serializable {
         return List.of(metadata).contains(column);
     }
 
-    /** The output fields of a key, or all flat columns if some of the key is not among them. */
+    /** The output fields of a key, or all flat columns if none of the key is among them. */
     public int[] identifying(List<String> key) {
         int[] flat =
                 IntStream.range(0, paths.length)
@@ -87,7 +87,7 @@ public final class OutputShape implements Serializable {
                 IntStream.of(flat)
                         .filter(field -> key.contains(column(field).orElseThrow().getName()))
                         .toArray();
-        return ofKey.length == key.size() ? ofKey : flat;
+        return ofKey.length > 0 ? ofKey : flat;
     }
 
     /** The columns to read, with only the nested fields that are needed. */

@@ -21,6 +21,9 @@ public final class QuerySignature {
     private final String always;
     private final String history;
 
+    /** Whether state without a signature may be taken for this query's. It is not stored. */
+    private boolean takesUnknown = true;
+
     private QuerySignature(String always, String history) {
         this.always = always;
         this.history = history;
@@ -34,6 +37,13 @@ public final class QuerySignature {
      */
     public static QuerySignature of(List<?> always, List<?> history) {
         return new QuerySignature(digest(always), digest(history));
+    }
+
+    /** For a query whose plan has state that the jobs of older releases lack. */
+    QuerySignature refusingUnknown() {
+        QuerySignature strict = new QuerySignature(always, history);
+        strict.takesUnknown = false;
+        return strict;
     }
 
     private static String digest(List<?> parts) {
@@ -51,7 +61,7 @@ public final class QuerySignature {
 
     /** Whether state with this signature gives the right rows in that query. */
     boolean fits(QuerySignature query) {
-        return always.isEmpty()
+        return (always.isEmpty() && query.takesUnknown)
                 || (always.equals(query.always)
                         && (history.isEmpty() || history.equals(query.history)));
     }

@@ -151,7 +151,7 @@ final class ScanFeed implements SplitFeed<ScanSplit> {
         if (!split.follows()) {
             return Delivery.end(split);
         }
-        ScanSplit rest = split.followingFrom(split.followFrom());
+        ScanSplit rest = split.afterHistory();
         follow(rest);
         return Delivery.moved(rest);
     }
@@ -174,7 +174,7 @@ final class ScanFeed implements SplitFeed<ScanSplit> {
         return new Delivery<>(
                 chunk.id(),
                 shaper.shape(chunk.rows(), split.work(), Origin.LOG),
-                split.followingFrom(chunk.nextOffset()),
+                split.fetchedTo(chunk.nextOffset()),
                 true);
     }
 

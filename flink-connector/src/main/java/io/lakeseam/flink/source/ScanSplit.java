@@ -75,14 +75,17 @@ public final class ScanSplit implements PulledSplit {
     }
 
     /** Without its history, so that a restore needs no snapshot that may have expired since. */
-    ScanSplit followingFrom(long offset) {
+    ScanSplit afterHistory() {
         BucketWork rest =
                 hasHistory()
                         ? work.with(List.of(), requireNonNull(work.tail()).none(), work.use())
                         : work;
-        // Once some of the log has been read, offsets that expire would leave a gap.
-        return new ScanSplit(
-                id, offset == followFrom ? rest : rest.startingAtEarliest(false), 0, offset);
+        return new ScanSplit(id, rest, 0, followFrom);
+    }
+
+    /** Once the server has answered for the log, offsets that expire would leave a gap. */
+    ScanSplit fetchedTo(long offset) {
+        return new ScanSplit(id, work.startingAtEarliest(false), 0, offset);
     }
 
     @Override

@@ -105,6 +105,7 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
     private Predicate<RowData> dynamicTest(DynamicFilteringData data) {
         return pushdown.dynamicKeys().stream()
                 .filter(columns -> columns.size() == data.getRowType().getFieldCount())
+                .filter(table.layout().partitionKey()::containsAll)
                 .map(columns -> dynamicTest(data, columns))
                 .reduce(Predicate::or)
                 .orElse(values -> true);
@@ -166,9 +167,22 @@ final class ScanSplitPlanner implements SplitPlanner<ScanSplit> {
                 table.changes() == ChangeMode.INSERT
                         ? pushdown.filter().only(pruning)
                         : pushdown.filter();
-        return QuerySignature.of(
-                List.of(table.location(), lasting.canonical(), follows(), pushdown.counts()),
-                List.of(pushdown.filter().canonical(), pushdown.limit()));
+        // Flink keeps each key's last origin, and must have done so from the start.
+        boolean remembersOrigins =
+                table.changes() != ChangeMode.INSERT
+                        && table.changes() != ChangeMode.UPSERT
+                        && !table.window().isLogOnly()
+                        && pushdown.shape().has(MetadataColumn.ORIGIN);
+        QuerySignature signature =
+                QuerySignature.of(
+                        List.of(
+                                table.location(),
+                                lasting.canonical(),
+                                follows(),
+                                pushdown.counts(),
+                                remembersOrigins),
+                        List.of(pushdown.filter().canonical(), pushdown.limit()));
+        return remembersOrigins ? signature.refusingUnknown() : signature;
     }
 
     @Override

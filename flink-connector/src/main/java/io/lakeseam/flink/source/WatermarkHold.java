@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.apache.flink.api.common.eventtime.Watermark;
 import org.apache.flink.api.connector.source.ReaderOutput;
 
 /**
@@ -67,8 +68,9 @@ final class WatermarkHold {
         hold();
     }
 
-    void ending(String split) {
-        flink.ifPresent(splits -> splits.ending(split));
+    /** Gives the last watermark of a split whose output is about to be released. */
+    long ending(String split) {
+        return flink.map(splits -> splits.ending(split)).orElse(Long.MIN_VALUE);
     }
 
     void gaveRows(String split) {
@@ -82,9 +84,9 @@ final class WatermarkHold {
     void caughtUp(Predicate<String> hasNoBacklog) {
         for (String split : woken.stream().filter(hasNoBacklog).collect(toList())) {
             woken.remove(split);
-            ending(split);
+            long reached = ending(split);
             output.releaseOutputForSplit(split);
-            output.createOutputForSplit(split);
+            output.createOutputForSplit(split).emitWatermark(new Watermark(reached));
         }
     }
 

@@ -5,11 +5,13 @@ import io.lakeseam.flink.common.RowPage;
 import io.lakeseam.flink.scan.KeyTable;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
-import org.apache.flink.api.common.functions.Partitioner;
 import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSource;
+import org.apache.flink.streaming.api.transformations.PartitionTransformation;
 import org.apache.flink.streaming.api.transformations.SourceTransformationWrapper;
+import org.apache.flink.streaming.runtime.partitioner.KeyGroupStreamPartitioner;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
@@ -18,7 +20,7 @@ import org.apache.flink.table.types.logical.RowType;
  * Sends the changes of a source with its own parallelism on, so that those of one key stay in
  * order. Flink would do that, but it takes the key's positions from before the projection.
  */
-final class ChangeRouting implements KeySelector<RowData, Integer>, Partitioner<Integer> {
+final class ChangeRouting implements KeySelector<RowData, Integer> {
     private static final long serialVersionUID = 1L;
 
     private final RowType type;
@@ -41,13 +43,16 @@ final class ChangeRouting implements KeySelector<RowData, Integer>, Partitioner<
 
     /**
      * The wrapper gives the operators after the source the job's parallelism again, as in Flink's
-     * own plan.
+     * own plan. A custom partitioner would rule out unaligned checkpoints.
      */
     DataStream<RowData> apply(DataStreamSource<RowData> source) {
         return new DataStream<>(
-                        source.getExecutionEnvironment(),
-                        new SourceTransformationWrapper<>(source.getTransformation()))
-                .partitionCustom(this, this);
+                source.getExecutionEnvironment(),
+                new PartitionTransformation<>(
+                        new SourceTransformationWrapper<>(source.getTransformation()),
+                        new KeyGroupStreamPartitioner<>(
+                                this,
+                                KeyGroupRangeAssignment.DEFAULT_LOWER_BOUND_MAX_PARALLELISM)));
     }
 
     @Override
@@ -59,10 +64,5 @@ final class ChangeRouting implements KeySelector<RowData, Integer>, Partitioner<
         key.clear();
         encoder.append(row, key);
         return (int) (KeyTable.hash(key.bytes(), 0, key.usedBytes()) >>> 33);
-    }
-
-    @Override
-    public int partition(Integer hash, int receivers) {
-        return hash % receivers;
     }
 }

@@ -10,10 +10,12 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.factories.DynamicTableFactory;
 
 /**
- * The lists of partition columns by which one statement prunes one table at run time.
+ * The lists of partition columns by which one session prunes one table at run time.
  *
  * <p>Flink merges two scans that are pruned by the same values, even if those are for different
- * columns, and tells neither. So each scan keeps every partition that any of them could need.
+ * columns, and tells neither. So each scan keeps every partition that any of them could need. A
+ * scan can be planned in one statement and merged in a later one, so the lists last for the
+ * session.
  */
 final class DynamicKeys {
     /** By a session's configuration, and by table. */
@@ -22,23 +24,13 @@ final class DynamicKeys {
 
     private final Set<List<String>> lists = new LinkedHashSet<>();
 
-    /** Set when the statement's job is made, so that the next statement starts afresh. */
-    private boolean used;
-
     private DynamicKeys() {}
 
     static DynamicKeys of(DynamicTableFactory.Context context) {
         synchronized (SESSIONS) {
             return SESSIONS.computeIfAbsent(context.getConfiguration(), session -> new HashMap<>())
-                    .compute(
-                            context.getObjectIdentifier(),
-                            (table, keys) ->
-                                    keys == null || keys.isUsed() ? new DynamicKeys() : keys);
+                    .computeIfAbsent(context.getObjectIdentifier(), table -> new DynamicKeys());
         }
-    }
-
-    private synchronized boolean isUsed() {
-        return used;
     }
 
     synchronized void add(List<String> columns) {
@@ -46,7 +38,7 @@ final class DynamicKeys {
     }
 
     synchronized List<List<String>> all() {
-        used = true;
+
         return List.copyOf(lists);
     }
 }

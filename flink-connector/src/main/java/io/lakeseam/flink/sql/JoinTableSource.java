@@ -84,7 +84,8 @@ class JoinTableSource
                 WatermarkStrategy.noWatermarks(),
                 asSummaryString(),
                 options,
-                null);
+                null,
+                false);
     }
 
     @Override

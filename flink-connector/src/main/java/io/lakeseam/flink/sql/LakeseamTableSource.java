@@ -170,7 +170,8 @@ class LakeseamTableSource
                         ? null
                         : new ChangeRouting(
                                 pushdown.outputType(),
-                                pushdown.shape().identifying(table.layout().primaryKey())));
+                                pushdown.shape().identifying(table.layout().primaryKey())),
+                !pushdown.dynamicKeys().isEmpty());
     }
 
     private LakeseamSource source() {

@@ -23,6 +23,7 @@ import org.apache.flink.table.data.RowData;
 final class ScanProvider implements DataStreamScanProvider {
     private final Supplier<Source<RowData, ?, ?>> source;
     private final boolean bounded;
+    private final boolean pruned;
     private final WatermarkStrategy<RowData> watermarks;
     private final String name;
     private final Map<String, String> options;
@@ -31,6 +32,7 @@ final class ScanProvider implements DataStreamScanProvider {
     /**
      * @param source is asked once the plan is final
      * @param routing null if the source gives only inserts
+     * @param pruned whether the job prunes its partitions at run time
      */
     ScanProvider(
             Supplier<Source<RowData, ?, ?>> source,
@@ -38,7 +40,9 @@ final class ScanProvider implements DataStreamScanProvider {
             WatermarkStrategy<RowData> watermarks,
             String name,
             Map<String, String> options,
-            @Nullable ChangeRouting routing) {
+            @Nullable ChangeRouting routing,
+            boolean pruned) {
+        this.pruned = pruned;
         this.bounded = bounded;
         this.routing = routing;
         this.source = source;
@@ -57,6 +61,9 @@ final class ScanProvider implements DataStreamScanProvider {
                 .or(() -> TableOptions.find(name, options, SqlOptions.SCAN_UID))
                 .or(() -> context.generateUid("lakeseam-source"))
                 .ifPresent(stream::uid);
+        if (pruned) {
+            parallelism().ifPresent(stream::setParallelism);
+        }
         return routed.isEmpty()
                 ? stream
                 : requireNonNull(routing).apply(stream.setParallelism(routed.get()));
@@ -69,7 +76,8 @@ final class ScanProvider implements DataStreamScanProvider {
 
     @Override
     public Optional<Integer> getParallelism() {
-        return routing == null ? parallelism() : Optional.empty();
+        // Flink wraps a source that states its parallelism, and then fails to prune it.
+        return routing == null && !pruned ? parallelism() : Optional.empty();
     }
 
     private Optional<Integer> parallelism() {

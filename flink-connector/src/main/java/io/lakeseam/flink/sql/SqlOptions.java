@@ -35,7 +35,7 @@ final class SqlOptions {
                     .stringType()
                     .noDefaultValue()
                     .withDescription(
-                            "The source's uid, so that its state is found after the query has changed.");
+                            "The source's uid, so that its state is found after the rest of the job has changed. Another `WHERE` may be refused.");
     static final ConfigOption<Boolean> PUSH_AGGREGATES =
             ConfigOptions.key("scan.push-aggregates")
                     .booleanType()

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.common.Bundle;
+import io.lakeseam.flink.paimon.PaimonTypes;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.TableHistory;
 import io.lakeseam.flink.parquet.ColumnarFormat;
@@ -41,6 +42,7 @@ import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.DataTypeFamily;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -111,6 +113,12 @@ public final class TableWriter implements AutoCloseable {
         if (setup.columnar && setup.table.obstacle().isEmpty()) {
             options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
+        }
+        if (PaimonTypes.holds(
+                stored.schema().logicalPrimaryKeysType(),
+                type -> type.is(DataTypeFamily.BINARY_STRING))) {
+            // Paimon's sorted lookup files, the default, cannot compare binary keys.
+            options.putIfAbsent(CoreOptions.LOOKUP_LOCAL_FILE_TYPE.key(), "hash");
         }
         return TableCopies.withOwnSequenceOrder(
                 FileStoreTableFactory.createWithoutFallbackBranch(
