@@ -35,7 +35,7 @@ final class QueriedTable {
     final boolean hasOldRows;
     final boolean localTime;
 
-    /** Whether rows are written in the order of their times. */
+    /** Whether even the history is written in the order of its times. */
     final boolean ordered;
 
     /** Whether a row of any id can reach every bucket, so that none need go idle. */
@@ -45,6 +45,7 @@ final class QueriedTable {
     private final RandomRows random;
     private final boolean hasLake;
     private Model model;
+    private boolean scrambles;
     private long writes;
     private long baseline;
     private long now = START;
@@ -101,10 +102,14 @@ final class QueriedTable {
     /** Gives the table a baseline, perhaps, and a tail. */
     void fill(Model created, int rows) throws Exception {
         model = created;
+        boolean withBaseline = !random.oneIn(5);
+        scrambles = !ordered && (keyed || (hasLake && withBaseline));
         write(rows);
-        if (!random.oneIn(5)) {
+        if (withBaseline) {
             moveBaseline();
         }
+        // A log table's tail is no history, so its rows would be late if they were out of order.
+        scrambles &= keyed;
         write(random.oneIn(5) ? 0 : rows / 3);
     }
 
@@ -133,7 +138,7 @@ final class QueriedTable {
                 random.below(60),
                 random.oneIn(8) ? null : random.below(12),
                 random.oneIn(8) ? null : random.below(100),
-                ordered ? now : now - random.below((int) Math.min(now - START + 1, 300_000)));
+                !scrambles ? now : now - random.below((int) Math.min(now - START + 1, 300_000)));
     }
 
     long now() {
