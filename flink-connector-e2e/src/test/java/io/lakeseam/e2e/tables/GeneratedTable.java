@@ -79,6 +79,12 @@ final class GeneratedTable {
     private final Warehouse warehouse;
     private final int buckets;
     private final int keys;
+
+    /**
+     * Whether its files are long, with counters for values and pages that end at different rows.
+     */
+    private final boolean tall;
+
     private final String format;
     private final List<String> names = new ArrayList<>(ODD_NAMES);
     private int nextId;
@@ -101,7 +107,8 @@ final class GeneratedTable {
         this.model = new TableModel(engine, direction);
         this.partitioned = random.oneIn(3);
         this.buckets = random.pick(List.of(-1, 1, 1, 2, 3));
-        this.keys = random.pick(List.of(40, 1500, 6000));
+        this.tall = random.oneIn(6);
+        this.keys = tall ? 30_000 : random.pick(List.of(40, 1500, 6000));
         this.format = random.oneIn(10) ? random.pick("orc", "avro") : "parquet";
         if (format.equals("avro")) {
             // Avro takes only plain names.
@@ -136,7 +143,13 @@ final class GeneratedTable {
         columns.add(new Column(nextId++, name("k"), key + " NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "id", "INT NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "p", "STRING NOT NULL", 0, 0));
-        columns.add(new Column(nextId++, "n", "BIGINT", random.pick(List.of(0, 10, 80)), 0));
+        columns.add(
+                new Column(
+                        nextId++,
+                        "n",
+                        "BIGINT",
+                        random.pick(List.of(0, 10, 80)),
+                        tall ? 30_000 : 0));
         boolean nested = random.oneIn(5);
         for (int count = 1 + random.below(5); count > 0; count--) {
             columns.add(valueColumn(nested));
@@ -157,7 +170,7 @@ final class GeneratedTable {
                 name("c" + nextId++),
                 type,
                 random.pick(List.of(0, 1, 10, 50, 90, 100)),
-                random.pick(List.of(0, 0, 3, 300)));
+                tall ? 30_000 : random.pick(List.of(0, 0, 3, 300)));
     }
 
     private String name(String plain) {
@@ -176,6 +189,20 @@ final class GeneratedTable {
         options.put("file.compression", random.pick("zstd", "zstd", "snappy"));
         options.put(
                 "metadata.stats-mode", random.pick("truncate(16)", "truncate(2)", "full", "none"));
+        if (tall) {
+            options.putAll(
+                    StackTest.map(
+                            "parquet.page.size",
+                            "10000",
+                            "parquet.page.row.count.limit",
+                            "20000",
+                            "parquet.dictionary.page.size",
+                            "300",
+                            "file.block-size",
+                            "128mb",
+                            "target-file-size",
+                            "128mb"));
+        }
         if (!format.equals("parquet")) {
             options.put("file.format", format);
             options.put("file.compression", "zstd");
@@ -268,7 +295,7 @@ final class GeneratedTable {
     List<Row> drawRows(boolean oddKeys) {
         boolean deletes = engine.equals("deduplicate") && direction == 0 && random.oneIn(2);
         return Stream.generate(() -> drawRow(deletes, oddKeys))
-                .limit(1 + random.below(random.pick(List.of(30, 1000, 4000))))
+                .limit(tall ? 10_000 : 1 + random.below(random.pick(List.of(30, 1000, 4000))))
                 .collect(toList());
     }
 

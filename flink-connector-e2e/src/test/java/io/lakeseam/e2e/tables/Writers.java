@@ -24,6 +24,7 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
 
 /** Adds drawn rows to a generated table, through Lakeseam's sink or Paimon's own writer. */
@@ -75,7 +76,8 @@ final class Writers {
     }
 
     void compactByPaimon() throws Exception {
-        boolean full = random.oneIn(2);
+        // Without buckets, Paimon's writer has no full compaction.
+        boolean full = random.oneIn(2) && table.paimon().bucketMode() != BucketMode.BUCKET_UNAWARE;
         table.script.add("Paimon compacts" + (full ? " fully" : ""));
         PaimonRows.forgetComparators();
         PaimonRows.compact(table.paimon(), full);
