@@ -39,6 +39,25 @@
       <version>${flink.version}</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Only sql.rules compiles against these two. At run time it gets them from the session's planner. -->
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-planner_2.12</artifactId>
+      <version>${flink.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.scala-lang</groupId>
+      <artifactId>scala-library</artifactId>
+      <version>2.12.7</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.fluss</groupId>
       <artifactId>fluss-client</artifactId>
@@ -180,6 +199,16 @@
 
   <build>
     <plugins>
+      <!-- As in a cluster, the tests see the planner only through its loader. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <classpathDependencyExcludes>
+            <exclude>org.apache.flink:flink-table-planner_2.12</exclude>
+            <exclude>org.scala-lang:scala-library</exclude>
+          </classpathDependencyExcludes>
+        </configuration>
+      </plugin>
       <!-- target/lib is what a bare Flink lacks: the connector and the jars that it builds on. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
@@ -253,7 +282,7 @@
               <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
               <detectOfflineLinks>false</detectOfflineLinks>
               <legacyMode>true</legacyMode>
-              <excludePackageNames>*.compat:*.concurrent:*.config:*.data:*.data.*:*.error:*.fluss:*.fluss.*:*.join.*:*.metrics:*.official:*.paimon:*.paimon.*:*.parquet.*:*.scan:*.scan.*:*.source.*:*.spill:*.sql:*.sql.*:*.state:*.store:*.table</excludePackageNames>
+              <excludePackageNames>*.compat:*.compute:*.compute.*:*.concurrent:*.config:*.data:*.data.*:*.error:*.fluss:*.fluss.*:*.join.*:*.metrics:*.official:*.paimon:*.paimon.*:*.parquet.*:*.scan:*.scan.*:*.source.*:*.spill:*.sql:*.sql.*:*.state:*.store:*.table</excludePackageNames>
             </configuration>
             <executions>
               <execution>

@@ -35,6 +35,7 @@ class ArchitectureTest {
     private static final List<String> ORDER =
             List.of(
                     "sql",
+                    "sql.rules",
                     "sql.catalog",
                     "sql.procedure",
                     "sql.sink",
@@ -43,7 +44,6 @@ class ArchitectureTest {
                     "sql.declaration",
                     "join",
                     "join.hash",
-                    "join.aggregate",
                     "join.plan",
                     "sink",
                     "source",
@@ -51,6 +51,9 @@ class ArchitectureTest {
                     "source.reader",
                     "source.split",
                     "source.pushdown",
+                    "compute",
+                    "compute.aggregate",
+                    "compute.expression",
                     "scan",
                     "scan.mask",
                     "scan.plan",

@@ -88,6 +88,14 @@ public final class Benchmark {
                     reads.pushdown();
                 });
         all.put(
+                "queries",
+                () -> {
+                    tables.lineitem();
+                    tables.orders();
+                    tables.customer();
+                    new Queries(bench).run();
+                });
+        all.put(
                 "log",
                 () -> {
                     tables.log();
@@ -141,6 +149,7 @@ public final class Benchmark {
                 () -> {
                     tables.lineitem();
                     tables.orders();
+                    tables.customer();
                     tables.untiered();
                     tables.sources();
                     SmallHeap.fork(bench);

@@ -11,8 +11,6 @@ import java.util.Map;
 /** The batch read workloads, and the join. */
 final class Reads {
 
-    private static final String Q6 =
-            "SELECT SUM(l_extendedprice * l_discount) FROM %s WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24";
     private static final String RANGE = "SELECT * FROM %s WHERE l_orderkey BETWEEN 30000 AND 31000";
     private static final String BY_PRIORITY =
             "SELECT o_orderpriority, COUNT(*), SUM(l_quantity) FROM %s GROUP BY o_orderpriority";
@@ -53,7 +51,7 @@ final class Reads {
     }
 
     void pushdown() throws Exception {
-        compare("TPC-H Q6", Q6);
+
         compare("Narrow key range", RANGE);
 
         compare(
@@ -64,36 +62,29 @@ final class Reads {
 
     void overlapping() throws Exception {
         compareScans("Full scan, six more tiering rounds", "lineitem");
-        compare("TPC-H Q6, six more tiering rounds", Q6);
+        bench.report.compare(
+                "TPC-H Q6, six more tiering rounds",
+                bench.race(
+                        bench.query(Queries.Q6, "fresh.shop."),
+                        bench.query(Queries.Q6, "official.shop.")));
     }
 
     void log() throws Exception {
         compareScans("Log table, full scan", "lineitem_log");
     }
 
+    /** The declared join, whose rows all reach Flink. */
     void join() throws Exception {
-        String plain = "%1$s.shop.lineitem JOIN %1$s.shop.orders ON l_orderkey = o_orderkey";
-        double[] seconds =
-                bench.race(
-                        bucketJoin(true),
-                        bucketJoin(false),
-                        bench.query(BY_PRIORITY, String.format(plain, "official")));
-        // The lakes lack the tail, so this answer differs.
-        double lakes = bench.race(bench.query(BY_PRIORITY, String.format(plain, "paimon")))[0];
-        bench.report.compare("Join, aggregate pushed", seconds[0], seconds[2]);
-        bench.report.compare("Join, aggregate pushed, against the lakes alone", seconds[0], lakes);
-        bench.report.compare("Join, aggregate in Flink", seconds[1], seconds[2]);
-        bench.report.compare(
-                "Join, aggregate in Flink, against the lakes alone", seconds[1], lakes);
-    }
-
-    Bench.Contender bucketJoin(boolean pushed) {
         bench.batch.execute(
-                "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', %s)",
+                "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', 'scan.push-aggregates' = 'false', %s)",
                 Sql.with(bench.fluss));
-        return bench.query(
-                BY_PRIORITY,
-                "order_lines /*+ OPTIONS('scan.push-aggregates' = '" + pushed + "') */");
+        bench.report.compare(
+                "Declared join, aggregate in Flink",
+                bench.race(
+                        bench.query(BY_PRIORITY, "order_lines"),
+                        bench.query(
+                                BY_PRIORITY,
+                                "official.shop.lineitem JOIN official.shop.orders ON l_orderkey = o_orderkey")));
     }
 
     void growth() throws Exception {

@@ -83,9 +83,18 @@ public final class SmallHeap {
                         checkState(
                                 scan.answer.equals(bench.scan("paimon.shop.plain").run().answer),
                                 "The scan is wrong.");
+                        for (Map.Entry<String, String> query : Queries.ALL.entrySet()) {
+                            print(
+                                    query.getKey(),
+                                    bench.query(query.getValue(), "fresh.shop.").run(),
+                                    bench.batch.metric("bytesSpilled"),
+                                    temp);
+                        }
                         print(
-                                "the bucket join",
-                                new Reads(bench).bucketJoin(false).run(),
+                                "a group for each row",
+                                bench.query(
+                                                "SELECT COUNT(*), MAX(total) FROM (SELECT SUM(l_quantity) AS total FROM fresh.shop.lineitem GROUP BY l_partkey, l_comment)")
+                                        .run(),
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
                         warehouse.drop("wide");

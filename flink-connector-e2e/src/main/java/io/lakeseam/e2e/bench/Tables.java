@@ -87,6 +87,16 @@ final class Tables {
                 });
     }
 
+    void customer() throws Exception {
+        load(
+                "customer",
+                Tpch.customerShape(),
+                table -> {
+                    Tpch.customers(scale, table::write);
+                    table.tier();
+                });
+    }
+
     void log() throws Exception {
         load(
                 "lineitem_log",

@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.stack;
 
+import io.trino.tpch.Customer;
+import io.trino.tpch.CustomerGenerator;
 import io.trino.tpch.LineItem;
 import io.trino.tpch.LineItemGenerator;
 import io.trino.tpch.Order;
@@ -11,13 +13,18 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.types.RowKind;
 
-/** TPC-H's orders and lineitem, from Trino's generator, and the changes that give them a tail. */
+/**
+ * TPC-H's customer, orders and lineitem, from Trino's generator, and the changes that give them a
+ * tail.
+ */
 public final class Tpch {
     public static final String LINEITEM =
             "l_orderkey BIGINT NOT NULL, l_partkey BIGINT, l_suppkey BIGINT, l_linenumber INT NOT NULL, l_quantity DECIMAL(15, 2), l_extendedprice DECIMAL(15, 2), "
                     + "l_discount DECIMAL(15, 2), l_tax DECIMAL(15, 2), l_returnflag STRING, l_linestatus STRING, l_shipdate DATE, l_commitdate DATE, l_receiptdate DATE, l_shipinstruct STRING, l_shipmode STRING, l_comment STRING";
     public static final String ORDERS =
             "o_orderkey BIGINT NOT NULL, o_custkey BIGINT, o_orderstatus STRING, o_totalprice DECIMAL(15, 2), o_orderdate DATE, o_orderpriority STRING, o_clerk STRING, o_shippriority INT, o_comment STRING";
+    public static final String CUSTOMER =
+            "c_custkey BIGINT NOT NULL, c_name STRING, c_acctbal DECIMAL(15, 2), c_mktsegment STRING";
     public static final int QUANTITY = 4;
 
     private Tpch() {}
@@ -28,6 +35,21 @@ public final class Tpch {
 
     public static TableShape ordersShape() {
         return TableShape.of(ORDERS).key("o_orderkey").buckets(4, "o_orderkey");
+    }
+
+    public static TableShape customerShape() {
+        return TableShape.of(CUSTOMER).key("c_custkey").buckets(4, "c_custkey");
+    }
+
+    public static void customers(double scale, Consumer<GenericRowData> out) {
+        for (Customer customer : new CustomerGenerator(scale, 1, 1)) {
+            out.accept(
+                    GenericRowData.of(
+                            customer.getCustomerKey(),
+                            text(customer.getName()),
+                            cents(customer.getAccountBalanceInCents()),
+                            text(customer.getMarketSegment())));
+        }
     }
 
     public static void lineitems(double scale, Consumer<GenericRowData> out) {

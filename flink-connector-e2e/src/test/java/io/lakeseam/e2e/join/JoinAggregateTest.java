@@ -8,9 +8,12 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.Recording;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compute.Aggregating;
+import io.lakeseam.flink.compute.aggregate.Aggregation;
+import io.lakeseam.flink.compute.expression.FieldValue;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.join.BucketJoinSource;
-import io.lakeseam.flink.join.aggregate.Aggregation;
+import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.table.Filter;
 import java.math.BigDecimal;
@@ -109,15 +112,18 @@ class JoinAggregateTest extends StackTest {
     }
 
     @Test
-    void leavesTheRestToFlink() throws Exception {
-        assertAsFlink("SELECT MOD(g, 2) AS g, COUNT(*) FROM joined GROUP BY MOD(g, 2)", false);
-        assertAsFlink("SELECT COUNT(NULLIF(g, 2)) FROM joined", false);
-        assertAsFlink("SELECT g, SUM(i) FROM joined WHERE i > 0 GROUP BY g", false);
-        assertAsFlink("SELECT g, MAX(s), SUM(i) FROM joined GROUP BY g", false);
+    void needsThePlannerRulesForTheRest() throws Exception {
+        for (boolean rules : List.of(true, false)) {
+            sql.tables().getConfig().set("lakeseam.optimizer.enabled", "" + rules);
+            assertAsFlink("SELECT MOD(g, 2) AS g, COUNT(*) FROM joined GROUP BY MOD(g, 2)", rules);
+            assertAsFlink("SELECT COUNT(NULLIF(g, 2)) FROM joined", rules);
+            assertAsFlink("SELECT g, SUM(i) FROM joined WHERE i > 0 GROUP BY g", rules);
+            assertAsFlink("SELECT g, MAX(f), SUM(i) FROM joined GROUP BY g", false);
+        }
     }
 
     @Test
-    void averagesDecimalsUnlessToldToPush() throws Exception {
+    void averagesDecimalsWithNoOption() throws Exception {
         Map<String, String> options =
                 new HashMap<>(
                         sql.tables()
@@ -127,7 +133,7 @@ class JoinAggregateTest extends StackTest {
                                 .getOptions());
         options.remove("scan.push-aggregates");
         sql.execute("CREATE TABLE amounts (g INT, d DECIMAL(18, 2)) WITH (%s)", Sql.with(options));
-        assertAsFlink("SELECT g, AVG(d) FROM amounts GROUP BY g", false);
+        assertAsFlink("SELECT g, AVG(d) FROM amounts GROUP BY g", true);
         sql.execute("CREATE TABLE numbers (g INT, i INT) WITH (%s)", Sql.with(options));
         assertAsFlink("SELECT g, AVG(i) FROM numbers GROUP BY g", true);
         assertAsFlink(
@@ -154,13 +160,20 @@ class JoinAggregateTest extends StackTest {
         RowType type = TableShape.of("k INT, left_v BIGINT").rowType();
         Aggregation sums =
                 new Aggregation(
+                        List.of(
+                                new FieldValue(0, type.getTypeAt(0)),
+                                new FieldValue(1, type.getTypeAt(1))),
                         new int[] {0},
                         List.of(new Aggregation.Call(Aggregation.Kind.SUM, 1)),
                         type);
 
         // SQL pushes aggregates only in batch jobs, which take no checkpoints.
         Recording job =
-                new Recording(stack, new BucketJoinSource(tables, type, Filter.ALL, sums))
+                new Recording(
+                                stack,
+                                new BucketJoinSource(
+                                        JoinPlan.ofDeclared(tables, type, Filter.ALL),
+                                        List.of(new Aggregating(sums))))
                         .slowFrom(1)
                         .start(1);
         assertThat(job.checkpoint()).isBetween(1, keys);

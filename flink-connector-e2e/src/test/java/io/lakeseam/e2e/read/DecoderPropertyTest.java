@@ -87,7 +87,8 @@ class DecoderPropertyTest extends StackTest {
                                         file.fileSize()),
                                 table.rowType(),
                                 List.of(),
-                                table.coreOptions())
+                                table.coreOptions(),
+                                IllegalStateException::new)
                         .orElse(null)) {
             return reader != null;
         }

@@ -174,12 +174,20 @@ public final class LakeseamOptions {
                     .withDescription(
                             "The source's uid, so that its state is found after the rest of the job has changed. Another `WHERE` may be refused.");
 
+    /** A setting of the session, and no option of a table. */
+    public static final ConfigOption<Boolean> OPTIMIZER_ENABLED =
+            ConfigOptions.key("lakeseam.optimizer.enabled")
+                    .booleanType()
+                    .defaultValue(true)
+                    .withDescription(
+                            "Whether Lakeseam adds its rules to the planner of a batch job.");
+
     public static final ConfigOption<Boolean> PUSH_AGGREGATES =
             ConfigOptions.key("scan.push-aggregates")
                     .booleanType()
                     .noDefaultValue()
                     .withDescription(
-                            "Whether readers compute `COUNT(*)`, and a join's aggregates. The default is true unless a DECIMAL column is declared: with true, Flink 1.20 fails to plan `AVG` of one.");
+                            "Whether the readers of a batch job compute partial aggregates. Leave it unset, which allows that: with `true`, Flink 1.20 fails to plan `AVG` of a DECIMAL column.");
 
     public static final ConfigOption<Integer> SINK_PARALLELISM =
             ConfigOptions.key("sink.parallelism")

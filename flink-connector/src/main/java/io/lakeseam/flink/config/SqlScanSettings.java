@@ -30,4 +30,12 @@ public final class SqlScanSettings implements Serializable {
                 : declared.getChildren().stream()
                         .noneMatch(type -> type.is(LogicalTypeRoot.DECIMAL));
     }
+
+    /**
+     * Whether Lakeseam's planner rules may give aggregates to the readers. Those have no trouble
+     * with decimals.
+     */
+    public boolean allowsAggregates() {
+        return pushAggregates == null || pushAggregates;
+    }
 }

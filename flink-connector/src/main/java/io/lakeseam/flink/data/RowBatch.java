@@ -1,6 +1,5 @@
 package io.lakeseam.flink.data;
 
-import java.util.Arrays;
 import java.util.function.IntFunction;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -21,9 +20,12 @@ public interface RowBatch {
         return false;
     }
 
-    /** Marks the rows that equal the row before in these fields, where that is known for free. */
-    default void markRepeats(int[] fields, boolean[] into) {
-        Arrays.fill(into, 0, size(), false);
+    /** Fills a vector with a field's values in the first {@code count} of those rows. */
+    default void gather(int field, int[] rows, int count, Vector into) {
+        into.reset(count);
+        for (int i = 0; i < count; i++) {
+            into.set(i, row(rows[i]), field);
+        }
     }
 
     static RowBatch of(int size, IntFunction<RowData> rows) {

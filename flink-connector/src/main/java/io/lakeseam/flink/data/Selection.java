@@ -13,6 +13,7 @@ public final class Selection implements RowBatch {
     private @Nullable RowBatch source;
     private int[] rows = new int[1024];
     private int size;
+    private int[] picked = new int[0];
 
     public void reset(RowBatch source) {
         this.source = source;
@@ -24,6 +25,72 @@ public final class Selection implements RowBatch {
 
     public void add(int row) {
         rows[size++] = row;
+    }
+
+    /** Selects all rows of a batch. Of a selection it takes the rows, so that none are nested. */
+    public Selection selectAll(RowBatch batch) {
+        if (batch instanceof Selection) {
+            Selection other = (Selection) batch;
+            reset(requireNonNull(other.source));
+            System.arraycopy(other.rows, 0, rows, 0, other.size);
+            size = other.size;
+        } else {
+            reset(batch);
+            size = batch.size();
+            for (int i = 0; i < size; i++) {
+                rows[i] = i;
+            }
+        }
+        return this;
+    }
+
+    /**
+     * Keeps the rows that have a 1 and drops those that have a 0, without a branch to mispredict.
+     */
+    public void keep(byte[] verdicts) {
+        int[] selected = rows;
+        int kept = 0;
+        for (int i = 0, count = size; i < count; i++) {
+            selected[kept] = selected[i];
+            kept += verdicts[i];
+        }
+        size = kept;
+    }
+
+    /** Drops the rows of another selection, which was narrowed from this one. */
+    public void remove(Selection subset) {
+        int kept = 0;
+        for (int i = 0, next = 0; i < size; i++) {
+            if (next < subset.size && subset.rows[next] == rows[i]) {
+                next++;
+            } else {
+                rows[kept++] = rows[i];
+            }
+        }
+        size = kept;
+    }
+
+    /** A row's index in the batch that it was selected from. These rise. */
+    public int indexInSource(int index) {
+        return rows[index];
+    }
+
+    /** Fills a vector with a field's values in all selected rows. */
+    public Vector column(int field, Vector into) {
+        if (size == 0) {
+            return into.reset(0);
+        }
+        requireNonNull(source).gather(field, rows, size, into);
+        return into;
+    }
+
+    @Override
+    public void gather(int field, int[] wanted, int count, Vector into) {
+        picked = picked.length < count ? new int[count] : picked;
+        for (int i = 0; i < count; i++) {
+            picked[i] = rows[wanted[i]];
+        }
+        requireNonNull(source).gather(field, picked, count, into);
     }
 
     @Override

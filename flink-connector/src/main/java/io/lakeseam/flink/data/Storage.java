@@ -35,6 +35,11 @@ public enum Storage {
         this.slotMask = slotBits == 0 ? 0 : -1L >>> (Long.SIZE - slotBits);
     }
 
+    /** Whether it is a string, of characters or of bytes. */
+    public boolean isText() {
+        return this == STRING || this == BINARY;
+    }
+
     /** Whether a column gives a value as bytes: a string's own, or a decimal's unscaled ones. */
     public boolean isBytes() {
         return this == STRING || this == BINARY || this == LONG_DECIMAL;

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.data;
 
+import static java.util.Objects.requireNonNull;
+
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
@@ -17,8 +19,10 @@ public final class ValueType {
     public final Storage storage;
     public final int precision;
     public final int scale;
+    private final LogicalType type;
 
     public ValueType(LogicalType type) {
+        this.type = type;
         this.storage = Storage.of(type);
         this.precision = Storage.precision(type);
         this.scale = Storage.scale(type);
@@ -50,6 +54,20 @@ public final class ValueType {
                 return row.getTimestamp(field, precision).getMillisecond();
             default:
                 return row.getLong(field);
+        }
+    }
+
+    /** Reads a value that is not null and that does not fit a slot. */
+    public Object objectOf(RowData row, int field) {
+        switch (storage) {
+            case STRING:
+                return row.getString(field);
+            case LONG_DECIMAL:
+                return decimalOf(row, field);
+            case LONG_TIMESTAMP:
+                return row.getTimestamp(field, precision);
+            default:
+                return requireNonNull(RowData.createFieldGetter(type, field).getFieldOrNull(row));
         }
     }
 

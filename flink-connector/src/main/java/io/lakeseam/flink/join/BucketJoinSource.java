@@ -1,20 +1,15 @@
 package io.lakeseam.flink.join;
 
 import io.lakeseam.flink.compat.Dependencies;
-import io.lakeseam.flink.join.aggregate.Aggregation;
-import io.lakeseam.flink.join.aggregate.PartialAggregates;
-import io.lakeseam.flink.join.plan.JoinColumns;
-import io.lakeseam.flink.join.plan.JoinSide;
+import io.lakeseam.flink.compute.Step;
+import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinSplit;
 import io.lakeseam.flink.join.plan.JoinSplitter;
-import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
-import io.lakeseam.flink.table.Filter;
+import java.util.List;
 import java.util.UUID;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
@@ -29,6 +24,7 @@ import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -45,24 +41,16 @@ public final class BucketJoinSource
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1L;
 
-    private final JoinedTables tables;
-    private final RowType rowType;
-    private final Filter filter;
-    private final @Nullable Aggregation aggregation;
+    private final JoinPlan plan;
+    private final Step[] steps;
 
     /**
-     * @param filter only skips work, and the caller filters again
+     * @param steps what each reader computes on the joined rows
      */
     @Internal
-    public BucketJoinSource(
-            JoinedTables tables,
-            RowType rowType,
-            Filter filter,
-            @Nullable Aggregation aggregation) {
-        this.tables = tables;
-        this.rowType = rowType;
-        this.filter = filter;
-        this.aggregation = aggregation;
+    public BucketJoinSource(JoinPlan plan, List<Step> steps) {
+        this.plan = plan;
+        this.steps = steps.toArray(new Step[0]);
     }
 
     public static BucketJoinSourceBuilder builder() {
@@ -72,11 +60,7 @@ public final class BucketJoinSource
 
     /** The type of the rows. */
     public RowType rowType() {
-        return aggregation == null ? rowType : aggregation.result();
-    }
-
-    private JoinColumns columns() {
-        return new JoinColumns(tables, rowType);
+        return Step.typeAfter(List.of(steps), plan.root.type());
     }
 
     @Override
@@ -92,23 +76,19 @@ public final class BucketJoinSource
     @Override
     public int inferParallelism(Context context) {
         int limit = context.getParallelismInferenceUpperBound();
-        if (Stream.of(JoinSide.values())
-                .allMatch(side -> tables.table(side).layout().bucketCount() >= limit)) {
+        if (plan.tables().stream().allMatch(table -> table.layout().bucketCount() >= limit)) {
             return limit;
         }
-        try (JoinSplitter splitter =
-                new JoinSplitter(tables, columns(), filter, UUID.randomUUID().toString(), "")) {
+        try (JoinSplitter splitter = new JoinSplitter(plan, UUID.randomUUID().toString(), "")) {
             return Math.max(1, Math.min(limit, splitter.splits().size()));
         }
     }
 
     @Override
     public SourceReader<RowData, JoinSplit> createReader(SourceReaderContext context) {
-        tables.checkOneCut(context.getConfiguration());
-        Supplier<PartialAggregates> groups =
-                aggregation == null ? null : () -> new PartialAggregates(aggregation, rowType);
+        plan.tables().forEach(table -> table.checkOneCut(context.getConfiguration()));
         return new LakeseamSourceReader<>(
-                context, new JoinSplitReader(tables, columns(), filter, groups, context), true);
+                context, new JoinSplitReader(plan, List.of(steps), context), true);
     }
 
     @Override
@@ -121,9 +101,7 @@ public final class BucketJoinSource
     public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> restoreEnumerator(
             SplitEnumeratorContext<JoinSplit> context, @Nullable EnumeratorState<JoinSplit> state) {
         return new LakeseamEnumerator<>(
-                context,
-                (jobId, leaseId) -> new JoinSplitter(tables, columns(), filter, jobId, leaseId),
-                state);
+                context, (jobId, leaseId) -> new JoinSplitter(plan, jobId, leaseId), state);
     }
 
     @Override

@@ -7,6 +7,7 @@ import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.join.plan.JoinColumns;
+import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinSide;
 import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.table.Filter;
@@ -109,7 +110,7 @@ public final class BucketJoinSourceBuilder {
                         ? JoinColumns.all(tables)
                         : RowTypes.chosen(
                                 tables, columns, name -> JoinColumns.resultField(tables, name));
-        return new BucketJoinSource(tables, type, Filter.ALL, null);
+        return new BucketJoinSource(JoinPlan.ofDeclared(tables, type, Filter.ALL), List.of());
     }
 
     /**

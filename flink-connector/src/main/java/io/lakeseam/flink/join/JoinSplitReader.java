@@ -1,28 +1,27 @@
 package io.lakeseam.flink.join;
 
+import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
-import io.lakeseam.flink.join.aggregate.PartialAggregates;
 import io.lakeseam.flink.join.hash.HashJoin;
-import io.lakeseam.flink.join.plan.JoinColumns;
+import io.lakeseam.flink.join.plan.JoinNode;
+import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinSide;
 import io.lakeseam.flink.join.plan.JoinSplit;
-import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.scan.TableScanner;
 import io.lakeseam.flink.scan.WorkReader;
 import io.lakeseam.flink.scan.plan.BucketWork;
+import io.lakeseam.flink.source.pushdown.OutputShape;
 import io.lakeseam.flink.source.reader.BlockingReader;
 import io.lakeseam.flink.source.reader.SplitBatch;
 import io.lakeseam.flink.spill.SpillSpace;
-import io.lakeseam.flink.table.Filter;
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.function.Function;
-import java.util.function.Supplier;
 import javax.annotation.Nullable;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.configuration.ConfigurationUtils;
@@ -33,43 +32,33 @@ import org.apache.flink.util.IOUtils;
  * had emitted are skipped.
  */
 final class JoinSplitReader implements BlockingReader<JoinSplit> {
-    private final JoinedTables tables;
-    private final JoinColumns columns;
-    private final @Nullable Supplier<PartialAggregates> grouping;
+    private final JoinPlan plan;
+    private final List<Step> steps;
+    private final ClassLoader userCode;
     private final SpillSpace space;
-    private final Scan left;
-    private final Scan right;
+    private final List<Scan> scans = new ArrayList<>();
     private final Deque<JoinSplit> splits = new ArrayDeque<>();
-    private @Nullable HashJoin join;
+    private final List<HashJoin> joins = new ArrayList<>();
+    private @Nullable BatchReader<?> output;
     private long produced;
 
-    /**
-     * @param grouping null to emit the joined rows themselves
-     */
-    JoinSplitReader(
-            JoinedTables tables,
-            JoinColumns columns,
-            Filter filter,
-            @Nullable Supplier<PartialAggregates> grouping,
-            SourceReaderContext context) {
+    JoinSplitReader(JoinPlan plan, List<Step> steps, SourceReaderContext context) {
         String[] directories = ConfigurationUtils.parseTempDirectories(context.getConfiguration());
         ScanCounters counters =
                 new ScanCounters(
                         context.metricGroup(),
                         context.metricGroup().getIOMetricGroup().getNumBytesInCounter());
-        this.tables = tables;
-        this.columns = columns;
-        this.grouping = grouping;
-        this.space =
-                new SpillSpace(tables, directories, Long.MAX_VALUE, counters.bytesSpilled::inc);
-        this.left =
-                new Scan(
-                        new TableScanner(
-                                columns.scan(JoinSide.LEFT, filter), directories, counters));
-        this.right =
-                new Scan(
-                        new TableScanner(
-                                columns.scan(JoinSide.RIGHT, filter), directories, counters));
+        this.plan = plan;
+        this.steps = steps;
+        this.userCode = context.getUserCodeClassLoader().asClassLoader();
+        this.space = new SpillSpace(plan, directories, Long.MAX_VALUE, counters.bytesSpilled::inc);
+        for (JoinNode.Scan scan : plan.root.scans()) {
+            scans.add(
+                    new Scan(
+                            new TableScanner(
+                                    scan.pushdown.scanOf(scan.table), directories, counters),
+                            scan.pushdown.shape().shaper()));
+        }
     }
 
     @Override
@@ -80,23 +69,49 @@ final class JoinSplitReader implements BlockingReader<JoinSplit> {
     @Override
     public SplitBatch<JoinSplit> next() throws IOException {
         JoinSplit split = splits.element();
-        if (join == null) {
-            Function<JoinSide, BatchReader<?>> rows =
-                    side -> side.of(left, right).of(split.works(side));
-            join = new HashJoin(tables, columns, split, rows, space);
+        if (output == null) {
+            BatchReader<?> joined = open(plan.root, split, 0);
+            output = Step.openAll(steps, () -> nextUnemitted(joined, split), userCode);
             produced = 0;
         }
-        RowBatch rows =
-                grouping == null ? nextRows(join, split) : nextGroups(join, split, grouping.get());
-        if (rows != null) {
-            return SplitBatch.lent(rows, split.at(produced));
+        for (RowBatch rows = output.next(); rows != null; rows = output.next()) {
+            if (rows.size() > 0) {
+                return SplitBatch.lent(rows, split.at(produced));
+            }
         }
-        join.close();
-        join = null;
+        joins.forEach(HashJoin::close);
+        joins.clear();
+        output = null;
         return SplitBatch.end(splits.remove());
     }
 
-    private @Nullable RowBatch nextRows(HashJoin from, JoinSplit split) throws IOException {
+    /**
+     * @param first the index of the node's first scan among the plan's
+     */
+    private BatchReader<?> open(JoinNode node, JoinSplit split, int first) {
+        if (node instanceof JoinNode.Scan) {
+            return scans.get(first).of(split.works.get(first));
+        }
+        if (node instanceof JoinNode.Computed) {
+            JoinNode.Computed computed = (JoinNode.Computed) node;
+            return computed.step.open(open(computed.input, split, first), userCode);
+        }
+        JoinNode.Pair pair = (JoinNode.Pair) node;
+        int firstOfRight = first + pair.input(JoinSide.LEFT).node.scans().size();
+        HashJoin join =
+                new HashJoin(
+                        pair,
+                        split.builds.get(firstOfRight - 1),
+                        split.memory,
+                        side -> open(pair.input(side).node, split, side.of(first, firstOfRight)),
+                        space,
+                        userCode);
+        joins.add(join);
+        return join;
+    }
+
+    private @Nullable RowBatch nextUnemitted(BatchReader<?> from, JoinSplit split)
+            throws IOException {
         for (RowBatch batch = from.next(); batch != null; batch = from.next()) {
             RowBatch rows = batch;
             int skipped = (int) Math.min(rows.size(), Math.max(0, split.emitted - produced));
@@ -111,33 +126,23 @@ final class JoinSplitReader implements BlockingReader<JoinSplit> {
         return null;
     }
 
-    /** Aggregates the next rows. All groups are emitted together, so no checkpoint holds any. */
-    private @Nullable RowBatch nextGroups(HashJoin from, JoinSplit split, PartialAggregates groups)
-            throws IOException {
-        while (!groups.isFull()) {
-            RowBatch rows = nextRows(from, split);
-            if (rows == null) {
-                break;
-            }
-            groups.add(rows);
-        }
-        return groups.size() == 0 ? null : groups;
-    }
-
     @Override
     public void close() throws IOException {
-        IOUtils.closeAllQuietly(join, left, right);
+        IOUtils.closeAllQuietly(joins);
+        IOUtils.closeAllQuietly(scans);
         space.close();
     }
 
-    /** One side's works, one after another. */
+    /** One table's works, one after another. */
     private static final class Scan implements BatchReader<RowBatch> {
         private final TableScanner scanner;
+        private final OutputShape.Shaper shaper;
         private final Deque<BucketWork> works = new ArrayDeque<>();
         private @Nullable WorkReader reader;
 
-        Scan(TableScanner scanner) {
+        Scan(TableScanner scanner, OutputShape.Shaper shaper) {
             this.scanner = scanner;
+            this.shaper = shaper;
         }
 
         Scan of(List<BucketWork> next) {
@@ -147,13 +152,13 @@ final class JoinSplitReader implements BlockingReader<JoinSplit> {
 
         @Override
         public @Nullable RowBatch next() throws IOException {
-            while (reader != null || !works.isEmpty()) {
+            for (; !works.isEmpty(); works.remove()) {
                 if (reader == null) {
-                    reader = scanner.read(works.remove(), 0, false);
+                    reader = scanner.read(works.element(), 0, false);
                 }
                 RowBatch batch = reader.next();
                 if (batch != null) {
-                    return batch;
+                    return shaper.shape(batch, works.element(), reader.origin());
                 }
                 reader.close();
                 reader = null;

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.table;
 
+import static java.util.stream.Collectors.toList;
+
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +10,7 @@ import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /** A table's columns, keys and bucketing, in the same terms for both stores. */
@@ -102,5 +105,19 @@ public final class TableLayout implements Serializable {
     /** {@code paimon}, {@code mod}, {@code fluss} or {@code iceberg}. */
     public String bucketFunction() {
         return bucketFunction;
+    }
+
+    /** Whether a key lies in the same bucket under both layouts, given the same count. */
+    public boolean hashesAs(TableLayout other) {
+        return bucketFunction.equals(other.bucketFunction)
+                && bucketKey().equals(other.bucketKey())
+                && bucketTypes().equals(other.bucketTypes());
+    }
+
+    /** The types of the bucket key, as far as its hash depends on them. */
+    public List<LogicalType> bucketTypes() {
+        return RowTypes.select(rowType, bucketKey()).getChildren().stream()
+                .map(type -> type.copy(true))
+                .collect(toList());
     }
 }

@@ -6,7 +6,6 @@ import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnRow;
-import io.lakeseam.flink.data.column.FlatColumn;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
@@ -109,11 +108,11 @@ public final class RowEncoder {
                 end = appendField(row, i, page, slot, end);
             } else if (masks[i] != 0) {
                 Bytes.putLong(page.bytes(), slot, column.number(index) & masks[i]);
-            } else if (types[i].storage != Storage.STRING && types[i].storage != Storage.BINARY) {
+            } else if (!types[i].storage.isText()) {
                 end = appendVariable(row, i, page, slot, end);
-            } else if (column instanceof FlatColumn) {
-                long place = ((FlatColumn) column).place(index);
-                byte[] text = ((FlatColumn) column).text();
+            } else if (column.text() != null) {
+                long place = column.place(index);
+                byte[] text = column.text();
                 end =
                         BinaryLayout.putBytes(
                                 text, (int) (place >>> 32), (int) place, page, slot, end);

@@ -1,6 +1,8 @@
 package io.lakeseam.flink.data.binary;
 
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.Vector;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
@@ -129,6 +131,35 @@ public final class RowPage implements RowBatch {
         }
         row.pointTo(segments, starts[index], length(index));
         return row;
+    }
+
+    @Override
+    public void gather(int field, int[] rows, int size, Vector into) {
+        into.reset(size);
+        for (int i = 0; i < size; i++) {
+            copy(rows[i], field, into, i);
+        }
+    }
+
+    /** Puts one value into a vector, and makes no object of it unless it must be boxed. */
+    public void copy(int row, int field, Vector into, int index) {
+        Storage storage = into.type.storage;
+        int slot = BinaryLayout.slot(arity, field);
+        long word = Bytes.getLong(bytes, starts[row] + slot);
+        if (BinaryLayout.isNull(bytes, starts[row], field)) {
+            into.setNull(index);
+        } else if (storage.slotMask() != 0) {
+            int unused = Long.numberOfLeadingZeros(storage.slotMask());
+            into.values[index] = word << unused >> unused;
+        } else if (storage.isText()) {
+            into.setBytes(
+                    index,
+                    bytes,
+                    starts[row] + BinaryLayout.offset(word, slot),
+                    BinaryLayout.length(word));
+        } else {
+            into.set(index, row(row), field);
+        }
     }
 
     public void writeTo(DataOutput out) throws IOException {

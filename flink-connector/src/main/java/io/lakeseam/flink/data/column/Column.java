@@ -2,6 +2,8 @@ package io.lakeseam.flink.data.column;
 
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.data.Vector;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -36,5 +38,33 @@ public abstract class Column {
     /** Gives the numbers of some rows at once. False if one is null, or there is no quick way. */
     public boolean numbers(int[] rows, int count, long[] into) {
         return false;
+    }
+
+    /** Makes the values ready, if their decoding was put off. Call it before any other method. */
+    public void load() {}
+
+    /** The array that holds all of the column's strings, or null if they lie in no single one. */
+    public @Nullable byte[] text() {
+        return null;
+    }
+
+    /** Where a string starts in the {@link #text}, in the high half, and its length in the low. */
+    public long place(int row) {
+        throw new IllegalStateException("This column has no text.");
+    }
+
+    /** Fills a vector, which was reset, with the values of some rows. */
+    public void gather(int[] rows, int count, Vector into) {
+        for (int i = 0; i < count; i++) {
+            if (isNullAt(rows[i])) {
+                into.setNull(i);
+            } else if (type.storage.slotMask() != 0) {
+                into.values[i] = number(rows[i]);
+            } else {
+                into.setObject(
+                        i,
+                        type.storage.isBytes() ? type.fromBytes(bytes(rows[i])) : object(rows[i]));
+            }
+        }
     }
 }

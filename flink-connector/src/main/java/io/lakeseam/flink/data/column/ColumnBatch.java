@@ -1,6 +1,7 @@
 package io.lakeseam.flink.data.column;
 
 import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.Vector;
 import java.util.function.LongPredicate;
 import java.util.function.UnaryOperator;
 import javax.annotation.Nullable;
@@ -17,6 +18,12 @@ public final class ColumnBatch implements FileBatch {
     private int[] rows = new int[0];
     private int size;
     private long first;
+
+    /** Whether the selection is still the first {@link #size} rows. */
+    private boolean whole;
+
+    private boolean loaded;
+    private int[] picked = new int[0];
 
     /** The position of each row of the columns, or null if they follow the first without a gap. */
     private @Nullable long[] positions;
@@ -37,6 +44,8 @@ public final class ColumnBatch implements FileBatch {
             rows[row] = row;
         }
         this.size = count;
+        this.whole = true;
+        this.loaded = false;
         this.first = first;
         this.positions = positions;
         return this;
@@ -56,6 +65,7 @@ public final class ColumnBatch implements FileBatch {
                 rows[kept++] = rows[i];
             }
         }
+        whole &= kept == size;
         size = kept;
     }
 
@@ -64,8 +74,10 @@ public final class ColumnBatch implements FileBatch {
         if (scratch.length < size) {
             scratch = new long[rows.length];
         }
-        if (numbers(field, scratch)) {
-            size = keep(scratch, least, greatest, rows, size);
+        if (size > 0 && numbers(field, scratch)) {
+            int kept = keep(scratch, least, greatest, rows, size);
+            whole &= kept == size;
+            size = kept;
         }
     }
 
@@ -92,6 +104,12 @@ public final class ColumnBatch implements FileBatch {
 
     @Override
     public RowData row(int index) {
+        if (!loaded) {
+            for (Column column : columns) {
+                column.load();
+            }
+            loaded = true;
+        }
         return view.at(rows[index]);
     }
 
@@ -102,6 +120,22 @@ public final class ColumnBatch implements FileBatch {
 
     @Override
     public boolean numbers(int field, long[] into) {
-        return view.column(field).numbers(rows, size, into);
+        return loaded(field).numbers(rows, size, into);
+    }
+
+    @Override
+    public void gather(int field, int[] wanted, int count, Vector into) {
+        if (!whole) {
+            picked = picked.length < count ? new int[count] : picked;
+            for (int i = 0; i < count; i++) {
+                picked[i] = rows[wanted[i]];
+            }
+        }
+        loaded(field).gather(whole ? wanted : picked, count, into.reset(count));
+    }
+
+    private Column loaded(int field) {
+        view.column(field).load();
+        return view.column(field);
     }
 }

@@ -2,6 +2,7 @@ package io.lakeseam.flink.data.column;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.data.Vector;
 import java.util.Arrays;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -26,6 +27,7 @@ public final class FlatColumn extends Column {
 
     private @Nullable Strings strings;
     private int start;
+    private @Nullable Runnable decoding;
 
     public FlatColumn(LogicalType type) {
         super(type);
@@ -35,6 +37,45 @@ public final class FlatColumn extends Column {
         this.values = values;
         this.levels = levels;
         this.strings = strings;
+    }
+
+    /**
+     * Puts off the work that will {@link #set} the values, so that a page nobody reads costs
+     * nothing.
+     */
+    public void setLater(Runnable decoding) {
+        this.decoding = decoding;
+    }
+
+    @Override
+    public void load() {
+        if (decoding != null) {
+            decoding.run();
+            decoding = null;
+        }
+    }
+
+    @Override
+    public void gather(int[] rows, int count, Vector into) {
+        if (type.storage.slotMask() == 0 && !type.storage.isText()) {
+            super.gather(rows, count, into);
+            return;
+        }
+        pick(values, start, rows, count, into.values);
+        if (strings != null) {
+            into.lendText(strings.text, strings.dictionary);
+        }
+        for (int i = 0; levels != null && i < count; i++) {
+            if (isNullAt(rows[i])) {
+                into.setNull(i);
+            }
+        }
+    }
+
+    static void pick(long[] from, int start, int[] rows, int count, long[] into) {
+        for (int i = 0; i < count; i++) {
+            into[i] = from[start + rows[i]];
+        }
     }
 
     public void startAt(int start) {
@@ -93,12 +134,12 @@ public final class FlatColumn extends Column {
         return requireNonNull(strings).get(values[start + row]);
     }
 
-    /** The array that holds the strings. */
+    @Override
     public byte[] text() {
         return requireNonNull(strings).text;
     }
 
-    /** Where a string starts in the {@link #text}, in the high half, and its length in the low. */
+    @Override
     public long place(int row) {
         long[] dictionary = requireNonNull(strings).dictionary;
         return dictionary == null ? values[start + row] : dictionary[(int) values[start + row]];

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.join.hash;
 
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.join.plan.JoinSplit;
@@ -60,5 +61,20 @@ final class BuildTable {
 
     RowData row(int number) {
         return pages.get((int) (places[number] >>> 32)).row((int) places[number]);
+    }
+
+    /** Fills a vector with a field of some rows, and with null for {@link KeyIndex#NONE}. */
+    void gather(int field, int[] rows, int count, Vector into) {
+        into.reset(count);
+        for (int i = 0; i < count; i++) {
+            if (rows[i] == KeyIndex.NONE) {
+                into.setNull(i);
+            } else if (i > 0 && rows[i] == rows[i - 1]) {
+                into.copy(i, into, i - 1);
+            } else {
+                pages.get((int) (places[rows[i]] >>> 32))
+                        .copy((int) places[rows[i]], field, into, i);
+            }
+        }
     }
 }

@@ -2,17 +2,15 @@ package io.lakeseam.flink.join.hash;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compat.GeneratedCode;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.Bitmap;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
-import io.lakeseam.flink.join.JoinType;
-import io.lakeseam.flink.join.plan.JoinColumns;
+import io.lakeseam.flink.join.plan.JoinNode;
 import io.lakeseam.flink.join.plan.JoinSide;
-import io.lakeseam.flink.join.plan.JoinSplit;
-import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.spill.PageStore;
 import io.lakeseam.flink.spill.SpillSpace;
 import java.io.IOException;
@@ -22,7 +20,6 @@ import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 
 /**
@@ -39,8 +36,7 @@ public final class HashJoin implements BatchReader<RowBatch> {
     /** The hash table's arrays are indexed by int. */
     private static final long MAX_TABLE_BYTES = 8L << 30;
 
-    private final JoinType type;
-    private final JoinSide build;
+    private final MatchRules rules;
     private final long budget;
     private final SpillSpace space;
     private final Input builds;
@@ -51,22 +47,25 @@ public final class HashJoin implements BatchReader<RowBatch> {
     private int file = -1;
 
     public HashJoin(
-            JoinedTables tables,
-            JoinColumns columns,
-            JoinSplit split,
+            JoinNode.Pair pair,
+            JoinSide build,
+            long memory,
             Function<JoinSide, BatchReader<?>> rows,
-            SpillSpace space) {
-        this.type = tables.type();
-        this.build = split.build;
-        this.budget = Math.min(split.memory, MAX_TABLE_BYTES);
+            SpillSpace space,
+            ClassLoader userCode) {
+
+        this.budget = Math.min(memory, MAX_TABLE_BYTES);
         this.space = space;
-        this.builds = new Input(columns.read(build), tables.keys(build), rows.apply(build));
-        this.probes =
-                new Input(
-                        columns.read(build.other()),
-                        tables.keys(build.other()),
-                        rows.apply(build.other()));
-        this.view = new JoinedRow(columns.positions(build.other()), columns.positions(build));
+        this.builds = new Input(pair.input(build), rows.apply(build));
+        this.probes = new Input(pair.input(build.other()), rows.apply(build.other()));
+        this.view = new JoinedRow(pair.input(build.other()).positions, pair.input(build).positions);
+        this.rules =
+                new MatchRules(
+                        pair.joinType,
+                        build,
+                        pair.condition == null
+                                ? null
+                                : GeneratedCode.open(pair.condition, userCode));
     }
 
     @Override
@@ -85,7 +84,7 @@ public final class HashJoin implements BatchReader<RowBatch> {
     private void start() throws IOException {
         BuildTable table = load();
         if (!builds.hasNext()) {
-            probe = new HashProbe(type, build, table, probes.source, probes.keys, view, null, true);
+            probe = new HashProbe(rules, table, probes.source, probes.keys, view, null, true);
             return;
         }
         builds.spill(RowBatch.of(table.size(), table::row));
@@ -111,9 +110,7 @@ public final class HashJoin implements BatchReader<RowBatch> {
         }
         BuildTable table = load();
         BatchReader<?> rows = probes.files.get(file).read();
-        probe =
-                new HashProbe(
-                        type, build, table, rows, probes.keys, view, matched, !builds.hasNext());
+        probe = new HashProbe(rules, table, rows, probes.keys, view, matched, !builds.hasNext());
         return true;
     }
 
@@ -132,9 +129,9 @@ public final class HashJoin implements BatchReader<RowBatch> {
         private @Nullable RowBatch batch = new RowPage(0, 0);
         private int index;
 
-        Input(RowType rowType, List<String> key, BatchReader<?> source) {
-            this.encoder = new RowEncoder(rowType);
-            this.keys = new JoinKeys(rowType, key);
+        Input(JoinNode.Input side, BatchReader<?> source) {
+            this.encoder = new RowEncoder(side.node.type());
+            this.keys = new JoinKeys(side.node.type(), side.keys);
             this.source = source;
         }
 

@@ -6,12 +6,12 @@ import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.Bitmap;
 import io.lakeseam.flink.data.NumberPicker;
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.join.JoinType;
 import io.lakeseam.flink.join.plan.JoinSide;
 import java.io.IOException;
 import java.util.BitSet;
-import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 
@@ -23,6 +23,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private static final int BATCH_ROWS = 16384;
     private static final int NONE = KeyIndex.NONE;
 
+    private final MatchRules rules;
     private final JoinType type;
     private final JoinSide build;
     private final BuildTable table;
@@ -38,6 +39,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private final NumberPicker numbers = new NumberPicker();
     private final int[] probeRows = new int[BATCH_ROWS];
     private final int[] buildRows = new int[BATCH_ROWS];
+    private int[] picked = new int[0];
     private int size;
 
     private @Nullable RowBatch batch = new RowPage(0, 0);
@@ -54,16 +56,16 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
      * @param lastTable whether a probe row that is still unmatched will stay so
      */
     HashProbe(
-            JoinType type,
-            JoinSide build,
+            MatchRules rules,
             BuildTable table,
             BatchReader<?> input,
             JoinKeys keys,
             JoinedRow view,
             @Nullable Bitmap matchedBefore,
             boolean lastTable) {
-        this.type = type;
-        this.build = build;
+        this.rules = rules;
+        this.type = rules.type;
+        this.build = rules.build;
         this.table = table;
         this.keyIndex = table.index();
         this.input = input;
@@ -98,21 +100,22 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         return size == 0 ? null : this;
     }
 
-    private void probe(RowBatch rows) {
+    private void probe(RowBatch rows) throws IOException {
         while (size < BATCH_ROWS) {
             if (nextMatch != NONE) {
                 add(nextProbe - 1, nextMatch);
-                nextMatch = keyIndex.earlier(nextMatch);
+                nextMatch =
+                        rules.firstMatch(rows, nextProbe - 1, table, keyIndex.earlier(nextMatch));
             } else if (nextProbe < rows.size()) {
-                take(nextProbe++);
+                take(rows, nextProbe++);
             } else {
                 return;
             }
         }
     }
 
-    private void take(int index) {
-        int match = matches[index];
+    private void take(RowBatch rows, int index) throws IOException {
+        int match = rules.firstMatch(rows, index, table, matches[index]);
         long number = probeNumber++;
         boolean before = matchedBefore != null && matchedBefore.get(number);
         if (match == NONE) {
@@ -124,8 +127,11 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         if (matchedBefore != null) {
             matchedBefore.set(number);
         }
-        if (marksBuild && !matchedBuild.get(match)) {
-            for (int other = match; other != NONE; other = keyIndex.earlier(other)) {
+        // Without a condition, the rows of a key are all marked at once.
+        if (marksBuild && (rules.hasCondition() || !matchedBuild.get(match))) {
+            for (int other = match;
+                    other != NONE;
+                    other = rules.firstMatch(rows, index, table, keyIndex.earlier(other))) {
                 matchedBuild.set(other);
             }
         }
@@ -161,10 +167,18 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     }
 
     @Override
-    public void markRepeats(int[] fields, boolean[] into) {
-        boolean built = IntStream.of(fields).allMatch(field -> view.inProbe(field) < 0);
-        for (int i = 0; i < size; i++) {
-            into[i] = built && i > 0 && buildRows[i] == buildRows[i - 1];
+    public void gather(int field, int[] rows, int count, Vector into) {
+        // A batch has a probe row in each of its rows, or in none.
+        boolean probed = batch != null && view.inProbe(field) >= 0;
+        int[] from = probed ? probeRows : buildRows;
+        picked = picked.length < count ? new int[count] : picked;
+        for (int i = 0; i < count; i++) {
+            picked[i] = view.inBuild(field) < 0 && !probed ? NONE : from[rows[i]];
+        }
+        if (probed) {
+            requireNonNull(batch).gather(view.inProbe(field), picked, count, into);
+        } else {
+            table.gather(view.inBuild(field), picked, count, into);
         }
     }
 }

@@ -7,8 +7,6 @@ import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.binary.KeyTable;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.table.RowTypes;
-import java.util.List;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -21,8 +19,8 @@ final class JoinKeys {
     private final boolean narrow;
     private long hash;
 
-    JoinKeys(RowType type, List<String> names) {
-        this.fields = RowTypes.indexes(type, names);
+    JoinKeys(RowType type, int[] fields) {
+        this.fields = fields;
         this.encoder = RowEncoder.ofFields(type, fields);
         this.number = fields.length == 1 && Storage.of(type.getTypeAt(fields[0])).isNumber();
         this.narrow = Storage.of(type.getTypeAt(fields[0])) == Storage.INT;

@@ -42,6 +42,11 @@ final class JoinedRow extends RowView {
         return inProbe[pos];
     }
 
+    /** A column's place in the build side's rows, or -1. */
+    int inBuild(int pos) {
+        return inBuild[pos];
+    }
+
     private boolean probed(int pos) {
         return hasProbe && inProbe[pos] >= 0;
     }

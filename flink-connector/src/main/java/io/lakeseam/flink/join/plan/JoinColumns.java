@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.Storage;
-import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
@@ -29,7 +28,7 @@ public final class JoinColumns {
     private final Map<JoinSide, List<RowType.RowField>> read = new EnumMap<>(JoinSide.class);
     private final Map<JoinSide, int[]> positions = new EnumMap<>(JoinSide.class);
 
-    public JoinColumns(JoinedTables tables, RowType result) {
+    JoinColumns(JoinedTables tables, RowType result) {
         this.tables = tables;
         for (JoinSide side : JoinSide.values()) {
             List<String> keys = List.copyOf(new LinkedHashSet<>(tables.keys(side)));
@@ -152,19 +151,18 @@ public final class JoinColumns {
         return tables.table(side).layout().rowType();
     }
 
-    public RowType read(JoinSide side) {
+    RowType read(JoinSide side) {
         return new RowType(false, requireNonNull(read.get(side)));
     }
 
     /** For each column of the result, its place in a side's rows, or -1. */
-    public int[] positions(JoinSide side) {
+    int[] positions(JoinSide side) {
         return requireNonNull(positions.get(side));
     }
 
-    /** What one side reads. The filter is on the result, and the query applies it again. */
-    public ScanSpec scan(JoinSide side, Filter filter) {
-        return new ScanSpec(
-                tables.table(side), read(side), filter.rename(name -> pushable(side, name)));
+    /** What one side may skip by. The filter is on the result, and the query applies it again. */
+    Filter filter(JoinSide side, Filter filter) {
+        return filter.rename(name -> pushable(side, name));
     }
 
     /**

@@ -6,35 +6,38 @@ import io.lakeseam.flink.state.StateSerializer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 
 /**
- * The buckets of both tables that can hold the same keys. The order of its rows depends only on its
- * fields, so it resumes by skipping the number of rows that it has emitted.
+ * The buckets of all joined tables that can hold the same keys. The order of its rows depends only
+ * on its fields, so it resumes by skipping the number of rows that it has emitted.
  */
 @Internal
 public final class JoinSplit implements LakeseamSplit {
     private final String id;
-    private final List<BucketWork> left;
-    private final List<BucketWork> right;
-    public final JoinSide build;
+
+    /** The works of each of the plan's scans. */
+    public final List<List<BucketWork>> works;
+
+    /** The side that each of the plan's joins builds, from left to right. */
+    public final List<JoinSide> builds;
+
+    /** The budget of each hash table. */
     public final long memory;
+
     public final long emitted;
 
     JoinSplit(
             String id,
-            List<BucketWork> left,
-            List<BucketWork> right,
-            JoinSide build,
+            List<List<BucketWork>> works,
+            List<JoinSide> builds,
             long memory,
             long emitted) {
         this.id = id;
-        this.left = List.copyOf(left);
-        this.right = List.copyOf(right);
-        this.build = build;
+        this.works = List.copyOf(works);
+        this.builds = List.copyOf(builds);
         this.memory = memory;
         this.emitted = emitted;
     }
@@ -46,15 +49,11 @@ public final class JoinSplit implements LakeseamSplit {
 
     @Override
     public long bytes() {
-        return Stream.concat(left.stream(), right.stream()).mapToLong(BucketWork::bytes).sum();
-    }
-
-    public List<BucketWork> works(JoinSide side) {
-        return side.of(left, right);
+        return works.stream().flatMap(List::stream).mapToLong(BucketWork::bytes).sum();
     }
 
     public JoinSplit at(long rows) {
-        return new JoinSplit(id, left, right, build, memory, rows);
+        return new JoinSplit(id, works, builds, memory, rows);
     }
 
     @Override
@@ -63,24 +62,28 @@ public final class JoinSplit implements LakeseamSplit {
     }
 
     /**
-     * The id, each side's works, whether the left is built, the memory budget and the rows emitted.
-     * Version 2 adds a flag to each lake part and tail.
+     * The id, each scan's works, whether each join builds its left, the memory budget and the rows
+     * emitted. Version 2 adds a flag to each lake part and tail. Version 3 has the number of scans
+     * after the id; before, there were two.
      */
     public static final class Serializer extends StateSerializer<JoinSplit> {
         public Serializer() {
-            super("a join split", 2);
+            super("a join split", 3);
         }
 
         @Override
         protected void write(JoinSplit split, DataOutputView out) throws IOException {
             out.writeUTF(split.id);
-            for (JoinSide side : JoinSide.values()) {
-                out.writeInt(split.works(side).size());
-                for (BucketWork work : split.works(side)) {
+            out.writeInt(split.works.size());
+            for (List<BucketWork> works : split.works) {
+                out.writeInt(works.size());
+                for (BucketWork work : works) {
                     work.writeTo(out);
                 }
             }
-            out.writeBoolean(split.build == JoinSide.LEFT);
+            for (JoinSide build : split.builds) {
+                out.writeBoolean(build == JoinSide.LEFT);
+            }
             out.writeLong(split.memory);
             out.writeLong(split.emitted);
         }
@@ -88,16 +91,21 @@ public final class JoinSplit implements LakeseamSplit {
         @Override
         protected JoinSplit read(int stored, DataInputView in) throws IOException {
             String id = in.readUTF();
-            List<BucketWork> left = readWorks(stored, in);
-            List<BucketWork> right = readWorks(stored, in);
-            JoinSide build = in.readBoolean() ? JoinSide.LEFT : JoinSide.RIGHT;
+            List<List<BucketWork>> works = new ArrayList<>();
+            for (int scans = stored < 3 ? 2 : in.readInt(); scans > 0; scans--) {
+                works.add(readWorks(stored, in));
+            }
+            List<JoinSide> builds = new ArrayList<>();
+            while (builds.size() < works.size() - 1) {
+                builds.add(in.readBoolean() ? JoinSide.LEFT : JoinSide.RIGHT);
+            }
             long memory = in.readLong();
             long emitted = in.readLong();
             if (stored == 1 && emitted > 0) {
-                left.replaceAll(work -> work.begunWithSkips(part -> true));
-                right.replaceAll(work -> work.begunWithSkips(part -> true));
+                works.forEach(
+                        ofScan -> ofScan.replaceAll(work -> work.begunWithSkips(part -> true)));
             }
-            return new JoinSplit(id, left, right, build, memory, emitted);
+            return new JoinSplit(id, works, builds, memory, emitted);
         }
 
         private static List<BucketWork> readWorks(int stored, DataInputView in) throws IOException {

@@ -1,7 +1,8 @@
 package io.lakeseam.flink.join.plan;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.scan.plan.BucketWork;
@@ -9,46 +10,41 @@ import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.QuerySignature;
 import io.lakeseam.flink.source.enumerator.Splitter;
-import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
+import io.lakeseam.flink.table.TableLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.StringJoiner;
-import java.util.TreeSet;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.connector.source.DynamicFilteringData;
 
-/** Plans each side once, from the job's cut, and pairs their buckets. */
+/** Plans each scan once, from the job's cut, and groups the buckets that can hold the same keys. */
 @Internal
 public final class JoinSplitter implements Splitter<JoinSplit> {
-    private final JoinedTables tables;
-    private final ScanPlanner left;
-    private final ScanPlanner right;
+    private final JoinPlan plan;
+    private final List<ScanPlanner> planners = new ArrayList<>();
     private final String leaseId;
-    private final QuerySignature signature;
 
-    public JoinSplitter(
-            JoinedTables tables, JoinColumns columns, Filter filter, String jobId, String leaseId) {
-        this.tables = tables;
-        this.left = new ScanPlanner(columns.scan(JoinSide.LEFT, filter), jobId, leaseId + "-left");
-        this.right =
-                new ScanPlanner(columns.scan(JoinSide.RIGHT, filter), jobId, leaseId + "-right");
+    public JoinSplitter(JoinPlan plan, String jobId, String leaseId) {
+        this.plan = plan;
         this.leaseId = leaseId;
-        // A split resumes by counting rows, whose order depends on all of these.
-        this.signature =
-                QuerySignature.of(
-                        List.of(
-                                tables,
-                                tables.keys(JoinSide.LEFT),
-                                tables.keys(JoinSide.RIGHT),
-                                columns.read(JoinSide.LEFT),
-                                columns.read(JoinSide.RIGHT),
-                                filter.canonical()),
-                        List.of());
+        for (JoinNode.Scan scan : plan.root.scans()) {
+            // A restored job finds its leases by these names.
+            int index = planners.size();
+            String name =
+                    index < 2
+                            ? (index == 0 ? JoinSide.LEFT : JoinSide.RIGHT).label()
+                            : Integer.toString(index);
+            planners.add(
+                    new ScanPlanner(scan.pushdown.scanOf(scan.table), jobId, leaseId + "-" + name));
+        }
     }
 
     @Override
@@ -56,126 +52,131 @@ public final class JoinSplitter implements Splitter<JoinSplit> {
             int readers, @Nullable DynamicFilteringData dynamicFilter) {
         List<JoinSplit> splits = splits();
         boolean leased = false;
-        for (JoinSide side : JoinSide.values()) {
+        for (int scan = 0; scan < planners.size(); scan++) {
             List<BucketWork> works = new ArrayList<>();
-            splits.forEach(split -> works.addAll(split.works(side)));
-            leased |= side.of(left, right).lease(works);
+            for (JoinSplit split : splits) {
+                works.addAll(split.works.get(scan));
+            }
+            leased |= planners.get(scan).lease(works);
         }
         return new EnumeratorState<>(splits, -1, Set.of(), leased ? leaseId : "");
     }
 
     public List<JoinSplit> splits() {
-        // Either table may have changed since the query was planned.
-        tables.check(left.frozen().layout(), right.frozen().layout());
-        List<BucketWork> leftWorks = left.plan(values -> true);
-        List<BucketWork> rightWorks = right.plan(values -> true);
+        // Any table may have changed since the query was planned.
+        List<TableLayout> layouts =
+                planners.stream().map(planner -> planner.frozen().layout()).collect(toList());
+        plan.check(layouts);
+        List<List<BucketWork>> works =
+                planners.stream().map(planner -> planner.plan(values -> true)).collect(toList());
         boolean pairs =
-                namesAreClear(JoinSide.LEFT, leftWorks)
-                        && namesAreClear(JoinSide.RIGHT, rightWorks);
-        Map<String, List<BucketWork>> lefts =
-                leftWorks.stream()
-                        .collect(
-                                groupingBy(work -> pairs ? joinedValues(JoinSide.LEFT, work) : ""));
-        Map<String, List<BucketWork>> rights =
-                rightWorks.stream()
-                        .collect(
-                                groupingBy(
-                                        work -> pairs ? joinedValues(JoinSide.RIGHT, work) : ""));
-        Set<String> partitions = new TreeSet<>(lefts.keySet());
-        partitions.addAll(rights.keySet());
+                IntStream.range(0, works.size())
+                        .allMatch(scan -> namesAreClear(layouts.get(scan), works.get(scan)));
+        Map<String, List<List<BucketWork>>> partitions =
+                divide(
+                        works,
+                        (scan, work) ->
+                                pairs
+                                        ? joinedValues(
+                                                layouts.get(scan), plan.partitionKey(scan), work)
+                                        : "");
         List<JoinSplit> splits = new ArrayList<>();
-        for (String partition : partitions) {
-            pairBuckets(
-                    partition,
-                    lefts.getOrDefault(partition, List.of()),
-                    rights.getOrDefault(partition, List.of()),
-                    splits);
-        }
+        partitions.forEach(
+                (partition, ofPartition) -> groupBuckets(layouts, partition, ofPartition, splits));
         return splits;
     }
 
-    private void pairBuckets(
+    private void groupBuckets(
+            List<TableLayout> layouts,
             String partition,
-            List<BucketWork> lefts,
-            List<BucketWork> rights,
+            List<List<BucketWork>> works,
             List<JoinSplit> splits) {
         int groups =
-                tables.groups(
-                        lefts.stream().map(BucketWork::bucketCount).collect(toSet()),
-                        rights.stream().map(BucketWork::bucketCount).collect(toSet()));
-        Map<Integer, List<BucketWork>> leftGroups = byGroup(lefts, groups);
-        Map<Integer, List<BucketWork>> rightGroups = byGroup(rights, groups);
-        for (int group = 0; group < groups; group++) {
-            List<BucketWork> a = leftGroups.getOrDefault(group, List.of());
-            List<BucketWork> b = rightGroups.getOrDefault(group, List.of());
-            if ((!a.isEmpty() && (!b.isEmpty() || JoinSide.LEFT.keepsUnmatched(tables.type())))
-                    || (!b.isEmpty() && JoinSide.RIGHT.keepsUnmatched(tables.type()))) {
-                JoinSide build = rows(a) < rows(b) ? JoinSide.LEFT : JoinSide.RIGHT;
-                String id = (partition.isEmpty() ? "" : partition + "/") + "group-" + group;
-                splits.add(new JoinSplit(id, a, b, build, tables.memory(build), 0));
+                plan.groups(
+                        layouts,
+                        works.stream()
+                                .map(
+                                        ofScan ->
+                                                ofScan.stream()
+                                                        .map(BucketWork::bucketCount)
+                                                        .collect(toSet()))
+                                .collect(toList()));
+        works.forEach(ofScan -> ofScan.removeIf(BucketWork::isEmpty));
+        divide(works, (scan, work) -> work.bucket() % groups)
+                .forEach(
+                        (group, ofGroup) -> {
+                            if (plan.root.mayHaveRows(ofGroup)) {
+                                List<JoinSide> builds = plan.root.builds(ofGroup);
+                                String id =
+                                        (partition.isEmpty() ? "" : partition + "/")
+                                                + "group-"
+                                                + group;
+                                splits.add(
+                                        new JoinSplit(id, ofGroup, builds, plan.memory(builds), 0));
+                            }
+                        });
+    }
+
+    /** Divides the works of all scans by a key, and keeps their order. */
+    private static <K extends Comparable<K>> Map<K, List<List<BucketWork>>> divide(
+            List<List<BucketWork>> works, BiFunction<Integer, BucketWork, K> key) {
+        Map<K, List<List<BucketWork>>> shares = new TreeMap<>();
+        for (int scan = 0; scan < works.size(); scan++) {
+            for (BucketWork work : works.get(scan)) {
+                shares.computeIfAbsent(
+                                key.apply(scan, work),
+                                absent ->
+                                        Stream.<List<BucketWork>>generate(ArrayList::new)
+                                                .limit(works.size())
+                                                .collect(toList()))
+                        .get(scan)
+                        .add(work);
             }
         }
-    }
-
-    private static Map<Integer, List<BucketWork>> byGroup(List<BucketWork> works, int groups) {
-        return works.stream()
-                .filter(work -> !work.isEmpty())
-                .collect(groupingBy(work -> work.bucket() % groups));
-    }
-
-    private static long rows(List<BucketWork> works) {
-        return works.stream().mapToLong(BucketWork::rows).sum();
+        return shares;
     }
 
     /** Whether every partition's name can be split into its values. A Paimon value may hold a $. */
-    private boolean namesAreClear(JoinSide side, List<BucketWork> works) {
+    private static boolean namesAreClear(TableLayout layout, List<BucketWork> works) {
         return works.stream()
                 .map(BucketWork::partition)
                 .filter(Objects::nonNull)
-                .allMatch(name -> PartitionNames.parts(name).size() == partitionKey(side).size());
+                .allMatch(
+                        name -> PartitionNames.parts(name).size() == layout.partitionKey().size());
     }
 
-    /** A work's values of the join keys that are partition columns on both sides. */
-    private String joinedValues(JoinSide side, BucketWork work) {
-        StringJoiner values = new StringJoiner("$");
-        for (int key = 0; key < tables.keys(side).size(); key++) {
-            int own = partitionKey(side).indexOf(tables.keys(side).get(key));
-            if (own >= 0
-                    && partitionKey(side.other()).contains(tables.keys(side.other()).get(key))) {
-                values.add(PartitionNames.parts(requireNonNull(work.partition())).get(own));
-            }
-        }
-        return values.toString();
-    }
-
-    private List<String> partitionKey(JoinSide side) {
-        return tables.table(side).layout().partitionKey();
+    /** A work's values of some of its partition columns. */
+    private static String joinedValues(TableLayout layout, List<String> columns, BucketWork work) {
+        return columns.stream()
+                .map(
+                        column ->
+                                PartitionNames.parts(requireNonNull(work.partition()))
+                                        .get(layout.partitionKey().indexOf(column)))
+                .collect(joining("$"));
     }
 
     @Override
     public QuerySignature signature() {
-        return signature;
+        return QuerySignature.of(plan.signature(), List.of());
     }
 
     @Override
     public Object table() {
-        return tables;
+        return plan;
     }
 
     @Override
     public int fallbacks() {
-        return left.fallbacks() + right.fallbacks();
+        return planners.stream().mapToInt(ScanPlanner::fallbacks).sum();
     }
 
     @Override
     public void release() {
-        left.release();
-        right.release();
+        planners.forEach(ScanPlanner::release);
     }
 
     @Override
     public void close() {
-        left.close();
-        right.close();
+        planners.forEach(ScanPlanner::close);
     }
 }

@@ -12,7 +12,6 @@ import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.table.RowTypes;
 import io.lakeseam.flink.table.TableLayout;
 import java.io.Serializable;
-import java.math.BigInteger;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -143,10 +142,7 @@ public final class JoinedTables implements Serializable {
             return 1;
         }
         int groups =
-                Stream.concat(leftCounts.stream(), rightCounts.stream())
-                        .map(BigInteger::valueOf)
-                        .reduce(BigInteger.ZERO, BigInteger::gcd)
-                        .intValue();
+                JoinPlan.commonFactor(Stream.concat(leftCounts.stream(), rightCounts.stream()));
         boolean single = Set.of(1).containsAll(leftCounts) || Set.of(1).containsAll(rightCounts);
         if ((groups == 1 && !single)
                 || Stream.concat(leftCounts.stream(), rightCounts.stream())

@@ -95,7 +95,12 @@ public final class LakeReader implements Closeable {
                 deletions == null ? null : DeletionVector.read(table.fileIO(), deletions);
         Filter inFile = sources.inFile(withoutDottedNames(part, filter));
         return new ColumnarFile(
-                vectors.open(file, sources, inFile, () -> precautions(part, read, !inFile.isAll())),
+                vectors.open(
+                        file,
+                        sources,
+                        inFile,
+                        () -> precautions(part, read, !inFile.isAll()),
+                        error -> failure(part, error)),
                 sources,
                 ranges,
                 deleted);

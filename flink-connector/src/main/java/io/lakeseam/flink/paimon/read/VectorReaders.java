@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.apache.flink.util.function.SupplierWithException;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
@@ -58,7 +59,8 @@ final class VectorReaders {
             DataSplit split,
             FileColumns columns,
             Filter filter,
-            SupplierWithException<Map<String, String>, IOException> precautions)
+            SupplierWithException<Map<String, String>, IOException> precautions,
+            Function<Exception, RuntimeException> failure)
             throws IOException {
         DataFileMeta file = split.dataFiles().get(0);
         RowType type = columns.stored();
@@ -71,7 +73,9 @@ final class VectorReaders {
                 PredicateBuilder.splitAnd(parquet ? PaimonFilters.toPredicate(filter, type) : null);
         FormatReaderContext where = locate(split, file);
         Optional<ColumnarFileReader> own =
-                parquet ? ColumnarFileReader.open(where, type, filters, options) : Optional.empty();
+                parquet
+                        ? ColumnarFileReader.open(where, type, filters, options, failure)
+                        : Optional.empty();
         if (own.isPresent()) {
             return own.get();
         }

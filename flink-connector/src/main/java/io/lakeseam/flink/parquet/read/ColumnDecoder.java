@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
 import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
@@ -17,7 +18,9 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
-/** Decodes one flat column of one row group, a whole page at a time. */
+/**
+ * Decodes one flat column of one row group, a whole page at a time, once a value of it is wanted.
+ */
 final class ColumnDecoder {
     private static final Set<Encoding> ENCODINGS =
             EnumSet.of(
@@ -31,16 +34,26 @@ final class ColumnDecoder {
     private final PageReader pages;
     private final FlatColumn vector;
     private final boolean text;
+    private final PageDecompressor decompressor;
+    private final Function<Exception, RuntimeException> failure;
     private @Nullable FlatColumn.Strings dictionaryText;
     private long[] dictionary = new long[0];
     private long[] values = new long[0];
     private long[] levels = new long[0];
 
-    // The rows of the row group that the decoded page holds.
+    // The rows of the row group that the current page holds.
     private long first;
     private long end;
 
-    ColumnDecoder(PrimitiveType type, PageReader pages, FlatColumn vector) throws IOException {
+    ColumnDecoder(
+            PrimitiveType type,
+            PageReader pages,
+            FlatColumn vector,
+            PageDecompressor decompressor,
+            Function<Exception, RuntimeException> failure)
+            throws IOException {
+        this.decompressor = decompressor;
+        this.failure = failure;
         this.type = type;
         this.pages = pages;
         this.vector = vector;
@@ -55,31 +68,39 @@ final class ColumnDecoder {
     }
 
     /**
-     * The first row from this one on that a filter has not skipped, or -1. Its page is then
-     * decoded.
+     * The first row from this one on that a filter has not skipped, or -1. Its page is then the
+     * current one.
      */
     long seek(long row) throws IOException {
         while (end <= row) {
-            DataPage page = pages.readPage();
+            PageDecompressor.PackedPage page = decompressor.readPacked(pages);
             if (page == null) {
                 return -1;
             }
-            first = page.getFirstRowIndex().orElse(end);
-            end = first + page.getValueCount();
+            first = page.header.getFirstRowIndex().orElse(end);
+            end = first + page.header.getValueCount();
             if (end > row) {
-                decode(page);
+                vector.setLater(() -> decodeOrFail(page));
             }
         }
         return Math.max(row, first);
     }
 
-    /** Starts the vector at a row of the decoded page, and returns how many rows it then has. */
+    /** Starts the vector at a row of the current page, and returns how many rows it then has. */
     int show(long row) {
         vector.startAt((int) (row - first));
         return (int) (end - row);
     }
 
-    private void decode(DataPage page) throws IOException {
+    private void decodeOrFail(PageDecompressor.PackedPage page) {
+        try {
+            decode(page.header, page.unpack());
+        } catch (IOException | RuntimeException e) {
+            throw failure.apply(e);
+        }
+    }
+
+    private void decode(DataPage page, PageInput in) throws IOException {
         int rows = page.getValueCount();
         boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
         if (values.length < rows) {
@@ -92,14 +113,14 @@ final class ColumnDecoder {
             boolean hasNulls =
                     optional
                             && new PageInput(v2.getDefinitionLevels()).readBareLevels(levels, rows);
-            decode(new PageInput(v2.getData()), v2.getDataEncoding(), rows, hasNulls);
+            decode(in, v2.getDataEncoding(), rows, hasNulls);
             return;
         }
         DataPageV1 v1 = (DataPageV1) page;
         if (optional && v1.getDlEncoding() != Encoding.RLE) {
             throw new IOException("the nulls of " + type.getName() + " are " + v1.getDlEncoding());
         }
-        PageInput in = new PageInput(v1.getBytes());
+
         decode(in, v1.getValueEncoding(), rows, optional && in.readLevels(levels, rows));
     }
 

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
@@ -44,6 +45,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     private final FlatColumn[] vectors;
     private final ColumnBatch batch;
     private final int batchRows;
+    private final PageDecompressor decompressor;
+    private final Function<Exception, RuntimeException> failure;
     private final List<ColumnDecoder> decoders = new ArrayList<>();
 
     /** The place in the file of the row group's first row. */
@@ -55,7 +58,14 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     private int size;
 
     private ColumnarFileReader(
-            ParquetFileReader file, MessageType columns, RowType type, int batchRows) {
+            ParquetFileReader file,
+            MessageType columns,
+            RowType type,
+            int batchRows,
+            PageDecompressor decompressor,
+            Function<Exception, RuntimeException> failure) {
+        this.decompressor = decompressor;
+        this.failure = failure;
         file.setRequestedSchema(columns);
         this.file = file;
         this.columns = columns.getColumns();
@@ -67,12 +77,17 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
         this.batchRows = batchRows;
     }
 
-    /** Empty if a column is nested, or is stored in a way that only Paimon's reader knows. */
+    /**
+     * Empty if a column is nested, or is stored in a way that only Paimon's reader knows.
+     *
+     * @param failure explains a damaged page, which is found only when a batch's values are read
+     */
     public static Optional<ColumnarFileReader> open(
             FormatReaderFactory.Context where,
             RowType type,
             List<Predicate> filters,
-            CoreOptions options)
+            CoreOptions options,
+            Function<Exception, RuntimeException> failure)
             throws IOException {
         MessageType expected = ParquetSchemaConverter.convertToParquetMessageType(type);
         for (Type field : expected.getFields()) {
@@ -81,7 +96,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
                 return Optional.empty();
             }
         }
-        ParquetFileReader file = openFile(where, options.toMap(), filters);
+        PageDecompressor decompressor = new PageDecompressor();
+        ParquetFileReader file = openFile(where, options.toMap(), filters, decompressor);
         MessageType stored = file.getFileMetaData().getSchema();
         if (!expected.getFields().stream().allMatch(field -> has(stored, field.asPrimitiveType()))
                 || !file.getRowGroups().stream()
@@ -94,16 +110,20 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
         List<Type> fields = type.getFieldNames().stream().map(stored::getType).collect(toList());
         MessageType read = new MessageType(stored.getName(), fields);
         int batchRows = options.toConfiguration().get(CoreOptions.READ_BATCH_SIZE);
-        return Optional.of(new ColumnarFileReader(file, read, type, batchRows));
+        return Optional.of(
+                new ColumnarFileReader(file, read, type, batchRows, decompressor, failure));
     }
 
     static ParquetFileReader openFile(
-            FormatReaderFactory.Context where, Map<String, String> options, List<Predicate> filters)
+            FormatReaderFactory.Context where,
+            Map<String, String> options,
+            List<Predicate> filters,
+            PageDecompressor decompressor)
             throws IOException {
         return new ParquetFileReader(
                 ParquetInputFile.fromPath(where.fileIO(), where.filePath(), where.fileSize()),
                 ParquetReadOptions.builder(new PlainParquetConfiguration(options))
-                        .withCodecFactory(new PageDecompressor())
+                        .withCodecFactory(decompressor)
                         .withRecordFilter(ParquetFilters.convert(filters))
                         .build(),
                 null);
@@ -172,7 +192,9 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
                     new ColumnDecoder(
                             columns.get(i).getPrimitiveType(),
                             group.getPageReader(columns.get(i)),
-                            vectors[i]));
+                            vectors[i],
+                            decompressor,
+                            failure));
         }
         return true;
     }

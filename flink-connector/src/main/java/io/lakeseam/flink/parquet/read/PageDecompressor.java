@@ -6,6 +6,10 @@ import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.shade.org.apache.parquet.bytes.BytesInput;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV1;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV2;
+import org.apache.paimon.shade.org.apache.parquet.column.page.PageReader;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory.BytesInputCompressor;
 import org.apache.paimon.shade.org.apache.parquet.compression.CompressionCodecFactory.BytesInputDecompressor;
@@ -13,12 +17,17 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.CodecFactory;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /**
- * Decompresses a file's pages. For zstd it keeps one context, where Parquet opens a stream for each
- * page.
+ * Decompresses a file's pages. Parquet asks for that as soon as it has found a page. For a zstd
+ * page that a decoder reads, this puts the work off until the page's values are wanted. It also
+ * keeps one context, where Parquet opens a stream for each page.
  */
 final class PageDecompressor implements CompressionCodecFactory {
+    private static final int NOT_PACKED = -1;
+
     private final CodecFactory others = new CodecFactory(new Configuration(false), 0);
-    private @Nullable Zstandard zstd;
+    private @Nullable ZstdDecompressCtx zstd;
+    private boolean defers;
+    private int owedSize;
 
     @Override
     public BytesInputCompressor getCompressor(CompressionCodecName codec) {
@@ -27,40 +36,72 @@ final class PageDecompressor implements CompressionCodecFactory {
 
     @Override
     public BytesInputDecompressor getDecompressor(CompressionCodecName codec) {
-        if (codec != CompressionCodecName.ZSTD) {
-            return others.getDecompressor(codec);
+        return codec == CompressionCodecName.ZSTD ? new Zstandard() : others.getDecompressor(codec);
+    }
+
+    /** The next page, or null at the end. */
+    @Nullable
+    PackedPage readPacked(PageReader pages) {
+        owedSize = NOT_PACKED;
+        defers = true;
+        try {
+            DataPage page = pages.readPage();
+            return page == null ? null : new PackedPage(page, owedSize);
+        } finally {
+            defers = false;
         }
-        if (zstd == null) {
-            zstd = new Zstandard();
+    }
+
+    private BytesInput inflate(BytesInput page, int size) throws IOException {
+        if (size == NOT_PACKED) {
+            return page;
         }
-        return zstd;
+        zstd = zstd == null ? new ZstdDecompressCtx() : zstd;
+        ByteBuffer packed = PageInput.onHeap(page);
+        byte[] plain = new byte[size + PageInput.SLACK];
+        int from = packed.arrayOffset() + packed.position();
+        int length =
+                zstd.decompressByteArray(plain, 0, size, packed.array(), from, packed.remaining());
+        if (length != size) {
+            throw new IOException("a page has " + length + " bytes, and its header says " + size);
+        }
+        return BytesInput.from(plain, 0, size);
     }
 
     @Override
     public void release() {
         others.release();
         if (zstd != null) {
-            zstd.release();
+            zstd.close();
             zstd = null;
         }
     }
 
-    private static final class Zstandard implements BytesInputDecompressor {
-        private final ZstdDecompressCtx context = new ZstdDecompressCtx();
+    /** A page whose values may still be compressed. */
+    final class PackedPage {
+        final DataPage header;
+        private final int size;
 
+        private PackedPage(DataPage header, int size) {
+            this.header = header;
+            this.size = size;
+        }
+
+        PageInput unpack() throws IOException {
+            return new PageInput(
+                    inflate(
+                            header instanceof DataPageV2
+                                    ? ((DataPageV2) header).getData()
+                                    : ((DataPageV1) header).getBytes(),
+                            size));
+        }
+    }
+
+    private final class Zstandard implements BytesInputDecompressor {
         @Override
         public BytesInput decompress(BytesInput page, int size) throws IOException {
-            ByteBuffer packed = PageInput.onHeap(page);
-            byte[] plain = new byte[size + PageInput.SLACK];
-            int from = packed.arrayOffset() + packed.position();
-            int length =
-                    context.decompressByteArray(
-                            plain, 0, size, packed.array(), from, packed.remaining());
-            if (length != size) {
-                throw new IOException(
-                        "a page has " + length + " bytes, and its header says " + size);
-            }
-            return BytesInput.from(plain, 0, size);
+            owedSize = size;
+            return defers ? page : inflate(page, size);
         }
 
         @Override
@@ -69,8 +110,6 @@ final class PageDecompressor implements CompressionCodecFactory {
         }
 
         @Override
-        public void release() {
-            context.close();
-        }
+        public void release() {}
     }
 }

@@ -46,7 +46,8 @@ public final class PaimonReaderFaults {
     /** Reads a file's footer, and notes what these columns of it would meet. */
     public void inspect(FormatReaderFactory.Context where, Collection<String> columns)
             throws IOException {
-        try (ParquetFileReader file = ColumnarFileReader.openFile(where, Map.of(), List.of())) {
+        try (ParquetFileReader file =
+                ColumnarFileReader.openFile(where, Map.of(), List.of(), new PageDecompressor())) {
 
             for (BlockMetaData group : file.getRowGroups()) {
                 long inGroup = 0;

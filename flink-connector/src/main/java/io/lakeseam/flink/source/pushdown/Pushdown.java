@@ -2,6 +2,7 @@ package io.lakeseam.flink.source.pushdown;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.table.ChangeMode;
@@ -27,6 +28,8 @@ public final class Pushdown implements Serializable {
     private boolean timed;
     private String[][] dynamicKeys = new String[0][];
 
+    private Step[] steps = new Step[0];
+
     private Pushdown(OutputShape shape) {
         this.shape = shape;
     }
@@ -43,6 +46,7 @@ public final class Pushdown implements Serializable {
         copy.splitsUpdates = splitsUpdates;
         copy.timed = timed;
         copy.dynamicKeys = dynamicKeys;
+        copy.steps = steps;
         change.accept(copy);
         return copy;
     }
@@ -83,6 +87,20 @@ public final class Pushdown implements Serializable {
         return with(copy -> copy.timed = true);
     }
 
+    /** Has each reader compute these on its rows, once they have their shape. */
+    public Pushdown withSteps(List<Step> steps) {
+        return with(copy -> copy.steps = steps.toArray(new Step[0]));
+    }
+
+    public List<Step> steps() {
+        return List.of(steps);
+    }
+
+    /** Whether the source gives all of its rows as they are, so that steps or a join can follow. */
+    public boolean isPlain() {
+        return limit == Long.MAX_VALUE && !counts && steps.length == 0;
+    }
+
     public boolean hasEventTime() {
         return timed;
     }
@@ -116,7 +134,9 @@ public final class Pushdown implements Serializable {
     }
 
     public RowType outputType() {
-        return counts ? RowType.of(new BigIntType(false)) : shape.outputType();
+        return counts
+                ? RowType.of(new BigIntType(false))
+                : Step.typeAfter(steps(), shape.outputType());
     }
 
     public ScanSpec scanOf(SourceTable table) {

@@ -2,6 +2,8 @@ package io.lakeseam.flink.source.reader;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compute.Step;
+import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
@@ -47,7 +49,9 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     private final Map<String, ScanSplit.Log> followed = new HashMap<>();
     private final Set<String> paused = new HashSet<>();
     private final Map<String, Long> backlog = new ConcurrentHashMap<>();
+    private final ClassLoader userCode;
     private @Nullable WorkReader reader;
+    private @Nullable BatchReader<?> output;
     private volatile @Nullable LogPoller poller;
     private volatile boolean wakeUpMissed;
     private volatile long fetchLag;
@@ -63,6 +67,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
                         ConfigurationUtils.parseTempDirectories(context.getConfiguration()),
                         counters);
         this.pushdown = pushdown;
+        this.userCode = context.getUserCodeClassLoader().asClassLoader();
         OutputShape.Shaper shaped = pushdown.shape().shaper();
         this.shaper =
                 pushdown.splitsUpdates()
@@ -121,29 +126,27 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     }
 
     private SplitBatch<ScanSplit> nextFromHistory(ScanSplit.History split) throws IOException {
-        WorkReader rows =
-                reader == null
-                        ? scanner.read(split.work(), split.position, split.follows())
-                        : reader;
-        reader = rows;
+        if (reader == null) {
+            WorkReader opened = scanner.read(split.work(), split.position, split.follows());
+            reader = opened;
+            output = Step.openAll(pushdown.steps(), () -> nextShaped(opened, split), userCode);
+        }
+        BatchReader<?> rows = requireNonNull(output);
         long count = 0;
         for (RowBatch batch = rowsLeft > 0 ? rows.next() : null;
                 batch != null;
                 batch = rows.next()) {
-            int size = batch.size();
-            backlog.computeIfPresent(split.splitId(), (id, left) -> Math.max(0, left - size));
             if (pushdown.counts()) {
-                count += size;
-            } else if (size > 0) {
-                rowsLeft -= size;
-                return SplitBatch.lent(
-                        shaper.shape(batch, split.work(), rows.origin()),
-                        split.at(rows.position()));
+                count += batch.size();
+            } else if (batch.size() > 0) {
+                rowsLeft -= batch.size();
+                return SplitBatch.lent(batch, split.at(reader.position()));
             }
             Failures.checkInterrupted();
         }
+        reader.close();
         reader = null;
-        rows.close();
+        output = null;
         history.remove();
         backlog.remove(split.splitId());
         if (pushdown.counts()) {
@@ -155,6 +158,15 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
         }
         follow(split.then);
         return SplitBatch.moved(split.then);
+    }
+
+    private @Nullable RowBatch nextShaped(WorkReader rows, ScanSplit split) throws IOException {
+        RowBatch batch = rows.next();
+        if (batch == null) {
+            return null;
+        }
+        backlog.computeIfPresent(split.splitId(), (id, left) -> Math.max(0, left - batch.size()));
+        return shaper.shape(batch, split.work(), rows.origin());
     }
 
     private @Nullable SplitBatch<ScanSplit> nextFromLog(LogPoller logs) {

@@ -1,11 +1,16 @@
 package io.lakeseam.flink.sql.planner;
 
+import static java.util.stream.Collectors.toList;
+
 import io.lakeseam.flink.compat.PlannerInternals;
-import io.lakeseam.flink.join.aggregate.Aggregation;
+import io.lakeseam.flink.compute.aggregate.Aggregation;
+import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.expression.FieldValue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.expressions.AggregateExpression;
@@ -55,8 +60,12 @@ public final class AggregateTranslator {
         if (groupings.size() != 1 || (onlyCounts && !isCountStar(groupings, aggregates))) {
             return Optional.empty();
         }
-        return Optional.of(new Aggregation(groupings.get(0), calls, produced))
-                .filter(aggregation -> aggregation.fits(input));
+        List<Expression> fields =
+                IntStream.range(0, input.getFieldCount())
+                        .mapToObj(i -> new FieldValue(i, input.getTypeAt(i)))
+                        .collect(toList());
+        return Optional.of(new Aggregation(fields, groupings.get(0), calls, produced))
+                .filter(Aggregation::isSupported);
     }
 
     private static @Nullable Aggregation.Kind kind(AggregateExpression call) {

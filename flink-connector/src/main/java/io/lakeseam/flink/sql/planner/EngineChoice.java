@@ -288,6 +288,13 @@ public final class EngineChoice<T> {
         return explicit;
     }
 
+    /** The same choice, whose reason also says why a join of the table is Flink's, if it is. */
+    public EngineChoice<T> withoutBucketJoin(@Nullable String why) {
+        return why == null
+                ? this
+                : new EngineChoice<>(engine, reason + "; no bucket join: " + why, explicit, own);
+    }
+
     /** Shows the choice in EXPLAIN, on the node that has given this context. */
     public void explain(ProviderContext node) {
         PlannerInternals.explain(node, "engine=[" + lower(engine) + "], reason=[" + reason + "]");

@@ -4,13 +4,17 @@ import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.compat.MergedScanHints;
+import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compute.Aggregating;
+import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.join.BucketJoinSource;
-import io.lakeseam.flink.join.aggregate.Aggregation;
 import io.lakeseam.flink.join.plan.JoinColumns;
+import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.planner.AggregateTranslator;
+import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.sql.planner.PlannedScans;
 import io.lakeseam.flink.table.Filter;
@@ -20,13 +24,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
-import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
@@ -45,7 +47,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @Internal
 public class JoinTableSource
-        implements ScanTableSource,
+        implements ComputingSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
                 SupportsReadingMetadata,
@@ -55,7 +57,7 @@ public class JoinTableSource
     private final JoinedTables tables;
     private RowType columns;
     private Filter filter = Filter.ALL;
-    private @Nullable Aggregation aggregation;
+    private List<Step> steps = List.of();
 
     private JoinTableSource(
             ObjectIdentifier identifier,
@@ -71,7 +73,7 @@ public class JoinTableSource
     private JoinTableSource(JoinTableSource other) {
         this(other.identifier, other.options, other.tables, other.columns);
         this.filter = other.filter;
-        this.aggregation = other.aggregation;
+        this.steps = other.steps;
     }
 
     public static DynamicTableSource create(DynamicTableFactory.Context context) {
@@ -81,11 +83,14 @@ public class JoinTableSource
                         .options(options)
                         .lookUp(Session.sql(context.getConfiguration()));
         tables.checkOneCut(context.getConfiguration());
+        PlannerRules.addTo(context.getConfiguration());
         RowType columns = Declarations.columns(context);
         JoinColumns.check(tables, columns);
         JoinTableSource source =
                 new JoinTableSource(context.getObjectIdentifier(), options, tables, columns);
-        return tables.settings().sql.pushesAggregates(columns) ? new Aggregating(source) : source;
+        return tables.settings().sql.pushesAggregates(columns)
+                ? new TakingAggregates(source)
+                : source;
     }
 
     @Override
@@ -103,7 +108,7 @@ public class JoinTableSource
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         return new ScanProvider(
-                () -> new BucketJoinSource(tables, columns, filter, aggregation),
+                () -> new BucketJoinSource(JoinPlan.ofDeclared(tables, columns, filter), steps),
                 true,
                 WatermarkStrategy.noWatermarks(),
                 asSummaryString(),
@@ -157,8 +162,27 @@ public class JoinTableSource
     }
 
     @Override
-    public DynamicTableSource copy() {
-        return this instanceof Aggregating ? new Aggregating(this) : new JoinTableSource(this);
+    public boolean takesSteps() {
+        return steps.isEmpty();
+    }
+
+    @Override
+    public boolean takesAggregates() {
+        return tables.settings().sql.allowsAggregates();
+    }
+
+    @Override
+    public ComputingSource withSteps(List<Step> added) {
+        JoinTableSource copy = copy();
+        copy.steps = added;
+        return copy;
+    }
+
+    @Override
+    public JoinTableSource copy() {
+        return this instanceof TakingAggregates
+                ? new TakingAggregates(this)
+                : new JoinTableSource(this);
     }
 
     @Override
@@ -166,9 +190,9 @@ public class JoinTableSource
         return "Lakeseam " + tables;
     }
 
-    private static final class Aggregating extends JoinTableSource
+    private static final class TakingAggregates extends JoinTableSource
             implements SupportsAggregatePushDown {
-        Aggregating(JoinTableSource source) {
+        TakingAggregates(JoinTableSource source) {
             super(source);
         }
 
@@ -176,10 +200,9 @@ public class JoinTableSource
         public boolean applyAggregates(
                 List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
             RowType result = (RowType) produced.getLogicalType();
-            super.aggregation =
-                    AggregateTranslator.translate(groupings, aggregates, super.columns, result)
-                            .orElse(null);
-            return super.aggregation != null;
+            AggregateTranslator.translate(groupings, aggregates, super.columns, result)
+                    .ifPresent(aggregation -> super.steps = List.of(new Aggregating(aggregation)));
+            return !super.steps.isEmpty();
         }
     }
 }

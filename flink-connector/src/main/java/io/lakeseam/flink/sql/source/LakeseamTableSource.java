@@ -5,8 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.join.plan.JoinNode;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
@@ -16,6 +19,7 @@ import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.AggregateTranslator;
+import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.sql.planner.PlannedScans;
@@ -39,7 +43,6 @@ import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
-import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsDynamicFiltering;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
@@ -62,7 +65,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @Internal
 public class LakeseamTableSource
-        implements ScanTableSource,
+        implements ComputingSource,
                 LookupTableSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
@@ -82,6 +85,9 @@ public class LakeseamTableSource
     /** Whether Flink has left a condition to this source alone. */
     private boolean filtersAlone;
 
+    /** Why a join of this table is no bucket join, for EXPLAIN. */
+    private @Nullable String whyShuffled;
+
     private LakeseamTableSource(SqlTable sql, EngineChoice<SourceTable> choice, Pushdown pushdown) {
         this.sql = sql;
         this.choice = choice;
@@ -96,6 +102,7 @@ public class LakeseamTableSource
         this.watermarks = other.watermarks;
         this.offered = other.offered;
         this.filtersAlone = other.filtersAlone;
+        this.whyShuffled = other.whyShuffled;
     }
 
     /**
@@ -138,6 +145,7 @@ public class LakeseamTableSource
                     location, table.layout().primaryKey());
         }
         table.checkOneCut(context.getConfiguration());
+        PlannerRules.addTo(context.getConfiguration());
         RowType columns = Declarations.columns(context);
         // With a declared key that is too wide, Flink would drop old rows that are needed, so
         // updates are sent as a deletion and an insert.
@@ -162,7 +170,8 @@ public class LakeseamTableSource
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         DataStreamScanProvider scan =
-                (DataStreamScanProvider) ExplainedProvider.of(scanProvider(), choice);
+                (DataStreamScanProvider)
+                        ExplainedProvider.of(scanProvider(), choice.withoutBucketJoin(whyShuffled));
         return EngineChoice.ofKeyLookup(sql, table, pushdown)
                 .<ScanRuntimeProvider>map(
                         lookup -> new KeyLookupProvider(table, pushdown, lookup, scan))
@@ -311,6 +320,37 @@ public class LakeseamTableSource
         }
         OptionalLong rows = TableEstimates.rows(table, pushdown.filter());
         return rows.isPresent() ? new TableStats(rows.getAsLong()) : TableStats.UNKNOWN;
+    }
+
+    /** A query by primary key has one row, and may become a lookup. */
+    @Override
+    public boolean takesSteps() {
+        return isOneSetOfRows()
+                && pushdown.isPlain()
+                && EngineChoice.ofKeyLookup(sql, table, pushdown).isEmpty();
+    }
+
+    @Override
+    public boolean takesAggregates() {
+        return table.settings.sql.allowsAggregates();
+    }
+
+    @Override
+    public ComputingSource withSteps(List<Step> steps) {
+        LakeseamTableSource copy = copy();
+        copy.pushdown = pushdown.withSteps(steps);
+        return copy;
+    }
+
+    /** The scan as a side of a bucket join. It must {@link #takesSteps take steps}. */
+    public JoinNode.Scan asJoinInput() {
+        return new JoinNode.Scan(table, pushdown);
+    }
+
+    public LakeseamTableSource withoutBucketJoin(String reason) {
+        LakeseamTableSource copy = copy();
+        copy.whyShuffled = reason;
+        return copy;
     }
 
     /** Flink finds a source's abilities by its class. */

@@ -1,0 +1,338 @@
+package io.lakeseam.e2e.rules;
+
+import static java.util.stream.Collectors.joining;
+
+import io.lakeseam.e2e.support.RandomRows;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * Draws batch queries over {@link TypedTables}. Their results do not depend on the order of the
+ * rows.
+ */
+final class DrawnSql {
+    private static final String[] OPERATORS = {" = ", " <> ", " < ", " <= ", " > ", " >= "};
+
+    private final RandomRows random;
+    private final List<String> tables;
+
+    /** The aliases whose columns an expression may use. */
+    private List<String> scope = List.of("a");
+
+    DrawnSql(RandomRows random, List<String> tables) {
+        this.random = random;
+        this.tables = tables;
+    }
+
+    String query() {
+        List<String> aliases = new ArrayList<>(List.of("a"));
+        StringBuilder from = new StringBuilder(side() + " a");
+        List<String> where = new ArrayList<>();
+        boolean commas = random.oneIn(4);
+        for (String alias : List.of("b", "c").subList(0, random.pick(List.of(0, 0, 1, 1, 1, 2)))) {
+            String side = side() + " " + alias;
+            String on = on(random.pick(aliases), alias);
+            if (random.oneIn(5)) {
+                where.add(
+                        random.pick("", "NOT ")
+                                + "EXISTS (SELECT 1 FROM "
+                                + side
+                                + " WHERE "
+                                + on
+                                + ")");
+                continue;
+            }
+            aliases.add(alias);
+            if (commas) {
+                from.append(", ").append(side);
+                where.add(on);
+            } else {
+                from.append(random.pick(" ", " ", " LEFT ", " RIGHT ", " FULL "))
+                        .append("JOIN ")
+                        .append(side)
+                        .append(" ON ")
+                        .append(on);
+            }
+        }
+        scope = aliases;
+        if (!random.oneIn(4)) {
+            where.add(condition(2));
+        }
+        String rows =
+                " FROM " + from + (where.isEmpty() ? "" : " WHERE " + String.join(" AND ", where));
+        if (random.oneIn(3)) {
+            return "SELECT " + list(1 + random.below(4), this::anyValue) + rows;
+        }
+        String groups = list(random.below(3), this::groupable);
+        return "SELECT "
+                + (groups.isEmpty() ? "" : groups + ", ")
+                + list(1 + random.below(5), this::aggregate)
+                + rows
+                + (groups.isEmpty() ? "" : " GROUP BY " + groups);
+    }
+
+    private String side() {
+        String table =
+                random.pick(tables)
+                        + random.pick(
+                                "",
+                                "",
+                                "",
+                                " /*+ OPTIONS('scan.memory' = '2kb') */",
+                                " /*+ OPTIONS('scan.engine' = 'sdk') */");
+        if (random.oneIn(2)) {
+            return table;
+        }
+        scope = List.of("t");
+        return "(SELECT id, k, p, n, b, "
+                + random.pick("i", "t.i * 3 - t.b AS i", "CHAR_LENGTH(t.s) AS i")
+                + ", l, d9, d18, d38, f, x, q, s, "
+                + random.pick("w", "UPPER(w) AS w", "COALESCE(w, s) AS w")
+                + ", c, t, u, ts, us, yes, bin, a FROM "
+                + table
+                + " t WHERE "
+                + condition(1)
+                + ")";
+    }
+
+    private String on(String left, String right) {
+        scope = List.of(left, right);
+        String keys =
+                random.pick(
+                        "%s.k = %s.k",
+                        "%s.k = %s.k",
+                        "%s.k = %s.k AND %1$s.p = %2$s.p",
+                        "%s.k = %s.k AND %1$s.n = %2$s.n",
+                        "%s.k = %s.k AND %1$s.id = %2$s.id AND %1$s.p = %2$s.p",
+                        "%s.k = %s.k AND %1$s.w = %2$s.w",
+                        "%s.id = %s.id");
+        return String.format(keys, left, right)
+                + random.pick("", "", " AND " + left + ".id < " + right + ".id", " AND " + leaf());
+    }
+
+    private String list(int size, Supplier<String> element) {
+        return Stream.generate(element).limit(size).distinct().collect(joining(", "));
+    }
+
+    private String column(String... names) {
+        return random.pick(scope) + "." + random.pick(names);
+    }
+
+    private String condition(int depth) {
+        if (depth == 0 || random.oneIn(3)) {
+            return leaf();
+        }
+        String both =
+                "("
+                        + condition(depth - 1)
+                        + random.pick(" AND ", " OR ", " OR ")
+                        + condition(depth - 1)
+                        + ")";
+        return random.pick(
+                both, both, "NOT " + both, "(" + both + random.pick(" IS NOT TRUE)", " IS FALSE)"));
+    }
+
+    private String leaf() {
+        String not = random.pick("", "", "NOT ");
+        String operator = random.pick(OPERATORS);
+        switch (random.below(13)) {
+            case 0:
+                return exact(1) + operator + exact(1);
+            case 1:
+                return exact(1) + operator + number();
+            case 2:
+                return exact(0)
+                        + " "
+                        + not
+                        + "IN ("
+                        + list(2 + random.below(4), this::number)
+                        + random.pick("", "", "", ", CAST(NULL AS INT)")
+                        + ")";
+            case 3:
+                return random.pick(exact(0), column("q", "x"))
+                        + " "
+                        + not
+                        + "BETWEEN "
+                        + random.pick("-1", "0", "0.25")
+                        + " AND "
+                        + random.pick("2", "1000.5");
+            case 4:
+                return not
+                        + "("
+                        + floating()
+                        + operator
+                        + random.pick(floating(), "0", "0.0", "0.5", "0E0", column("i", "l", "d9"))
+                        + ")";
+            case 5:
+                return column("s", "w", "w", "c")
+                        + operator
+                        + random.pick(text(), text(), column("s", "w", "c"));
+            case 6:
+                return column("s", "w", "w", "c")
+                        + " "
+                        + not
+                        + "IN ("
+                        + list(2 + random.below(3), this::text)
+                        + ")";
+            case 7:
+                return column("s", "w", "c")
+                        + " "
+                        + not
+                        + "LIKE "
+                        + random.pick(
+                                "'a%'",
+                                "'%b'",
+                                "'%o%'",
+                                "'a%b'",
+                                "'a_b'",
+                                "'_I%'",
+                                "'%'",
+                                "'AIR'",
+                                "'%ół_'",
+                                "'a!%b' ESCAPE '!'",
+                                "'%a%e%'");
+            case 8:
+                return column("t", "u", "u")
+                        + random.pick(
+                                operator + "DATE '2024-01-05'",
+                                operator + column("t", "u"),
+                                " " + not + "IN (DATE '2024-01-02', DATE '2024-01-07')");
+            case 9:
+                return column("ts", "us")
+                        + operator
+                        + random.pick(
+                                column("ts", "us"),
+                                "TIMESTAMP '2001-02-03 04:05:06.123456'",
+                                "TIMESTAMP '2001-02-03 04:05:06'");
+            case 10:
+                return random.pick(exact(1), column("s", "us", "a", "x", "bin"))
+                        + " IS "
+                        + not
+                        + "NULL";
+            case 11:
+                return not + column("yes");
+            default:
+                String divisor = column("n");
+                return random.pick(
+                        "MOD(" + column("id") + ", 3) = 1",
+                        "(" + divisor + " <> 0 AND 12 / " + divisor + " > 3)",
+                        "CARDINALITY(" + column("a") + ") > 1",
+                        "GREATEST(" + column("i") + ", 1) = 1");
+        }
+    }
+
+    private String number() {
+        return random.pick(
+                "0",
+                "1",
+                "2",
+                "-1",
+                "3",
+                "0.25",
+                "0.250",
+                "-0.5",
+                "0.001",
+                "127",
+                "128",
+                "2147483648",
+                "9999999.99",
+                "99999999999999999999.5");
+    }
+
+    private String text() {
+        return random.pick(
+                "'AIR'",
+                "'AIR '",
+                "'MAIL'",
+                "''",
+                "'a'",
+                "'ab'",
+                "'ab '",
+                "'abc'",
+                "'żółć'",
+                "'seven77'");
+    }
+
+    /** A whole or decimal number, which may overflow or be rounded. */
+    private String exact(int depth) {
+        if (depth == 0 || random.oneIn(3)) {
+            return column("n", "b", "i", "l", "d9", "d9", "d18", "d38");
+        }
+        String value = exact(depth - 1);
+        switch (random.below(5)) {
+            case 0:
+                return "CAST("
+                        + value
+                        + " AS "
+                        + random.pick(
+                                "BIGINT",
+                                "DECIMAL(38, 12)",
+                                "DECIMAL(20, 4)",
+                                "DECIMAL(5, 1)",
+                                "INT")
+                        + ")";
+            case 1:
+                return "CASE WHEN "
+                        + leaf()
+                        + " THEN "
+                        + value
+                        + random.pick("", " ELSE 0", " ELSE " + exact(0))
+                        + " END";
+            default:
+                return "("
+                        + value
+                        + random.pick(" + ", " - ", " * ")
+                        + random.pick(exact(depth - 1), exact(depth - 1), number())
+                        + ")";
+        }
+    }
+
+    private String floating() {
+        String value = column("f", "x", "x", "q");
+        return random.pick(
+                value,
+                value,
+                "(" + value + random.pick(" + ", " - ", " * ", " / ") + column("f", "x", "q") + ")",
+                "CAST(" + column("l", "f") + " AS DOUBLE)");
+    }
+
+    private String groupable() {
+        return random.pick(
+                column("n", "w", "w", "c", "u", "yes", "p"),
+                column("n", "w", "k", "id", "s", "d38", "us", "bin"),
+                "(" + column("n") + " + 1)",
+                "SUBSTRING(" + column("w") + ", 1, 1)");
+    }
+
+    private String anyValue() {
+        return random.pick(groupable(), exact(2), floating(), column("a", "ts", "t"));
+    }
+
+    private String aggregate() {
+        // A sum that passes 38 digits on its way depends on the order of the rows.
+        String summed =
+                random.pick(
+                        column("b", "i", "l", "d9", "d18", "q"),
+                        column("d9") + " * (1 - " + column("d18") + ")",
+                        column("l") + " * " + column("i"),
+                        column("q") + " * 2E0",
+                        "CASE WHEN " + leaf() + " THEN " + column("d9", "i") + " ELSE 0 END",
+                        column("d9") + " / 7");
+        String ordered =
+                random.pick(exact(2), exact(2), column("s", "w", "c", "t", "ts", "us", "yes"));
+        String call =
+                random.pick(
+                        "COUNT(*)",
+                        "COUNT(" + anyValue() + ")",
+                        "SUM(" + summed + ")",
+                        "SUM(" + summed + ")",
+                        "AVG(" + summed + ")",
+                        "MIN(" + ordered + ")",
+                        "MAX(" + ordered + ")");
+        return random.oneIn(20)
+                ? "COUNT(DISTINCT " + column("n", "w") + ")"
+                : call + (random.oneIn(6) ? " FILTER (WHERE " + leaf() + ")" : "");
+    }
+}

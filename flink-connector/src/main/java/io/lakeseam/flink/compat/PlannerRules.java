@@ -1,0 +1,127 @@
+package io.lakeseam.flink.compat;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.runtime.util.EnvironmentInformation;
+import org.apache.flink.table.api.PlannerConfig;
+import org.apache.flink.table.api.TableConfig;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Adds the rules of {@code sql.rules} to a session's planner. Flink has no interface for that. But
+ * the configuration that it gives a table factory is the session's own, and takes a planner
+ * configuration.
+ */
+@Internal
+public final class PlannerRules {
+    static final String RULES = "io.lakeseam.flink.sql.rules.";
+    static final String ENTRY = RULES + "RulesConfig";
+    private static final String PLANNER = "org.apache.flink.table.planner.";
+    private static final String KNOWN_FLINK = "1.20.";
+
+    /**
+     * The configuration that was made for each planner's class loader. It is empty if none could
+     * be.
+     */
+    private static final Map<ClassLoader, Optional<PlannerConfig>> CONFIGS =
+            new ConcurrentHashMap<>();
+
+    private PlannerRules() {}
+
+    /**
+     * Call it while the planner makes a source. A planner configuration of the user's stays in
+     * place.
+     */
+    public static void addTo(ReadableConfig session) {
+        if (session instanceof TableConfig
+                && session.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH
+                && PlannerConfig.EMPTY_CONFIG.equals(((TableConfig) session).getPlannerConfig())) {
+            StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
+                    .walk(
+                            frames ->
+                                    frames.filter(frame -> frame.getClassName().startsWith(PLANNER))
+                                            .findFirst())
+                    .flatMap(
+                            frame ->
+                                    CONFIGS.computeIfAbsent(
+                                            frame.getDeclaringClass().getClassLoader(),
+                                            planner ->
+                                                    load(
+                                                            planner,
+                                                            EnvironmentInformation.getVersion())))
+                    .ifPresent(((TableConfig) session)::setPlannerConfig);
+        }
+    }
+
+    static Optional<PlannerConfig> load(ClassLoader planner, String flinkVersion) {
+        String obstacle = "they are made for Flink " + KNOWN_FLINK + "x";
+        try {
+            if (flinkVersion.startsWith(KNOWN_FLINK)) {
+                return Optional.of(
+                        new Bridge(planner)
+                                .loadClass(ENTRY)
+                                .asSubclass(PlannerConfig.class)
+                                .getConstructor()
+                                .newInstance());
+            }
+        } catch (ReflectiveOperationException | LinkageError e) {
+            obstacle = e.toString();
+        }
+        LoggerFactory.getLogger(PlannerRules.class)
+                .warn(
+                        "Lakeseam's planner rules are off on Flink {}: {}. Flink will run joins, filters and aggregates itself.",
+                        flinkVersion,
+                        obstacle);
+        return Optional.empty();
+    }
+
+    /**
+     * Defines the rules anew, so that they see both Lakeseam's classes and those that Flink's
+     * planner loader hides.
+     */
+    private static final class Bridge extends ClassLoader {
+        private static final List<String> HIDDEN =
+                List.of(PLANNER, "org.apache.calcite.", "org.apache.flink.calcite.", "scala.");
+
+        private final ClassLoader planner;
+
+        Bridge(ClassLoader planner) {
+            super(PlannerRules.class.getClassLoader());
+            this.planner = planner;
+        }
+
+        @Override
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (!name.startsWith(RULES)) {
+                return (HIDDEN.stream().anyMatch(name::startsWith) ? planner : getParent())
+                        .loadClass(name);
+            }
+            synchronized (getClassLoadingLock(name)) {
+                Class<?> defined = findLoadedClass(name);
+                return defined == null ? findClass(name) : defined;
+            }
+        }
+
+        @Override
+        protected Class<?> findClass(String name) throws ClassNotFoundException {
+            try (InputStream in =
+                    getParent().getResourceAsStream(name.replace('.', '/') + ".class")) {
+                if (in == null) {
+                    throw new ClassNotFoundException(name);
+                }
+                byte[] bytes = in.readAllBytes();
+                return defineClass(name, bytes, 0, bytes.length);
+            } catch (IOException e) {
+                throw new ClassNotFoundException(name, e);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+package io.lakeseam.flink.compute.aggregate;
+
+import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Selection;
+import io.lakeseam.flink.data.Vector;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
+import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
+
+/**
+ * The partial results of an {@link Aggregation} over the rows that were added, one row for each
+ * group.
+ */
+@Internal
+public final class PartialAggregates implements RowBatch {
+    /** At this size a reader emits its groups and starts new ones. */
+    private static final long MAX_BYTES = 4 << 20;
+
+    /** COUNT(*) counts these, of which none is null. */
+    private final Vector noNulls = new Vector(new BigIntType());
+
+    private final Aggregation aggregation;
+    private final RowType keyType;
+    private final Map<Integer, Expression.Evaluator> evaluators = new TreeMap<>();
+    private final Vector[] inputs;
+    private final Selection rows = new Selection();
+    private final Accumulator[] accumulators;
+    private final GenericRowData results;
+    private final JoinedRowData view = new JoinedRowData();
+    private Groups groups;
+    private int[] groupOfRow = new int[0];
+
+    public PartialAggregates(Aggregation aggregation, ClassLoader userCode) {
+        this.aggregation = aggregation;
+        this.keyType =
+                new RowType(
+                        aggregation.result().getFields().subList(0, aggregation.grouping.length));
+        IntStream.concat(
+                        IntStream.of(aggregation.grouping),
+                        Stream.of(aggregation.calls).mapToInt(call -> call.input))
+                .filter(input -> input >= 0)
+                .distinct()
+                .forEach(input -> evaluators.put(input, aggregation.inputs[input].start(userCode)));
+        this.inputs = new Vector[aggregation.inputs.length];
+        this.accumulators = new Accumulator[aggregation.calls.length];
+        this.results = new GenericRowData(accumulators.length);
+        clear();
+    }
+
+    public void clear() {
+        groups = new Groups(keyType);
+        Arrays.setAll(
+                accumulators,
+                i ->
+                        Accumulator.of(
+                                aggregation.calls[i].kind,
+                                aggregation.result().getTypeAt(keyType.getFieldCount() + i)));
+    }
+
+    public void add(RowBatch batch) {
+        int size = rows.selectAll(batch).size();
+        groupOfRow = groupOfRow.length < size ? new int[size] : groupOfRow;
+        evaluators.forEach((input, evaluator) -> inputs[input] = evaluator.evaluate(rows));
+        groups.assign(
+                IntStream.of(aggregation.grouping)
+                        .mapToObj(input -> inputs[input])
+                        .toArray(Vector[]::new),
+                size,
+                groupOfRow);
+        for (int i = 0; i < accumulators.length; i++) {
+            int input = aggregation.calls[i].input;
+            accumulators[i].reserve(groups.size());
+            accumulators[i].add(input < 0 ? noNulls : inputs[input], groupOfRow, size);
+        }
+    }
+
+    public boolean isFull() {
+        return groups.bytes()
+                        + 32L * accumulators.length * size()
+                        + Stream.of(accumulators).mapToLong(Accumulator::extraBytes).sum()
+                > MAX_BYTES;
+    }
+
+    @Override
+    public int size() {
+        return groups.size();
+    }
+
+    @Override
+    public RowData row(int index) {
+        for (int i = 0; i < accumulators.length; i++) {
+            results.setField(i, accumulators[i].result(index));
+        }
+        view.setRowKind(RowKind.INSERT);
+        return view.replace(groups.key(index), results);
+    }
+}

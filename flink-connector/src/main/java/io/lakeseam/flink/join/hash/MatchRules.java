@@ -1,0 +1,45 @@
+package io.lakeseam.flink.join.hash;
+
+import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.join.JoinType;
+import io.lakeseam.flink.join.plan.JoinSide;
+import java.io.IOException;
+import javax.annotation.Nullable;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.generated.JoinCondition;
+
+/** Which rows of a hash join match, besides their keys, and which of them the result has. */
+final class MatchRules {
+    final JoinType type;
+    final JoinSide build;
+    private final @Nullable JoinCondition condition;
+
+    MatchRules(JoinType type, JoinSide build, @Nullable JoinCondition condition) {
+        this.type = type;
+        this.build = build;
+        this.condition = condition;
+    }
+
+    boolean hasCondition() {
+        return condition != null;
+    }
+
+    /**
+     * The first build row that meets the condition with a probe row, going back from one with an
+     * equal key.
+     */
+    int firstMatch(RowBatch probes, int probe, BuildTable table, int candidate) throws IOException {
+        int row = candidate;
+        while (condition != null && row != KeyIndex.NONE) {
+            RowData built = table.row(row);
+            RowData probed = probes.row(probe);
+            if (condition.apply(build.of(built, probed), build.of(probed, built))) {
+                break;
+            }
+            Failures.checkInterrupted();
+            row = table.index().earlier(row);
+        }
+        return row;
+    }
+}

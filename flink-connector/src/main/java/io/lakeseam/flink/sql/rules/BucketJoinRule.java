@@ -1,0 +1,139 @@
+package io.lakeseam.flink.sql.rules;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.join.plan.JoinPlan;
+import io.lakeseam.flink.sql.source.LakeseamTableSource;
+import io.lakeseam.flink.sql.source.PlainJoinSource;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Calc;
+import org.apache.calcite.rel.core.Join;
+import org.apache.calcite.rel.core.TableScan;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.ContextResolvedTable;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
+import org.apache.flink.table.planner.plan.nodes.logical.FlinkLogicalTableSourceScan;
+import org.apache.flink.table.planner.plan.schema.TableSourceTable;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Replaces each largest join of tables that are bucketed alike with one scan. It runs once Flink
+ * has pushed filters and projections into the tables' scans, and before it chooses operators and
+ * shuffles.
+ */
+final class BucketJoinRule {
+    private final JoinTranslator joins;
+
+    BucketJoinRule(JoinTranslator joins) {
+        this.joins = joins;
+    }
+
+    RelNode apply(RelNode node) {
+        if (!(node instanceof Join)
+                || !node.getInputs().stream().allMatch(BucketJoinRule::readsLakeseam)) {
+            return Plans.withInputs(node, this::apply);
+        }
+        try {
+            return scanOf(node, joins.translate(node));
+        } catch (JoinTranslator.Obstacle obstacle) {
+            return Plans.withInputs(
+                    node, input -> explained(apply(input), requireNonNull(obstacle.getMessage())));
+        }
+    }
+
+    private static boolean readsLakeseam(RelNode node) {
+        return Plans.source(node, LakeseamTableSource.class).isPresent()
+                || node.getInputs().stream().anyMatch(BucketJoinRule::readsLakeseam);
+    }
+
+    /** Has the scan right below a join show the reason in EXPLAIN. */
+    private static RelNode explained(RelNode side, String reason) {
+        if (side instanceof Calc) {
+            return Plans.withInputs(side, input -> explained(input, reason));
+        }
+        return Plans.source(side, LakeseamTableSource.class)
+                .<RelNode>map(
+                        source ->
+                                ((FlinkLogicalTableSourceScan) side)
+                                        .copy(
+                                                side.getTraitSet(),
+                                                Plans.table(side)
+                                                        .copy(
+                                                                source.withoutBucketJoin(reason),
+                                                                side.getRowType(),
+                                                                new SourceAbilitySpec[0])))
+                .orElse(side);
+    }
+
+    private static RelNode scanOf(RelNode join, BucketedRows rows) {
+        TableSourceTable first = Plans.table(rows.scans.get(0));
+        RowType type = Plans.rowType(join);
+        ResolvedSchema schema =
+                ResolvedSchema.physical(type.getFieldNames(), DataTypes.of(type).getChildren());
+        // It has no options, and so can show no secret.
+        ResolvedCatalogTable described =
+                new ResolvedCatalogTable(
+                        CatalogTable.of(
+                                Schema.newBuilder().fromResolvedSchema(schema).build(),
+                                null,
+                                List.of(),
+                                Map.of()),
+                        schema);
+        TableSourceTable table =
+                new TableSourceTable(
+                        first.getRelOptSchema(),
+                        join.getRowType(),
+                        Plans.statisticOf(join),
+                        new PlainJoinSource(JoinPlan.of(rows.node, rows.partitionKeys)),
+                        false,
+                        ContextResolvedTable.temporary(
+                                ObjectIdentifier.of("lakeseam", "lakeseam", "lakeseam-join"),
+                                described),
+                        first.flinkContext(),
+                        first.flinkTypeFactory(),
+                        new SourceAbilitySpec[] {
+                            new DescribedWork(
+                                    "bucketJoin=["
+                                            + rows.description
+                                            + "], id=["
+                                            + idOf(join, rows)
+                                            + "]")
+                        });
+        return new FlinkLogicalTableSourceScan(
+                join.getCluster(), join.getTraitSet(), List.of(), table, false);
+    }
+
+    /**
+     * Tells apart joins that differ only in their scans' hints or times, without showing a hint's
+     * values.
+     */
+    private static UUID idOf(RelNode join, BucketedRows rows) {
+        List<Object> parts = new ArrayList<>(List.of(join.getRowType().getFullTypeString()));
+        for (RelNode scan : rows.scans) {
+            parts.add(
+                    ((TableScan) scan)
+                            .getHints().stream()
+                                    .map(hint -> hint.hintName + new TreeMap<>(hint.kvOptions))
+                                    .collect(toList()));
+            parts.add(
+                    Plans.table(scan)
+                            .contextResolvedTable()
+                            .<ResolvedCatalogTable>getResolvedTable()
+                            .getOrigin()
+                            .getSnapshot());
+        }
+        return UUID.nameUUIDFromBytes(parts.toString().getBytes(StandardCharsets.UTF_8));
+    }
+}

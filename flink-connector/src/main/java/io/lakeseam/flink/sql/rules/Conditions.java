@@ -1,0 +1,346 @@
+package io.lakeseam.flink.sql.rules;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.compute.expression.Comparison;
+import io.lakeseam.flink.compute.expression.Condition;
+import io.lakeseam.flink.compute.expression.Constant;
+import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.expression.NotNull;
+import io.lakeseam.flink.compute.expression.NumberSet;
+import io.lakeseam.flink.compute.expression.TextTest;
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.ValueType;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.apache.calcite.rex.RexCall;
+import org.apache.calcite.rex.RexLiteral;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexUnknownAs;
+import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.util.Sarg;
+import org.apache.flink.calcite.shaded.com.google.common.collect.BoundType;
+import org.apache.flink.calcite.shaded.com.google.common.collect.Range;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.DecimalDataUtils;
+import org.apache.flink.table.planner.plan.utils.RexLiteralUtil;
+import org.apache.flink.table.types.logical.DecimalType;
+import org.apache.flink.table.types.logical.DoubleType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+
+/**
+ * Translates Calcite's conditions to forms over vectors, with exactly the meaning that Flink's
+ * generated code gives them.
+ */
+final class Conditions {
+    private static final Map<SqlKind, Integer> COMPARISONS =
+            Map.of(
+                    SqlKind.EQUALS,
+                    Comparison.EQUAL,
+                    SqlKind.NOT_EQUALS,
+                    Comparison.not(Comparison.EQUAL),
+                    SqlKind.LESS_THAN,
+                    Comparison.LESS,
+                    SqlKind.LESS_THAN_OR_EQUAL,
+                    Comparison.LESS | Comparison.EQUAL,
+                    SqlKind.GREATER_THAN,
+                    Comparison.GREATER,
+                    SqlKind.GREATER_THAN_OR_EQUAL,
+                    Comparison.GREATER | Comparison.EQUAL);
+
+    private Conditions() {}
+
+    /** Empty if it has no such form. */
+    static Optional<Condition> overVectors(RexNode node) {
+        return is(node, true);
+    }
+
+    static Condition is(Expression value, boolean truth) {
+        return new NumberSet(value, new long[] {0}, truth);
+    }
+
+    /** The condition that a node is TRUE, or that it is FALSE. An UNKNOWN one meets neither. */
+    private static Optional<Condition> is(RexNode node, boolean truth) {
+        if (!(node instanceof RexCall)) {
+            return Expressions.overVectors(node).map(value -> is(value, truth));
+        }
+        RexCall call = (RexCall) node;
+        List<RexNode> operands = call.getOperands();
+        switch (call.getKind()) {
+            case AND:
+            case OR:
+                return Expressions.all(operands, operand -> is(operand, truth))
+                        .map(call.isA(SqlKind.AND) == truth ? Condition::all : Condition::any);
+            case NOT:
+                return is(operands.get(0), !truth);
+            case IS_TRUE:
+                return is(operands.get(0), true).map(test -> truth ? test : test.isNotTrue());
+            case IS_NOT_TRUE:
+                return is(operands.get(0), true).map(test -> truth ? test.isNotTrue() : test);
+            case IS_NULL:
+            case IS_NOT_NULL:
+                return Expressions.overVectors(operands.get(0))
+                        .map(value -> isNull(value, call.isA(SqlKind.IS_NULL) == truth));
+            case LIKE:
+                return like(call, truth);
+            case SEARCH:
+                return Expressions.overVectors(operands.get(0))
+                        .flatMap(
+                                value ->
+                                        search(
+                                                value,
+                                                requireNonNull(
+                                                        ((RexLiteral) operands.get(1))
+                                                                .getValueAs(Sarg.class)),
+                                                Plans.type(operands.get(1)),
+                                                truth));
+            default:
+                Integer outcomes = COMPARISONS.get(call.getKind());
+                return outcomes == null
+                        ? Optional.empty()
+                        : compare(
+                                operands.get(0),
+                                truth ? outcomes : Comparison.not(outcomes),
+                                operands.get(1));
+        }
+    }
+
+    private static Condition isNull(Expression value, boolean truth) {
+        return truth ? new NotNull(value).isNotTrue() : new NotNull(value);
+    }
+
+    private static Optional<Condition> like(RexCall call, boolean truth) {
+        List<RexNode> operands = call.getOperands();
+        if (!call.getOperator().getName().equals("LIKE")
+                || operands.size() != 2
+                || !isConstant(operands.get(1))) {
+            return Optional.empty();
+        }
+        return Expressions.overVectors(operands.get(0))
+                .filter(value -> isString(value.type))
+                .flatMap(
+                        value -> TextTest.like(value, valueOf(operands.get(1)).toString(), !truth));
+    }
+
+    private static boolean isConstant(RexNode node) {
+        return node instanceof RexLiteral
+                && !((RexLiteral) node).isNull()
+                && Expressions.isHeld(node.getType());
+    }
+
+    private static Object valueOf(RexNode constant) {
+        return RexLiteralUtil.toFlinkInternalValue((RexLiteral) constant).f0;
+    }
+
+    private static boolean isString(LogicalType type) {
+        return type.is(LogicalTypeFamily.CHARACTER_STRING);
+    }
+
+    private static boolean isExact(LogicalType type) {
+        return type.is(LogicalTypeFamily.EXACT_NUMERIC);
+    }
+
+    private static Optional<Condition> compare(RexNode left, int outcomes, RexNode right) {
+        if (isConstant(left) && !isConstant(right)) {
+            return compare(right, Comparison.mirrored(outcomes), left);
+        }
+        return Expressions.overVectors(left)
+                .flatMap(
+                        a ->
+                                isConstant(right)
+                                        ? compareWithConstant(
+                                                a, outcomes, valueOf(right), Plans.type(right))
+                                        : Expressions.overVectors(right)
+                                                .flatMap(b -> compare(a, outcomes, b)));
+    }
+
+    private static Optional<Condition> compareWithConstant(
+            Expression value, int outcomes, Object constant, LogicalType type) {
+        if (isString(value.type) && isString(type)) {
+            return Optional.of(TextTest.comparing(value, outcomes, constant.toString()));
+        }
+        if (value.type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)
+                && constant instanceof DecimalData) {
+            Constant asDouble =
+                    new Constant(
+                            DecimalDataUtils.doubleValue((DecimalData) constant), new DoubleType());
+            return Optional.of(new Comparison(value, outcomes, asDouble, true));
+        }
+        OptionalLong number = numberOf(constant, type, value.type);
+        return compare(
+                value,
+                outcomes,
+                number.isPresent()
+                        ? new Constant(
+                                new ValueType(value.type).fromNumber(number.getAsLong()),
+                                value.type)
+                        : new Constant(constant, type));
+    }
+
+    /**
+     * A constant as the number that a column of another type has for it, if that is exact and fits
+     * a slot.
+     */
+    private static OptionalLong numberOf(Object constant, LogicalType type, LogicalType column) {
+        Storage storage = Storage.of(column);
+        if (isExact(type) && isExact(column) && storage.slotMask() != 0) {
+            BigDecimal unscaled =
+                    new BigDecimal(constant.toString())
+                            .movePointRight(Storage.scale(column))
+                            .stripTrailingZeros();
+            boolean fits =
+                    unscaled.scale() <= 0
+                            && (Expressions.isWhole(column)
+                                    ? unscaled.toBigInteger().bitLength()
+                                            < Long.bitCount(storage.slotMask())
+                                    : unscaled.precision() - unscaled.scale()
+                                            <= Storage.precision(column));
+            return fits ? OptionalLong.of(unscaled.longValueExact()) : OptionalLong.empty();
+        }
+        return type.is(LogicalTypeRoot.DATE) && column.is(LogicalTypeRoot.DATE)
+                ? OptionalLong.of((Integer) constant)
+                : OptionalLong.empty();
+    }
+
+    private static Optional<Condition> compare(Expression a, int outcomes, Expression b) {
+        if (isExact(a.type) && isExact(b.type) && Storage.scale(a.type) != Storage.scale(b.type)) {
+            DecimalType common =
+                    new DecimalType(
+                            DecimalType.MAX_PRECISION,
+                            Math.max(Storage.scale(a.type), Storage.scale(b.type)));
+            return Expressions.widened(a, common)
+                    .flatMap(
+                            x ->
+                                    Expressions.widened(b, common)
+                                            .flatMap(y -> compare(x, outcomes, y)));
+        }
+        return isComparable(a.type, b.type) || isComparable(b.type, a.type)
+                ? Optional.of(new Comparison(a, outcomes, b, false))
+                : Optional.empty();
+    }
+
+    private static boolean isComparable(LogicalType a, LogicalType b) {
+        if (isExact(a) && isExact(b)) {
+            // A long decimal may be boxed, and is then compared as an object.
+            return a.is(b.getTypeRoot())
+                    || (Storage.of(a) != Storage.LONG_DECIMAL
+                            && Storage.of(b) != Storage.LONG_DECIMAL);
+        }
+        if (a.is(LogicalTypeRoot.DOUBLE)) {
+            return Expressions.isWhole(b) || b.is(LogicalTypeFamily.APPROXIMATE_NUMERIC);
+        }
+        return (isString(a) && isString(b))
+                || (a.is(b.getTypeRoot())
+                        && (a.is(LogicalTypeFamily.DATETIME)
+                                || a.isAnyOf(LogicalTypeRoot.BOOLEAN, LogicalTypeRoot.FLOAT)));
+    }
+
+    /** IN, BETWEEN and their like, which Calcite has merged into a set of ranges. */
+    private static Optional<Condition> search(
+            Expression value, Sarg<?> sarg, LogicalType type, boolean truth) {
+        boolean points = sarg.isPoints() || sarg.isComplementedPoints();
+        Optional<Condition> ofValues =
+                points
+                        ? points(value, sarg, type, sarg.isPoints() != truth)
+                        : Expressions.all(
+                                        List.<Range<?>>copyOf(sarg.rangeSet.asRanges()),
+                                        range -> range(value, range, type, truth))
+                                .map(truth ? Condition::any : Condition::all);
+        boolean takesNull = sarg.nullAs == (truth ? RexUnknownAs.TRUE : RexUnknownAs.FALSE);
+        return ofValues.map(
+                test -> takesNull ? Condition.any(List.of(test, isNull(value, true))) : test);
+    }
+
+    private static Optional<Condition> points(
+            Expression value, Sarg<?> sarg, LogicalType type, boolean negated) {
+        List<Object> members =
+                (sarg.isPoints() ? sarg.rangeSet : sarg.rangeSet.complement())
+                        .asRanges().stream()
+                                .map(
+                                        range ->
+                                                RexLiteralUtil.toFlinkInternalValue(
+                                                        range.lowerEndpoint(), type))
+                                .collect(toList());
+        // Flink casts the value and the members to a common type. That may pad a CHAR, and make a
+        // wide decimal null.
+        if (members.isEmpty()
+                || members.contains(null)
+                || (isExact(type)
+                        && isExact(value.type)
+                        && Math.max(
+                                                Expressions.wholeDigits(type),
+                                                Expressions.wholeDigits(value.type))
+                                        + Math.max(Storage.scale(type), Storage.scale(value.type))
+                                > DecimalType.MAX_PRECISION)) {
+            return Optional.empty();
+        }
+        if (value.type.is(LogicalTypeRoot.VARCHAR) && isString(type)) {
+            return Optional.of(
+                    TextTest.in(
+                            value,
+                            members.stream().map(Object::toString).collect(toList()),
+                            negated));
+        }
+        long[] numbers =
+                members.stream()
+                        .flatMapToLong(member -> numberOf(member, type, value.type).stream())
+                        .toArray();
+        return numbers.length == members.size()
+                ? Optional.of(new NumberSet(value, numbers, negated))
+                : Optional.empty();
+    }
+
+    private static Optional<Condition> range(
+            Expression value, Range<?> range, LogicalType type, boolean truth) {
+        List<Optional<Condition>> bounds = new ArrayList<>();
+        if (range.hasLowerBound()) {
+            bounds.add(
+                    bound(
+                            value,
+                            Comparison.GREATER,
+                            range.lowerBoundType(),
+                            range.lowerEndpoint(),
+                            type,
+                            truth));
+        }
+        if (range.hasUpperBound()) {
+            bounds.add(
+                    bound(
+                            value,
+                            Comparison.LESS,
+                            range.upperBoundType(),
+                            range.upperEndpoint(),
+                            type,
+                            truth));
+        }
+        return bounds.isEmpty()
+                ? Optional.empty()
+                : Expressions.all(bounds, bound -> bound)
+                        .map(truth ? Condition::all : Condition::any);
+    }
+
+    private static Optional<Condition> bound(
+            Expression value,
+            int within,
+            BoundType bound,
+            Comparable<?> end,
+            LogicalType type,
+            boolean truth) {
+        int outcomes = within | (bound == BoundType.CLOSED ? Comparison.EQUAL : 0);
+        return Optional.ofNullable(RexLiteralUtil.toFlinkInternalValue(end, type))
+                .flatMap(
+                        constant ->
+                                compareWithConstant(
+                                        value,
+                                        truth ? outcomes : Comparison.not(outcomes),
+                                        constant,
+                                        type));
+    }
+}

@@ -1,0 +1,317 @@
+package io.lakeseam.flink.sql.rules;
+
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.compute.expression.Arithmetic;
+import io.lakeseam.flink.compute.expression.Choice;
+import io.lakeseam.flink.compute.expression.Condition;
+import io.lakeseam.flink.compute.expression.Constant;
+import io.lakeseam.flink.compute.expression.DecimalArithmetic;
+import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.expression.FieldValue;
+import io.lakeseam.flink.compute.expression.GeneratedValue;
+import io.lakeseam.flink.data.Storage;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.calcite.rel.type.RelDataType;
+import org.apache.calcite.rex.RexCall;
+import org.apache.calcite.rex.RexFieldAccess;
+import org.apache.calcite.rex.RexInputRef;
+import org.apache.calcite.rex.RexLiteral;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexOver;
+import org.apache.calcite.rex.RexSubQuery;
+import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.sql.SqlOperator;
+import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.functions.BuiltInFunctionDefinition;
+import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
+import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
+import org.apache.flink.table.planner.functions.bridging.BridgingSqlFunction;
+import org.apache.flink.table.planner.functions.utils.ScalarSqlFunction;
+import org.apache.flink.table.planner.plan.utils.JoinUtil;
+import org.apache.flink.table.planner.plan.utils.RexLiteralUtil;
+import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
+import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.TinyIntType;
+import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import scala.Option;
+
+/**
+ * Translates Calcite's expressions. Those whose meaning in Flink's generated code is matched
+ * exactly get a form over vectors. For any other, a reader can run that code itself.
+ */
+final class Expressions {
+    private static final Map<SqlKind, Arithmetic.Operator> OPERATORS =
+            Map.of(
+                    SqlKind.PLUS,
+                    Arithmetic.Operator.PLUS,
+                    SqlKind.MINUS,
+                    Arithmetic.Operator.MINUS,
+                    SqlKind.TIMES,
+                    Arithmetic.Operator.TIMES,
+                    SqlKind.DIVIDE,
+                    Arithmetic.Operator.DIVIDE);
+
+    private final TableConfig session;
+    private final ClassLoader userCode;
+
+    Expressions(TableConfig session, ClassLoader userCode) {
+        this.session = session;
+        this.userCode = userCode;
+    }
+
+    /**
+     * Empty if it has no form over vectors. Such a form never throws, so it may be run on more rows
+     * than Flink would.
+     */
+    static Optional<Expression> overVectors(RexNode node) {
+        if (!isHeld(node.getType())) {
+            return Optional.empty();
+        }
+        LogicalType type = Plans.type(node);
+        if (node instanceof RexInputRef) {
+            return Optional.of(new FieldValue(((RexInputRef) node).getIndex(), type));
+        }
+        if (node instanceof RexLiteral) {
+            return Optional.of(
+                    new Constant(RexLiteralUtil.toFlinkInternalValue((RexLiteral) node).f0, type));
+        }
+        if (!(node instanceof RexCall)) {
+            return Optional.empty();
+        }
+        List<RexNode> operands = ((RexCall) node).getOperands();
+        if (node.isA(SqlKind.CAST)) {
+            return overVectors(operands.get(0)).flatMap(operand -> widened(operand, type));
+        }
+        if (node.isA(SqlKind.CASE)) {
+            return choice(operands, type);
+        }
+        if (node.isA(SqlKind.IS_TRUE)) {
+            return Conditions.overVectors(node)
+                    .map(
+                            test ->
+                                    new Choice(
+                                            test,
+                                            new Constant(true, type),
+                                            new Constant(false, type),
+                                            type));
+        }
+        Arithmetic.Operator operator = OPERATORS.get(node.getKind());
+        return operator == null || operands.size() != 2
+                ? Optional.empty()
+                : overVectors(operands.get(0))
+                        .flatMap(
+                                left ->
+                                        overVectors(operands.get(1))
+                                                .flatMap(
+                                                        right ->
+                                                                arithmetic(
+                                                                        operator, left, right,
+                                                                        type)));
+    }
+
+    private static Optional<Expression> choice(List<RexNode> operands, LogicalType type) {
+        if (operands.size() == 1) {
+            return overVectors(operands.get(0)).flatMap(value -> widened(value, type));
+        }
+        return Conditions.overVectors(operands.get(0))
+                .flatMap(
+                        when ->
+                                choice(operands.subList(1, 2), type)
+                                        .flatMap(
+                                                then ->
+                                                        choice(
+                                                                        operands.subList(
+                                                                                2, operands.size()),
+                                                                        type)
+                                                                .map(
+                                                                        otherwise ->
+                                                                                new Choice(
+                                                                                        when, then,
+                                                                                        otherwise,
+                                                                                        type))));
+    }
+
+    private static Optional<Expression> arithmetic(
+            Arithmetic.Operator operator, Expression left, Expression right, LogicalType type) {
+        Predicate<Predicate<LogicalType>> both =
+                test -> test.test(left.type) && test.test(right.type);
+        if (type.is(LogicalTypeRoot.DOUBLE)
+                && both.test(
+                        operand ->
+                                isWhole(operand)
+                                        || operand.is(LogicalTypeFamily.APPROXIMATE_NUMERIC))) {
+            return Optional.of(new Arithmetic(operator, left, right, type));
+        }
+        if (operator == Arithmetic.Operator.DIVIDE) {
+            return Optional.empty();
+        }
+        if (isWhole(type) && both.test(Expressions::isWhole)) {
+            return Optional.of(new Arithmetic(operator, left, right, type));
+        }
+        return type.is(LogicalTypeRoot.DECIMAL)
+                        && both.test(
+                                operand ->
+                                        operand.is(LogicalTypeRoot.DECIMAL)
+                                                || (isWhole(operand)
+                                                        && wholeDigits(operand)
+                                                                <= wholeDigits(type)))
+                ? Optional.of(new DecimalArithmetic(operator, left, right, type))
+                : Optional.empty();
+    }
+
+    /** The cast to a type, if that changes no value. */
+    static Optional<Expression> widened(Expression value, LogicalType to) {
+        LogicalType from = value.type;
+        if (from.copy(true).equals(to.copy(true))
+                || (to.is(LogicalTypeRoot.VARCHAR)
+                        && from.is(LogicalTypeFamily.CHARACTER_STRING)
+                        && LogicalTypeChecks.getLength(to) == VarCharType.MAX_LENGTH)) {
+            return Optional.of(value);
+        }
+        if (to.is(LogicalTypeRoot.DOUBLE)) {
+            return arithmetic(Arithmetic.Operator.TIMES, value, new Constant(1.0, to), to);
+        }
+        boolean holdsAll =
+                from.is(LogicalTypeFamily.EXACT_NUMERIC)
+                        && to.is(LogicalTypeFamily.EXACT_NUMERIC)
+                        && wholeDigits(from) <= wholeDigits(to)
+                        && Storage.scale(from) <= Storage.scale(to);
+        return holdsAll
+                ? arithmetic(
+                        Arithmetic.Operator.PLUS,
+                        value,
+                        new Constant((byte) 0, new TinyIntType()),
+                        to)
+                : Optional.empty();
+    }
+
+    static boolean isWhole(LogicalType type) {
+        return type.is(LogicalTypeFamily.INTEGER_NUMERIC);
+    }
+
+    /** The digits before the point of an exact number. */
+    static int wholeDigits(LogicalType type) {
+        return LogicalTypeChecks.getPrecision(type) - Storage.scale(type);
+    }
+
+    /** Whether vectors and binary rows can hold the values of a type. */
+    static boolean isHeld(RelDataType type) {
+        return isHeld(FlinkTypeFactory.toLogicalType(type));
+    }
+
+    private static boolean isHeld(LogicalType type) {
+        return type.isAnyOf(
+                        LogicalTypeRoot.ARRAY,
+                        LogicalTypeRoot.MAP,
+                        LogicalTypeRoot.MULTISET,
+                        LogicalTypeRoot.ROW)
+                ? type.getChildren().stream().allMatch(Expressions::isHeld)
+                : type.is(LogicalTypeRoot.BOOLEAN)
+                        || type.isAnyOf(
+                                LogicalTypeFamily.NUMERIC,
+                                LogicalTypeFamily.CHARACTER_STRING,
+                                LogicalTypeFamily.BINARY_STRING,
+                                LogicalTypeFamily.DATETIME);
+    }
+
+    /** Empty if a reader cannot compute it at all. */
+    Optional<Expression> inReader(RexNode node, RelDataType input) {
+        return overVectors(node)
+                .or(
+                        () ->
+                                isHeld(node.getType()) && isSelfContained(node)
+                                        ? Optional.of(generate(node, input))
+                                        : Optional.empty());
+    }
+
+    /** Empty if a reader cannot compute them all. */
+    Optional<List<Expression>> inReader(List<RexNode> nodes, RelDataType input) {
+        return all(nodes, node -> inReader(node, input));
+    }
+
+    static <S, T> Optional<List<T>> all(List<S> nodes, Function<S, Optional<T>> translation) {
+        List<T> translated =
+                nodes.stream().map(translation).flatMap(Optional::stream).collect(toList());
+        return translated.size() == nodes.size() ? Optional.of(translated) : Optional.empty();
+    }
+
+    /**
+     * The AND of some conditions. Those that could throw come last, and in their order, so that
+     * their guards still hold.
+     */
+    Optional<Condition> conditionInReader(List<RexNode> conjuncts, RelDataType input) {
+        List<RexNode> ordered = new ArrayList<>(conjuncts);
+        ordered.sort(Comparator.comparing(conjunct -> Conditions.overVectors(conjunct).isEmpty()));
+        return all(
+                        ordered,
+                        conjunct ->
+                                Conditions.overVectors(conjunct)
+                                        .or(
+                                                () ->
+                                                        inReader(conjunct, input)
+                                                                .map(
+                                                                        value ->
+                                                                                Conditions.is(
+                                                                                        value,
+                                                                                        true))))
+                .map(Condition::all);
+    }
+
+    private Expression generate(RexNode node, RelDataType input) {
+        return new GeneratedValue(
+                CalcCodeGenerator$.MODULE$.generateFunction(
+                        FlinkTypeFactory.toLogicalRowType(input),
+                        "LakeseamValue",
+                        RowType.of(Plans.type(node)),
+                        GenericRowData.class,
+                        JavaScalaConversionUtil.toScala(List.of(node)),
+                        Option.empty(),
+                        session,
+                        userCode),
+                Plans.type(node));
+    }
+
+    /** The code of a condition on a left and a right row. Empty if a reader cannot run it. */
+    Optional<GeneratedJoinCondition> joinCondition(RexNode node, RowType left, RowType right) {
+        return isSelfContained(node)
+                ? Optional.of(
+                        JoinUtil.generateConditionFunction(session, userCode, node, left, right))
+                : Optional.empty();
+    }
+
+    /**
+     * Whether it depends on nothing but its row. A user's function may need its operator, and so
+     * stays there.
+     */
+    private static boolean isSelfContained(RexNode node) {
+        if (node instanceof RexFieldAccess) {
+            return isSelfContained(((RexFieldAccess) node).getReferenceExpr());
+        }
+        if (!(node instanceof RexCall)) {
+            return node instanceof RexInputRef || node instanceof RexLiteral;
+        }
+        SqlOperator operator = ((RexCall) node).getOperator();
+        boolean builtIn =
+                operator instanceof BridgingSqlFunction
+                        ? ((BridgingSqlFunction) operator).getDefinition()
+                                instanceof BuiltInFunctionDefinition
+                        : !(operator instanceof ScalarSqlFunction);
+        return builtIn
+                && operator.isDeterministic()
+                && !(node instanceof RexOver || node instanceof RexSubQuery)
+                && ((RexCall) node).getOperands().stream().allMatch(Expressions::isSelfContained);
+    }
+}

@@ -1,0 +1,220 @@
+package io.lakeseam.flink.sql.rules;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.lakeseam.flink.compute.Projection;
+import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.join.JoinType;
+import io.lakeseam.flink.join.plan.JoinPlan;
+import io.lakeseam.flink.join.plan.JoinSide;
+import io.lakeseam.flink.sql.source.LakeseamTableSource;
+import io.lakeseam.flink.sql.source.PlainJoinSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.ToDoubleFunction;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Join;
+import org.apache.calcite.rel.type.RelDataType;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexProgram;
+import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
+import org.apache.flink.table.api.config.OptimizerConfigOptions;
+import org.apache.flink.table.planner.hint.JoinStrategy;
+import org.apache.flink.table.planner.plan.utils.JoinUtil;
+import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
+
+/**
+ * Turns a join, and all below it, into the plan of a bucket join, or says why that cannot or should
+ * not be.
+ */
+final class JoinTranslator {
+    /**
+     * A small side is broadcast only if the other has this many times its rows. Else the bucket
+     * join is as good.
+     */
+    private static final int BROADCAST_RATIO = 20;
+
+    private static final String NOT_IN_READER =
+            "it needs a function or a type that only Flink's operators have";
+
+    private final TableConfig session;
+    private final Expressions expressions;
+
+    JoinTranslator(TableConfig session, Expressions expressions) {
+        this.session = session;
+        this.expressions = expressions;
+    }
+
+    BucketedRows translate(RelNode node) throws Obstacle {
+        check(Expressions.isHeld(node.getRowType()), NOT_IN_READER);
+        if (node instanceof Join) {
+            return join((Join) node);
+        }
+        Optional<RexProgram> program = Plans.program(node);
+        if (program.isPresent()) {
+            return compute(node, program.get());
+        }
+        return BucketedRows.ofScan(
+                node,
+                Plans.source(node, LakeseamTableSource.class)
+                        .filter(LakeseamTableSource::takesSteps)
+                        .orElseThrow(
+                                () -> new Obstacle("a side is no plain scan of a Lakeseam table"))
+                        .asJoinInput());
+    }
+
+    private BucketedRows compute(RelNode node, RexProgram program) throws Obstacle {
+        RelDataType input = program.getInputRowType();
+        BucketedRows rows =
+                filter(
+                        translate(node.getInput(0)),
+                        Plans.conjuncts(program),
+                        input,
+                        rows(node) / rows(node.getInput(0)));
+        if (program.projectsOnlyIdentity()) {
+            return rows;
+        }
+        List<RexNode> projections = Plans.projections(program);
+        List<Expression> outputs =
+                expressions
+                        .inReader(projections, input)
+                        .orElseThrow(() -> new Obstacle(NOT_IN_READER));
+        return rows.projected(
+                projections,
+                new Projection(outputs, Plans.rowType(node)),
+                Plans.describe(projections, input) + " as=" + node.getRowType().getFieldNames());
+    }
+
+    private BucketedRows filter(
+            BucketedRows rows, List<RexNode> conjuncts, RelDataType input, double selectivity)
+            throws Obstacle {
+        return conjuncts.isEmpty()
+                ? rows
+                : rows.filtered(
+                        expressions
+                                .conditionInReader(conjuncts, input)
+                                .orElseThrow(() -> new Obstacle(NOT_IN_READER)),
+                        selectivity,
+                        Plans.describe(conjuncts, input));
+    }
+
+    private static double rows(RelNode node) {
+        return Math.max(
+                1, requireNonNullElse(node.getCluster().getMetadataQuery().getRowCount(node), 1.0));
+    }
+
+    static boolean hasHint(Join join) {
+        return join.getHints().stream()
+                .anyMatch(hint -> JoinStrategy.isJoinStrategy(hint.hintName));
+    }
+
+    private BucketedRows join(Join join) throws Obstacle {
+        check(!hasHint(join), "the join has a hint");
+        BucketedRows left = translate(join.getLeft());
+        BucketedRows right = translate(join.getRight());
+        List<Integer> leftKeys = new ArrayList<>();
+        List<Integer> rightKeys = new ArrayList<>();
+        List<Boolean> dropsNulls = new ArrayList<>();
+        RexNode rest =
+                RelOptUtil.splitJoinCondition(
+                        join.getLeft(),
+                        join.getRight(),
+                        join.getCondition(),
+                        leftKeys,
+                        rightKeys,
+                        dropsNulls);
+        check(!dropsNulls.contains(false), "its equality is null-safe");
+        check(!leftKeys.isEmpty(), "it has no plain equality of columns");
+        Equalities keys = new Equalities(left, leftKeys, right, rightKeys);
+        keys.checkBucketedAlike();
+        JoinType type = JoinType.valueOf(join.getJoinType().name());
+        checkNotBetterBroadcast(type, JoinSide.LEFT, join.getLeft(), left, right);
+        checkNotBetterBroadcast(type, JoinSide.RIGHT, join.getRight(), right, left);
+
+        RelDataType both = JoinUtil.combineJoinInputsRowType(join);
+        boolean decidesMatches = type != JoinType.INNER && !rest.isAlwaysTrue();
+        GeneratedJoinCondition condition =
+                decidesMatches
+                        ? expressions
+                                .joinCondition(
+                                        rest,
+                                        Plans.rowType(join.getLeft()),
+                                        Plans.rowType(join.getRight()))
+                                .orElseThrow(() -> new Obstacle(NOT_IN_READER))
+                        : null;
+        BucketedRows joined =
+                keys.joined(
+                        type,
+                        condition,
+                        Plans.rowType(join),
+                        "("
+                                + left.description
+                                + ") "
+                                + type
+                                + " JOIN ("
+                                + right.description
+                                + ") on="
+                                + Plans.describe(List.of(join.getCondition()), both));
+        checkEnoughBuckets(joined);
+        return decidesMatches ? joined : filter(joined, RelOptUtil.conjunctions(rest), both, 1);
+    }
+
+    /** It goes by the tables' rows, since what Flink guesses of a filter is often far too low. */
+    private void checkNotBetterBroadcast(
+            JoinType type, JoinSide side, RelNode input, BucketedRows own, BucketedRows other)
+            throws Obstacle {
+        ToDoubleFunction<BucketedRows> stored =
+                part -> part.scans.stream().mapToDouble(JoinTranslator::rows).max().orElseThrow();
+        double bytes =
+                stored.applyAsDouble(own)
+                        * requireNonNullElse(
+                                input.getCluster().getMetadataQuery().getAverageRowSize(input),
+                                Double.POSITIVE_INFINITY);
+        check(
+                side.keepsUnmatched(type)
+                        || side.keepsMatchedAlone(type)
+                        || bytes
+                                > session.get(
+                                        OptimizerConfigOptions
+                                                .TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD)
+                        || stored.applyAsDouble(other)
+                                < BROADCAST_RATIO * stored.applyAsDouble(own),
+                "the " + side.label() + " side is small enough to broadcast");
+    }
+
+    /** Refuses a join that would leave half of the readers without a split. */
+    private void checkEnoughBuckets(BucketedRows joined) throws Obstacle {
+        int groups =
+                JoinPlan.commonFactor(
+                        joined.tables().stream().map(table -> table.layout().bucketCount()));
+        int ofSql = session.get(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM);
+        int parallelism =
+                PlainJoinSource.parallelism(joined.tables())
+                        .orElse(ofSql > 0 ? ofSql : session.get(CoreOptions.DEFAULT_PARALLELISM));
+        check(
+                2L * groups > parallelism || !joined.partitionKeys.isEmpty(),
+                "its buckets give "
+                        + groups
+                        + " splits, too few for the parallelism "
+                        + parallelism);
+    }
+
+    static void check(boolean holds, String otherwise) throws Obstacle {
+        if (!holds) {
+            throw new Obstacle(otherwise);
+        }
+    }
+
+    /** Why a join stays Flink's. EXPLAIN shows the message. */
+    static final class Obstacle extends Exception {
+        private static final long serialVersionUID = 1L;
+
+        Obstacle(String reason) {
+            super(reason, null, false, false);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package io.lakeseam.flink.sql.rules;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Calc;
+import org.apache.calcite.rel.core.Filter;
+import org.apache.calcite.rel.core.Project;
+import org.apache.calcite.rel.core.TableScan;
+import org.apache.calcite.rel.type.RelDataType;
+import org.apache.calcite.rex.RexBuilder;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexProgram;
+import org.apache.flink.table.plan.stats.TableStats;
+import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
+import org.apache.flink.table.planner.plan.schema.TableSourceTable;
+import org.apache.flink.table.planner.plan.stats.FlinkStatistic;
+import org.apache.flink.table.planner.plan.utils.FlinkRexUtil;
+import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+
+/** What all rules need of a plan's nodes. */
+final class Plans {
+    private Plans() {}
+
+    /** The node with each input rewritten. It is the same node if none has changed. */
+    static RelNode withInputs(RelNode node, UnaryOperator<RelNode> rewrite) {
+        List<RelNode> inputs = node.getInputs().stream().map(rewrite).collect(toList());
+        return inputs.equals(node.getInputs()) ? node : node.copy(node.getTraitSet(), inputs);
+    }
+
+    /** The source that a node scans, if it is one of that class. */
+    static <S> Optional<S> source(RelNode node, Class<S> kind) {
+        return node instanceof TableScan && node.getTable() instanceof TableSourceTable
+                ? Optional.of(table(node).tableSource()).filter(kind::isInstance).map(kind::cast)
+                : Optional.empty();
+    }
+
+    static TableSourceTable table(RelNode scan) {
+        return (TableSourceTable) requireNonNull(scan.getTable());
+    }
+
+    /** The condition and the projections of a node that has nothing else. */
+    static Optional<RexProgram> program(RelNode node) {
+        if (node instanceof Calc) {
+            return Optional.of(((Calc) node).getProgram());
+        }
+        if (!(node instanceof Project || node instanceof Filter)) {
+            return Optional.empty();
+        }
+        RexBuilder rex = node.getCluster().getRexBuilder();
+        RelDataType input = node.getInput(0).getRowType();
+        return Optional.of(
+                node instanceof Project
+                        ? RexProgram.create(
+                                input, ((Project) node).getProjects(), null, node.getRowType(), rex)
+                        : RexProgram.create(
+                                input,
+                                rex.identityProjects(input),
+                                ((Filter) node).getCondition(),
+                                input,
+                                rex));
+    }
+
+    static List<RexNode> conjuncts(RexProgram program) {
+        return program.getCondition() == null
+                ? List.of()
+                : RelOptUtil.conjunctions(program.expandLocalRef(program.getCondition()));
+    }
+
+    static List<RexNode> projections(RexProgram program) {
+        return program.expandList(program.getProjectList());
+    }
+
+    static RowType rowType(RelNode node) {
+        return FlinkTypeFactory.toLogicalRowType(node.getRowType());
+    }
+
+    static LogicalType type(RexNode node) {
+        return FlinkTypeFactory.toLogicalType(node.getType());
+    }
+
+    /** Expressions as Flink's plans show them. */
+    static String describe(List<RexNode> nodes, RelDataType input) {
+        return nodes.stream()
+                .map(
+                        node ->
+                                FlinkRexUtil.getExpressionString(
+                                        node,
+                                        JavaScalaConversionUtil.toScala(input.getFieldNames())))
+                .collect(joining(", ", "[", "]"));
+    }
+
+    /** The statistics of a scan that replaces a node: only the node's number of rows. */
+    static FlinkStatistic statisticOf(RelNode replaced) {
+        Double rows = replaced.getCluster().getMetadataQuery().getRowCount(replaced);
+        return rows == null
+                ? FlinkStatistic.UNKNOWN()
+                : FlinkStatistic.builder().tableStats(new TableStats(rows.longValue())).build();
+    }
+}
