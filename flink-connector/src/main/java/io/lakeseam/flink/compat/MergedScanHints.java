@@ -23,7 +23,7 @@ public final class MergedScanHints {
     private MergedScanHints() {}
 
     public static void note(ObjectIdentifier table, Map<String, String> options) {
-        if (PlannerInternals.isMergingScans()) {
+        if (PlannerInternals.isAboutToMergeScans()) {
             MERGED.set(Map.entry(table, options));
         }
     }

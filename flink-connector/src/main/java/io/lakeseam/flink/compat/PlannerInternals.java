@@ -13,6 +13,8 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class PlannerInternals {
     static final String SCAN_MERGER = "org.apache.flink.table.planner.plan.reuse.ScanReuser";
+    static final String SOURCE_UTILS =
+            "org.apache.flink.table.planner.connectors.DynamicSourceUtils";
     static final String ENVIRONMENT = "org.apache.flink.table.api.internal.TableEnvironmentImpl";
     static final String CREATE_TABLE_AS = "getModifyOperation";
     static final String MATERIALIZER = "SinkMaterializer";
@@ -31,6 +33,21 @@ public final class PlannerInternals {
 
     static boolean isMergingScans() {
         return isCalledBy(SCAN_MERGER, "");
+    }
+
+    /**
+     * Whether the merger itself is asking for a source's row type, which it does once, right before
+     * it makes the merged source. It also has that asked of every other scan, for their digests.
+     */
+    static boolean isAboutToMergeScans() {
+        return StackWalker.getInstance()
+                .walk(
+                        frames ->
+                                frames.map(StackWalker.StackFrame::getClassName)
+                                        .dropWhile(name -> !name.equals(SOURCE_UTILS))
+                                        .dropWhile(SOURCE_UTILS::equals)
+                                        .findFirst())
+                .equals(Optional.of(SCAN_MERGER));
     }
 
     /** Whether the running statement is CREATE TABLE AS. */

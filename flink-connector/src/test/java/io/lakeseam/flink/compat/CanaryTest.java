@@ -75,7 +75,11 @@ class CanaryTest {
     @Test
     void theScanMergerAsksASourceForItsMetadataAndThenMakesANewOne() {
         assertThat(PLANNER_CLASSES.get(PlannerInternals.SCAN_MERGER))
-                .contains("metadataKeys", "getScanTableSource");
+                .contains(
+                        "metadataKeys",
+                        "getScanTableSource",
+                        "createProducedType",
+                        PlannerInternals.SOURCE_UTILS.replace('.', '/'));
         assertThat(PLANNER_CLASSES.get(PlannerInternals.SCAN_MERGER + "Utils"))
                 .contains("createRequiredMetadataColumns");
     }
