@@ -7,6 +7,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
@@ -34,7 +35,7 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class FlussCluster implements AutoCloseable {
     final StoreAddress address;
-    private FlussConnections.Shared shared;
+    private SharedResources<FlussClient>.Shared shared;
     private boolean closed;
 
     public FlussCluster(StoreAddress address) {
@@ -186,11 +187,11 @@ public final class FlussCluster implements AutoCloseable {
 
     private synchronized CompletableFuture<FlussClient> connection() {
         checkState(!closed, "The Fluss connection is closed.");
-        if (shared.connection.isCompletedExceptionally()) {
-            FlussConnections.release(shared);
+        if (shared.resource.isCompletedExceptionally()) {
+            shared.release();
             shared = FlussConnections.acquire(address);
         }
-        return shared.connection;
+        return shared.resource;
     }
 
     static TablePath path(TableName name) {
@@ -201,7 +202,7 @@ public final class FlussCluster implements AutoCloseable {
     public synchronized void close() {
         if (!closed) {
             closed = true;
-            FlussConnections.release(shared);
+            shared.release();
         }
     }
 

@@ -1,22 +1,18 @@
 package io.lakeseam.flink.fluss;
 
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.FlinkUserCodeClassLoader;
-import org.apache.flink.util.IOUtils;
 import org.apache.fluss.client.ConnectionFactory;
 import org.apache.fluss.client.FlussConnection;
 import org.apache.fluss.client.utils.ClientUtils;
@@ -34,54 +30,19 @@ import org.apache.fluss.exception.FlussRuntimeException;
 @Internal
 public final class FlussConnections {
     private static final AtomicBoolean REHEARSED = new AtomicBoolean();
-    private static final Duration LINGER = Duration.ofSeconds(10);
-    private static final Map<Map<String, String>, Shared> OPEN = new HashMap<>();
+    private static final SharedResources<FlussClient> OPEN =
+            new SharedResources<>(Duration.ofSeconds(10));
 
     private FlussConnections() {}
 
-    static synchronized Shared acquire(StoreAddress address) {
-        Shared shared = OPEN.get(address.flussOptions());
-        if (shared == null || shared.connection.isCompletedExceptionally()) {
-            shared = new Shared(address);
-            OPEN.put(shared.options, shared);
-        }
-        shared.users++;
-        shared.lingering.cancel(false);
-        return shared;
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the close.
-    static synchronized void release(Shared shared) {
-        if (--shared.users == 0) {
-            CompletableFuture<Boolean> timer =
-                    new CompletableFuture<Boolean>()
-                            .completeOnTimeout(true, LINGER.toMillis(), TimeUnit.MILLISECONDS);
-            shared.lingering = timer;
-            timer.thenCompose(due -> Deadline.start(() -> closeIfUnused(shared)));
-        }
+    static SharedResources<FlussClient>.Shared acquire(StoreAddress address) {
+        return OPEN.acquire(
+                Map.copyOf(address.flussOptions()), () -> new FlussClient(connect(address)));
     }
 
     /** Closes the unused connections now. A class loader must do this before it goes away. */
     public static void closeUnused() {
-        List<Shared> all;
-        synchronized (FlussConnections.class) {
-            all = new ArrayList<>(OPEN.values());
-        }
-        all.forEach(FlussConnections::closeIfUnused);
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // One that is still opening closes when it has.
-    private static boolean closeIfUnused(Shared shared) {
-        synchronized (FlussConnections.class) {
-            if (shared.users > 0 || shared.closed) {
-                return false;
-            }
-            shared.closed = true;
-            shared.lingering.cancel(false);
-            OPEN.remove(shared.options, shared);
-        }
-        shared.connection.thenAccept(IOUtils::closeQuietly);
-        return true;
+        OPEN.closeUnused();
     }
 
     private static FlussConnection connect(StoreAddress address) throws IOException {
@@ -129,20 +90,5 @@ public final class FlussConnections {
             }
         }
         throw failure;
-    }
-
-    /** A connection, perhaps still opening, and its users. */
-    static final class Shared {
-        final CompletableFuture<FlussClient> connection;
-        private final Map<String, String> options;
-        private Future<?> lingering = new CompletableFuture<>();
-
-        private int users;
-        private boolean closed;
-
-        private Shared(StoreAddress address) {
-            this.options = Map.copyOf(address.flussOptions());
-            this.connection = Deadline.start(() -> new FlussClient(connect(address)));
-        }
     }
 }

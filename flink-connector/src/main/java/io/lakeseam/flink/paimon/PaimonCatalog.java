@@ -8,14 +8,20 @@ import static java.util.Objects.requireNonNull;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.catalog.Catalog;
@@ -33,6 +39,7 @@ import org.apache.paimon.utils.TimeUtils;
 /** Calls to a Paimon catalog, each under a deadline and with errors that hide its secrets. */
 @Internal
 public final class PaimonCatalog implements AutoCloseable {
+    private static final String OPENING = "open the Paimon catalog";
     private static final Map<String, String> FILE_SYSTEM_JARS =
             Map.of(
                     "s3", "paimon-s3",
@@ -42,33 +49,72 @@ public final class PaimonCatalog implements AutoCloseable {
                     "obs", "paimon-obs",
                     "cosn", "paimon-cosn");
 
+    /**
+     * A statement needs its catalog a dozen times, and each opening may be a round trip to a store.
+     */
+    private static final SharedResources<Catalog> OPEN =
+            new SharedResources<>(Duration.ofSeconds(3));
+
     private final StoreAddress address;
     private final Catalog catalog;
+    private final AutoCloseable ownership;
+    private final AtomicBoolean closed = new AtomicBoolean();
 
+    /**
+     * Uses a catalog that is shared within the JVM. It caches nothing, since a cached table or
+     * snapshot would be a stale one.
+     */
     public PaimonCatalog(StoreAddress address) {
-        // A cached table or snapshot would be a stale one.
-        this(address, false);
+        this.address = address;
+        Options options = Options.fromMap(address.catalogOptions());
+        // Hadoop's configuration keeps the class loader of the thread that made it, which ends with
+        // its job.
+        SharedResources<Catalog>.Shared shared =
+                OPEN.acquire(
+                        Arrays.asList(
+                                Map.copyOf(address.catalogOptions()),
+                                Thread.currentThread().getContextClassLoader()),
+                        () -> bare(options));
+        this.ownership = shared::release;
+        try {
+            this.catalog =
+                    call(
+                            OPENING,
+                            () -> PrivilegedCatalog.tryToCreate(await(shared.resource), options));
+        } catch (RuntimeException e) {
+            shared.release();
+            throw e;
+        }
     }
 
+    /** Opens a catalog of its own, which whoever {@link #unwrap unwraps} it may close. */
     public PaimonCatalog(StoreAddress address, boolean caches) {
         this.address = address;
         Options options = Options.fromMap(address.catalogOptions());
         this.catalog =
                 call(
-                        "open the Paimon catalog",
+                        OPENING,
                         () ->
                                 caches
                                         ? FlinkCatalogFactory.createPaimonCatalog(options)
-                                        : uncached(options));
+                                        : PrivilegedCatalog.tryToCreate(bare(options), options));
+        this.ownership = catalog;
     }
 
     /** Leaves the cache out without an option, since sys.catalog_options would show that. */
-    private static Catalog uncached(Options options) {
-        CatalogContext context = CatalogContext.create(options, new FlinkFileIOLoader());
-        return PrivilegedCatalog.tryToCreate(
-                CatalogFactory.createUnwrappedCatalog(
-                        context, CatalogFactory.class.getClassLoader()),
-                options);
+    private static Catalog bare(Options options) {
+        return CatalogFactory.createUnwrappedCatalog(
+                CatalogContext.create(options, new FlinkFileIOLoader()),
+                CatalogFactory.class.getClassLoader());
+    }
+
+    private static Catalog await(Future<Catalog> opening) throws Exception {
+        try {
+            return opening.get();
+        } catch (ExecutionException e) {
+            ExceptionUtils.rethrowException(e.getCause());
+            throw e;
+        }
     }
 
     /** Paimon's own catalog object. */
@@ -194,6 +240,8 @@ public final class PaimonCatalog implements AutoCloseable {
 
     @Override
     public void close() {
-        IOUtils.closeQuietly(catalog);
+        if (!closed.getAndSet(true)) {
+            IOUtils.closeQuietly(ownership);
+        }
     }
 }
