@@ -87,7 +87,8 @@ class JoinAggregateTest extends StackTest {
         sql.tables().getConfig().set(option, "false");
         List<Row> expected = sql.rows(query);
         sql.tables().getConfig().set(option, "true");
-        assertThat(sql.explain(query).contains("aggregates=[")).as(query).isEqualTo(pushed);
+        String plan = sql.explain(query);
+        assertThat(plan.contains("aggregates=[")).as(plan).isEqualTo(pushed);
         assertSameRows(sql.rows(query), expected);
     }
 

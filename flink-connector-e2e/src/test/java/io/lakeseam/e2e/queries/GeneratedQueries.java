@@ -101,11 +101,20 @@ abstract class GeneratedQueries extends StackTest {
         script.addAll(query.declarations);
         script.add(query.forFlink());
         if (query.mode == Query.Mode.BATCH) {
-            assertSameRows(
-                    Oracle.plain(
-                            session(query, map("execution.runtime-mode", "BATCH"))
-                                    .rows(query.forFlink())),
-                    world.expected(query));
+            for (String rules : List.of("true", "false")) {
+                script.add("-- lakeseam.optimizer.enabled = " + rules);
+                assertSameRows(
+                        Oracle.plain(
+                                session(
+                                                query,
+                                                map(
+                                                        "execution.runtime-mode",
+                                                        "BATCH",
+                                                        "lakeseam.optimizer.enabled",
+                                                        rules))
+                                        .rows(query.forFlink())),
+                        world.expected(query));
+            }
         } else if (query.mode == Query.Mode.BOUNDED) {
             try (SqlJob job = launch(query, map())) {
                 assertSameRows(Oracle.plain(job.awaitEnd().rows()), world.expected(query));

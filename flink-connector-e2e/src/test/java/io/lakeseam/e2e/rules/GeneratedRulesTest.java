@@ -90,10 +90,10 @@ class GeneratedRulesTest extends StackTest {
         try {
             expected = session.rows(query);
         } catch (RuntimeException e) {
-            // Flink cannot compile every expression that it accepts.
-            assertThat(org.apache.flink.util.ExceptionUtils.stringifyException(e))
-                    .doesNotContain("at io.lakeseam.flink.");
-            System.out.println("SKIPPED " + query + " " + ExceptionUtils.getRootCause(e));
+            // Flink cannot compile every expression that it accepts, and may divide before it tests
+            // a guard.
+            assertThat(ExceptionUtils.getRootCause(e).getStackTrace()[0].getClassName())
+                    .doesNotStartWith("io.lakeseam");
             return false;
         }
         session.tables().getConfig().set("lakeseam.optimizer.enabled", "true");

@@ -88,7 +88,7 @@ final class BucketedRows {
     }
 
     private Optional<Origin> originOf(RexNode projection) {
-        if (projection.isA(SqlKind.CAST)) {
+        if (projection.isA(SqlKind.CAST) || projection.isA(SqlKind.AS)) {
             RexNode operand = ((RexCall) projection).getOperands().get(0);
             return Plans.type(operand).copy(true).equals(Plans.type(projection).copy(true))
                     ? originOf(operand)

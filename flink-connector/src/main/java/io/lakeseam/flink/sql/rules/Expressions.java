@@ -92,6 +92,9 @@ final class Expressions {
             return Optional.empty();
         }
         List<RexNode> operands = ((RexCall) node).getOperands();
+        if (node.isA(SqlKind.AS)) {
+            return overVectors(operands.get(0));
+        }
         if (node.isA(SqlKind.CAST)) {
             return overVectors(operands.get(0)).flatMap(operand -> widened(operand, type));
         }

@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.calcite.rel.RelDistribution;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.AggregateCall;
 import org.apache.calcite.rel.core.Exchange;
@@ -40,9 +41,13 @@ import org.apache.flink.table.planner.functions.aggfunctions.SumAggFunction;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalCalc;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalGroupAggregateBase;
+import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalHashAggregate;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalSort;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalTableSourceScan;
+import org.apache.flink.table.planner.plan.rules.physical.batch.EnforceLocalAggRuleBase;
+import org.apache.flink.table.planner.plan.rules.physical.batch.EnforceLocalHashAggRule;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
+import org.apache.flink.table.planner.plan.trait.FlinkRelDistribution;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import scala.Tuple2;
 
@@ -89,10 +94,52 @@ final class ReaderStepsRule {
                 return node.copy(node.getTraitSet(), List.of(scan.get()));
             }
         }
+        Optional<RelNode> split =
+                node instanceof BatchPhysicalHashAggregate
+                        ? inTwoPhases((BatchPhysicalHashAggregate) node)
+                        : Optional.empty();
+        if (split.isPresent()) {
+            return split.get();
+        }
         RelNode rewritten = Plans.withInputs(node, this::apply);
         return rewritten instanceof BatchPhysicalCalc && movesFilters
                 ? filtering((BatchPhysicalCalc) rewritten)
                 : rewritten;
+    }
+
+    /**
+     * Flink shuffles all rows to a single phase where it guesses at many groups. A local phase in
+     * the readers costs far less.
+     */
+    private Optional<RelNode> inTwoPhases(BatchPhysicalHashAggregate whole) {
+        EnforceLocalAggRuleBase phases = EnforceLocalHashAggRule.INSTANCE();
+        if (whole.isMerge()
+                || !(whole.getInput() instanceof Exchange)
+                || !phases.isTwoPhaseAggEnabled(whole)
+                || JavaScalaConversionUtil.toJava(whole.getAggCallList()).stream()
+                        .anyMatch(AggregateCall::hasFilter)) {
+            return Optional.empty();
+        }
+        Exchange exchange = (Exchange) whole.getInput();
+        // What follows may rely on the keys of the exchange, so they stay as they are.
+        List<Integer> keys =
+                exchange.getDistribution().getKeys().stream()
+                        .map(IntStream.of(whole.grouping()).boxed().collect(toList())::indexOf)
+                        .collect(toList());
+        if (keys.contains(-1)) {
+            return Optional.empty();
+        }
+        RelDistribution distribution =
+                keys.isEmpty() ? exchange.getDistribution() : FlinkRelDistribution.hash(keys, true);
+        return aggregating(phases.createLocalAgg(whole, exchange.getInput()))
+                .map(
+                        scan ->
+                                phases.createGlobalAgg(
+                                        whole,
+                                        exchange.copy(
+                                                exchange.getTraitSet().replace(distribution),
+                                                scan,
+                                                distribution)));
     }
 
     private static Optional<ComputingSource> sourceOf(RelNode node) {

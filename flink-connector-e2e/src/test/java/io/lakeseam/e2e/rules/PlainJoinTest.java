@@ -1,0 +1,267 @@
+package io.lakeseam.e2e.rules;
+
+import static java.util.stream.Collectors.toList;
+import static org.apache.flink.table.api.Expressions.$;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.FaultyFiles;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.context.ReadContexts;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.flink.table.api.ExplainDetail;
+import org.apache.flink.table.api.PlannerConfig;
+import org.apache.flink.table.api.StatementSet;
+import org.apache.flink.table.api.Table;
+import org.apache.flink.table.functions.ScalarFunction;
+import org.apache.flink.types.Row;
+import org.apache.paimon.schema.SchemaChange;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Which plain joins become the bucket join, and that each gives the rows of Flink's own. */
+class PlainJoinTest extends StackTest {
+    private static final String COLUMNS = "k BIGINT, v INT, s STRING";
+
+    private String a;
+
+    @BeforeEach
+    void load() throws Exception {
+        a = table("a", TableShape.of(COLUMNS).buckets(4, "k"), 300);
+        table("b", TableShape.of(COLUMNS).buckets(2, "k"), 200);
+    }
+
+    /** Makes a Paimon table with some null keys, and a view of it. */
+    private String table(String view, TableShape shape, int rows) throws Exception {
+        String name =
+                paimon(
+                        shape,
+                        IntStream.range(0, rows)
+                                .mapToObj(
+                                        i ->
+                                                Row.of(
+                                                        i % 17 == 0
+                                                                ? null
+                                                                : (long) i / 2 + rows / 7,
+                                                        i % 10,
+                                                        "s" + i % 3))
+                                .collect(toList()));
+        sql.execute("CREATE TEMPORARY VIEW %s AS SELECT * FROM lake.shop.%s", view, name);
+        return name;
+    }
+
+    /** Gives the execution plan, once the rows have been found equal to those without the rules. */
+    private String planOf(String query) throws Exception {
+        sql.tables().getConfig().set("lakeseam.optimizer.enabled", "false");
+        assertThat(sql.explain(query)).doesNotContain("bucketJoin", "bucket join");
+        List<Row> expected = sql.rows(query);
+        sql.tables().getConfig().set("lakeseam.optimizer.enabled", "true");
+        assertSameRows(sql.rows(query), expected);
+        return sql.explain(query).split("== Optimized Execution Plan ==", -1)[1];
+    }
+
+    private void assertByBucket(String query) throws Exception {
+        assertThat(planOf(query)).as(query).contains("bucketJoin=").doesNotContain("joinType=");
+    }
+
+    private void assertFlinks(String query, String reason) throws Exception {
+        assertThat(planOf(query))
+                .as(query)
+                .doesNotContain("bucketJoin=")
+                .contains("no bucket join: " + reason);
+    }
+
+    @Test
+    void takesEveryWayToWriteAJoin() throws Exception {
+        for (String type : List.of("INNER", "LEFT", "RIGHT", "FULL")) {
+            assertByBucket(
+                    "SELECT * FROM a "
+                            + type
+                            + " JOIN b ON a.k = b.k AND a.v < b.v AND REVERSE(a.s) <> '1s'");
+            assertByBucket("SELECT k, a.v FROM a " + type + " JOIN b USING (k)");
+        }
+        assertByBucket("SELECT a.s, b.v FROM a, b WHERE b.k = a.k AND a.v > 2");
+        assertByBucket("SELECT * FROM a WHERE k IN (SELECT k FROM b)");
+        assertByBucket(
+                "SELECT * FROM b WHERE EXISTS (SELECT 1 FROM a WHERE a.k = b.k AND a.v <> b.v)");
+        assertByBucket(
+                "SELECT * FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND a.v <> b.v)");
+        assertByBucket(
+                "SELECT * FROM (SELECT k, UPPER(s) AS u, v * 2 AS w FROM a WHERE MOD(v, 2) = 0) x FULL JOIN b ON x.k = b.k");
+        assertByBucket(
+                "SELECT a.v, b.v, c.s FROM a LEFT JOIN b ON a.k = b.k FULL JOIN a c ON b.k = c.k AND b.v = c.v");
+    }
+
+    @Test
+    void saysWhyItLeavesAJoinToFlink() throws Exception {
+        table("tiny", TableShape.of(COLUMNS).buckets(4, "k"), 5);
+        table("odd", TableShape.of(COLUMNS).buckets(3, "k"), 100);
+        table("unhashed", TableShape.of(COLUMNS), 100);
+        table(
+                "by_mod",
+                TableShape.of(COLUMNS).buckets(4, "k").option("bucket-function.type", "mod"),
+                0);
+        sql.tables().createTemporaryFunction("own", Negation.class);
+
+        assertFlinks(
+                "SELECT * FROM a JOIN b ON a.v = b.v AND a.s = b.s",
+                "it is not on the bucket keys");
+        assertFlinks("SELECT * FROM a JOIN b ON a.k + 1 = b.k", "it is not on the bucket keys");
+        assertFlinks("SELECT * FROM a JOIN unhashed USING (k)", "it is not on the bucket keys");
+        assertFlinks(
+                "SELECT * FROM a LEFT JOIN by_mod USING (k)",
+                "the bucket keys are hashed differently");
+        assertFlinks(
+                "SELECT * FROM a WHERE k NOT IN (SELECT k FROM b)", "it has no plain equality");
+        assertFlinks(
+                "SELECT * FROM a JOIN b ON a.k IS NOT DISTINCT FROM b.k",
+                "its equality is null-safe");
+        assertFlinks(
+                "SELECT /*+ SHUFFLE_MERGE(a) */ * FROM a JOIN b USING (k)", "the join has a hint");
+        assertFlinks(
+                "SELECT * FROM a JOIN tiny USING (k)",
+                "the right side is small enough to broadcast");
+        assertFlinks("SELECT * FROM a JOIN odd USING (k)", "its buckets give 1 splits, too few");
+        assertFlinks(
+                "SELECT * FROM a LEFT JOIN b ON a.k = b.k AND own(a.v + b.v) < -5",
+                "it needs a function");
+        assertFlinks(
+                "SELECT * FROM a JOIN (SELECT DISTINCT k FROM b) USING (k)",
+                "a side is no plain scan");
+
+        // A side that keeps its unmatched rows cannot be broadcast.
+        assertByBucket("SELECT * FROM a RIGHT JOIN tiny USING (k)");
+        sql.tables().getConfig().set("parallelism.default", "1");
+        assertByBucket("SELECT * FROM a JOIN odd USING (k)");
+    }
+
+    @Test
+    void joinsTablesThatAreBucketedAlikeFirst() throws Exception {
+        String keyed =
+                paimon(
+                        TableShape.of("k BIGINT NOT NULL, v INT").key("k").buckets(4),
+                        LongStream.range(0, 200)
+                                .mapToObj(k -> Row.of(k, (int) k % 10))
+                                .collect(toList()));
+        String query =
+                "SELECT * FROM b, lake.shop."
+                        + keyed
+                        + " o, a WHERE b.v = o.v AND o.k = a.k AND a.s <> b.s";
+
+        assertThat(planOf(query)).contains("bucketJoin=").containsOnlyOnce("joinType=");
+        // With no unique key, the early join could multiply the rows.
+        assertThat(planOf("SELECT * FROM b, a o, a WHERE b.v = o.v AND o.k = a.k AND b.k = 50"))
+                .doesNotContain("bucketJoin=");
+    }
+
+    @Test
+    void keepsEachSidesHintsAndTellsJoinsApartByThem() throws Exception {
+        PaimonRows.write(stack.warehouse().table(a), List.of(Row.of(60L, 99, "new")));
+        String join = "SELECT x.v, b.v FROM lake.shop." + a + "%s x JOIN b ON x.k = b.k";
+        String both =
+                String.format(join, hint("scan.snapshot-id", "1"))
+                        + " UNION ALL "
+                        + String.format(join, hint("scan.snapshot-id", "2"));
+
+        assertByBucket(both);
+        assertThat(sql.rows(both)).filteredOn(row -> row.getField(0).equals(99)).hasSize(2);
+    }
+
+    @Test
+    void keepsASidesContextAndTheJobsCut() throws Exception {
+        Model live =
+                fluss(TableShape.of("k BIGINT NOT NULL, v INT").key("k").buckets(4))
+                        .put(0, 100, i -> Row.of((long) i, 1))
+                        .tier()
+                        .put(7L, 2)
+                        .flush();
+        String context = newFile();
+        ReadContexts.save(ReadContexts.capture(live.name(), stack.fluss()), context);
+        live.put(7L, 3).delete(8L, 1).put(200L, 1).flush();
+        String diff =
+                "SELECT k, x.v, y.v FROM "
+                        + live
+                        + hint("scan.context", context)
+                        + " x FULL JOIN "
+                        + live
+                        + " y USING (k) WHERE x.v IS DISTINCT FROM y.v";
+
+        assertByBucket(diff);
+        assertSameRows(
+                sql.rows(diff),
+                List.of(Row.of(7L, 2, 3), Row.of(8L, 1, null), Row.of(200L, null, 1)));
+    }
+
+    @Test
+    void joinsPartitionsWhoseBucketCountsHaveChanged() throws Exception {
+        String parts =
+                paimon(
+                        TableShape.of("k BIGINT, p INT").partitionedBy("p").buckets(3, "k"),
+                        LongStream.range(0, 200).mapToObj(k -> Row.of(k, 1)).collect(toList()));
+        stack.warehouse().alter(parts, SchemaChange.setOption("bucket", "4"));
+        PaimonRows.write(
+                stack.warehouse().table(parts),
+                LongStream.range(0, 200).mapToObj(k -> Row.of(k, 2)).collect(toList()));
+
+        assertByBucket("SELECT * FROM a JOIN lake.shop." + parts + " USING (k)");
+    }
+
+    @Test
+    void showsNoSecret() throws Exception {
+        sql.execute(
+                "CREATE CATALOG guarded WITH ('type' = 'lakeseam', %s)",
+                Sql.with(FaultyFiles.options(stack.warehouse())));
+        String query = "SELECT * FROM guarded.shop." + a + " JOIN b USING (k)";
+
+        assertByBucket(query);
+        assertThat(sql.tables().explainSql(query, ExplainDetail.JSON_EXECUTION_PLAN))
+                .doesNotContain(FaultyFiles.PASSWORD);
+    }
+
+    @Test
+    void worksInTheTableApiAndInStatementSets() throws Exception {
+        Table joined =
+                sql.tables()
+                        .from("lake.shop." + a)
+                        .join(sql.tables().from("b").as("k2", "v2", "s2"), $("k").isEqual($("k2")))
+                        .select($("k"), $("v2"), $("s"));
+        List<Row> expected = sql.rows("SELECT a.k, b.v, a.s FROM a JOIN b ON a.k = b.k");
+        List<String> copies =
+                List.of(paimon(TableShape.of(COLUMNS)), paimon(TableShape.of(COLUMNS)));
+        StatementSet inserts = sql.tables().createStatementSet();
+        copies.forEach(copy -> inserts.addInsert("lake.shop." + copy, joined));
+
+        assertThat(inserts.explain()).contains("bucketJoin=");
+        inserts.execute().await();
+        for (String copy : copies) {
+            assertSameRows(stored(copy), expected);
+        }
+    }
+
+    @Test
+    void leavesAUsersPlannerConfigInPlace() {
+        PlannerConfig own = new PlannerConfig() {};
+        Sql session = stack.batch();
+        session.tables().getConfig().setPlannerConfig(own);
+
+        assertThat(
+                        session.explain(
+                                "SELECT * FROM lake.shop.%s x JOIN lake.shop.%1$s y USING (k)", a))
+                .doesNotContain("bucketJoin=");
+        assertThat(session.tables().getConfig().getPlannerConfig()).isSameAs(own);
+    }
+
+    /** A user's function. */
+    public static final class Negation extends ScalarFunction {
+        private static final long serialVersionUID = 1L;
+
+        public Integer eval(Integer value) {
+            return value == null ? null : -value;
+        }
+    }
+}
