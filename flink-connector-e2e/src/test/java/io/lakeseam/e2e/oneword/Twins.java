@@ -8,6 +8,7 @@ import io.lakeseam.e2e.support.StackTest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
@@ -23,14 +24,22 @@ final class Twins {
     final Sql official;
     final Sql ours;
 
-    private Twins(Stack stack) {
-        this.official = stack.batch();
-        this.ours = stack.batch();
+    private Twins(Supplier<Sql> session) {
+        this.official = session.get();
+        this.ours = session.get();
     }
 
     /** Two new warehouses. The catalogs differ in the one word. */
     static Twins overPaimon(Stack stack, String... options) {
-        Twins twins = new Twins(stack);
+        return overPaimon(stack, new Twins(stack::batch), options);
+    }
+
+    /** The same, in streaming sessions with these settings. */
+    static Twins overPaimon(Stack stack, Map<String, String> settings) {
+        return overPaimon(stack, new Twins(() -> stack.sql(settings)));
+    }
+
+    private static Twins overPaimon(Stack stack, Twins twins, String... options) {
         for (String type : List.of("paimon", "lakeseam")) {
             Map<String, String> all = StackTest.map(options);
             all.put("warehouse", stack.directory().resolve(StackTest.newName()).toUri().toString());
@@ -41,7 +50,7 @@ final class Twins {
 
     /** Two new databases in Fluss. */
     static Twins overFluss(Stack stack) {
-        Twins twins = new Twins(stack);
+        Twins twins = new Twins(stack::batch);
         for (String type : List.of("fluss", "lakeseam")) {
             Sql session = twins.use(type, stack.fluss());
             String database = StackTest.newName();

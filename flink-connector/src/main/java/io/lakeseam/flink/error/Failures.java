@@ -20,7 +20,7 @@ public final class Failures {
     }
 
     public static LakeseamException refuse(
-            Throwable cause, String format, @Nullable Object... args) {
+            @Nullable Throwable cause, String format, @Nullable Object... args) {
         return new Refusal(String.format(Locale.ROOT, format, args), cause, null);
     }
 

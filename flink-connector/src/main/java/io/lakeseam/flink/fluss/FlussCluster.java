@@ -149,8 +149,11 @@ public final class FlussCluster implements AutoCloseable {
         String reason = address.redact(Failures.reason(error));
         if (Failures.causedBy(error, AuthenticationException.class)) {
             throw refuse(
+                    address.safeCause(error),
                     "Cannot %s: Fluss at %s refused the login (%s). Check the client.security.* options.",
-                    what, servers, reason);
+                    what,
+                    servers,
+                    reason);
         }
         if (Failures.causedBy(error, UnsupportedFileSystemSchemeException.class)) {
             throw refuse(
@@ -159,8 +162,11 @@ public final class FlussCluster implements AutoCloseable {
         }
         if (Failures.causedBy(error, AuthorizationException.class)) {
             throw refuse(
+                    address.safeCause(error),
                     "Cannot %s: Fluss at %s denied it (%s). Grant this user DESCRIBE and READ on the table.",
-                    what, servers, reason);
+                    what,
+                    servers,
+                    reason);
         }
         if (Failures.causedBy(error, TableNotExistException.class)
                 || Failures.causedBy(error, DatabaseNotExistException.class)) {

@@ -105,6 +105,10 @@ public final class PaimonTable {
         try {
             FileStoreTable copy =
                     changes.isEmpty() ? stored : stored.copyWithoutTimeTravel(changes);
+            if (travel.size() > 1) {
+                // Paimon's own check says which of them conflict.
+                copy.copyWithoutTimeTravel(travel);
+            }
             // The catalog gives the schema of a snapshot that stored options choose.
             this.table = storedTravel.isEmpty() ? copy : copy.copyWithLatestSchema();
         } catch (UnsupportedOperationException

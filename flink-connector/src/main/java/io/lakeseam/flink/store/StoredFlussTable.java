@@ -145,7 +145,7 @@ final class StoredFlussTable extends StoredTable {
         StoreAddress address = location.store().ofLake(log().lakeOptions());
         if (address.catalogOptions().isEmpty()) {
             throw refuse(
-                    "Cannot find the lake of %s: Fluss reports it only while table.datalake.enabled is true. Give its catalog in paimon.* options.",
+                    "Cannot find the lake of %s: Fluss reports it only while table.datalake.enabled is true. Turn that on, or give the catalog of its earlier lake in paimon.* options.",
                     location);
         }
         return address;

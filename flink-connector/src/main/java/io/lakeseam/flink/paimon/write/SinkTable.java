@@ -9,7 +9,9 @@ import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Optional;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.CoreOptions.ChangelogProducer;
 import org.apache.paimon.CoreOptions.MergeEngine;
@@ -18,6 +20,7 @@ import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.DataField;
 
 /**
@@ -131,6 +134,19 @@ public final class SinkTable implements Serializable {
     /** The id of the newest snapshot, or 0. */
     public long latestSnapshotId() {
         return requireNonNullElse(table.snapshotManager().latestSnapshotId(), 0L);
+    }
+
+    /**
+     * What Paimon's own writer says to a step that Lakeseam refuses, for programs that know its
+     * errors. That writer never commits.
+     */
+    public @Nullable Exception objection(ThrowingConsumer<TableWriteImpl<?>, Exception> step) {
+        try (TableWriteImpl<?> writer = table.newWrite("lakeseam-check")) {
+            step.accept(writer);
+            return null;
+        } catch (Exception e) {
+            return e;
+        }
     }
 
     private Options options() {

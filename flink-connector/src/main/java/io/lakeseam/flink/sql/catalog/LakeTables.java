@@ -1,10 +1,13 @@
 package io.lakeseam.flink.sql.catalog;
 
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StatementOptions;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.official.Descriptions;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import io.lakeseam.flink.store.Store;
@@ -20,6 +23,7 @@ import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.exceptions.CatalogException;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 
 /**
@@ -61,11 +65,13 @@ final class LakeTables {
         if (base == null || isSeams(path) || !official.tableExists(base)) {
             return base != null;
         }
-        return Store.at(settings.address)
-                .official(Map.of())
-                .storedOptions(baseName(path))
+        return storedOptions(path)
                 .getOrDefault("table.datalake.format", "paimon")
                 .equalsIgnoreCase("paimon");
+    }
+
+    private Map<String, String> storedOptions(ObjectPath path) {
+        return Store.at(settings.address).official(Map.of()).storedOptions(baseName(path));
     }
 
     static boolean isSeams(ObjectPath path) {
@@ -104,6 +110,35 @@ final class LakeTables {
                     .options(naming)
                     .build();
         }
+        try {
+            return describeLake(path, naming);
+        } catch (LakeseamException e) {
+            if (!Failures.isRefusal(e) || e.getCause() != null) {
+                throw e;
+            }
+            throw objectionOfFluss(path)
+                    .map(cause -> Failures.refuse(cause, "%s", e.getMessage()))
+                    .orElse(e);
+        }
+    }
+
+    /**
+     * What Fluss's own catalog says to the lake of a table that is not tiered, for programs that
+     * know its errors.
+     */
+    private Optional<Throwable> objectionOfFluss(ObjectPath path) throws TableNotExistException {
+        if (Dependencies.hasFlussConnector()
+                && !Boolean.parseBoolean(storedOptions(path).get("table.datalake.enabled"))) {
+            try {
+                official.getTable(path);
+            } catch (CatalogException e) {
+                return Optional.ofNullable(e.getCause()).map(settings.address::safeCause);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private CatalogTable describeLake(ObjectPath path, Map<String, String> naming) {
         if (!lakeName(path).equals(baseName(path))
                 || StatementOptions.engine(
                                 catalog, settings.tableDefaults, LakeseamOptions.SCAN_ENGINE)

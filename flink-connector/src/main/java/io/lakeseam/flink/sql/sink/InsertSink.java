@@ -12,8 +12,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import javax.annotation.Nullable;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.streaming.api.environment.CheckpointConfig;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
@@ -23,6 +25,8 @@ import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.types.RowKind;
+import org.apache.paimon.flink.sink.StoreSinkWrite;
+import org.apache.paimon.table.FileStoreTable;
 
 /** Makes a {@link LakeseamSink} for an INSERT. */
 final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsPartitioning {
@@ -85,6 +89,7 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
         if (!spec.table().keepsLastRow()
                 && PlannerInternals.hasUpsertMaterializer(input.getTransformation())) {
             throw refuse(
+                    objectionToMaterializer(input),
                     "Cannot write %s after Flink's upsert materializer, which would keep rows from its merge engine. Set table.exec.sink.upsert-materialize to NONE.",
                     spec.table());
         }
@@ -103,6 +108,22 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
                 .or(() -> provider.generateUid("lakeseam-sink"))
                 .ifPresent(sink::uid);
         return sink;
+    }
+
+    /**
+     * What Paimon's sink says, for programs that know its errors. It checks this before it makes a
+     * writer, so it needs none of a task's resources.
+     */
+    private @Nullable Exception objectionToMaterializer(DataStream<RowData> input) {
+        FileStoreTable stored = spec.table().unwrap();
+        CheckpointConfig checkpoints = input.getExecutionEnvironment().getCheckpointConfig();
+        try {
+            StoreSinkWrite.createWriteProvider(stored, checkpoints, true, overwrite, true)
+                    .provide(stored, "lakeseam-check", null, null, null, null);
+            return null;
+        } catch (IllegalArgumentException e) {
+            return e;
+        }
     }
 
     @Override

@@ -21,6 +21,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.casting.DefaultValueRow;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
+import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.RowKindGenerator;
 import org.apache.paimon.types.DataField;
@@ -111,8 +112,10 @@ final class RowPreparer {
         }
         if (!keyed && kind.isRetract()) {
             throw refuse(
+                    table.objection(writer -> writer.write(row, BucketMode.UNAWARE_BUCKET)),
                     "Cannot write a %s row to %s: it has no primary key, so it only appends. Give it a key, or set ignore-delete.",
-                    kind, table);
+                    kind,
+                    table);
         }
         if (!orderedFloats.isEmpty() || !hashedFloats.isEmpty()) {
             checkFloats(scratch.row(0));

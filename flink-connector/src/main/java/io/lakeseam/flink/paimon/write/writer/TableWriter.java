@@ -161,17 +161,20 @@ public final class TableWriter implements AutoCloseable {
                         .dropStats()
                         .withPartitionFilter(List.of(partition))
                         .readFileIterator();
-        int count =
-                entries.hasNext() ? entries.next().totalBuckets() : table.layout().bucketCount();
-        if (count != table.layout().bucketCount()) {
+        ManifestEntry file = entries.hasNext() ? entries.next() : null;
+        if (file != null && file.totalBuckets() != table.layout().bucketCount()) {
             throw refuse(
+                    // This opens the file's bucket, and adds nothing to it.
+                    table.objection(
+                            writer ->
+                                    writer.notifyNewFiles(0, partition, file.bucket(), List.of())),
                     "Cannot write %s: the files of %s have %d buckets, and the table now has %d. Rewrite them first with INSERT OVERWRITE.",
                     table,
                     stored.partitionKeys().isEmpty()
                             ? "the table"
                             : "partition "
                                     + stored.store().pathFactory().getPartitionString(partition),
-                    count,
+                    file.totalBuckets(),
                     table.layout().bucketCount());
         }
     }
