@@ -46,6 +46,16 @@ class PaimonScriptsTest extends StackTest {
     }
 
     @Test
+    void oneReaderTakesThePartitionsAsPaimonListsThem() throws Exception {
+        twins.run(
+                "CREATE TABLE t (p INT, s STRING) PARTITIONED BY (p) WITH ('bucket' = '-1', 'scan.plan-sort-partition' = 'true')",
+                "INSERT INTO t VALUES (3, REPEAT('long', 100)), (1, 'x'), (4, 'xy'), (2, REPEAT('longer', 200))");
+
+        assertThat(twins.ours.rows("SELECT p FROM t" + hint("scan.parallelism", "1")))
+                .containsExactly(Row.of(1), Row.of(2), Row.of(3), Row.of(4));
+    }
+
+    @Test
     void tablesPartitionsAndDatabasesAreAltered() throws Exception {
         keyTableWithTwoCommits();
 

@@ -2,14 +2,14 @@ package io.lakeseam.flink.source.enumerator;
 
 import io.lakeseam.flink.source.split.HistoryAssignedEvent;
 import io.lakeseam.flink.source.split.LakeseamSplit;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.PriorityQueue;
-import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
@@ -19,8 +19,9 @@ import org.apache.flink.api.connector.source.SplitsAssignment;
  * Decides which reader gets which split.
  *
  * <p>A reader asks whenever it has no history left to read, and each assignment answers one
- * request. Splits that end go to whoever asks, largest first. Splits that follow the log are dealt
- * out evenly.
+ * request. Splits that end go to whoever asks, largest first, so that the readers end together. The
+ * only reader of a scan that ends gets them as they were planned. Splits that follow the log are
+ * dealt out evenly.
  */
 final class SplitAssigner<S extends LakeseamSplit> {
     private static final Comparator<LakeseamSplit> LARGEST_FIRST =
@@ -29,7 +30,7 @@ final class SplitAssigner<S extends LakeseamSplit> {
     private final SplitEnumeratorContext<S> context;
     private final boolean follows;
     private final boolean keepsHistoryWithLogs;
-    private final Queue<S> bounded = new PriorityQueue<>(LARGEST_FIRST);
+    private final Deque<S> bounded = new ArrayDeque<>();
     private final Map<Integer, List<S>> following = new HashMap<>();
 
     /**
@@ -53,9 +54,15 @@ final class SplitAssigner<S extends LakeseamSplit> {
 
     void add(List<S> splits) {
         List<S> sorted = new ArrayList<>(splits);
-        sorted.sort(LARGEST_FIRST);
+        if (follows || context.currentParallelism() > 1) {
+            sorted.sort(LARGEST_FIRST);
+        }
         for (S split : sorted) {
-            add(split, split.follows() ? nextOwner++ % context.currentParallelism() : 0);
+            if (split.follows()) {
+                follow(split, nextOwner++ % context.currentParallelism());
+            } else {
+                bounded.addLast(split);
+            }
         }
         assign();
     }
@@ -64,16 +71,18 @@ final class SplitAssigner<S extends LakeseamSplit> {
     void reset(int reader, List<S> splits) {
         waiting.remove(reader);
         told.remove(reader);
-        splits.forEach(split -> add(split, reader));
+        splits.stream().filter(S::follows).forEach(split -> follow(split, reader));
+        // The others were ahead of all that is left.
+        for (int i = splits.size() - 1; i >= 0; i--) {
+            if (!splits.get(i).follows()) {
+                bounded.addFirst(splits.get(i));
+            }
+        }
         unassigned = pending().size();
     }
 
-    private void add(S split, int owner) {
-        if (split.follows()) {
-            following.computeIfAbsent(owner, reader -> new ArrayList<>()).add(split);
-        } else {
-            bounded.add(split);
-        }
+    private void follow(S split, int owner) {
+        following.computeIfAbsent(owner, reader -> new ArrayList<>()).add(split);
     }
 
     void request(int reader) {

@@ -34,6 +34,20 @@ class SplitAssignerTest {
     }
 
     @Test
+    void theOnlyReaderGetsTheSplitsAsTheyWerePlannedAlsoAfterAFailure() {
+        JobContext alone = new JobContext(1);
+        FakeSplitter splitter = new FakeSplitter(bounded("a", 1), bounded("b", 5), bounded("c", 9));
+        SplitAssigner<FakeSplit> assigner = new SplitAssigner<>(alone, splitter);
+        assigner.add(splitter.splits);
+        assigner.request(0);
+        assigner.request(0);
+        assertThat(alone.assigned(0)).containsExactly("a", "b");
+
+        assigner.reset(0, splitter.splits.subList(0, 2));
+        assertThat(assigner.pending()).map(FakeSplit::splitId).containsExactly("a", "b", "c");
+    }
+
+    @Test
     void aReaderEndsOnlyWhenItAsksAndNothingIsLeft() {
         SplitAssigner<FakeSplit> assigner = assigner(new FakeSplitter(bounded("only", 1)), 0, 1);
         assertThat(List.of(context.hasEnded(0), context.hasEnded(1), assigner.historyIsRead()))
