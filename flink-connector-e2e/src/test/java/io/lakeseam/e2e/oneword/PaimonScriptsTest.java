@@ -46,6 +46,21 @@ class PaimonScriptsTest extends StackTest {
     }
 
     @Test
+    void theStepsAfterABatchScanRunWithItsParallelism() throws Exception {
+        keyTableWithTwoCommits();
+        String query = "SELECT k + v FROM t" + hint("scan.parallelism", "3");
+
+        for (Sql session : List.of(twins.official, twins.ours)) {
+            assertThat(
+                            session.tables()
+                                    .toDataStream(session.tables().sqlQuery(query))
+                                    .getParallelism())
+                    .isEqualTo(3);
+        }
+        assertThat(twins.same(query)).hasSize(4);
+    }
+
+    @Test
     void oneReaderTakesThePartitionsAsPaimonListsThem() throws Exception {
         twins.run(
                 "CREATE TABLE t (p INT, s STRING) PARTITIONED BY (p) WITH ('bucket' = '-1', 'scan.plan-sort-partition' = 'true')",

@@ -213,7 +213,7 @@ public class LakeseamTableSource
                         : new ChangeRouting(
                                 pushdown.outputType(),
                                 pushdown.shape().identifying(table.layout().primaryKey())),
-                !pushdown.dynamicKeys().isEmpty());
+                !sql.session().streaming);
     }
 
     private LakeseamSource source() {

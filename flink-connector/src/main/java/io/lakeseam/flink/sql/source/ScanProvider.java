@@ -22,7 +22,7 @@ import org.apache.flink.table.data.RowData;
 final class ScanProvider implements DataStreamScanProvider {
     private final Supplier<Source<RowData, ?, ?>> source;
     private final boolean bounded;
-    private final boolean pruned;
+    private final boolean chains;
     private final WatermarkStrategy<RowData> watermarks;
     private final String name;
     private final Optional<Integer> parallelism;
@@ -32,7 +32,8 @@ final class ScanProvider implements DataStreamScanProvider {
     /**
      * @param source is asked once the plan is final
      * @param routing null if the source gives only inserts
-     * @param pruned whether the job prunes its partitions at run time
+     * @param chains whether the steps after the source take its parallelism. A stream's do not,
+     *     since its state depends on the shape of its job.
      */
     ScanProvider(
             Supplier<Source<RowData, ?, ?>> source,
@@ -42,8 +43,8 @@ final class ScanProvider implements DataStreamScanProvider {
             @Nullable Integer parallelism,
             @Nullable String uid,
             @Nullable ChangeRouting routing,
-            boolean pruned) {
-        this.pruned = pruned;
+            boolean chains) {
+        this.chains = chains;
         this.bounded = bounded;
         this.routing = routing;
         this.source = source;
@@ -64,7 +65,7 @@ final class ScanProvider implements DataStreamScanProvider {
                 .or(() -> uid)
                 .or(() -> context.generateUid("lakeseam-source"))
                 .ifPresent(stream::uid);
-        if (pruned) {
+        if (chains) {
             parallelism.ifPresent(stream::setParallelism);
         }
         return routed.isEmpty()
@@ -79,7 +80,8 @@ final class ScanProvider implements DataStreamScanProvider {
 
     @Override
     public Optional<Integer> getParallelism() {
-        // Flink wraps a source that states its parallelism, and then fails to prune it.
-        return routing == null && !pruned ? parallelism : Optional.empty();
+        // Flink shuffles all rows after a source that states its parallelism here, and fails to
+        // prune it.
+        return routing == null && !chains ? parallelism : Optional.empty();
     }
 }
