@@ -58,6 +58,13 @@
       <version>2.12.7</version>
       <scope>provided</scope>
     </dependency>
+    <!-- The compiler's lint needs the annotations that Calcite's classes carry. -->
+    <dependency>
+      <groupId>org.apiguardian</groupId>
+      <artifactId>apiguardian-api</artifactId>
+      <version>1.1.2</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.fluss</groupId>
       <artifactId>fluss-client</artifactId>

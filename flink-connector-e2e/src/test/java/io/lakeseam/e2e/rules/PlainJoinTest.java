@@ -212,6 +212,47 @@ class PlainJoinTest extends StackTest {
     }
 
     @Test
+    void leavesFlinkAJoinWhosePartitionsItCanPruneAtRunTime() throws Exception {
+        String parts =
+                paimon(
+                        TableShape.of("k BIGINT, p INT").partitionedBy("p").buckets(4, "k"),
+                        LongStream.range(0, 200)
+                                .mapToObj(k -> Row.of(k, (int) k % 10))
+                                .collect(toList()));
+        table("days", TableShape.of(COLUMNS), 20);
+        String query =
+                "SELECT x.k, a.v FROM lake.shop."
+                        + parts
+                        + " x JOIN a ON x.k = a.k JOIN days d ON x.p = d.v";
+        assertThat(planOf(query)).contains("bucketJoin=");
+        assertThat(planOf(query + " WHERE d.s = 's1'"))
+                .contains("DynamicFilteringDataCollector", "pruned at run time");
+    }
+
+    @Test
+    void takesATableWithAUidTwice() throws Exception {
+        String table = "lake.shop." + a + hint("scan.uid", "u");
+        planOf("SELECT SUM(v) FROM " + table + " UNION ALL SELECT MAX(v) FROM " + table);
+        assertByBucket(
+                "SELECT x.v FROM "
+                        + table
+                        + " x JOIN b USING (k) UNION ALL SELECT x.v FROM "
+                        + table
+                        + " x JOIN a USING (k)");
+    }
+
+    @Test
+    void tellsAggregatesApartByTheTypesInTheirArguments() throws Exception {
+        String most =
+                "(SELECT MAX(JSON_VALUE('{\"x\":' || CAST(v * 3 AS STRING) || '}', '$.x' %s)) FROM a)";
+        planOf(
+                "SELECT * FROM "
+                        + String.format(most, "RETURNING INTEGER")
+                        + ", "
+                        + String.format(most, ""));
+    }
+
+    @Test
     void showsNoSecret() throws Exception {
         sql.execute(
                 "CREATE CATALOG guarded WITH ('type' = 'lakeseam', %s)",

@@ -170,17 +170,40 @@ final class StandaloneCluster implements AutoCloseable {
 
     /** Runs a script through Flink's SQL client, and returns what it printed. */
     String sql(String script) throws Exception {
-        try (Stream<Path> jars = Files.list(Path.of("target", "sql-client").toAbsolutePath())) {
-            String output =
-                    run(
-                            classPath
-                                    + jars.map(jar -> File.pathSeparator + jar).collect(joining()),
-                            "org.apache.flink.table.client.SqlClient",
-                            "-f",
-                            Files.writeString(home.resolve("script.sql"), script).toString());
-            assertThat(output).doesNotContain("[ERROR]");
-            return output;
-        }
+        return sqlClient(script, "embedded");
+    }
+
+    /** Starts a SQL gateway, and runs a script in a session of it. */
+    String sqlInAGateway(String script) throws Exception {
+        int port = freePort();
+        processes.add(
+                launch(
+                        withSqlClient(),
+                        "org.apache.flink.table.gateway.SqlGateway",
+                        "-Dsql-gateway.endpoint.rest.address=127.0.0.1",
+                        "-Dsql-gateway.endpoint.rest.bind-address=127.0.0.1",
+                        "-Dsql-gateway.endpoint.rest.port=" + port));
+        await().ignoreExceptions()
+                .atMost(Duration.ofMinutes(2))
+                .until(() -> get(port, "/v1/info").contains("Flink"));
+        return sqlClient(script, "gateway", "--endpoint", "127.0.0.1:" + port);
+    }
+
+    private String sqlClient(String script, String... mode) throws Exception {
+        List<String> command = new ArrayList<>(List.of("org.apache.flink.table.client.SqlClient"));
+        command.addAll(List.of(mode));
+        command.addAll(
+                List.of("-f", Files.writeString(home.resolve("script.sql"), script).toString()));
+        String output = run(withSqlClient(), command.toArray(String[]::new));
+        assertThat(output).doesNotContain("[ERROR]");
+        return output;
+    }
+
+    private String withSqlClient() throws IOException {
+        return classPath
+                + UserJar.list(Path.of("target", "sql-client")).stream()
+                        .map(jar -> File.pathSeparator + jar)
+                        .collect(joining());
     }
 
     /** As {@code flink run}. */
@@ -255,9 +278,13 @@ final class StandaloneCluster implements AutoCloseable {
     }
 
     String get(String path) throws Exception {
+        return get(restPort, path);
+    }
+
+    private static String get(int port, String path) throws Exception {
         return HttpClient.newHttpClient()
                 .send(
-                        HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + restPort + path))
+                        HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
                                 .timeout(Duration.ofSeconds(20))
                                 .build(),
                         HttpResponse.BodyHandlers.ofString())

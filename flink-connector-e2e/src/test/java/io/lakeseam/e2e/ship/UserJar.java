@@ -22,8 +22,8 @@ import java.util.zip.ZipFile;
 import javax.tools.ToolProvider;
 
 /**
- * Builds the examples of the manual into a job's jar, against the dependencies that their POM
- * declares.
+ * Builds the examples of the manual and the {@link TableProgram} into a job's jar, against the
+ * dependencies that their POM declares.
  */
 final class UserJar {
     private static final Path SOURCES =
@@ -69,6 +69,8 @@ final class UserJar {
             for (Path file : list(classes.resolve("example"))) {
                 add(out, "example/" + file.getFileName(), Files.newInputStream(file));
             }
+            String program = TableProgram.class.getName().replace('.', '/') + ".class";
+            add(out, program, TableProgram.class.getResourceAsStream("/" + program));
             for (Path library : bundled) {
                 if (library.equals(connector)) {
                     merge(library, out);

@@ -61,6 +61,16 @@ public final class SharedResources<T extends AutoCloseable> {
             this.resource = resource;
         }
 
+        /**
+         * Releases one that failed its user. The next user opens another, since this one may hang.
+         */
+        public void abandon() {
+            synchronized (SharedResources.this) {
+                open.remove(key, this);
+            }
+            release();
+        }
+
         @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the close.
         public void release() {
             synchronized (SharedResources.this) {

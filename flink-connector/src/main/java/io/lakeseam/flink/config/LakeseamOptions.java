@@ -172,7 +172,7 @@ public final class LakeseamOptions {
                     .stringType()
                     .noDefaultValue()
                     .withDescription(
-                            "The source's uid, so that its state is found after the rest of the job has changed. Another `WHERE` may be refused.");
+                            "The source's uid in a streaming job, so that its state is found after the rest of the job has changed. Another `WHERE` may be refused.");
 
     /** A setting of the session, and no option of a table. */
     public static final ConfigOption<Boolean> OPTIMIZER_ENABLED =

@@ -82,7 +82,7 @@ public final class PaimonCatalog implements AutoCloseable {
                             OPENING,
                             () -> PrivilegedCatalog.tryToCreate(await(shared.resource), options));
         } catch (RuntimeException e) {
-            shared.release();
+            shared.abandon();
             throw e;
         }
     }

@@ -41,9 +41,7 @@ public final class TextTest extends ValueTest {
         this.negated = negated;
     }
 
-    /**
-     * @param outcomes those of a {@link Comparison}
-     */
+    /** Compares with a constant. The outcomes are those of a {@link Comparison}. */
     public static TextTest comparing(Expression operand, int outcomes, String constant) {
         return new TextTest(
                 operand,

@@ -25,6 +25,9 @@ public final class KeyTable {
     private int used;
     private int size;
 
+    @SuppressWarnings("UnusedVariable") // Without it, the JIT compiler would drop the loads.
+    private long touched;
+
     public static long hash(byte[] bytes, int row, int length) {
         long hash = length;
         for (int at = row + 8; at < row + length; at += 8) {
@@ -54,6 +57,18 @@ public final class KeyTable {
                 return (int) slot - 1;
             }
         }
+    }
+
+    /**
+     * Brings the slots of some hashes into the CPU's cache. With no branch between them, the loads
+     * overlap.
+     */
+    public void prefetch(long[] hashes, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += slots[(int) (hashes[i] >>> 32) & (slots.length - 1)];
+        }
+        touched = sum;
     }
 
     private boolean matches(int entry, byte[] bytes, int row, int length) {

@@ -136,8 +136,24 @@ public final class RowPage implements RowBatch {
     @Override
     public void gather(int field, int[] rows, int size, Vector into) {
         into.reset(size);
+        if (!into.type.storage.isText()) {
+            for (int i = 0; i < size; i++) {
+                copy(rows[i], field, into, i);
+            }
+            return;
+        }
+        into.lendText(bytes, null);
+        int slot = BinaryLayout.slot(arity, field);
         for (int i = 0; i < size; i++) {
-            copy(rows[i], field, into, i);
+            int start = starts[rows[i]];
+            long word = Bytes.getLong(bytes, start + slot);
+            if (BinaryLayout.isNull(bytes, start, field)) {
+                into.setNull(i);
+            } else {
+                into.values[i] =
+                        (long) (start + BinaryLayout.offset(word, slot)) << 32
+                                | BinaryLayout.length(word);
+            }
         }
     }
 

@@ -21,6 +21,7 @@ final class BuildTable {
     private long[] places = new long[256];
 
     private int size;
+    private int widest = 1;
 
     BuildTable(RowEncoder encoder, JoinKeys keys) {
         this.index = KeyIndex.of(keys);
@@ -40,6 +41,7 @@ final class BuildTable {
         }
         places[size] = (long) (pages.size() - 1) << 32 | last.size();
         encoder.append(row, last);
+        widest = Math.max(widest, last.length(last.size() - 1));
         index.add(row, size++);
     }
 
@@ -53,6 +55,11 @@ final class BuildTable {
      */
     long bytes() {
         return fullBytes + last.usedBytes() + index.bytes(size);
+    }
+
+    /** The bytes of the longest row. */
+    int widest() {
+        return widest;
     }
 
     KeyIndex index() {

@@ -21,6 +21,10 @@ import org.apache.flink.table.data.RowData;
  */
 final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private static final int BATCH_ROWS = 16384;
+
+    /** A vector holds a copy of a build row's string for each of its matches in the batch. */
+    private static final int BATCH_BYTES = 4 << 20;
+
     private static final int NONE = KeyIndex.NONE;
 
     private final MatchRules rules;
@@ -37,8 +41,8 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private final boolean givesPairs;
     private final BitSet matchedBuild = new BitSet();
     private final NumberPicker numbers = new NumberPicker();
-    private final int[] probeRows = new int[BATCH_ROWS];
-    private final int[] buildRows = new int[BATCH_ROWS];
+    private final int[] probeRows;
+    private final int[] buildRows;
     private int[] picked = new int[0];
     private int size;
 
@@ -63,6 +67,8 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
             JoinedRow view,
             @Nullable Bitmap matchedBefore,
             boolean lastTable) {
+        this.probeRows = new int[Math.max(1, Math.min(BATCH_ROWS, BATCH_BYTES / table.widest()))];
+        this.buildRows = new int[probeRows.length];
         this.rules = rules;
         this.type = rules.type;
         this.build = rules.build;
@@ -92,7 +98,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
             probe(batch);
             return this;
         }
-        for (; marksBuild && nextAlone < table.size() && size < BATCH_ROWS; nextAlone++) {
+        for (; marksBuild && nextAlone < table.size() && size < probeRows.length; nextAlone++) {
             if (matchedBuild.get(nextAlone) == build.keepsMatchedAlone(type)) {
                 add(NONE, nextAlone);
             }
@@ -101,7 +107,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     }
 
     private void probe(RowBatch rows) throws IOException {
-        while (size < BATCH_ROWS) {
+        while (size < probeRows.length) {
             if (nextMatch != NONE) {
                 add(nextProbe - 1, nextMatch);
                 nextMatch =

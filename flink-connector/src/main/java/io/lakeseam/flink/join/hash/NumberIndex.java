@@ -11,6 +11,8 @@ import org.apache.flink.table.data.RowData;
  * that the CPU overlaps its cache misses.
  */
 final class NumberIndex implements KeyIndex {
+    private static final int LOOK_AHEAD = 256;
+
     private final JoinKeys key;
     private final BitSet keyless = new BitSet();
     private long[] keys = new long[256];
@@ -22,6 +24,12 @@ final class NumberIndex implements KeyIndex {
     private int shift;
     private int[] earlier = new int[0];
     private long[] wanted = new long[0];
+
+    /** Whether each row has a key, and no other row has it. */
+    private boolean unique;
+
+    @SuppressWarnings("UnusedVariable") // Without it, the JIT compiler would drop the loads.
+    private int touched;
 
     NumberIndex(JoinKeys key) {
         this.key = key;
@@ -61,23 +69,55 @@ final class NumberIndex implements KeyIndex {
         slots = new int[4 * Integer.highestOneBit(Math.max(1, size))];
         shift = Long.SIZE - Integer.numberOfTrailingZeros(slots.length);
         earlier = new int[size];
+        unique = keyless.isEmpty();
         for (int row = 0; row < size; row++) {
+            if (row % LOOK_AHEAD == 0) {
+                touch(row, Math.min(size, row + LOOK_AHEAD));
+            }
             if (!keyless.get(row)) {
                 int slot = slotOf(keys[row]);
                 earlier[row] = slots[slot] - 1;
+                unique &= slots[slot] == 0;
                 slots[slot] = row + 1;
             }
         }
     }
 
+    /**
+     * The files of key tables are sorted, so a key is often the last one again, or that of the next
+     * build row. Neither needs the slots, which are not in the CPU's cache.
+     */
     private void find(long[] numbers, int count, int[] into) {
+        int next = 0;
         for (int i = 0; i < count; i++) {
-            into[i] = slots[slotOf(numbers[i])] - 1;
+            if (i > 0 && numbers[i] == numbers[i - 1]) {
+                into[i] = into[i - 1];
+            } else if (unique && next < size && keys[next] == numbers[i]) {
+                into[i] = next++;
+            } else {
+                into[i] = slots[slotOf(numbers[i])] - 1;
+                next = into[i] == NONE ? next : into[i] + 1;
+            }
         }
     }
 
+    /**
+     * Loads the slots of some rows' keys with no branch between them, so that the loads overlap.
+     */
+    private void touch(int from, int to) {
+        int sum = 0;
+        for (int row = from; row < to; row++) {
+            sum += slots[home(keys[row])];
+        }
+        touched = sum;
+    }
+
+    private int home(long number) {
+        return (int) ((Bytes.mix(number) * 0x9E3779B97F4A7C15L) >>> shift);
+    }
+
     private int slotOf(long number) {
-        int slot = (int) ((Bytes.mix(number) * 0x9E3779B97F4A7C15L) >>> shift);
+        int slot = home(number);
         while (slots[slot] != 0 && keys[slots[slot] - 1] != number) {
             slot = (slot + 1) & (slots.length - 1);
         }

@@ -36,9 +36,16 @@ public final class JoinPlan implements Serializable {
      */
     private final @Nullable JoinedTables declared;
 
+    /** What Flink has pushed into a declared join. */
+    private final Filter filter;
+
     private JoinPlan(
-            JoinNode root, List<List<String>> partitionKeys, @Nullable JoinedTables declared) {
+            JoinNode root,
+            List<List<String>> partitionKeys,
+            @Nullable JoinedTables declared,
+            Filter filter) {
         this.root = root;
+        this.filter = filter;
         this.partitionKeys =
                 partitionKeys.stream()
                         .map(key -> key.toArray(new String[0]))
@@ -48,12 +55,10 @@ public final class JoinPlan implements Serializable {
 
     /** For a plain JOIN, whose scans the caller has found to be bucketed alike. */
     public static JoinPlan of(JoinNode root, List<List<String>> partitionKeys) {
-        return new JoinPlan(root, partitionKeys, null);
+        return new JoinPlan(root, partitionKeys, null, Filter.ALL);
     }
 
-    /**
-     * @param filter only skips work, and the caller filters again
-     */
+    /** For a declared join. The filter only skips work, and the caller filters again. */
     public static JoinPlan ofDeclared(JoinedTables tables, RowType result, Filter filter) {
         JoinColumns columns = new JoinColumns(tables, result);
         Function<JoinSide, JoinNode.Input> input =
@@ -92,7 +97,8 @@ public final class JoinPlan implements Serializable {
                         null,
                         result),
                 partitionKeys,
-                tables);
+                tables,
+                filter);
     }
 
     public List<SourceTable> tables() {
@@ -150,7 +156,7 @@ public final class JoinPlan implements Serializable {
             parts.add(requireNonNull(declared).keys(side));
         }
         root.scans().forEach(scan -> parts.add(scan.pushdown.columns()));
-        root.scans().forEach(scan -> parts.add(scan.pushdown.filter().canonical()));
+        parts.add(filter.canonical());
         return parts;
     }
 

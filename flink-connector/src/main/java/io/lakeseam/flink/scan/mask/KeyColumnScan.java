@@ -101,9 +101,13 @@ final class KeyColumnScan {
             suspects = new int[rows.size()];
         }
         int count = versions.filterHashes(hashes.hashes(), rows.size(), suspects);
+        key.clear();
         for (int i = 0; i < count; i++) {
-            encode(rows, suspects[i]);
-            versions.probe(key, 0, first + rows.position(suspects[i]));
+            encoder.append(rows.row(suspects[i]), key);
+        }
+        versions.expect(key);
+        for (int i = 0; i < count; i++) {
+            versions.probe(key, i, first + rows.position(suspects[i]));
         }
     }
 

@@ -141,9 +141,12 @@ public final class Mask implements Closeable {
             throws IOException {
         long first = firstNumbers[work.parts().size()];
         keys.clear();
+        for (int i = 0; i < page.size(); i++) {
+            encoder.append(page.row(i), keys);
+        }
+        versions.expect(keys);
         for (int i = 0; i < page.size(); i++, tailRows++) {
             RowData row = page.row(i);
-            encoder.append(row, keys);
             versions.contend(keys, i, TAIL_SEQUENCE, first + tailRows);
             if (row.getRowKind() == RowKind.DELETE) {
                 dead.set(first + tailRows);

@@ -42,6 +42,7 @@ final class NewestVersions implements Closeable {
     private long[] bloom = new long[0];
 
     private byte[] scratch = new byte[64];
+    private long[] expected = new long[0];
 
     NewestVersions(SpillSpace space, long budget, Bitmap replaced) {
         this(space, budget, replaced, 0);
@@ -57,6 +58,15 @@ final class NewestVersions implements Closeable {
 
     boolean isEmpty() {
         return table.size() == 0 && files.isEmpty();
+    }
+
+    /** Says which keys will be added next, which makes that faster. */
+    void expect(RowPage keys) {
+        expected = expected.length < keys.size() ? new long[2 * keys.size()] : expected;
+        for (int i = 0; i < keys.size(); i++) {
+            expected[i] = KeyTable.hash(keys.bytes(), keys.start(i), keys.length(i));
+        }
+        table.prefetch(expected, keys.size());
     }
 
     /** Adds a row that may be its key's newest. Of two with one sequence number, the later wins. */

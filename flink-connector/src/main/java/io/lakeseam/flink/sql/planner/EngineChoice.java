@@ -115,6 +115,7 @@ public final class EngineChoice<T> {
                         && source.context() == null
                         && !source.settings.isLogOnly()
                         && !pushdown.counts()
+                        && pushdown.steps().isEmpty()
                         && !pushdown.shape().hasMetadata()
                         && pushdown.dynamicKeys().isEmpty()
                         && source.layout().onlyKey(pushdown.filter()).isPresent()

@@ -3,13 +3,16 @@ package io.lakeseam.flink.sql.rules;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import io.lakeseam.flink.sql.source.PlainJoinSource;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import org.apache.calcite.rel.RelNode;
@@ -18,6 +21,8 @@ import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.TableScan;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.catalog.ObjectIdentifier;
@@ -26,6 +31,7 @@ import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
 import org.apache.flink.table.planner.plan.nodes.logical.FlinkLogicalTableSourceScan;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
+import org.apache.flink.table.planner.utils.DynamicPartitionPruningUtils;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
@@ -35,22 +41,65 @@ import org.apache.flink.table.types.logical.RowType;
  */
 final class BucketJoinRule {
     private final JoinTranslator joins;
+    private final boolean prunes;
 
-    BucketJoinRule(JoinTranslator joins) {
+    BucketJoinRule(TableConfig session, JoinTranslator joins) {
+        this.prunes =
+                session.get(OptimizerConfigOptions.TABLE_OPTIMIZER_DYNAMIC_FILTERING_ENABLED)
+                        && PlannerInternals.canPruneAtRunTime();
         this.joins = joins;
     }
 
     RelNode apply(RelNode node) {
+        return apply(node, Set.of());
+    }
+
+    /**
+     * Flink can prune a scan below the node at run time if its partitions go by one of the columns.
+     */
+    private RelNode apply(RelNode node, Set<String> pruning) {
+        Set<String> below = new HashSet<>(pruning);
+        if (node instanceof Join) {
+            below.addAll(pruningColumns((Join) node));
+        }
         if (!(node instanceof Join)
                 || !node.getInputs().stream().allMatch(BucketJoinRule::readsLakeseam)) {
-            return Plans.withInputs(node, this::apply);
+            return Plans.withInputs(node, input -> apply(input, below));
         }
         try {
-            return scanOf(node, joins.translate(node));
+            BucketedRows rows = joins.translate(node);
+            JoinTranslator.check(
+                    rows.tables().stream()
+                            .allMatch(
+                                    table ->
+                                            Collections.disjoint(
+                                                    table.layout().partitionKey(), pruning)),
+                    "a side's partitions can be pruned at run time");
+            return scanOf(node, rows);
         } catch (JoinTranslator.Obstacle obstacle) {
             return Plans.withInputs(
-                    node, input -> explained(apply(input), requireNonNull(obstacle.getMessage())));
+                    node,
+                    input -> explained(apply(input, below), requireNonNull(obstacle.getMessage())));
         }
+    }
+
+    /**
+     * The keys that a join compares with a filtered table's. Like Flink, it goes by their names.
+     */
+    private Set<String> pruningColumns(Join join) {
+        Set<String> names = new HashSet<>();
+        if (prunes && DynamicPartitionPruningUtils.isSuitableJoin(join)) {
+            for (int side = 0; side < 2; side++) {
+                if (DynamicPartitionPruningUtils.isDppDimSide(join.getInput(1 - side))) {
+                    List<String> fields = join.getInput(side).getRowType().getFieldNames();
+                    join.analyzeCondition()
+                            .keys()
+                            .get(side)
+                            .forEach(key -> names.add(fields.get(key)));
+                }
+            }
+        }
+        return names;
     }
 
     private static boolean readsLakeseam(RelNode node) {
@@ -85,11 +134,9 @@ final class BucketJoinRule {
         // It has no options, and so can show no secret.
         ResolvedCatalogTable described =
                 new ResolvedCatalogTable(
-                        CatalogTable.of(
-                                Schema.newBuilder().fromResolvedSchema(schema).build(),
-                                null,
-                                List.of(),
-                                Map.of()),
+                        CatalogTable.newBuilder()
+                                .schema(Schema.newBuilder().fromResolvedSchema(schema).build())
+                                .build(),
                         schema);
         TableSourceTable table =
                 new TableSourceTable(

@@ -299,6 +299,7 @@ final class Expressions {
      * Whether it depends on nothing but its row. A user's function may need its operator, and so
      * stays there.
      */
+    @SuppressWarnings("deprecation") // Flink 1.20 still calls old user functions this way.
     private static boolean isSelfContained(RexNode node) {
         if (node instanceof RexFieldAccess) {
             return isSelfContained(((RexFieldAccess) node).getReferenceExpr());

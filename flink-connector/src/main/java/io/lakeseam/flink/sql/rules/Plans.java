@@ -15,6 +15,8 @@ import org.apache.calcite.rel.core.Project;
 import org.apache.calcite.rel.core.TableScan;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexBuilder;
+import org.apache.calcite.rex.RexCall;
+import org.apache.calcite.rex.RexFieldAccess;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
 import org.apache.flink.table.plan.stats.TableStats;
@@ -87,15 +89,29 @@ final class Plans {
         return FlinkTypeFactory.toLogicalType(node.getType());
     }
 
-    /** Expressions as Flink's plans show them. */
+    /** Expressions as Flink's plans show them, and the types that this would hide. */
     static String describe(List<RexNode> nodes, RelDataType input) {
         return nodes.stream()
                 .map(
                         node ->
                                 FlinkRexUtil.getExpressionString(
-                                        node,
-                                        JavaScalaConversionUtil.toScala(input.getFieldNames())))
+                                                node,
+                                                JavaScalaConversionUtil.toScala(
+                                                        input.getFieldNames()))
+                                        + hiddenTypes(node))
                 .collect(joining(", ", "[", "]"));
+    }
+
+    /** The RETURNING clause of a JSON function is no operand, and shows only in the call's type. */
+    private static String hiddenTypes(RexNode node) {
+        if (!(node instanceof RexCall)) {
+            return node instanceof RexFieldAccess
+                    ? hiddenTypes(((RexFieldAccess) node).getReferenceExpr())
+                    : "";
+        }
+        RexCall call = (RexCall) node;
+        return (call.getOperator().getName().startsWith("JSON") ? ":" + call.getType() : "")
+                + call.getOperands().stream().map(Plans::hiddenTypes).collect(joining());
     }
 
     /** The statistics of a scan that replaces a node: only the node's number of rows. */

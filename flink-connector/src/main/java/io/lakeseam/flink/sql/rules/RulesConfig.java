@@ -44,7 +44,7 @@ public final class RulesConfig implements CalciteConfig {
             program.addBefore(
                     FlinkBatchProgram.PHYSICAL(),
                     "lakeseam_bucket_join",
-                    guarded(new BucketJoinRule(joins)::apply));
+                    guarded(new BucketJoinRule(session, joins)::apply));
             program.addLast(
                     "lakeseam_reader_steps",
                     guarded(new ReaderStepsRule(session, expressions)::apply));

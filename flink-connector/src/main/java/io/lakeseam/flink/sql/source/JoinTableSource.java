@@ -55,6 +55,7 @@ public class JoinTableSource
     private final ObjectIdentifier identifier;
     private final Map<String, String> options;
     private final JoinedTables tables;
+    private final boolean batch;
     private RowType columns;
     private Filter filter = Filter.ALL;
     private List<Step> steps = List.of();
@@ -63,7 +64,9 @@ public class JoinTableSource
             ObjectIdentifier identifier,
             Map<String, String> options,
             JoinedTables tables,
+            boolean batch,
             RowType columns) {
+        this.batch = batch;
         this.identifier = identifier;
         this.options = options;
         this.tables = tables;
@@ -71,23 +74,26 @@ public class JoinTableSource
     }
 
     private JoinTableSource(JoinTableSource other) {
-        this(other.identifier, other.options, other.tables, other.columns);
+        this(other.identifier, other.options, other.tables, other.batch, other.columns);
         this.filter = other.filter;
         this.steps = other.steps;
     }
 
     public static DynamicTableSource create(DynamicTableFactory.Context context) {
         Map<String, String> options = MergedScanHints.options(context, true);
-        JoinedTables tables =
-                BucketJoinSource.builder()
-                        .options(options)
-                        .lookUp(Session.sql(context.getConfiguration()));
+        Session session = Session.sql(context.getConfiguration());
+        JoinedTables tables = BucketJoinSource.builder().options(options).lookUp(session);
         tables.checkOneCut(context.getConfiguration());
         PlannerRules.addTo(context.getConfiguration());
         RowType columns = Declarations.columns(context);
         JoinColumns.check(tables, columns);
         JoinTableSource source =
-                new JoinTableSource(context.getObjectIdentifier(), options, tables, columns);
+                new JoinTableSource(
+                        context.getObjectIdentifier(),
+                        options,
+                        tables,
+                        !session.streaming,
+                        columns);
         return tables.settings().sql.pushesAggregates(columns)
                 ? new TakingAggregates(source)
                 : source;
@@ -115,7 +121,7 @@ public class JoinTableSource
                 tables.settings().sql.parallelism,
                 tables.settings().sql.uid,
                 null,
-                false);
+                batch);
     }
 
     @Override

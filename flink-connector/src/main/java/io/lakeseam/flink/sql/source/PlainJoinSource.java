@@ -49,13 +49,9 @@ public final class PlainJoinSource implements ComputingSource {
                 WatermarkStrategy.noWatermarks(),
                 asSummaryString(),
                 parallelism(plan.tables()).orElse(null),
-                plan.tables().stream()
-                        .map(table -> table.settings.sql.uid)
-                        .filter(Objects::nonNull)
-                        .findFirst()
-                        .orElse(null),
                 null,
-                false);
+                null,
+                true);
     }
 
     @Override

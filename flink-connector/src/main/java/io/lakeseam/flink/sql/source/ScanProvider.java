@@ -32,8 +32,8 @@ final class ScanProvider implements DataStreamScanProvider {
     /**
      * @param source is asked once the plan is final
      * @param routing null if the source gives only inserts
-     * @param chains whether the steps after the source take its parallelism. A stream's do not,
-     *     since its state depends on the shape of its job.
+     * @param batch whether the job has no state to restore. Its source then needs no uid, which two
+     *     scans of a table would share, and the steps after the source take its parallelism.
      */
     ScanProvider(
             Supplier<Source<RowData, ?, ?>> source,
@@ -43,15 +43,15 @@ final class ScanProvider implements DataStreamScanProvider {
             @Nullable Integer parallelism,
             @Nullable String uid,
             @Nullable ChangeRouting routing,
-            boolean chains) {
-        this.chains = chains;
+            boolean batch) {
+        this.chains = batch;
         this.bounded = bounded;
         this.routing = routing;
         this.source = source;
         this.watermarks = watermarks;
         this.name = name;
         this.parallelism = Optional.ofNullable(parallelism);
-        this.uid = Optional.ofNullable(uid);
+        this.uid = batch ? Optional.empty() : Optional.ofNullable(uid);
     }
 
     @Override
