@@ -35,6 +35,7 @@ class OptionsTest {
         assertThat(ALL)
                 .map(option -> option.key() + "=" + defaultOf(option))
                 .containsExactlyInAnyOrder(
+                        "lakeseam.optimizer.enabled=true",
                         "table=",
                         "bootstrap.servers=",
                         "remote.timeout=1 min",
