@@ -76,7 +76,7 @@ class ArchitectureTest {
                     "config",
                     "table",
                     "spill",
-                    "data.binary",
+                    "data.nested", "data.binary",
                     "data.column",
                     "data",
                     "compat",

@@ -59,7 +59,8 @@ final class Bench {
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
         sql.addPaimonsCatalog(warehouse.path());
         sql.execute("CREATE TABLE tally (%s) WITH ('connector' = 'tally')", Tpch.LINEITEM);
-        return sql;
+        sql.execute("CREATE TABLE nested_tally (%s, %s) WITH ('connector' = 'tally')", Tpch.LINEITEM, Tables.NESTED);
+return sql;
     }
 
     /**
@@ -91,6 +92,15 @@ final class Bench {
         return Stream.of(seconds).mapToDouble(Bench::median).toArray();
     }
 
+    /** The median seconds of a contender whose code has been warmed up already. */
+    double timeWarm(Contender contender) throws Exception {
+        double[] seconds = new double[runs];
+        for (int run = 0; run < runs; run++) {
+            seconds[run] = contender.run().seconds;
+        }
+        return median(seconds);
+    }
+
     static double median(double[] values) {
         double[] sorted = DoubleStream.of(values).sorted().toArray();
         return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
@@ -107,12 +117,19 @@ final class Bench {
 
     /** Reads every column of a table of line items. */
     Contender scan(String table) {
+        return tally("INSERT INTO tally SELECT " + String.join(", ", Tpch.lineitemShape().rowType().getFieldNames()) + " FROM " + table);
+    }
+
+    /** Reads every column of a table of line items with the {@link Tables#NESTED} ones. */
+    Contender scanNested(String table) {
+        return tally("INSERT INTO nested_tally SELECT * FROM " + table);
+    }
+
+    private Contender tally(String insert) {
         return () -> {
             TallySink.reset();
             long start = System.nanoTime();
-            batch.run(
-                    "INSERT INTO tally SELECT %s FROM %s",
-                    String.join(", ", Tpch.lineitemShape().rowType().getFieldNames()), table);
+            batch.run(insert);
             return new Lap(secondsSince(start), TallySink.totals());
         };
     }

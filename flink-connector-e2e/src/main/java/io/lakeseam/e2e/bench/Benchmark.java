@@ -41,7 +41,7 @@ public final class Benchmark {
                                         runs,
                                         scale);
                         Map<String, ThrowingRunnable<Exception>> workloads =
-                                workloads(bench, new Tables(stack, scale));
+                                workloads(bench, new Tables(stack, scale), scale);
                         List<String> chosen =
                                 List.of(
                                         property("workloads", String.join(",", workloads.keySet()))
@@ -69,7 +69,7 @@ public final class Benchmark {
     }
 
     /** In the order they run. The rounds change lineitem, so they come after all that read it. */
-    private static Map<String, ThrowingRunnable<Exception>> workloads(Bench bench, Tables tables) {
+    private static Map<String, ThrowingRunnable<Exception>> workloads(Bench bench, Tables tables, double scale) {
         Reads reads = new Reads(bench);
         Writes writes = new Writes(bench);
         Streams streams = new Streams(bench);
@@ -129,14 +129,9 @@ public final class Benchmark {
                     tables.sources();
                     writes.keyed();
                 });
-        all.put(
-                "upserts",
-                () -> {
-                    tables.sources();
-                    writes.upserts();
-                });
-        all.put(
-                "growth",
+        all.put("upserts", new SteadyStream(bench, scale)::run);
+        all.put("kinds", () -> { tables.kinds(); new TableKinds(bench, scale).run(); });
+        all.put("growth",
                 () -> {
                     tables.lineitem();
                     tables.tenth();

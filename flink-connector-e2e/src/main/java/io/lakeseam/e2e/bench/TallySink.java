@@ -1,5 +1,8 @@
 package io.lakeseam.e2e.bench;
 
+import org.apache.flink.table.data.ArrayData;
+import org.apache.flink.table.data.MapData;
+
 import io.lakeseam.flink.data.binary.Bytes;
 import java.util.List;
 import java.util.Queue;
@@ -84,7 +87,8 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
         private static final long serialVersionUID = 1L;
         private static final int[] STRINGS = {8, 9, 13, 14, 15};
 
-        private transient AtomicLong rows;
+        private static final int FLAT_COLUMNS = 16;
+private transient AtomicLong rows;
         private transient AtomicLong hashes;
 
         @Override
@@ -94,8 +98,24 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
             TALLIES.add(this);
         }
 
-        @Override
-        public void invoke(RowData row, Context context) {
+        /** Takes the {@link Tables#NESTED} columns, and no account of a map's order. */
+        private static long hashOfNested(RowData row) {
+            ArrayData keys = row.getArray(FLAT_COLUMNS);
+            MapData notes = row.getMap(FLAT_COLUMNS + 1);
+            RowData shipment = row.getRow(FLAT_COLUMNS + 2, 2);
+            long hash = shipment.getInt(0) * 31L + shipment.getDecimal(1, 15, 2).toUnscaledLong();
+            for (int i = 0; i < keys.size(); i++) {
+                hash = hash * 31 + keys.getLong(i);
+            }
+            for (ArrayData texts : List.of(notes.keyArray(), notes.valueArray())) {
+                for (int i = 0; i < texts.size(); i++) {
+                    hash += ((BinaryStringData) texts.getString(i)).getSizeInBytes();
+                }
+            }
+            return hash;
+        }
+
+        @Override public void invoke(RowData row, Context context) {
             long hash =
                     ((row.getLong(0) * 31 + row.getLong(1)) * 31 + row.getLong(2)) * 31
                             + row.getInt(3);
@@ -110,6 +130,9 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
                 hash =
                         (hash * 31 + text.getSizeInBytes()) * 31
                                 + text.byteAt(text.getSizeInBytes() - 1);
+            }
+            if (row.getArity() > FLAT_COLUMNS) {
+                hash = hash * 31 + hashOfNested(row);
             }
             int sign =
                     row.getRowKind() == RowKind.INSERT || row.getRowKind() == RowKind.UPDATE_AFTER

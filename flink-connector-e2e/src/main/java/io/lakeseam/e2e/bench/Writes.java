@@ -25,7 +25,7 @@ final class Writes {
 
     private final Bench bench;
     private final Map<String, Double> fileBytes = new HashMap<>();
-    private final Map<String, List<Double>> checkpointMillis = new HashMap<>();
+    
 
     Writes(Bench bench) {
         this.bench = bench;
@@ -51,22 +51,7 @@ final class Writes {
         compare("Key table, keys shuffled", Tpch.lineitemShape(), "shuffled");
     }
 
-    void upserts() throws Exception {
-        Sql sql = bench.session(Map.of("execution.checkpointing.interval", "2s"));
-        // Which version of a key comes last differs from run to run, so only the keys are compared.
-        Function<String, Bench.Contender> check =
-                table -> bench.query("SELECT COUNT(*), SUM(l_orderkey) FROM " + table);
-        bench.report.compare(
-                "Streaming upserts, skewed keys",
-                bench.race(
-                        write(sql, "lake", Tpch.lineitemShape(), "skewed", check),
-                        write(sql, "paimon", Tpch.lineitemShape(), "skewed", check)));
-        bench.report.figure(
-                "Checkpoint of the streaming upserts: Lakeseam, official",
-                "%.0f ms, %.0f ms",
-                checkpoint("lake"),
-                checkpoint("paimon"));
-    }
+    
 
     void growth() throws Exception {
         bench.report.figure(
@@ -133,33 +118,12 @@ final class Writes {
                     table.newSnapshotReader().partitionEntries().stream()
                             .mapToDouble(entry -> entry.fileSizeInBytes())
                             .sum());
-            CheckpointStatsSnapshot checkpoints =
-                    bench.flink
-                            .cluster()
-                            .getArchivedExecutionGraph(sql.lastJob())
-                            .get()
-                            .getCheckpointStatsSnapshot();
-            if (checkpoints != null
-                    && checkpoints.getCounts().getNumberOfCompletedCheckpoints() > 0) {
-                checkpointMillis
-                        .computeIfAbsent(catalog, key -> new ArrayList<>())
-                        .add(
-                                (double)
-                                        checkpoints
-                                                .getSummaryStats()
-                                                .getEndToEndDurationStats()
-                                                .getAverage());
-            }
+            
             return new Bench.Lap(seconds, check.apply("paimon.shop." + name).run().answer);
         };
     }
 
-    private double checkpoint(String catalog) {
-        return Bench.median(
-                requireNonNull(checkpointMillis.get(catalog)).stream()
-                        .mapToDouble(Double::doubleValue)
-                        .toArray());
-    }
+    
 
     private double duckDb(String source, String order) throws Exception {
         Path from = Path.of(bench.warehouse.table(source).location().toUri().getPath());

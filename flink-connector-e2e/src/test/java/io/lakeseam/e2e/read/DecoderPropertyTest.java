@@ -1,5 +1,12 @@
 package io.lakeseam.e2e.read;
 
+import java.util.Iterator;
+import io.lakeseam.e2e.support.Rows;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.RowType;
+
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -32,13 +39,10 @@ class DecoderPropertyTest extends StackTest {
     @ParameterizedTest
     @MethodSource("seeds")
     void readsWhatWasWritten(int seed) throws Exception {
-        RandomRows random = new RandomRows(seed);
-        List<String> types =
-                RandomRows.FLAT_TYPES.stream()
-                        .filter(type -> !type.matches("TIMESTAMP.*\\(9\\)"))
+        RandomRows random = new RandomRows(seed).withEarlyTimes(); List<String> types = Stream.concat(RandomRows.FLAT_TYPES.stream(), Stream.generate(() -> random.nestedType(3)).limit(6))
                         .map(type -> random.oneIn(4) ? type + " NOT NULL" : type)
                         .collect(toList());
-        boolean version2 = seed % 4 == 3;
+        boolean version2 = seed % 4 >= 2;
         TableShape shape =
                 TableShape.of("k INT, id BIGINT NOT NULL, " + RandomRows.columns(types))
                         .option(
@@ -56,7 +60,7 @@ class DecoderPropertyTest extends StackTest {
                 seed % 2 == 0 ? table.copy(map("file.format", ColumnarFormat.IDENTIFIER)) : table,
                 rows);
 
-        assertThat(isDecoded(table)).isTrue();
+        assertDecodedAsFlinkWouldEncode(table, shape.rowType(), rows);
         String all = "SELECT * FROM lake.shop." + name;
         assertSameRows(sql.rows(all), rows);
         // The filter skips pages and row groups before, between and after two ranges.
@@ -76,7 +80,7 @@ class DecoderPropertyTest extends StackTest {
                 wanted);
     }
 
-    private static boolean isDecoded(FileStoreTable table) throws IOException {
+    private static void assertDecodedAsFlinkWouldEncode(FileStoreTable table, RowType type, List<Row> rows) throws IOException {
         DataSplit split = table.newSnapshotReader().read().dataSplits().get(0);
         DataFileMeta file = split.dataFiles().get(0);
         try (ColumnarFileReader reader =
@@ -85,12 +89,19 @@ class DecoderPropertyTest extends StackTest {
                                         table.fileIO(),
                                         new Path(split.bucketPath(), file.fileName()),
                                         file.fileSize()),
-                                table.rowType(),
-                                List.of(),
+                                table.rowType(), type, List.of(),
                                 table.coreOptions(),
                                 IllegalStateException::new)
-                        .orElse(null)) {
-            return reader != null;
+                        .orElseThrow()) {
+            RowDataSerializer decoded = new RowDataSerializer(type);
+            RowDataSerializer written = new RowDataSerializer(type);
+            Iterator<RowData> expected = rows.stream().map(new Rows(type)::internal).iterator();
+            reader.forEach(batch -> {
+                for (int i = 0; i < batch.size(); i++) {
+                    assertThat(decoded.toBinaryRow(batch.row(i))).isEqualTo(written.toBinaryRow(expected.next()));
+                }
+            });
+            assertThat(expected).isExhausted();
         }
     }
 }

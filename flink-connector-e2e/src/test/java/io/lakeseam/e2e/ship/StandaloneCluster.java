@@ -34,7 +34,7 @@ final class StandaloneCluster implements AutoCloseable {
     /** What a Flink distribution has, by Maven's directories. */
     private static final Pattern BARE =
             Pattern.compile(
-                    ".*/(org/apache/flink/flink-(?![^/]*test)[^/]*|com/esotericsoftware/.*|com/twitter/.*|org/objenesis/.*|org/snakeyaml/.*|org/javassist/.*|org/lz4/.*|org/xerial/snappy/.*|commons-(cli|io|collections)/.*|org/apache/commons/commons-(lang3|text|math3|compress)|org/slf4j/slf4j-api|org/apache/logging/log4j/.*|com/google/code/findbugs/.*|tools/profiler/.*)/[^/]+/[^/]+(?<!-tests)\\.jar");
+                    ".*/(org/apache/flink/flink-(?![^/]*test)[^/]*|com/esotericsoftware/.*|com/twitter/.*|com/ibm/icu/.*|org/objenesis/.*|org/snakeyaml/.*|org/javassist/.*|org/lz4/.*|org/xerial/snappy/.*|commons-(cli|io|collections)/.*|org/apache/commons/commons-(lang3|text|math3|compress)|org/slf4j/slf4j-api|org/apache/logging/log4j/.*|com/google/code/findbugs/.*|tools/profiler/.*)/[^/]+/[^/]+(?<!-tests)\\.jar");
 
     private static final String JAVA_HOME =
             System.getProperty("lakeseam.cluster.java", System.getProperty("java.home"));

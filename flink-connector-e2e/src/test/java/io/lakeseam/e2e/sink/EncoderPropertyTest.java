@@ -1,5 +1,9 @@
 package io.lakeseam.e2e.sink;
 
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+import java.util.stream.Stream;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -64,7 +68,8 @@ class EncoderPropertyTest extends StackTest {
             types.add("DECIMAL(" + precision + ", " + random.below(precision + 1) + ")");
         }
         types.addAll(List.of("TIMESTAMP(" + seed % 10 + ")", "TIMESTAMP_LTZ(" + seed % 10 + ")"));
-        types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
+        Stream.generate(() -> random.nestedType(3)).limit(6).forEach(types::add);
+types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
         TableShape shape =
                 TableShape.of(
                                 "k "
@@ -79,8 +84,8 @@ class EncoderPropertyTest extends StackTest {
             shape.key("k", "id");
         }
         List<Row> rows = random.patterned(shape.rowType());
-        DataSplit own = write(shape, rows, "columnar");
         DataSplit stock = write(shape, rows, "sdk");
+        DataSplit own = write(seed % 3 == 0 ? shape.option("parquet.writer.version", "v2") : shape, rows, "columnar");
 
         assertThat(own.dataFiles().get(0).fileName()).endsWith(".lakeseam.parquet");
         assertThat(metadata(own.dataFiles().get(0))).isEqualTo(metadata(stock.dataFiles().get(0)));
@@ -173,10 +178,8 @@ class EncoderPropertyTest extends StackTest {
                 ColumnIndexBuilder expected =
                         ColumnIndexBuilder.getBuilder(column.getPrimitiveType(), 64);
                 ColumnReader rows = values.getColumnReader(column);
-                for (int page = 0; page < pages.getPageCount(); page++) {
-                    expected.add(
-                            statistics(
-                                    rows,
+                AtomicLong left = new AtomicLong(chunk.getValueCount());
+for (int page = 0; page < pages.getPageCount(); page++) { expected.add( statistics( rows, left,
                                     pages.getLastRowIndex(page, own.rowCount())
                                             - pages.getFirstRowIndex(page)
                                             + 1));
@@ -194,9 +197,12 @@ class EncoderPropertyTest extends StackTest {
         }
     }
 
-    private static Statistics<?> statistics(ColumnReader rows, long count) {
+    private static Statistics<?> statistics(ColumnReader rows, AtomicLong entriesLeft, long count) {
         Statistics<?> statistics = Statistics.createStats(rows.getDescriptor().getPrimitiveType());
-        for (long i = 0; i < count; i++, rows.consume()) {
+        for (long begun = 0; entriesLeft.get() > 0; entriesLeft.decrementAndGet(), rows.consume()) {
+            if (rows.getCurrentRepetitionLevel() == 0 && ++begun > count) {
+                break;
+            }
             if (rows.getCurrentDefinitionLevel() < rows.getDescriptor().getMaxDefinitionLevel()) {
                 statistics.incrementNumNulls();
                 continue;
@@ -231,5 +237,14 @@ class EncoderPropertyTest extends StackTest {
 
     private static String path(DataSplit split) {
         return URI.create(split.bucketPath()).getPath() + "/" + split.dataFiles().get(0).fileName();
+    }
+
+
+    @Test
+    void refusesANullWhereParquetHasNone() throws Exception {
+        String name = paimon(TableShape.of("m MAP<STRING, INT>"));
+
+        assertRefused(() -> sql.run("INSERT INTO lake.shop.%s VALUES (MAP[CAST(NULL AS STRING), 1])", name), name + ".m.key", "key of a map");
+        assertThat(stored(name)).isEmpty();
     }
 }

@@ -1,5 +1,8 @@
 package io.lakeseam.e2e.support;
 
+import org.apache.flink.table.api.DataTypes;
+import java.util.function.Supplier;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
@@ -124,6 +127,24 @@ public final class RandomRows {
                         .collect(toList()));
     }
 
+    /** Any nested type that Paimon has, up to that depth. */
+    public String nestedType(int depth) {
+        Supplier<String> part = () -> (depth > 1 && oneIn(2) ? nestedType(depth - 1) : pick(FLAT_TYPES)) + (oneIn(4) ? " NOT NULL" : "");
+        String key = pick("INT", "STRING", "SMALLINT NOT NULL", "DATE");
+        switch (below(7)) {
+            case 0:
+            case 1:
+            case 2:
+                return "ARRAY<" + part.get() + ">";
+            case 3:
+                return oneIn(3) ? "MULTISET<" + key + ">" : "MAP<" + key + ", " + part.get() + ">";
+            case 4:
+                return "MAP<" + key + ", " + part.get() + ">";
+            default:
+                return "ROW<" + columns(Stream.generate(part).limit(1 + below(3)).collect(toList())) + ">";
+        }
+    }
+
     public Row row(RowType type) {
         return Row.of(type.getChildren().stream().map(this::value).toArray());
     }
@@ -230,12 +251,11 @@ public final class RandomRows {
         LogicalType first = type.getChildren().get(0);
         if (type.is(LogicalTypeRoot.ARRAY)) {
             return Stream.generate(() -> Optional.ofNullable(value(first)))
-                    .limit(below(4))
-                    .map(element -> element.orElse(null))
+                    .limit(below(oneIn(200) ? 70 : 4)).map(element -> element.orElse(null))
                     .toArray(
                             size ->
                                     (Object[])
-                                            Array.newInstance(first.getDefaultConversion(), size));
+                                            Array.newInstance(DataTypes.of(first.copy(true)).getConversionClass(), size));
         }
         Map<Object, Object> map = new HashMap<>();
         for (int i = below(4); i > 0; i--) {

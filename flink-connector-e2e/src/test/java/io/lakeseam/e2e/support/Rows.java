@@ -1,5 +1,8 @@
 package io.lakeseam.e2e.support;
 
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -42,8 +45,21 @@ public final class Rows {
                 row.getKind(),
                 IntStream.range(0, row.getArity())
                         .mapToObj(row::getField)
-                        .map(field -> field instanceof Row ? comparable((Row) field) : field)
-                        .toArray());
+                        .map(Rows::comparableValue).toArray());
+    }
+
+    private static Object comparableValue(Object value) {
+        if (value instanceof Map) {
+            Map<Object, Object> map = new LinkedHashMap<>();
+            ((Map<?, ?>) value).forEach((key, entry) -> map.put(key, comparableValue(entry)));
+            return map;
+        }
+        if (value instanceof Object[]) {
+            Object[] elements = ((Object[]) value).clone();
+            Arrays.setAll(elements, i -> comparableValue(elements[i]));
+            return elements;
+        }
+        return value instanceof Row ? comparable((Row) value) : value;
     }
 
     public static Row withKind(RowKind kind, Row row) {

@@ -55,8 +55,7 @@ final class GeneratedTable {
                     "BIGINT",
                     "FLOAT",
                     "DOUBLE",
-                    "DECIMAL(9, 2)",
-                    "DECIMAL(20, 2)");
+                    "DECIMAL(9, 2)", "DECIMAL(20, 2)", "DECIMAL(30, 10)", "DECIMAL(38, 10)", "TIMESTAMP(3)", "TIMESTAMP(6)");
 
     final String name = StackTest.newName();
     final List<Column> columns = new ArrayList<>();
@@ -150,7 +149,7 @@ final class GeneratedTable {
                         "BIGINT",
                         random.pick(List.of(0, 10, 80)),
                         tall ? 30_000 : 0));
-        boolean nested = random.oneIn(5);
+        boolean nested = random.oneIn(3);
         for (int count = 1 + random.below(5); count > 0; count--) {
             columns.add(valueColumn(nested));
         }
@@ -162,6 +161,9 @@ final class GeneratedTable {
                         nested && random.oneIn(2)
                                 ? RandomRows.NESTED_TYPES
                                 : RandomRows.FLAT_TYPES);
+        if (nested && format.equals("parquet") && random.oneIn(2)) {
+            type = random.nestedType(3);
+        }
         if (format.equals("avro") && type.contains("(9)")) {
             type = "INT";
         }
@@ -365,8 +367,7 @@ final class GeneratedTable {
                 widen(at);
                 break;
             default:
-                if (!isKeyed()) {
-                    widen(TableModel.KEY);
+                if (!isKeyed()) { widen(TableModel.KEY);
                     widen(TableModel.ID);
                 } else if (mayHaveVectors()) {
                     switchVectors();
@@ -406,7 +407,7 @@ final class GeneratedTable {
     }
 
     private static Object widened(Object value, String type) {
-        if (value == null || value instanceof BigDecimal) {
+        if (!(value instanceof Number) || value instanceof BigDecimal) {
             return value;
         }
         Number number = (Number) value;

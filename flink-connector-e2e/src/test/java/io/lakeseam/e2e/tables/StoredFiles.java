@@ -1,5 +1,11 @@
 package io.lakeseam.e2e.tables;
 
+import java.util.HashMap;
+import org.apache.paimon.types.DataTypeChecks;
+import java.util.function.UnaryOperator;
+import org.apache.paimon.types.DataType;
+import java.util.stream.Stream;
+
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
@@ -184,9 +190,7 @@ final class StoredFiles {
                 for (int i = 0; i < row.getArity(); i++) {
                     row.setField(
                             i,
-                            result.getObject(i + 1) instanceof Blob
-                                    ? result.getBytes(i + 1)
-                                    : result.getObject(i + 1));
+                            fromDuckDb(result.getObject(i + 1)));
                 }
                 read.add(row);
             }
@@ -205,9 +209,51 @@ final class StoredFiles {
 
     /** Times are compared in microseconds, which is all that DuckDB keeps of an INT96. */
     private static String selected(DataField field) {
-        return field.type().is(DataTypeFamily.DATETIME) && !field.type().is(DataTypeRoot.DATE)
-                ? "epoch_us(" + quoted(field.name()) + ")"
-                : quoted(field.name());
+        return selected(quoted(field.name()), field.type(), 0);
+    }
+
+    /** Times at any depth become numbers, which the driver leaves alone. */
+    private static String selected(String value, DataType type, int depth) {
+        if (!type.is(DataTypeFamily.CONSTRUCTED) || type.is(DataTypeRoot.MULTISET)) {
+            return type.is(DataTypeFamily.DATETIME) && !type.is(DataTypeRoot.DATE) ? "epoch_us(" + value + ")" : value;
+        }
+        List<DataType> parts = DataTypeChecks.getNestedTypes(type);
+        String each = "e" + depth;
+        if (type.is(DataTypeRoot.ARRAY)) {
+            return String.format("[%s FOR %s IN %s]", selected(each, parts.get(0), depth + 1), each, value);
+        }
+        if (type.is(DataTypeRoot.MAP)) {
+            return String.format("map_from_entries([{'k': %2$s['key'], 'v': %s} FOR %2$s IN map_entries(%3$s)])", selected(each + "['value']", parts.get(1), depth + 1), each, value);
+        }
+        return ((org.apache.paimon.types.RowType) type).getFields().stream()
+            .map(field -> "'" + field.name() + "': " + selected(value + "['" + field.name() + "']", field.type(), depth))
+            .collect(joining(", ", "CASE WHEN " + value + " IS NOT NULL THEN {", "} END"));
+    }
+
+    private static Object fromDuckDb(Object value) {
+        try {
+            if (value instanceof Blob) {
+                return ((Blob) value).getBytes(1, (int) ((Blob) value).length());
+            }
+            return withParts(value instanceof java.sql.Array ? ((java.sql.Array) value).getArray()
+                : value instanceof java.sql.Struct ? ((java.sql.Struct) value).getAttributes()
+                : value instanceof java.sql.Date ? ((java.sql.Date) value).toLocalDate() : value, StoredFiles::fromDuckDb);
+        } catch (SQLException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Arrays and rows both become lists. */
+    private static Object withParts(Object value, UnaryOperator<Object> convert) {
+        if (value instanceof Map) {
+            Map<Object, Object> map = new HashMap<>();
+            ((Map<?, ?>) value).forEach((key, entry) -> map.put(convert.apply(key), convert.apply(entry)));
+            return map;
+        }
+        if (value instanceof Row) {
+            return IntStream.range(0, ((Row) value).getArity()).mapToObj(((Row) value)::getField).map(convert).collect(toList());
+        }
+        return value instanceof Object[] ? Stream.of((Object[]) value).map(convert).collect(toList()) : value;
     }
 
     private static Object asInDuckDb(Object value) {
@@ -220,8 +266,7 @@ final class StoredFiles {
                     + ((Instant) time).getNano() / 1000;
         }
         return value instanceof LocalTime
-                ? (Object) (((LocalTime) value).toNanoOfDay() / 1000)
-                : value;
+                ? (Object) (((LocalTime) value).toNanoOfDay() / 1000) : withParts(value, StoredFiles::asInDuckDb);
     }
 
     private static String quoted(String name) {

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon;
 
+import io.lakeseam.flink.parquet.write.ColumnarFormat;
+
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
@@ -141,7 +143,8 @@ public final class SchemaHistory {
         }
         if (splits.stream()
                 .flatMap(split -> split.dataFiles().stream())
-                .anyMatch(file -> sharesPrefixes(optionsOf(file), table.rowType()))) {
+                .filter(file -> !file.fileName().endsWith("." + ColumnarFormat.IDENTIFIER))
+.anyMatch(file -> sharesPrefixes(optionsOf(file), table.rowType()))) {
             throw refuse(
                     "Cannot write %s: it has files that were written with parquet.writer.version 2, whose strings Paimon's compaction would damage. Rewrite them first with INSERT OVERWRITE, or set write-only.",
                     name);

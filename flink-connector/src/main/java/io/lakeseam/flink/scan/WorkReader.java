@@ -41,7 +41,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private long row;
     private Origin origin = Origin.LAKE;
 
-    private @Nullable BatchReader<FileBatch> lakeRows;
+    private @Nullable BatchReader<? extends FileBatch> lakeRows;
     private @Nullable LogRangeReader replay;
     private @Nullable BatchReader<RowPage> folded;
     private long foldedRows;

@@ -56,8 +56,8 @@ public final class WriteSpec implements Serializable {
                     "Cannot write %s with sink.engine 'sdk': Paimon's write buffer ignores sequence.field.sort-order 'descending', and would keep the wrong row. Use 'auto'.",
                     table);
         }
-        this.columnar =
-                engine != Engine.SDK && (obstacle.isEmpty() || table.hasDescendingSequence());
+        if (engine == Engine.SDK || obstacle.isPresent()) { table.checkPaimonMayEncode(); }
+this.columnar = engine != Engine.SDK && (obstacle.isEmpty() || table.hasDescendingSequence());
         this.fallback = obstacle.orElse(null);
     }
 

@@ -159,14 +159,12 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen,
-            RowType columns,
-            Filter filter,
+            FrozenTable frozen, Filter filter,
             Engine engine,
             Predicate<RowData> partitions) {
         TableLayout layout = frozen.layout();
         List<LakeBucket> buckets =
-                new LakeListing(lake(), true, columns, filter, engine)
+                new LakeListing(lake(), true, filter, engine)
                         .list(requireNonNull(frozen.lake()).require(lake()), partitions);
         // A bucket whose tail is pruned must not be read from the lake alone.
         BiPredicate<Integer, Integer> selected = BucketPruner.create(log(), layout, filter);

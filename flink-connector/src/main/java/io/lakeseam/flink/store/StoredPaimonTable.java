@@ -108,13 +108,11 @@ final class StoredPaimonTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen,
-            RowType columns,
-            Filter filter,
+            FrozenTable frozen, Filter filter,
             Engine engine,
             Predicate<RowData> partitions) {
         PaimonTable table = lake(frozen.layout().schemaId());
-        return new LakeListing(table, false, columns, filter, engine)
+        return new LakeListing(table, false, filter, engine)
                 .list(requireNonNull(frozen.lake()).require(table), partitions);
     }
 

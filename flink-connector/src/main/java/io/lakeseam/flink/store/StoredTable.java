@@ -86,9 +86,7 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The lake's share of each bucket that a scan may need. The frozen table must have a lake. */
     public abstract List<LakeBucket> lakeBuckets(
-            FrozenTable frozen,
-            RowType columns,
-            Filter filter,
+            FrozenTable frozen, Filter filter,
             Engine engine,
             Predicate<RowData> partitions);
 

@@ -146,4 +146,10 @@ public final class RowTypes {
         return IntStream.range(0, to.getChildren().size())
                 .allMatch(i -> fits(from.getChildren().get(i), to.getChildren().get(i), reading));
     }
+
+
+    /** Which child of a stored type a child of the wanted one is, or -1. A row's fields go by name. */
+    public static int partOf(LogicalType stored, LogicalType wanted, int part) {
+        return stored instanceof RowType ? ((RowType) stored).getFieldIndex(((RowType) wanted).getFieldNames().get(part)) : part;
+    }
 }

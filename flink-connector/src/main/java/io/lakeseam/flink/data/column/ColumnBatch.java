@@ -1,5 +1,7 @@
 package io.lakeseam.flink.data.column;
 
+import java.util.stream.IntStream;
+
 import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.Vector;
 import java.util.function.LongPredicate;
@@ -56,6 +58,15 @@ public final class ColumnBatch implements FileBatch {
      */
     public void project(UnaryOperator<Column[]> chosen) {
         view = new ColumnRow(chosen.apply(columns));
+    }
+
+    /** A view of some of the columns, ready to be read at any row's {@link #indexInColumns}. */
+    public ColumnRow view(int[] fields) {
+        return new ColumnRow(IntStream.of(fields).mapToObj(this::loaded).toArray(Column[]::new));
+    }
+
+    public int indexInColumns(int index) {
+        return rows[index];
     }
 
     public void dropPositions(LongPredicate dropped) {

@@ -1,5 +1,9 @@
 package io.lakeseam.flink.data.column;
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.concurrent.TimeUnit;
+
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.Vector;
@@ -19,6 +23,8 @@ import org.apache.flink.table.types.logical.LogicalType;
  */
 @Internal
 public final class FlatColumn extends Column {
+public static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
+
     /** For each row: a number, a string's {@link #place}, or a string's id in the dictionary. */
     private long[] values = new long[0];
 
@@ -117,11 +123,17 @@ public final class FlatColumn extends Column {
     }
 
     /**
-     * Parquet and Arrow count a timestamp in microseconds up to precision 6, and else in
-     * nanoseconds.
+     * A timestamp is counted in microseconds up to precision 6. A finer one is counted in nanoseconds in Arrow, and in Parquet is twelve bytes: nanoseconds of the day, and the Julian day.
      */
     @Override
     public Object object(int row) {
+        if (strings != null) {
+            ByteBuffer bytes = ByteBuffer.wrap(strings.text, (int) (place(row) >>> 32), 12).order(ByteOrder.LITTLE_ENDIAN);
+            // Paimon writes negative nanoseconds before 1970.
+            long nanos = bytes.getLong();
+            return TimestampData.fromEpochMillis(
+                TimeUnit.DAYS.toMillis(bytes.getInt() - JULIAN_DAY_OF_EPOCH) + Math.floorDiv(nanos, 1_000_000), Math.floorMod(nanos, 1_000_000));
+        }
         int perMilli = type.precision <= 6 ? 1000 : 1_000_000;
         return TimestampData.fromEpochMillis(
                 Math.floorDiv(number(row), perMilli),

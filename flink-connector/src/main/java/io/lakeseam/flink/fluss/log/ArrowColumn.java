@@ -1,5 +1,13 @@
 package io.lakeseam.flink.fluss.log;
 
+import java.util.Arrays;
+import io.lakeseam.flink.data.column.Column;
+import java.util.ArrayList;
+import io.lakeseam.flink.table.RowTypes;
+import java.util.List;
+import io.lakeseam.flink.data.nested.NestedColumn;
+import static java.util.stream.Collectors.toList;
+
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.column.FlatColumn;
@@ -12,43 +20,94 @@ import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.FieldVector;
 import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.VectorSchemaRoot;
 
 /**
- * Decodes one flat column of each Arrow log batch straight from its buffers. Fluss's own view makes
+ * Decodes one column of each Arrow log batch straight from its buffers. Fluss's own view makes
  * objects for each string and decimal.
  */
 final class ArrowColumn {
     private static final int DECIMAL_BYTES = 16;
 
-    final FlatColumn column;
+    final Column column;
+
+    /** The index of its vector among its parent's. */
     private final int source;
+
+    private final List<ArrowColumn> parts = new ArrayList<>();
+    private final boolean isRow;
+    private boolean[] nulls = new boolean[0];
+    private int[] offsets = new int[0];
     private long[] values = new long[0];
     private long[] levels = new long[0];
     private byte[] data = new byte[0];
     private byte[] scratch = new byte[0];
 
-    ArrowColumn(RowType stored, int source) {
-        this.column = new FlatColumn(stored.getTypeAt(source));
+    /** The wanted type is the stored one, but its nested rows may have fewer fields, or another order. */
+    ArrowColumn(LogicalType stored, LogicalType wanted, int source) {
         this.source = source;
+        this.isRow = stored instanceof RowType;
+        for (int i = 0; i < wanted.getChildren().size(); i++) {
+            int part = RowTypes.partOf(stored, wanted, i);
+            parts.add(new ArrowColumn(stored.getChildren().get(part), wanted.getChildren().get(i), part));
+        }
+        this.column = Storage.of(stored) == Storage.NESTED
+            ? new NestedColumn(wanted, parts.stream().map(part -> part.column).collect(toList()))
+            : new FlatColumn(stored);
     }
 
     /** Whether the column can be decoded here. The others go through Fluss's view. */
-    static boolean decodes(LogicalType type) {
-        return !Set.of(Storage.LONG_DECIMAL, Storage.BINARY, Storage.NESTED)
-                        .contains(Storage.of(type))
-                && !type.isAnyOf(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE, LogicalTypeRoot.CHAR);
+    static boolean decodes(LogicalType stored, LogicalType wanted) {
+        for (int i = 0; i < wanted.getChildren().size(); i++) {
+            int part = RowTypes.partOf(stored, wanted, i);
+            if (part < 0 || !decodes(stored.getChildren().get(part), wanted.getChildren().get(i))) {
+                return false;
+            }
+        }
+        return !Set.of(Storage.LONG_DECIMAL, Storage.BINARY).contains(Storage.of(stored))
+                && !stored.isAnyOf(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE, LogicalTypeRoot.CHAR);
     }
 
-    void load(VectorSchemaRoot batch, int rows) {
-        FieldVector vector = batch.getVector(source);
+    /** Loads the first rows of its own among a parent's vectors. */
+    void load(List<FieldVector> vectors, int rows) {
+        FieldVector vector = vectors.get(source);
         if (values.length < rows) {
             values = new long[rows];
             levels = new long[rows];
         }
         scratch = copy(vector.getValidityBuffer(), scratch);
         unpack(scratch, levels, rows);
+        if (column instanceof NestedColumn) {
+            loadNested(vector, rows);
+        } else {
+            loadFlat((FlatColumn) column, vector, rows);
+        }
+    }
+
+    private void loadNested(FieldVector vector, int rows) {
+        if (offsets.length <= rows) {
+            nulls = new boolean[rows];
+            offsets = new int[rows + 1];
+        }
+        for (int row = 0; row < rows; row++) {
+            nulls[row] = levels[row] == 0;
+        }
+        int elements = isRow ? rows : 0;
+        List<FieldVector> children = vector.getChildrenFromFields();
+        if (!isRow && rows > 0) {
+            scratch = copy(vector.getOffsetBuffer(), scratch);
+            Arrays.setAll(offsets, row -> row <= rows ? Bytes.getInt(scratch, 4 * row) : 0);
+            elements = children.get(0).getValueCount();
+        }
+        for (ArrowColumn part : parts) {
+            // A map is a list of rows.
+            part.load(isRow || parts.size() == 1 ? children : children.get(0).getChildrenFromFields(), elements);
+        }
+        ((NestedColumn) column).set(nulls, offsets);
+    }
+
+    private void loadFlat(FlatColumn flat, FieldVector vector, int rows) {
         data = copy(vector.getDataBuffer(), data);
         if (column.type.storage != Storage.STRING) {
             readNumbers(rows);
-            column.set(values, levels, null);
+            flat.set(values, levels, null);
             return;
         }
         scratch = copy(vector.getOffsetBuffer(), scratch);
@@ -56,7 +115,7 @@ final class ArrowColumn {
             long from = Bytes.getInt(scratch, 4 * row);
             values[row] = from << 32 | (Bytes.getInt(scratch, 4 * row + 4) - from);
         }
-        column.set(values, levels, new FlatColumn.Strings(data, null));
+        flat.set(values, levels, new FlatColumn.Strings(data, null));
     }
 
     private void readNumbers(int rows) {

@@ -140,8 +140,7 @@ final class LogDecoder implements AutoCloseable {
             for (int i = 0;
                     table.config().getLogFormat() == LogFormat.ARROW && i < sources.length;
                     i++) {
-                if (sources[i] >= 0 && ArrowColumn.decodes(stored.getTypeAt(sources[i]))) {
-                    ArrowColumn decoded = new ArrowColumn(stored, sources[i]);
+                if (sources[i] >= 0 && ArrowColumn.decodes(stored.getTypeAt(sources[i]), wanted.getTypeAt(i))) { ArrowColumn decoded = new ArrowColumn(stored.getTypeAt(sources[i]), wanted.getTypeAt(i), sources[i]);
                     arrow.add(decoded);
                     columns[i] = decoded.column;
                 }
@@ -154,7 +153,7 @@ final class LogDecoder implements AutoCloseable {
             try (CloseableIterator<LogRecord> records = batch.records(context)) {
                 for (ArrowColumn column : arrow) {
                     column.load(
-                            context.getVectorSchemaRoot(batch.schemaId()), batch.getRecordCount());
+                            context.getVectorSchemaRoot(batch.schemaId()).getFieldVectors(), batch.getRecordCount());
                 }
                 long base = batch.baseLogOffset();
                 while (records.hasNext()) {

@@ -8,11 +8,14 @@ import javax.annotation.Nullable;
 import org.apache.paimon.deletionvectors.DeletionVector;
 
 /** The columnar engine: one data file's column batches, less the rows in its deletion vector. */
-final class ColumnarFile implements BatchReader<FileBatch> {
+final class ColumnarFile implements BatchReader<ColumnBatch> {
     private final BatchReader<ColumnBatch> reader;
     private final FileColumns columns;
     private final NumberRanges ranges;
     private final @Nullable DeletionVector deleted;
+
+/** A reader refills one batch, which keeps its columns. */
+private boolean arranged;
 
     ColumnarFile(
             BatchReader<ColumnBatch> reader,
@@ -26,10 +29,13 @@ final class ColumnarFile implements BatchReader<FileBatch> {
     }
 
     @Override
-    public @Nullable FileBatch next() throws IOException {
+    public @Nullable ColumnBatch next() throws IOException {
         ColumnBatch batch = reader.next();
         if (batch != null) {
-            batch.project(columns::arrange);
+            if (!arranged) {
+                batch.project(columns::arrange);
+                arranged = true;
+            }
             if (deleted != null) {
                 batch.dropPositions(deleted::isDeleted);
             }

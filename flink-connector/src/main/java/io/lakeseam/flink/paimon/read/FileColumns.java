@@ -1,5 +1,11 @@
 package io.lakeseam.flink.paimon.read;
 
+import org.apache.paimon.predicate.PredicateBuilder;
+import org.apache.flink.table.types.logical.LogicalType;
+import io.lakeseam.flink.paimon.row.PaimonFilters;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.schema.SchemaEvolutionUtil;
+
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -24,6 +30,13 @@ import org.apache.paimon.types.DataField;
 final class FileColumns {
     private final List<DataField> stored = new ArrayList<>();
     private final List<RowType.RowField> wanted = new ArrayList<>();
+    
+    /** The same fields under their names in the file, with the types that the table has now. */
+    private final List<DataField> current = new ArrayList<>();
+
+    /** The query's types for the fields whose type has changed since, by their index. */
+    private final Map<Integer, LogicalType> changed = new HashMap<>();
+
     private final Map<String, String> namesInFile = new HashMap<>();
 
     /** For each column, its index among those that are read from the file, or -1. */
@@ -45,8 +58,13 @@ final class FileColumns {
             // Files that were migrated from Hive lack the partition columns.
             if (!table.partitionKeys().contains(field.name())) {
                 RowType.RowField column = RowTypes.field(columns, field.name());
-                schemas.field(split.dataFiles().get(0).schemaId(), field.id())
-                        .ifPresent(inFile -> take(column, inFile.newType(field.type())));
+                long schema = split.dataFiles().get(0).schemaId();
+                DataField inFile = schemas.field(schema, field.id()).orElse(null);
+                if (inFile != null && schemas.changedType(schema, field.id())) {
+                    takeChanged(column, inFile, table.rowType().getField(field.id()));
+                } else if (inFile != null) {
+                    take(column, inFile.newType(field.type()));
+                }
             }
         }
         List<RowType.RowField> all = new ArrayList<>(columns.getFields());
@@ -69,8 +87,16 @@ final class FileColumns {
                 PaimonRows.INSTANCE.columns(row -> split.partition(), partition, new RowType(all));
     }
 
-    private void take(RowType.RowField column, DataField inFile) {
-        stored.add(inFile);
+    /** Such a field is read whole, as the file has it. */
+    private void takeChanged(RowType.RowField column, DataField inFile, DataField now) {
+        int index = stored.size();
+        LogicalType old = PaimonTypes.toFlink(org.apache.paimon.types.RowType.of(inFile)).getTypeAt(0);
+        take(new RowType.RowField(column.getName(), old), inFile);
+        current.set(index, inFile.newType(now.type()));
+        changed.put(index, column.getType());
+    }
+
+    private void take(RowType.RowField column, DataField inFile) { stored.add(inFile); current.add(inFile);
         wanted.add(new RowType.RowField(inFile.name(), column.getType()));
         namesInFile.put(column.getName(), inFile.name());
     }
@@ -80,7 +106,7 @@ final class FileColumns {
         return new org.apache.paimon.types.RowType(stored);
     }
 
-    /** The same fields, with the types that the query declares. */
+    /** The same fields, with the types that the query declares unless those have changed. */
     RowType wanted() {
         return new RowType(wanted);
     }
@@ -90,10 +116,18 @@ final class FileColumns {
         return filter.rename(namesInFile::get);
     }
 
+    /** The conditions of such a filter that can be put in the file's own types. */
+    List<Predicate> predicates(Filter inFile) {
+        List<Predicate> all = PredicateBuilder.splitAnd(PaimonFilters.toPredicate(inFile, new org.apache.paimon.types.RowType(current)));
+        return changed.isEmpty() ? all : SchemaEvolutionUtil.devolveFilters(current, stored, all, false);
+    }
+
     /** Gives the scan's columns, from those that were read. */
     Column[] arrange(Column[] read) {
+        Column[] converted = read.clone();
+        changed.forEach((i, type) -> converted[i] = new ChangedColumn(read[i], stored.get(i), current.get(i), type));
         Column[] columns = new Column[sources.length];
-        Arrays.setAll(columns, i -> sources[i] < 0 ? constants[i] : read[sources[i]]);
+        Arrays.setAll(columns, i -> sources[i] < 0 ? constants[i] : converted[sources[i]]);
         return columns;
     }
 }

@@ -42,11 +42,14 @@ import org.apache.paimon.types.DataField;
  */
 @Internal
 public final class LakeListing {
-    private final PaimonTable source;
+    /** What an open file is taken to cost beyond its size. */
+private static final long OPEN_FILE_BYTES = 256 << 10;
+
+private final PaimonTable source;
     private final FileStoreTable table;
     private final CoreOptions options;
     private final FileSchemas schemas;
-    private final RowType columns;
+    
     private final Engine engine;
     private final @Nullable Predicate predicate;
     private final Filter filter;
@@ -58,12 +61,12 @@ public final class LakeListing {
      * @param tiered whether this is a Fluss table's lake, whose seams say what must be read
      */
     public LakeListing(
-            PaimonTable source, boolean tiered, RowType columns, Filter filter, Engine engine) {
+            PaimonTable source, boolean tiered, Filter filter, Engine engine) {
         this.source = source;
         this.table = source.unwrap();
         this.options = table.coreOptions();
         this.schemas = new FileSchemas(table);
-        this.columns = columns;
+        
         this.engine = engine;
         this.predicate = PaimonFilters.toPredicate(filter, table.rowType());
         this.filter = filter;
@@ -97,7 +100,7 @@ public final class LakeListing {
                 rehashed
                         ? LakeBucket.UNHASHED
                         : requireNonNullElse(first.totalBuckets(), options.bucket());
-        Map<DataFileMeta, DataSplit> files = singleFiles(splits);
+        Map<DataFileMeta, DataSplit> files = SnapshotFiles.singleFiles(splits);
         List<List<SortedRun>> sections = sections(files.keySet(), splits);
         sections.forEach(section -> history.checkMergeable("read", section));
         String obstacle = engine == Engine.SDK ? null : obstacle(files.keySet(), sections);
@@ -112,7 +115,11 @@ public final class LakeListing {
                     split -> parts.add(new LakePart(split, false, parts.size(), false, true)));
         } else {
             for (int group = 0; group < sections.size(); group++) {
-                addSection(sections.get(group), group, files, parts);
+                if (needsMerging(sections.get(group))) {
+                    parts.add(merged(sections.get(group), group, files));
+                } else {
+                    addSection(sections.get(group), group, files, parts);
+                }
             }
         }
         return new LakeBucket(partition, first.bucket(), count, parts, obstacle);
@@ -126,6 +133,18 @@ public final class LakeListing {
                     .collect(toList());
         }
         return new IntervalPartition(new ArrayList<>(files), history.keyOrder()).partition();
+    }
+
+    /** False if the row with a key's highest sequence number is all that counts, which a mask can find. */
+    private boolean needsMerging(List<SortedRun> runs) {
+        return runs.size() > 1 && (options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE || !options.sequenceField().isEmpty() || options.ignoreDelete());
+    }
+
+    private static LakePart merged(List<SortedRun> runs, int group, Map<DataFileMeta, DataSplit> files) {
+        List<DataSplit> splits = runs.stream().flatMap(run -> run.files().stream()).map(files::get).collect(toList());
+        Map<DataFileMeta, DeletionFile> deletions = SnapshotFiles.deletionFiles(splits);
+        DataSplit all = SnapshotFiles.split(splits.get(0), new ArrayList<>(deletions.keySet()), new ArrayList<>(deletions.values()), false);
+        return new LakePart(all, true, group, false, true);
     }
 
     private void addSection(
@@ -166,30 +185,19 @@ public final class LakeListing {
     }
 
     private @Nullable String obstacle(Set<DataFileMeta> files, List<List<SortedRun>> sections) {
-        List<DataField> read =
-                new ArrayList<>(PaimonTypes.prune(table.rowType(), columns).getFields());
-        read.addAll(table.schema().trimmedPrimaryKeysFields());
         for (DataFileMeta file : files) {
             if (!file.fileFormat().equals("parquet") && !file.fileFormat().equals("orc")) {
                 return "its files are " + file.fileFormat();
             }
-            for (DataField field : read) {
-                if (schemas.changedType(file.schemaId(), field.id())) {
-                    return "column '" + field.name() + "' has changed its type";
-                }
-            }
         }
-        if (isKeyed()
-                && (sections.stream().anyMatch(runs -> runs.size() > 1)
-                        || files.stream().anyMatch(LakeListing::hasRetractions))) {
-            if (options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE) {
-                return "its files must be merged by the " + options.mergeEngine() + " engine";
-            }
-            if (!options.sequenceField().isEmpty() || options.ignoreDelete()) {
-                return "its files must be merged under sequence.field or ignore-delete";
-            }
-        }
-        return null;
+        return sections.stream().anyMatch(runs -> needsMerging(runs) && !fitsInMemory(runs))
+                ? "more of its files overlap than sort-spill-threshold allows" : null;
+    }
+
+    /** A merge has a file of each run open. Past the threshold Paimon spills them, which small ones do not need. */
+    private boolean fitsInMemory(List<SortedRun> runs) {
+        long bytes = runs.stream().mapToLong(run -> run.files().stream().mapToLong(DataFileMeta::fileSize).max().orElse(0) + OPEN_FILE_BYTES).sum();
+        return runs.size() <= options.sortSpillThreshold() || bytes <= options.sortSpillBufferSize();
     }
 
     static boolean hasRetractions(DataFileMeta file) {
@@ -202,14 +210,5 @@ public final class LakeListing {
         return !table.primaryKeys().isEmpty();
     }
 
-    private static Map<DataFileMeta, DataSplit> singleFiles(List<DataSplit> splits) {
-        Map<DataFileMeta, DeletionFile> deletions = SnapshotFiles.deletionFiles(splits);
-        Map<DataFileMeta, DataSplit> files = new LinkedHashMap<>();
-        for (DataFileMeta file : deletions.keySet()) {
-            List<DataFileMeta> alone = List.of(file.copyWithoutStats());
-            List<DeletionFile> vector = Collections.singletonList(deletions.get(file));
-            files.put(file, SnapshotFiles.split(splits.get(0), alone, vector, true));
-        }
-        return files;
-    }
+    
 }

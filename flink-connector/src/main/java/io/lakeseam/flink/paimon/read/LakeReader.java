@@ -1,5 +1,12 @@
 package io.lakeseam.flink.paimon.read;
 
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.mergetree.SortedRun;
+import org.apache.paimon.types.DataTypeFamily;
+import org.apache.paimon.mergetree.compact.IntervalPartition;
+import static java.util.Objects.requireNonNull;
+import org.apache.paimon.types.DataType;
+
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 
@@ -71,18 +78,35 @@ public final class LakeReader implements Closeable {
      * @param filter may skip rows that do not match, and need not skip them all
      * @param versions whether a columnar part adds each row's sequence number and kind
      */
-    public BatchReader<FileBatch> open(
+    public BatchReader<? extends FileBatch> open(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         // Parquet treats a filtered column that is not read as all null, and would skip every row.
         List<String> filterable = new ArrayList<>(columns.getFieldNames());
         filterable.retainAll(table.rowType().getFieldNames());
         filterable.removeAll(table.partitionKeys());
+        if (part.merges()) {
+            filterable.retainAll(table.primaryKeys());
+            return openMerged(part, columns, filter.only(filterable));
+        }
         return part.isColumnar()
                 ? openColumnar(part, columns, filter.only(filterable), versions)
                 : openSdk(part, columns, filter.only(filterable));
     }
 
-    private BatchReader<FileBatch> openColumnar(
+    private MergedRuns openMerged(LakePart part, RowType columns, Filter onKey) {
+        KeyMerger merger = new KeyMerger(merging, part.files().dataFiles(), columns, spill);
+        Map<DataFileMeta, DataSplit> alone = SnapshotFiles.singleFiles(List.of(part.files()));
+        List<RunCursor> runs = new ArrayList<>();
+        for (List<SortedRun> section : new IntervalPartition(part.files().dataFiles(), merger.keyOrder).partition()) {
+            for (SortedRun run : section) {
+                runs.add(new RunCursor(run.files(), merger,
+                    file -> openColumnar(new LakePart(requireNonNull(alone.get(file)), true, 0, false, true), merger.read, onKey, true)));
+            }
+        }
+        return new MergedRuns(runs, merger, columns, merger.test(onKey));
+    }
+
+    private ColumnarFile openColumnar(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         DataSplit file = part.files();
         FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
@@ -99,11 +123,16 @@ public final class LakeReader implements Closeable {
                         file,
                         sources,
                         inFile,
-                        () -> precautions(part, read, !inFile.isAll()),
+                        // The release that began the split would have skipped other rows of these.
+                        !part.wasBegunWithSkips() || sources.stored().getFieldTypes().stream().noneMatch(LakeReader::isNestedOrInt96), () -> precautions(part, read, !inFile.isAll()),
                         error -> failure(part, error)),
                 sources,
                 ranges,
                 deleted);
+    }
+
+    private static boolean isNestedOrInt96(DataType type) {
+        return type.is(DataTypeFamily.CONSTRUCTED) || (type.is(DataTypeFamily.TIMESTAMP) && DataTypeChecks.getPrecision(type) > 6);
     }
 
     private BatchReader<FileBatch> openSdk(LakePart part, RowType columns, Filter filter)

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
+import java.util.Collections;
+
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.error.Failures;
@@ -151,6 +153,13 @@ final class SnapshotFiles {
                 files.put(split.dataFiles().get(i), vectors == null ? null : vectors.get(i));
             }
         }
+        return files;
+    }
+
+    /** A split for each file of a bucket's splits, in their order. */
+    static Map<DataFileMeta, DataSplit> singleFiles(List<DataSplit> splits) {
+        Map<DataFileMeta, DataSplit> files = new LinkedHashMap<>();
+        deletionFiles(splits).forEach((file, vector) -> files.put(file, split(splits.get(0), List.of(file.copyWithoutStats()), Collections.singletonList(vector), true)));
         return files;
     }
 

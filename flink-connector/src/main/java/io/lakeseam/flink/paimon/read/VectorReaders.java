@@ -53,13 +53,13 @@ final class VectorReaders {
     /**
      * Opens a split of one file. The filter has the names that the columns have in that file.
      *
-     * @param precautions gives the options that Paimon's reader needs, if it is used
+     * @param decodes false if only Paimon's reader may be used
+* @param precautions gives the options that Paimon's reader needs, if it is used
      */
     BatchReader<ColumnBatch> open(
             DataSplit split,
             FileColumns columns,
-            Filter filter,
-            SupplierWithException<Map<String, String>, IOException> precautions,
+            Filter filter, boolean decodes, SupplierWithException<Map<String, String>, IOException> precautions,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         DataFileMeta file = split.dataFiles().get(0);
@@ -70,11 +70,10 @@ final class VectorReaders {
         boolean parquet = file.fileFormat().equals("parquet");
         // ORC's search arguments compare CHAR and timestamps in their own way.
         List<Predicate> filters =
-                PredicateBuilder.splitAnd(parquet ? PaimonFilters.toPredicate(filter, type) : null);
+                parquet ? columns.predicates(filter) : List.of();
         FormatReaderContext where = locate(split, file);
         Optional<ColumnarFileReader> own =
-                parquet
-                        ? ColumnarFileReader.open(where, type, filters, options, failure)
+                parquet && decodes ? ColumnarFileReader.open(where, type, columns.wanted(), filters, options, failure)
                         : Optional.empty();
         if (own.isPresent()) {
             return own.get();

@@ -122,7 +122,12 @@ public final class SinkTable implements Serializable {
 
     /** Why the columnar encoder cannot write this table. */
     public Optional<String> obstacle() {
-        return ColumnarFormat.obstacle(table.rowType(), table.coreOptions());
+        return ColumnarFormat.obstacle( table.coreOptions());
+    }
+
+    /** Refuses a table whose files Paimon's own encoder must not write. */
+    public void checkPaimonMayEncode() {
+        WriteLimits.checkCompactable(name, table.coreOptions(), table.rowType());
     }
 
     /** Paimon's own write buffer keeps the wrong row of such a table. */

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.parquet.read;
 
+import org.apache.flink.util.function.ThrowingRunnable;
+
 import io.lakeseam.flink.data.column.FlatColumn;
 import java.io.IOException;
 import java.util.Arrays;
@@ -19,7 +21,7 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.Primitive
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /**
- * Decodes one flat column of one row group, a whole page at a time, once a value of it is wanted.
+ * Decodes one flat column, or one leaf of a nested one, of one row group, a whole page at a time, once a value of it is wanted.
  */
 final class ColumnDecoder {
     private static final Set<Encoding> ENCODINGS =
@@ -34,6 +36,10 @@ final class ColumnDecoder {
     private final PageReader pages;
     private final FlatColumn vector;
     private final boolean text;
+
+/** Null for a column that is not nested. */
+private final @Nullable NestedLevels nested;
+
     private final PageDecompressor decompressor;
     private final Function<Exception, RuntimeException> failure;
     private @Nullable FlatColumn.Strings dictionaryText;
@@ -48,15 +54,14 @@ final class ColumnDecoder {
     ColumnDecoder(
             PrimitiveType type,
             PageReader pages,
-            FlatColumn vector,
-            PageDecompressor decompressor,
+            FlatColumn vector, @Nullable NestedLevels nested, PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         this.decompressor = decompressor;
         this.failure = failure;
         this.type = type;
         this.pages = pages;
-        this.vector = vector;
+        this.vector = vector; this.nested = nested;
         this.text = type.getPrimitiveTypeName().javaType == Binary.class;
         DictionaryPage page = pages.readDictionaryPage();
         if (page != null) {
@@ -78,9 +83,15 @@ final class ColumnDecoder {
                 return -1;
             }
             first = page.header.getFirstRowIndex().orElse(end);
-            end = first + page.header.getValueCount();
-            if (end > row) {
-                vector.setLater(() -> decodeOrFail(page));
+            if (nested != null && nested.repeats()) {
+                // Only its levels tell how many rows the page has.
+                PageInput in = page.unpack();
+                nested.read(page.header, in);
+                end = first + nested.rows;
+                later(() -> decodeValues(page.header, in, nested));
+            } else {
+                end = first + page.header.getValueCount();
+                later(() -> decode(page.header, page.unpack()));
             }
         }
         return Math.max(row, first);
@@ -88,21 +99,39 @@ final class ColumnDecoder {
 
     /** Starts the vector at a row of the current page, and returns how many rows it then has. */
     int show(long row) {
-        vector.startAt((int) (row - first));
+        int inPage = (int) (row - first);
+vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
         return (int) (end - row);
     }
 
-    private void decodeOrFail(PageDecompressor.PackedPage page) {
-        try {
-            decode(page.header, page.unpack());
-        } catch (IOException | RuntimeException e) {
-            throw failure.apply(e);
-        }
+    /** A row's place in the current page. */
+    int inPage(long row) {
+        return (int) (row - first);
+    }
+
+    private void later(ThrowingRunnable<IOException> decoding) {
+        vector.setLater(() -> {
+            try {
+                decoding.run();
+            } catch (IOException | RuntimeException e) {
+                throw failure.apply(e);
+            }
+        });
+    }
+
+    private void decodeValues(DataPage page, PageInput in, NestedLevels read) throws IOException {
+        values = values.length < read.slots ? new long[read.slots] : values;
+        levels = read.present;
+        decode(in, page instanceof DataPageV2 ? ((DataPageV2) page).getDataEncoding() : ((DataPageV1) page).getValueEncoding(), read.slots, true);
     }
 
     private void decode(DataPage page, PageInput in) throws IOException {
-        int rows = page.getValueCount();
-        boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
+        if (nested != null) {
+            nested.read(page, in);
+            decodeValues(page, in, nested);
+            return;
+        }
+        int rows = page.getValueCount(); boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
         if (values.length < rows) {
             values = new long[rows];
             levels = new long[optional ? rows : 0];
@@ -191,8 +220,7 @@ final class ColumnDecoder {
                 return 8;
             case FIXED_LEN_BYTE_ARRAY:
                 return type.getTypeLength();
-            case BINARY:
-                return 0;
+            case INT96: return 12; case BINARY: return 0;
             default:
                 return 4;
         }

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.parquet.read;
 
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
+
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.BatchReader;
@@ -35,14 +37,13 @@ import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 import org.apache.paimon.types.RowType;
 
 /**
- * Reads flat columns of one Parquet file. Parquet's own code finds the pages that a filter needs,
+ * Reads some columns of one Parquet file. Parquet's own code finds the pages that a filter needs,
  * and this decodes them. A batch ends where any column's page does, so no value is copied.
  */
 @Internal
 public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     private final ParquetFileReader file;
-    private final List<ColumnDescriptor> columns;
-    private final FlatColumn[] vectors;
+    private final ColumnTree tree;
     private final ColumnBatch batch;
     private final int batchRows;
     private final PageDecompressor decompressor;
@@ -59,62 +60,54 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
 
     private ColumnarFileReader(
             ParquetFileReader file,
-            MessageType columns,
-            RowType type,
-            int batchRows,
+            ColumnTree tree, int batchRows,
             PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure) {
         this.decompressor = decompressor;
         this.failure = failure;
-        file.setRequestedSchema(columns);
-        this.file = file;
-        this.columns = columns.getColumns();
-        this.vectors =
-                PaimonTypes.toFlink(type).getChildren().stream()
-                        .map(FlatColumn::new)
-                        .toArray(FlatColumn[]::new);
-        this.batch = new ColumnBatch(vectors);
+        file.setRequestedSchema(tree.schema);
+this.file = file;
+this.tree = tree;
+this.batch = new ColumnBatch(tree.columns);
         this.batchRows = batchRows;
     }
 
     /**
-     * Empty if a column is nested, or is stored in a way that only Paimon's reader knows.
-     *
-     * @param failure explains a damaged page, which is found only when a batch's values are read
+     * Empty if a column is stored in a way that only Paimon's reader knows.
+*
+* @param wanted the same fields as the type, but its nested rows may have fewer, or another order
+* @param failure explains a damaged page, which is found only when a batch's values are read
      */
     public static Optional<ColumnarFileReader> open(
             FormatReaderFactory.Context where,
-            RowType type,
-            List<Predicate> filters,
-            CoreOptions options,
+            RowType type, org.apache.flink.table.types.logical.RowType wanted, List<Predicate> filters, CoreOptions options,
             Function<Exception, RuntimeException> failure)
             throws IOException {
-        MessageType expected = ParquetSchemaConverter.convertToParquetMessageType(type);
-        for (Type field : expected.getFields()) {
-            if (!field.isPrimitive()
-                    || field.asPrimitiveType().getPrimitiveTypeName() == PrimitiveTypeName.INT96) {
-                return Optional.empty();
-            }
+        if (!ColumnTree.covers(PaimonTypes.toFlink(type), wanted)) {
+            return Optional.empty();
         }
         PageDecompressor decompressor = new PageDecompressor();
         ParquetFileReader file = openFile(where, options.toMap(), filters, decompressor);
         MessageType stored = file.getFileMetaData().getSchema();
-        if (!expected.getFields().stream().allMatch(field -> has(stored, field.asPrimitiveType()))
-                || !file.getRowGroups().stream()
-                        .flatMap(group -> group.getColumns().stream())
-                        .filter(chunk -> expected.containsPath(chunk.getPath().toArray()))
-                        .allMatch(ColumnarFileReader::hasKnownPages)) {
+        Optional<MessageType> read = ColumnTree.clip(stored, ParquetSchemaConverter.convertToParquetMessageType(type))
+                .map(clipped -> new MessageType(stored.getName(), clipped.asGroupType().getFields()));
+        if (read.isEmpty() || !hasKnownPages(file, read.get())) {
             file.close();
             return Optional.empty();
         }
-        List<Type> fields = type.getFieldNames().stream().map(stored::getType).collect(toList());
-        MessageType read = new MessageType(stored.getName(), fields);
+        ColumnTree tree = new ColumnTree(read.get(), PaimonTypes.toFlink(type), wanted);
         int batchRows = options.toConfiguration().get(CoreOptions.READ_BATCH_SIZE);
-        return Optional.of(
-                new ColumnarFileReader(file, read, type, batchRows, decompressor, failure));
+        return Optional.of(new ColumnarFileReader(file, tree, batchRows, decompressor, failure));
     }
 
-    static ParquetFileReader openFile(
+    /** What a file's footer says of its row groups. */
+    public static List<BlockMetaData> rowGroups(FormatReaderFactory.Context where) throws IOException {
+        try (ParquetFileReader file = openFile(where, Map.of(), List.of(), new PageDecompressor())) {
+            return file.getRowGroups();
+        }
+    }
+
+    private static ParquetFileReader openFile(
             FormatReaderFactory.Context where,
             Map<String, String> options,
             List<Predicate> filters,
@@ -129,23 +122,21 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
                 null);
     }
 
-    private static boolean has(MessageType schema, PrimitiveType expected) {
-        if (!schema.containsField(expected.getName())
-                || !schema.getType(expected.getName()).isPrimitive()) {
-            return false;
+    private static boolean hasKnownPages(ParquetFileReader file, MessageType read) {
+        for (BlockMetaData group : file.getRowGroups()) {
+            for (ColumnChunkMetaData chunk : group.getColumns()) {
+                String[] path = chunk.getPath().toArray();
+                EncodingStats pages = chunk.getEncodingStats();
+                // Without a page index, a writer may end a version 1 page within a row.
+                if (read.containsPath(path)
+                        && (pages == null
+                                || !pages.getDataEncodings().stream().allMatch(ColumnDecoder::knows)
+                                || (read.getMaxRepetitionLevel(path) > 0 && chunk.getOffsetIndexReference() == null && !pages.usesV2Pages()))) {
+                    return false;
+                }
+            }
         }
-        PrimitiveType stored = schema.getType(expected.getName()).asPrimitiveType();
-        return !stored.isRepetition(Type.Repetition.REPEATED)
-                && stored.getPrimitiveTypeName() == expected.getPrimitiveTypeName()
-                && (stored.getPrimitiveTypeName() != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY
-                        || stored.getTypeLength() == expected.getTypeLength())
-                && Objects.equals(
-                        stored.getLogicalTypeAnnotation(), expected.getLogicalTypeAnnotation());
-    }
-
-    private static boolean hasKnownPages(ColumnChunkMetaData chunk) {
-        EncodingStats pages = chunk.getEncodingStats();
-        return pages != null && pages.getDataEncodings().stream().allMatch(ColumnDecoder::knows);
+        return true;
     }
 
     @Override
@@ -160,7 +151,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
         for (ColumnDecoder decoder : decoders) {
             size = Math.min(size, decoder.show(row));
         }
-        return batch.refill(size, groupStart + row, null);
+        tree.show(decoders, row, size);
+return batch.refill(size, groupStart + row, null);
     }
 
     /**
@@ -187,14 +179,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
         }
         groupStart = group.getRowIndexOffset().orElseThrow();
         row = 0;
-        for (int i = 0; i < vectors.length; i++) {
-            decoders.add(
-                    new ColumnDecoder(
-                            columns.get(i).getPrimitiveType(),
-                            group.getPageReader(columns.get(i)),
-                            vectors[i],
-                            decompressor,
-                            failure));
+        for (ColumnTree.Leaf leaf : tree.leaves) {
+            decoders.add(new ColumnDecoder(leaf.path.getPrimitiveType(), group.getPageReader(leaf.path), leaf.column, leaf.levels, decompressor, failure));
         }
         return true;
     }

@@ -118,6 +118,21 @@ public final class PageInput {
         return mixed;
     }
 
+    /** Levels up to a maximum, after their length. With a maximum of 0 a page has neither. */
+    void readLevels(long[] into, int count, int max) throws IOException {
+        int length = max == 0 ? 0 : Bytes.getInt(bytes, take(4));
+        int start = take(length);
+        at = start;
+        readBareLevels(into, count, max);
+        at = start + length;
+    }
+
+    void readBareLevels(long[] into, int count, int max) throws IOException {
+        if (max > 0) {
+            readHybrid(into, count, Integer.SIZE - Integer.numberOfLeadingZeros(max));
+        }
+    }
+
     /** Runs of one value, and bit-packed groups of eight between them. */
     void readHybrid(long[] into, int count, int width) throws IOException {
         for (int from = 0, to; from < count; from = to) {

@@ -46,10 +46,7 @@ public final class PaimonReaderFaults {
     /** Reads a file's footer, and notes what these columns of it would meet. */
     public void inspect(FormatReaderFactory.Context where, Collection<String> columns)
             throws IOException {
-        try (ParquetFileReader file =
-                ColumnarFileReader.openFile(where, Map.of(), List.of(), new PageDecompressor())) {
-
-            for (BlockMetaData group : file.getRowGroups()) {
+        for (BlockMetaData group : ColumnarFileReader.rowGroups(where)) {
                 long inGroup = 0;
                 for (ColumnChunkMetaData chunk : group.getColumns()) {
                     if (columns.contains(chunk.getPath().toArray()[0])) {
@@ -63,9 +60,7 @@ public final class PaimonReaderFaults {
                         inGroup += chunk.getValueCount();
                     }
                 }
-                batchValues = Math.max(batchValues, inGroup);
-            }
-        }
+                batchValues = Math.max(batchValues, inGroup); }
     }
 
     private static boolean skipsWrongly(ColumnChunkMetaData chunk) {

@@ -28,7 +28,11 @@ abstract class ColumnEncoder {
 
     final Chunk chunk;
     private final boolean optional;
-    private final BitSet nulls = new BitSet();
+private final BitSet nulls = new BitSet();
+
+/** The levels of the page, if this is a leaf within a nested column. */
+private @Nullable LeafEntries leaf;
+
     private int rows;
     private int nullCount;
     private int[] present = new int[0];
@@ -50,8 +54,12 @@ abstract class ColumnEncoder {
         }
     }
 
-    /** Takes the values in a slot of the rows that start at the given places. None is null. */
-    abstract void addValues(byte[] bytes, int[] starts, int count, int slot);
+    /**
+     * Takes the values whose slots lie that far after the given places. None is null.
+     *
+     * @param owners for each, the start of its row or array, from which the offset in a slot counts
+     */
+    abstract void addValues(byte[] bytes, int[] starts, int count, int slot, int[] owners);
 
     /** The plain size of the values taken since the last page. */
     abstract int pendingBytes();
@@ -64,7 +72,7 @@ abstract class ColumnEncoder {
 
     /** Whether the page must end before it takes that many more rows. */
     final boolean isPageFull(int more) {
-        return rows + more > chunk.settings.pageRows || pendingBytes() >= chunk.settings.pageBytes;
+        return rows + more > chunk.settings.pageRows || pendingBytes() + pendingLevels() >= chunk.settings.pageBytes;
     }
 
     /**
@@ -93,19 +101,30 @@ abstract class ColumnEncoder {
         }
         if (values < count && !optional) {
             throw refuse(
-                    "Cannot write NULL to the NOT NULL column '%s'. A merge engine that retracts can give one; make the column nullable.",
-                    chunk.type.getName());
+                    "Cannot write NULL to the NOT NULL column '%s' of %s. A merge engine that retracts can give one; make the column nullable.",
+                    chunk.type.getName(), chunk.settings.table);
         }
         rows += count;
         nullCount += count - values;
-        addValues(bytes, present, values, BinaryLayout.slot(staged.arity(), field));
+        addValues(bytes, present, values, BinaryLayout.slot(staged.arity(), field), present);
+    }
+
+    /** Takes the values that a leaf has gathered from some rows. Its levels stay there until the page ends. */
+    final void add(RowPage staged, LeafEntries entries) {
+        leaf = entries;
+        rows += staged.size();
+        addValues(staged.bytes(), entries.slots, entries.values, 0, entries.owners);
+        entries.values = 0;
+    }
+
+    private int pendingLevels() {
+        return leaf == null ? 0 : leaf.size;
     }
 
     final long heldBytes() {
         PageDictionary dictionary = dictionary();
         return chunk.pages.getMemSize()
-                + pendingBytes()
-                + (dictionary == null ? 0 : dictionary.plainBytes());
+                + pendingBytes() + 16L * pendingLevels() + (dictionary == null ? 0 : dictionary.plainBytes());
     }
 
     final void endPage() throws IOException {
@@ -114,14 +133,29 @@ abstract class ColumnEncoder {
         }
         PageBuffer page = chunk.page;
         page.clear();
-        if (optional) {
-            page.putLevels(nulls, rows);
+        boolean version2 = chunk.settings.version2;
+        int entries = leaf == null ? rows : leaf.size;
+        if (leaf != null) {
+            nullCount = leaf.nulls;
+            page.putLevels(leaf.repetitions, entries, leaf.maxRepetition, !version2);
         }
+        int repetitionsEnd = page.size();
+        if (leaf != null) {
+            page.putLevels(leaf.definitions, entries, leaf.maxDefinition, !version2);
+            leaf.clear();
+        } else if (optional) {
+            page.putLevels(nulls, rows, !version2);
+        }
+        int levelsEnd = page.size();
         Statistics<?> statistics = Statistics.createStats(chunk.type);
         statistics.incrementNumNulls(nullCount);
         Encoding encoding = encodeValues(page, statistics);
-        chunk.pages.writePage(
-                page.asInput(), rows, rows, statistics, Encoding.RLE, Encoding.RLE, encoding);
+        if (version2) {
+            chunk.pages.writePageV2(rows, nullCount, entries, page.slice(0, repetitionsEnd), page.slice(repetitionsEnd, levelsEnd),
+                encoding == DICTIONARY ? Encoding.RLE_DICTIONARY : encoding, page.slice(levelsEnd, page.size()), statistics);
+        } else {
+            chunk.pages.writePage(page.asInput(), entries, rows, statistics, Encoding.RLE, Encoding.RLE, encoding);
+        }
         nulls.clear();
         nullCount = 0;
         rows = 0;
@@ -134,7 +168,7 @@ abstract class ColumnEncoder {
             chunk.page.clear();
             dictionary.writeUsed(chunk.page);
             chunk.pages.writeDictionaryPage(
-                    new DictionaryPage(chunk.page.asInput(), dictionary.used(), DICTIONARY));
+                    new DictionaryPage(chunk.page.asInput(), dictionary.used(), chunk.settings.version2 ? Encoding.PLAIN : DICTIONARY));
         }
     }
 

@@ -1,5 +1,9 @@
 package io.lakeseam.flink.parquet.write;
 
+import org.apache.flink.table.types.logical.LogicalType;
+import io.lakeseam.flink.data.binary.RowPage;
+import java.util.Iterator;
+
 import io.lakeseam.flink.data.Storage;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -46,7 +50,11 @@ final class ColumnarFileWriter implements FormatWriter {
     private final ProjectedRow afterHead;
 
     private final List<ColumnEncoder> columns = new ArrayList<>();
-    private @Nullable ColumnChunkPageWriteStore rowGroup;
+    
+/** For each field, null unless it is nested. */
+private final Shredder[] shredders;
+
+private @Nullable ColumnChunkPageWriteStore rowGroup;
     private long rows;
     private long heldBytes;
     private boolean closed;
@@ -65,6 +73,12 @@ final class ColumnarFileWriter implements FormatWriter {
         int split = type.getFieldIndex(SpecialFields.VALUE_KIND.name()) + 1;
         this.head = new StagedRows(type.getFields().subList(0, split));
         this.body = new StagedRows(type.getFields().subList(split, type.getFieldCount()));
+        this.shredders = new Shredder[type.getFieldCount()];
+        for (int i = split; i < shredders.length; i++) {
+            if (!schema.getType(i).isPrimitive()) {
+                shredders[i] = new Shredder(schema.getType(i), body.type(i - split), settings.table);
+            }
+        }
         this.afterHead = ProjectedRow.from(IntStream.range(split, type.getFieldCount()).toArray());
         this.file =
                 new ParquetFileWriter(
@@ -110,13 +124,20 @@ final class ColumnarFileWriter implements FormatWriter {
             startRowGroup();
         }
         endFullPages(body.rows().size());
-        heldBytes = 0;
-        for (int i = 0; i < columns.size(); i++) {
-            ColumnEncoder column = columns.get(i);
-            boolean inHead = i < head.arity();
-            column.add((inHead ? head : body).rows(), inHead ? i : i - head.arity());
-            heldBytes += column.heldBytes();
+        Iterator<ColumnEncoder> encoders = columns.iterator();
+        for (int i = 0; i < shredders.length; i++) {
+            RowPage staged = (i < head.arity() ? head : body).rows();
+            int field = i < head.arity() ? i : i - head.arity();
+            if (shredders[i] == null) {
+                encoders.next().add(staged, field);
+                continue;
+            }
+            shredders[i].add(staged, field);
+            for (LeafEntries leaf : shredders[i].leaves) {
+                encoders.next().add(staged, leaf);
+            }
         }
+        heldBytes = columns.stream().mapToLong(ColumnEncoder::heldBytes).sum();
         rows += body.rows().size();
         head.rows().clear();
         body.rows().clear();
@@ -139,9 +160,12 @@ final class ColumnarFileWriter implements FormatWriter {
                         HeapByteBufferAllocator.getInstance(),
                         ParquetProperties.DEFAULT_COLUMN_INDEX_TRUNCATE_LENGTH,
                         true);
-        for (ColumnDescriptor column : schema.getColumns()) {
-            int i = columns.size();
-            Storage storage = i < head.arity() ? head.storage(i) : body.storage(i - head.arity());
+        List<Storage> storages = new ArrayList<>();
+        for (int i = 0; i < shredders.length; i++) {
+            LogicalType type = i < head.arity() ? head.type(i) : body.type(i - head.arity());
+            storages.addAll(shredders[i] == null ? List.of(Storage.of(type)) : shredders[i].storages);
+        }
+        for (ColumnDescriptor column : schema.getColumns()) { Storage storage = storages.get(columns.size());
             ColumnEncoder.Chunk chunk =
                     new ColumnEncoder.Chunk(
                             column.getPrimitiveType(), store.getPageWriter(column), settings, page);

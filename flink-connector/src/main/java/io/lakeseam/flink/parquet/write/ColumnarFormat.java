@@ -49,15 +49,11 @@ public final class ColumnarFormat extends FileFormat {
     }
 
     /** Why the encoder cannot write a table, if it cannot. */
-    public static Optional<String> obstacle(RowType type, CoreOptions options) {
+    public static Optional<String> obstacle(CoreOptions options) {
         if (!options.fileFormatString().equals("parquet")) {
             return Optional.of("its file.format is " + options.fileFormatString());
         }
-        for (DataField field : type.getFields()) {
-            if (field.type().is(DataTypeFamily.CONSTRUCTED)) {
-                return Optional.of("column '" + field.name() + "' is nested");
-            }
-        }
+        
         Optional<String> option = EncoderSettings.unsupported(options.toConfiguration());
         if (option.isEmpty() && !isVisible(options)) {
             return Optional.of("Paimon's class loader cannot see the Lakeseam jar");
@@ -94,7 +90,7 @@ public final class ColumnarFormat extends FileFormat {
     @Override
     public Optional<SimpleStatsExtractor> createStatsExtractor(
             RowType type, SimpleColStatsCollector.Factory[] collectors) {
-        return stock.createStatsExtractor(type, collectors);
+        return Optional.of(new FooterStatistics(type, collectors));
     }
 
     /** Lets Paimon find the format, so that its compactions use the encoder too. */

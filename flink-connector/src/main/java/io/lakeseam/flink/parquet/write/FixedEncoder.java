@@ -1,5 +1,7 @@
 package io.lakeseam.flink.parquet.write;
 
+import io.lakeseam.flink.data.column.FlatColumn;
+
 import io.lakeseam.flink.data.binary.Bytes;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
@@ -14,7 +16,7 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.Primitive
  * Decimals of more than 18 digits, and timestamps finer than microseconds. Both are written plain.
  */
 final class FixedEncoder extends ColumnEncoder {
-    private static final int JULIAN_DAY_OF_EPOCH = 2_440_588;
+    
     private static final long MILLIS_PER_DAY = TimeUnit.DAYS.toMillis(1);
 
     private final boolean timestamps;
@@ -29,11 +31,11 @@ final class FixedEncoder extends ColumnEncoder {
     }
 
     @Override
-    void addValues(byte[] bytes, int[] starts, int count, int slot) {
+    void addValues(byte[] bytes, int[] starts, int count, int slot, int[] owners) {
         plain = Bytes.ensure(plain, used + count * width);
         for (int i = 0; i < count; i++, used += width) {
             long value = Bytes.getLong(bytes, starts[i] + slot);
-            int from = starts[i] + (int) (value >>> 32);
+            int from = owners[i] + (int) (value >>> 32);
             if (timestamps) {
                 long millis = Bytes.getLong(bytes, from);
                 Bytes.putLong(
@@ -43,7 +45,7 @@ final class FixedEncoder extends ColumnEncoder {
                 Bytes.putInt(
                         plain,
                         used + 8,
-                        (int) Math.floorDiv(millis, MILLIS_PER_DAY) + JULIAN_DAY_OF_EPOCH);
+                        (int) (Math.floorDiv(millis, MILLIS_PER_DAY) + FlatColumn.JULIAN_DAY_OF_EPOCH));
             } else {
                 int digits = used + width - (int) value;
                 Arrays.fill(plain, used, digits, (byte) (bytes[from] >> 7));

@@ -34,7 +34,7 @@ final class NumberEncoder extends ColumnEncoder {
     }
 
     @Override
-    void addValues(byte[] bytes, int[] starts, int count, int slot) {
+    void addValues(byte[] bytes, int[] starts, int count, int slot, int[] owners) {
         if (size + count > values.length) {
             values = Arrays.copyOf(values, 2 * (size + count));
         }
@@ -43,7 +43,7 @@ final class NumberEncoder extends ColumnEncoder {
         if (storage == Storage.LONG_TIMESTAMP) {
             for (int i = 0; i < count; i++) {
                 long offsetAndNanos = Bytes.getLong(bytes, starts[i] + slot);
-                long millis = Bytes.getLong(bytes, starts[i] + (int) (offsetAndNanos >>> 32));
+                long millis = Bytes.getLong(bytes, owners[i] + (int) (offsetAndNanos >>> 32));
                 into[first + i] = Math.multiplyExact(millis, 1000L) + (int) offsetAndNanos / 1000;
             }
         } else {

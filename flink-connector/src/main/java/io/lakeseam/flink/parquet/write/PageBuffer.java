@@ -19,7 +19,11 @@ final class PageBuffer {
         return BytesInput.from(bytes, 0, used);
     }
 
-    /** Room for a page's dictionary ids. */
+    int size() { return used; }
+
+BytesInput slice(int from, int to) { return BytesInput.from(bytes, from, to - from); }
+
+/** Room for a page's dictionary ids. */
     long[] scratch(int count) {
         if (scratch.length < count) {
             scratch = new long[count];
@@ -57,21 +61,34 @@ final class PageBuffer {
         putByte((int) rest);
     }
 
-    /** Definition levels, after their length: 0 for a null and 1 for a value. */
-    void putLevels(BitSet nulls, int count) {
+    /** The definition levels of a flat column: 0 for a null and 1 for a value. In a version 1 page their length comes first. */
+    void putLevels(BitSet nulls, int count, boolean withLength) {
+        if (nulls.isEmpty()) {
+            putSection(withLength, () -> putRun(1, count, 1));
+            return;
+        }
+        long[] levels = scratch(count);
+        for (int i = 0; i < count; i++) {
+            levels[i] = nulls.get(i) ? 0 : 1;
+        }
+        putLevels(levels, count, 1, withLength);
+    }
+
+    /** Levels up to a maximum. With a maximum of 0 a page has none. */
+    void putLevels(long[] levels, int count, int max, boolean withLength) {
+        if (max > 0) {
+            putSection(withLength, () -> putHybrid(levels, count, Integer.SIZE - Integer.numberOfLeadingZeros(max)));
+        }
+    }
+
+    private void putSection(boolean withLength, Runnable content) {
         reserve(4);
         int start = used;
-        used += 4;
-        if (nulls.isEmpty()) {
-            putRun(1, count, 1);
-        } else {
-            long[] levels = scratch(count);
-            for (int i = 0; i < count; i++) {
-                levels[i] = nulls.get(i) ? 0 : 1;
-            }
-            putHybrid(levels, count, 1);
+        used += withLength ? 4 : 0;
+        content.run();
+        if (withLength) {
+            Bytes.putInt(bytes, start, used - start - 4);
         }
-        Bytes.putInt(bytes, start, used - start - 4);
     }
 
     /** Runs of one value, and bit-packed groups of eight between them. */

@@ -1,5 +1,10 @@
 package io.lakeseam.flink.parquet.write;
 
+import org.apache.paimon.types.DataTypeFamily;
+import org.apache.flink.table.types.logical.LogicalType;
+import javax.annotation.Nullable;
+import org.apache.paimon.data.serializer.InternalRowSerializer;
+
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
@@ -22,10 +27,14 @@ final class StagedRows {
     private final Function<DataGetters, ColumnRow> view;
     private final RowPage rows;
 
+/** Null unless a field is nested. It copies such values with no objects in between. */
+private final @Nullable InternalRowSerializer nested;
+
     StagedRows(List<DataField> fields) {
         this.type = PaimonTypes.toFlink(new org.apache.paimon.types.RowType(fields));
         this.encoder = new RowEncoder(type);
         this.view = PaimonRows.INSTANCE.view(type, type);
+        this.nested = fields.stream().anyMatch(field -> field.type().is(DataTypeFamily.CONSTRUCTED)) ? new InternalRowSerializer(new org.apache.paimon.types.RowType(fields)) : null;
         this.rows = new RowPage(fields.size(), 4096);
     }
 
@@ -33,9 +42,7 @@ final class StagedRows {
         return rows.arity();
     }
 
-    Storage storage(int field) {
-        return Storage.of(type.getTypeAt(field));
-    }
+    LogicalType type(int field) { return type.getTypeAt(field); }
 
     RowPage rows() {
         return rows;
@@ -54,8 +61,7 @@ final class StagedRows {
                     start,
                     end - start);
             rows.finishRow(end);
-        } else {
-            encoder.append(view.apply(row), rows);
+        } else if (nested != null && !(row instanceof BinaryRow)) { add(nested.toBinaryRow(row)); } else { encoder.append(view.apply(row), rows);
         }
     }
 }

@@ -33,7 +33,7 @@ final class StringEncoder extends ColumnEncoder {
     }
 
     @Override
-    void addValues(byte[] bytes, int[] starts, int count, int slot) {
+    void addValues(byte[] bytes, int[] starts, int count, int slot, int[] owners) {
         int at = used;
         byte[] into = plain;
         for (int i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ final class StringEncoder extends ColumnEncoder {
             if (value < 0) {
                 Bytes.putLong(into, at + 4, value);
             } else {
-                System.arraycopy(bytes, starts[i] + (int) (value >>> 32), into, at + 4, length);
+                System.arraycopy(bytes, owners[i] + (int) (value >>> 32), into, at + 4, length);
             }
             at += 4 + length;
         }

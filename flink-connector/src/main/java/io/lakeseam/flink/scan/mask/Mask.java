@@ -47,7 +47,7 @@ public final class Mask implements Closeable {
     private final long[] firstNumbers;
     private final PageStore tail;
     private RowType tailColumns;
-    private Filter sdkFilter;
+    private Filter mergeFilter;
     private long tailRows;
     private long kvRows;
 
@@ -69,7 +69,7 @@ public final class Mask implements Closeable {
         }
         this.tail = new PageStore(space, memory / 2);
         this.tailColumns = columns;
-        this.sdkFilter = filter;
+        this.mergeFilter = filter;
     }
 
     /** Marks the tail and the parts from {@code firstPart} on. Earlier ones are not read again. */
@@ -82,10 +82,10 @@ public final class Mask implements Closeable {
             return;
         }
         RowType key = input.key();
-        // An sdk part's positions count the rows that its filter lets through, so both passes
+        // A merged part's positions count the rows that its filter lets through, so both passes
         // over it need the same filter.
         Filter keyFilter = filter.only(key.getFieldNames());
-        sdkFilter = keyFilter.only(tailColumns.getFieldNames());
+        mergeFilter = keyFilter.only(tailColumns.getFieldNames());
         try (NewestVersions versions = new NewestVersions(space, memory / 2, dead)) {
             if (folds) {
                 addTail(requireNonNull(range), key, versions);
@@ -108,7 +108,7 @@ public final class Mask implements Closeable {
                 LakePart part = parts.get(i);
                 if (!part.contends()
                         && (hasTail || contested.contains(part.group()) || part.hasRetractions())) {
-                    addPart(i, key, part.isColumnar() ? keyFilter : sdkFilter, versions);
+                    addPart(i, key, part.hasFilePositions() ? keyFilter : mergeFilter, versions);
                 }
             }
             versions.finish();
@@ -173,7 +173,7 @@ public final class Mask implements Closeable {
 
     /** The filter to read a part's rows with, so that their positions are the ones marked here. */
     public Filter filter(LakePart part) {
-        return part.isColumnar() ? filter : sdkFilter;
+        return part.hasFilePositions() ? filter : mergeFilter;
     }
 
     /** Whether a row is dead. The tail counts as the part after the last. */

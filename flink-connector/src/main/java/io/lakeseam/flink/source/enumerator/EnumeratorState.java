@@ -44,13 +44,13 @@ public final class EnumeratorState<S> {
 
     /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 2
-     * adds the query's signature.
+     * adds the query's signature. Version 3 has splits of version 3.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
 
         public Serializer(SimpleVersionedSerializer<S> splits) {
-            super("a source's enumerator", 2);
+            super("a source's enumerator", 3);
             this.splits = splits;
         }
 

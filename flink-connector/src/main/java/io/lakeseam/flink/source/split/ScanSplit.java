@@ -125,11 +125,11 @@ public abstract class ScanSplit implements LakeseamSplit {
 
     /**
      * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
-     * lake part and tail.
+     * lake part and tail. In version 3 a columnar part may have several files, which are merged.
      */
     public static final class Serializer extends StateSerializer<ScanSplit> {
         public Serializer() {
-            super("a scan split", 2);
+            super("a scan split", 3);
         }
 
         @Override

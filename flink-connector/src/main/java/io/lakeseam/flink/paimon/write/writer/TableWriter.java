@@ -1,4 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
+import org.apache.paimon.options.MemorySize;
+import org.apache.paimon.utils.SegmentsCache;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
@@ -56,7 +58,14 @@ import org.slf4j.LoggerFactory;
 public final class TableWriter implements AutoCloseable {
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
 
+    
+    // Each bucket that is opened scans the manifests, so the small ones are cached. A bucket takes at least a page.
+    private static final int CACHE_PAGE_BYTES = 1024;
+    private static final MemorySize CACHE_BYTES = MemorySize.ofMebiBytes(32);
+    private static final long MAX_CACHED_MANIFEST_BYTES = 1 << 20;
+
     private final SinkTable table;
+    private final FileStoreTable target;
     private final TrackingFileIO files;
     private final IOManager disk;
     private final ExecutorService compactions =
@@ -78,7 +87,8 @@ public final class TableWriter implements AutoCloseable {
         this.disk = IOManager.create(setup.spillDirectories);
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());
-        FileStoreTable target = target(setup, files);
+        this.target = target(setup, files);
+target.setManifestCache(new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
         TableWriteImpl<?> write =
                 target.newWrite(setup.user)
                         .withIOManager(disk)
@@ -155,8 +165,7 @@ public final class TableWriter implements AutoCloseable {
      */
     private void checkBucketCount(BinaryRow partition) {
         FileStoreTable stored = table.unwrap();
-        Iterator<ManifestEntry> entries =
-                stored.store()
+        Iterator<ManifestEntry> entries = target.store()
                         .newScan()
                         .dropStats()
                         .withPartitionFilter(List.of(partition))

@@ -1,0 +1,133 @@
+package io.lakeseam.e2e.bench;
+
+import java.time.Duration;
+import org.apache.flink.table.data.RowData;
+import io.lakeseam.e2e.stack.Tpch;
+import java.util.stream.Stream;
+import io.lakeseam.e2e.stack.Sql;
+import java.util.List;
+import org.apache.flink.table.data.GenericRowData;
+import java.util.Random;
+import java.util.ArrayList;
+import org.apache.flink.api.common.JobID;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Arrays;
+import io.lakeseam.e2e.stack.TableShape;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import static java.util.Objects.requireNonNull;
+import static org.awaitility.Awaitility.await;
+import static java.util.stream.Collectors.toList;
+import static org.apache.flink.util.Preconditions.checkState;
+
+import org.apache.flink.streaming.api.functions.source.SourceFunction;
+import org.apache.flink.table.api.TableResult;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+/**
+ * A sink over many checkpoints, with compaction running. Each checkpoint is triggered after a fixed number of rows, not by the clock. So every run of either sink writes the same files and makes the same compactions.
+ */
+final class SteadyStream {
+    /** The rows for each checkpoint. An empty list ends the input. */
+    private static final BlockingQueue<List<RowData>> SLICES = new LinkedBlockingQueue<>();
+
+    private static final Semaphore EMITTED = new Semaphore(0);
+
+    private final Bench bench;
+    private final double scale;
+
+    /** The milliseconds of each checkpoint in the last run, by catalog. */
+    private final Map<String, double[]> checkpoints = new HashMap<>();
+
+    SteadyStream(Bench bench, double scale) {
+        this.bench = bench;
+        this.scale = scale;
+    }
+
+    void run() throws Exception {
+        upserts();
+        growingPartitions();
+    }
+
+    void upserts() throws Exception {
+        RowDataSerializer serializer = new RowDataSerializer(Tpch.lineitemShape().rowType());
+        List<RowData> keys = new ArrayList<>();
+        Tpch.lineitems(scale / 20, row -> keys.add(serializer.toBinaryRow(row).copy()));
+        Random random = new Random(1);
+        List<List<RowData>> slices = Stream.generate(() -> random.ints(keys.size() / 10, 0, keys.size()).mapToObj(keys::get).collect(toList())).limit(40).collect(toList());
+        double[] seconds = race(Tpch.lineitemShape(), slices);
+        double rows = slices.stream().mapToInt(List::size).sum();
+        bench.report.compare("Streaming upserts, 40 checkpoints", seconds);
+        bench.report.figure("Streaming upserts, rows a second: Lakeseam, official", "%,.0f, %,.0f", rows / seconds[0], rows / seconds[1]);
+        bench.report.figure("Streaming upserts, a checkpoint: Lakeseam, official", "%.0f ms, %.0f ms", median("lake", 0, 40), median("paimon", 0, 40));
+    }
+
+    void growingPartitions() throws Exception {
+        int count = (int) Math.max(10, 100 * Math.min(1, scale));
+        List<List<RowData>> slices = IntStream.range(0, count)
+            .mapToObj(slice -> IntStream.range(0, 500).<RowData>mapToObj(id -> GenericRowData.of(id, 5 * slice + id % 5)).collect(toList())).collect(toList());
+        bench.report.compare("Dynamic buckets, 5 new partitions in each of 100 checkpoints", race(TableShape.of("id INT NOT NULL, p INT NOT NULL").key("id", "p").partitionedBy("p"), slices));
+        for (String catalog : List.of("lake", "paimon")) {
+            bench.report.figure("Dynamic buckets, a checkpoint of " + (catalog.equals("lake") ? "Lakeseam" : "the official sink") + " in the first and the last fifth", "%.0f ms, %.0f ms",
+                median(catalog, 0, count / 5), median(catalog, count - count / 5, count));
+        }
+    }
+
+    private double median(String catalog, int from, int to) {
+        return Bench.median(Arrays.copyOfRange(requireNonNull(checkpoints.get(catalog)), from, to));
+    }
+
+    private double[] race(TableShape shape, List<List<RowData>> slices) throws Exception {
+        return bench.race(() -> write("lake", shape, slices), () -> write("paimon", shape, slices));
+    }
+
+    @SuppressWarnings("deprecation") // Only such a source can simply wait for its next rows.
+    private Bench.Lap write(String catalog, TableShape shape, List<List<RowData>> slices) throws Exception {
+        String name = "by_" + catalog;
+        bench.warehouse.drop(name);
+        bench.warehouse.create(name, shape);
+        // The clock must start no checkpoint.
+        Sql sql = bench.session(Map.of("execution.checkpointing.interval", "300 d"));
+        sql.tables().createTemporaryView("slices", sql.environment().addSource(new Slices(), InternalTypeInfo.of(shape.rowType())));
+        TableResult insert = sql.execute("INSERT INTO %s.shop.%s SELECT * FROM slices", catalog, name);
+        JobID job = insert.getJobClient().orElseThrow().getJobID();
+        await().ignoreExceptions().atMost(Duration.ofMinutes(1)).until(() -> bench.flink.cluster().triggerCheckpoint(job).get() != null);
+        double[] millis = new double[slices.size()];
+        long start = System.nanoTime();
+        for (int i = 0; i < millis.length; i++) {
+            SLICES.add(slices.get(i));
+            checkState(EMITTED.tryAcquire(5, TimeUnit.MINUTES), "The job takes no rows.");
+            long triggered = System.nanoTime();
+            bench.flink.cluster().triggerCheckpoint(job).get();
+            millis[i] = 1000 * Bench.secondsSince(triggered);
+        }
+        SLICES.add(List.of());
+        // Flink ends a job only after one more checkpoint, which it triggers itself.
+        insert.await();
+        double seconds = Bench.secondsSince(start);
+        checkpoints.put(catalog, millis);
+        return new Bench.Lap(seconds, bench.query("SELECT COUNT(*), SUM(%s) FROM paimon.shop.%s", shape.primaryKey().get(0), name).run().answer);
+    }
+
+    @SuppressWarnings("deprecation")
+    private static final class Slices implements SourceFunction<RowData> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public void run(SourceContext<RowData> context) throws InterruptedException {
+            for (List<RowData> rows = SLICES.take(); !rows.isEmpty(); rows = SLICES.take()) {
+                synchronized (context.getCheckpointLock()) {
+                    rows.forEach(context::collect);
+                }
+                EMITTED.release();
+            }
+        }
+
+        @Override
+        public void cancel() {}
+    }
+}

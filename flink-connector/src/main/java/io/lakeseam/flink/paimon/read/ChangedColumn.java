@@ -1,0 +1,108 @@
+package io.lakeseam.flink.paimon.read;
+
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.paimon.types.DataField;
+import io.lakeseam.flink.data.Vector;
+import io.lakeseam.flink.data.column.Column;
+import org.apache.paimon.data.InternalRow;
+import io.lakeseam.flink.data.ValueType;
+import org.apache.flink.table.data.StringData;
+import java.util.List;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import static java.util.Objects.requireNonNull;
+
+import org.apache.paimon.casting.CastedRow;
+import org.apache.paimon.casting.CastFieldGetter;
+import org.apache.paimon.schema.SchemaEvolutionUtil;
+import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.paimon.types.RowType;
+import org.apache.flink.table.types.logical.VarCharType;
+/** A column of a file that is older than the column's type. Paimon's own casts convert its values, unless those stay as they are. */
+final class ChangedColumn extends Column {
+    private static final List<LogicalTypeRoot> WHOLE_NUMBERS = List.of(LogicalTypeRoot.TINYINT, LogicalTypeRoot.SMALLINT, LogicalTypeRoot.INTEGER, LogicalTypeRoot.BIGINT);
+
+    private final Column stored;
+    private final Column values;
+
+    /**
+     * @param stored the values of the field as it was
+     * @param wanted the field as it is now, or with fewer nested fields
+     */
+    ChangedColumn(Column stored, DataField was, DataField now, LogicalType wanted) {
+        super(wanted);
+        this.stored = stored;
+        RowType current = RowType.of(now);
+        if (keepsValues(PaimonTypes.toFlink(RowType.of(was)).getTypeAt(0), PaimonTypes.toFlink(current).getTypeAt(0))) {
+            this.values = stored;
+            return;
+        }
+        CastFieldGetter[] casts = SchemaEvolutionUtil.createIndexCastMapping(List.of(now), List.of(was)).getCastMapping();
+        ColumnRow view = new ColumnRow(new Column[] {stored});
+        InternalRow cast = CastedRow.from(requireNonNull(casts)).replaceRow(new FlinkRowWrapper(view));
+        this.values = PaimonRows.INSTANCE.columns(row -> {
+            view.at(row);
+            return cast;
+        }, PaimonTypes.toFlink(current), org.apache.flink.table.types.logical.RowType.of(new LogicalType[] {wanted}, new String[] {now.name()}))[0];
+    }
+
+    private static boolean keepsValues(LogicalType was, LogicalType now) {
+        if (was.is(LogicalTypeRoot.DECIMAL) && now.is(LogicalTypeRoot.DECIMAL)) {
+            return new ValueType(was).isHeldAs(new ValueType(now)) && Storage.precision(was) <= Storage.precision(now);
+        }
+        // A cast to a bounded length would cut the strings that were always too long.
+        if (was instanceof VarCharType && now instanceof VarCharType) {
+            return ((VarCharType) now).getLength() == VarCharType.MAX_LENGTH;
+        }
+        int before = WHOLE_NUMBERS.indexOf(was.getTypeRoot());
+        return before >= 0 && before <= WHOLE_NUMBERS.indexOf(now.getTypeRoot());
+    }
+
+    @Override
+    public void load() {
+        stored.load();
+    }
+
+    @Override
+    public boolean isNullAt(int row) {
+        return stored.isNullAt(row);
+    }
+
+    @Override
+    public long number(int row) {
+        return values.number(row);
+    }
+
+    @Override
+    public boolean numbers(int[] rows, int count, long[] into) {
+        return values.numbers(rows, count, into);
+    }
+
+    @Override
+    public byte[] bytes(int row) {
+        return values.bytes(row);
+    }
+
+    @Override
+    public StringData string(int row) {
+        return values.string(row);
+    }
+
+    @Override
+    public Object object(int row) {
+        return values.object(row);
+    }
+
+    @Override
+    public void gather(int[] rows, int count, Vector into) {
+        if (type.storage == Storage.LONG_DECIMAL) {
+            // Its objects carry their precision.
+            super.gather(rows, count, into);
+        } else {
+            values.gather(rows, count, into);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package io.lakeseam.flink.paimon.read;
+
+import io.lakeseam.flink.paimon.row.PaimonColumnRow;
+import org.apache.paimon.KeyValue;
+
+import io.lakeseam.flink.data.column.ColumnRow;
+import org.apache.paimon.io.DataFileMeta;
+import io.lakeseam.flink.data.column.Column;
+import java.util.Iterator;
+import io.lakeseam.flink.data.column.ColumnBatch;
+import io.lakeseam.flink.error.Failures;
+import java.io.Closeable;
+import javax.annotation.Nullable;
+import java.io.IOException;
+import org.apache.flink.table.data.RowData;
+import org.apache.paimon.data.InternalRow;
+import java.util.List;
+
+import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.flink.util.function.FunctionWithException;
+import org.apache.paimon.types.RowKind;
+/** A place in one sorted run of files, which it reads a column batch at a time. */
+final class RunCursor implements Closeable {
+    ColumnBatch batch = new ColumnBatch(new Column[0]);
+
+    /** The batch's first row that has not been taken. */
+    int next;
+
+    private final Iterator<DataFileMeta> files;
+    private final KeyMerger merger;
+    private final FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener;
+    private @Nullable ColumnarFile open;
+    private int level;
+    private boolean hasRetractions;
+    private ColumnRow version = new ColumnRow(new Column[0]);
+    private PaimonColumnRow key = new PaimonColumnRow(version);
+    private @Nullable PaimonColumnRow value;
+    private final KeyValue record = new KeyValue();
+
+    /** The opener gives the columns that the merger {@link KeyMerger#read reads}, and then each row's sequence number and kind. */
+    RunCursor(List<DataFileMeta> files, KeyMerger merger, FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener) {
+        this.files = files.iterator();
+        this.merger = merger;
+        this.opener = opener;
+    }
+
+    /** Moves to the next batch that has rows. False at the run's end. */
+    boolean refill() throws IOException {
+        ColumnBatch read = null;
+        while (read == null || read.size() == 0) {
+            Failures.checkInterrupted();
+            if (open == null && !files.hasNext()) {
+                return false;
+            }
+            if (open == null) {
+                DataFileMeta file = files.next();
+                level = file.level();
+                hasRetractions = LakeListing.hasRetractions(file);
+                open = opener.apply(file);
+            }
+            read = open.next();
+            if (read == null) {
+                close();
+            }
+        }
+        int columns = merger.read.getFieldCount();
+        batch = read;
+        next = 0;
+        key = new PaimonColumnRow(read.view(merger.keyFields));
+        version = read.view(new int[] {columns, columns + 1});
+        value = null;
+        return true;
+    }
+
+    /** Valid until the next call. */
+    InternalRow key(int row) {
+        return key.at(batch.indexInColumns(row));
+    }
+
+    /** The row's {@link KeyMerger#valueFields}. */
+    InternalRow value(int row) { value = value == null ? new PaimonColumnRow(batch.view(merger.valueFields)) : value;
+        return value.at(batch.indexInColumns(row));
+    }
+
+    boolean isRetraction(int row) {
+        return hasRetractions && kind(row).isRetract(); }
+
+private RowKind kind(int row) { return RowKind.fromByteValue(version.at(batch.indexInColumns(row)).getByte(1)); }
+
+    /** Gives the next row to the merger. */
+    void addVersion() {
+        long sequence = version.at(batch.indexInColumns(next)).getLong(0);
+merger.add(record.replace(key(next), sequence, kind(next), value(next)).setLevel(level));
+    }
+
+    /** The first row after the next whose key is not below that one, or the batch's end. The next row's is below it. */
+    int findNotBelow(InternalRow bound) {
+        int below = next;
+        int above = next + 1;
+        for (int step = 1; above < batch.size() && merger.keyOrder.compare(key(above), bound) < 0; step *= 2) {
+            below = above;
+            above = Math.min(batch.size(), above + step);
+        }
+        while (above - below > 1) {
+            int middle = (below + above) >>> 1;
+            if (merger.keyOrder.compare(key(middle), bound) < 0) {
+                below = middle;
+            } else {
+                above = middle;
+            }
+        }
+        return above;
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (open != null) {
+            open.close();
+            open = null;
+        }
+    }
+}
