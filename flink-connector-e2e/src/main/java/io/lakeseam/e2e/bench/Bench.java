@@ -59,8 +59,10 @@ final class Bench {
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
         sql.addPaimonsCatalog(warehouse.path());
         sql.execute("CREATE TABLE tally (%s) WITH ('connector' = 'tally')", Tpch.LINEITEM);
-        sql.execute("CREATE TABLE nested_tally (%s, %s) WITH ('connector' = 'tally')", Tpch.LINEITEM, Tables.NESTED);
-return sql;
+        sql.execute(
+                "CREATE TABLE nested_tally (%s, %s) WITH ('connector' = 'tally')",
+                Tpch.LINEITEM, Tables.NESTED);
+        return sql;
     }
 
     /**
@@ -117,7 +119,11 @@ return sql;
 
     /** Reads every column of a table of line items. */
     Contender scan(String table) {
-        return tally("INSERT INTO tally SELECT " + String.join(", ", Tpch.lineitemShape().rowType().getFieldNames()) + " FROM " + table);
+        return tally(
+                "INSERT INTO tally SELECT "
+                        + String.join(", ", Tpch.lineitemShape().rowType().getFieldNames())
+                        + " FROM "
+                        + table);
     }
 
     /** Reads every column of a table of line items with the {@link Tables#NESTED} ones. */

@@ -69,7 +69,8 @@ public final class Benchmark {
     }
 
     /** In the order they run. The rounds change lineitem, so they come after all that read it. */
-    private static Map<String, ThrowingRunnable<Exception>> workloads(Bench bench, Tables tables, double scale) {
+    private static Map<String, ThrowingRunnable<Exception>> workloads(
+            Bench bench, Tables tables, double scale) {
         Reads reads = new Reads(bench);
         Writes writes = new Writes(bench);
         Streams streams = new Streams(bench);
@@ -130,8 +131,14 @@ public final class Benchmark {
                     writes.keyed();
                 });
         all.put("upserts", new SteadyStream(bench, scale)::run);
-        all.put("kinds", () -> { tables.kinds(); new TableKinds(bench, scale).run(); });
-        all.put("growth",
+        all.put(
+                "kinds",
+                () -> {
+                    tables.kinds();
+                    new TableKinds(bench, scale).run();
+                });
+        all.put(
+                "growth",
                 () -> {
                     tables.lineitem();
                     tables.tenth();
@@ -147,7 +154,8 @@ public final class Benchmark {
                     tables.customer();
                     tables.untiered();
                     tables.sources();
-                    SmallHeap.fork(bench);
+                    tables.kinds();
+                    SmallHeap.fork(bench, scale);
                 });
         all.put(
                 "rounds",

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.util.FileUtils;
@@ -28,7 +29,7 @@ public final class SmallHeap {
     private SmallHeap() {}
 
     /** Runs this class's main method, and adds its findings to the report. */
-    static void fork(Bench bench) throws Exception {
+    static void fork(Bench bench, double scale) throws Exception {
         List<String> command =
                 new ArrayList<>(
                         List.of(
@@ -46,7 +47,8 @@ public final class SmallHeap {
                         System.getProperty("java.class.path"),
                         SmallHeap.class.getName(),
                         bench.fluss.get("bootstrap.servers"),
-                        bench.warehouse.path()));
+                        bench.warehouse.path(),
+                        Double.toString(scale)));
         Process child =
                 new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
         new String(child.getInputStream().readAllBytes(), UTF_8)
@@ -59,6 +61,7 @@ public final class SmallHeap {
     public static void main(String[] args) {
         Program.run(
                 () -> {
+                    double scale = Double.parseDouble(args[2]);
                     Path temp = Files.createTempDirectory("lakeseam-small-heap-");
                     try (FlinkCluster flink =
                                     new FlinkCluster(
@@ -114,6 +117,22 @@ public final class SmallHeap {
                         checkState(
                                 scan.answer.equals(bench.scan("paimon.shop.wide").run().answer),
                                 "The write is wrong.");
+                        for (Map.Entry<String, Function<String, Bench.Contender>> kind :
+                                new TableKinds(bench, scale)
+                                        .workloads(TableKinds.FULL)
+                                        .entrySet()) {
+                            print(
+                                    kind.getKey(),
+                                    kind.getValue().apply("lake").run(),
+                                    bench.batch.metric("bytesSpilled"),
+                                    temp);
+                        }
+                        SteadyStream steady = new SteadyStream(bench, scale);
+                        print(
+                                "streaming upserts",
+                                steady.write("lake", Tpch.lineitemShape(), steady.upsertSlices()),
+                                bench.batch.metric("bytesSpilled"),
+                                temp);
                     } finally {
                         FileUtils.deleteDirectory(temp.toFile());
                     }

@@ -1,35 +1,38 @@
 package io.lakeseam.e2e.bench;
 
-import java.time.Duration;
-import org.apache.flink.table.data.RowData;
-import io.lakeseam.e2e.stack.Tpch;
-import java.util.stream.Stream;
-import io.lakeseam.e2e.stack.Sql;
-import java.util.List;
-import org.apache.flink.table.data.GenericRowData;
-import java.util.Random;
-import java.util.ArrayList;
-import org.apache.flink.api.common.JobID;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Arrays;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.IntStream;
 import static java.util.Objects.requireNonNull;
-import static org.awaitility.Awaitility.await;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkState;
+import static org.awaitility.Awaitility.await;
 
-import org.apache.flink.streaming.api.functions.source.SourceFunction;
-import org.apache.flink.table.api.TableResult;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tpch;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.streaming.api.functions.source.SourceFunction;
+import org.apache.flink.table.api.TableResult;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+
 /**
- * A sink over many checkpoints, with compaction running. Each checkpoint is triggered after a fixed number of rows, not by the clock. So every run of either sink writes the same files and makes the same compactions.
+ * A sink over many checkpoints, with compaction running. Each checkpoint is triggered after a fixed
+ * number of rows, not by the clock. So every run of either sink writes the same files and makes the
+ * same compactions.
  */
 final class SteadyStream {
     /** The rows for each checkpoint. An empty list ends the input. */
@@ -53,27 +56,66 @@ final class SteadyStream {
         growingPartitions();
     }
 
-    void upserts() throws Exception {
+    /** Each slice draws a tenth of the keys again. */
+    List<List<RowData>> upsertSlices() throws Exception {
         RowDataSerializer serializer = new RowDataSerializer(Tpch.lineitemShape().rowType());
         List<RowData> keys = new ArrayList<>();
         Tpch.lineitems(scale / 20, row -> keys.add(serializer.toBinaryRow(row).copy()));
         Random random = new Random(1);
-        List<List<RowData>> slices = Stream.generate(() -> random.ints(keys.size() / 10, 0, keys.size()).mapToObj(keys::get).collect(toList())).limit(40).collect(toList());
+        return Stream.generate(
+                        () ->
+                                random.ints(keys.size() / 10, 0, keys.size())
+                                        .mapToObj(keys::get)
+                                        .collect(toList()))
+                .limit(40)
+                .collect(toList());
+    }
+
+    private void upserts() throws Exception {
+        List<List<RowData>> slices = upsertSlices();
         double[] seconds = race(Tpch.lineitemShape(), slices);
         double rows = slices.stream().mapToInt(List::size).sum();
         bench.report.compare("Streaming upserts, 40 checkpoints", seconds);
-        bench.report.figure("Streaming upserts, rows a second: Lakeseam, official", "%,.0f, %,.0f", rows / seconds[0], rows / seconds[1]);
-        bench.report.figure("Streaming upserts, a checkpoint: Lakeseam, official", "%.0f ms, %.0f ms", median("lake", 0, 40), median("paimon", 0, 40));
+        bench.report.figure(
+                "Streaming upserts, rows a second: Lakeseam, official",
+                "%,.0f, %,.0f",
+                rows / seconds[0],
+                rows / seconds[1]);
+        bench.report.figure(
+                "Streaming upserts, a checkpoint: Lakeseam, official",
+                "%.0f ms, %.0f ms",
+                median("lake", 0, 40),
+                median("paimon", 0, 40));
     }
 
-    void growingPartitions() throws Exception {
+    private void growingPartitions() throws Exception {
         int count = (int) Math.max(10, 100 * Math.min(1, scale));
-        List<List<RowData>> slices = IntStream.range(0, count)
-            .mapToObj(slice -> IntStream.range(0, 500).<RowData>mapToObj(id -> GenericRowData.of(id, 5 * slice + id % 5)).collect(toList())).collect(toList());
-        bench.report.compare("Dynamic buckets, 5 new partitions in each of 100 checkpoints", race(TableShape.of("id INT NOT NULL, p INT NOT NULL").key("id", "p").partitionedBy("p"), slices));
+        List<List<RowData>> slices =
+                IntStream.range(0, count)
+                        .mapToObj(
+                                slice ->
+                                        IntStream.range(0, 500)
+                                                .<RowData>mapToObj(
+                                                        id ->
+                                                                GenericRowData.of(
+                                                                        id, 5 * slice + id % 5))
+                                                .collect(toList()))
+                        .collect(toList());
+        bench.report.compare(
+                "Dynamic buckets, 5 new partitions in each of 100 checkpoints",
+                race(
+                        TableShape.of("id INT NOT NULL, p INT NOT NULL")
+                                .key("id", "p")
+                                .partitionedBy("p"),
+                        slices));
         for (String catalog : List.of("lake", "paimon")) {
-            bench.report.figure("Dynamic buckets, a checkpoint of " + (catalog.equals("lake") ? "Lakeseam" : "the official sink") + " in the first and the last fifth", "%.0f ms, %.0f ms",
-                median(catalog, 0, count / 5), median(catalog, count - count / 5, count));
+            bench.report.figure(
+                    "Dynamic buckets, a checkpoint of "
+                            + (catalog.equals("lake") ? "Lakeseam" : "the official sink")
+                            + " in the first and the last fifth",
+                    "%.0f ms, %.0f ms",
+                    median(catalog, 0, count / 5),
+                    median(catalog, count - count / 5, count));
         }
     }
 
@@ -86,16 +128,23 @@ final class SteadyStream {
     }
 
     @SuppressWarnings("deprecation") // Only such a source can simply wait for its next rows.
-    private Bench.Lap write(String catalog, TableShape shape, List<List<RowData>> slices) throws Exception {
+    Bench.Lap write(String catalog, TableShape shape, List<List<RowData>> slices) throws Exception {
         String name = "by_" + catalog;
         bench.warehouse.drop(name);
         bench.warehouse.create(name, shape);
         // The clock must start no checkpoint.
         Sql sql = bench.session(Map.of("execution.checkpointing.interval", "300 d"));
-        sql.tables().createTemporaryView("slices", sql.environment().addSource(new Slices(), InternalTypeInfo.of(shape.rowType())));
-        TableResult insert = sql.execute("INSERT INTO %s.shop.%s SELECT * FROM slices", catalog, name);
+        sql.tables()
+                .createTemporaryView(
+                        "slices",
+                        sql.environment()
+                                .addSource(new Slices(), InternalTypeInfo.of(shape.rowType())));
+        TableResult insert =
+                sql.execute("INSERT INTO %s.shop.%s SELECT * FROM slices", catalog, name);
         JobID job = insert.getJobClient().orElseThrow().getJobID();
-        await().ignoreExceptions().atMost(Duration.ofMinutes(1)).until(() -> bench.flink.cluster().triggerCheckpoint(job).get() != null);
+        await().ignoreExceptions()
+                .atMost(Duration.ofMinutes(1))
+                .until(() -> bench.flink.cluster().triggerCheckpoint(job).get() != null);
         double[] millis = new double[slices.size()];
         long start = System.nanoTime();
         for (int i = 0; i < millis.length; i++) {
@@ -110,7 +159,13 @@ final class SteadyStream {
         insert.await();
         double seconds = Bench.secondsSince(start);
         checkpoints.put(catalog, millis);
-        return new Bench.Lap(seconds, bench.query("SELECT COUNT(*), SUM(%s) FROM paimon.shop.%s", shape.primaryKey().get(0), name).run().answer);
+        return new Bench.Lap(
+                seconds,
+                bench.query(
+                                "SELECT COUNT(*), SUM(%s) FROM paimon.shop.%s",
+                                shape.primaryKey().get(0), name)
+                        .run()
+                        .answer);
     }
 
     @SuppressWarnings("deprecation")

@@ -23,7 +23,8 @@ import org.apache.paimon.table.sink.BatchWriteBuilder;
 
 /** Loads each of the benchmark's tables when a workload first needs it. */
 final class Tables {
-    static final String NESTED = "l_keys ARRAY<BIGINT>, l_notes MAP<STRING, STRING>, l_shipment ROW<shipped DATE, price DECIMAL(15, 2)>";
+    static final String NESTED =
+            "l_keys ARRAY<BIGINT>, l_notes MAP<STRING, STRING>, l_shipment ROW<shipped DATE, price DECIMAL(15, 2)>";
     static final String MONTH = "l_month STRING";
 
     private final Stack stack;
@@ -155,12 +156,12 @@ final class Tables {
             return;
         }
         System.out.println("    loading the sinks' input");
-generate("plain", scale);
+        generate("plain", scale);
         copy(
                 "shuffled",
                 "SELECT * FROM paimon.shop.plain ORDER BY MOD(l_orderkey * 982451653 + l_linenumber * 472882027, 1000000007)");
         copy("shuffled_tenth", "SELECT * FROM paimon.shop.shuffled WHERE MOD(l_partkey, 10) = 0");
-        }
+    }
 
     /** The input of the {@link TableKinds}, for a quarter of the scale and for a tenth of that. */
     void kinds() throws Exception {
@@ -171,21 +172,36 @@ generate("plain", scale);
         for (String size : List.of(TableKinds.FULL, TableKinds.TENTH)) {
             String from = " FROM paimon.shop.flat" + size;
             generate("flat" + size, scale / (size.equals(TableKinds.FULL) ? 4 : 40));
-            copy("nested" + size, TableShape.of(Tpch.LINEITEM + ", " + NESTED).option("target-file-size", "20mb"),
-                "SELECT *, ARRAY[l_orderkey, l_partkey, l_suppkey], MAP['mode', l_shipmode, 'instruct', l_shipinstruct], (l_shipdate, l_extendedprice)" + from);
-            copy("monthly" + size, TableShape.of(Tpch.LINEITEM + ", " + MONTH).option("target-file-size", "20mb"), "SELECT *, SUBSTR(CAST(l_shipdate AS STRING), 1, 7)" + from);
-            copy("partial" + size, Tpch.lineitemShape().option("merge-engine", "partial-update"), "SELECT *" + from);
+            copy(
+                    "nested" + size,
+                    TableShape.of(Tpch.LINEITEM + ", " + NESTED).option("target-file-size", "20mb"),
+                    "SELECT *, ARRAY[l_orderkey, l_partkey, l_suppkey], MAP['mode', l_shipmode, 'instruct', l_shipinstruct], (l_shipdate, l_extendedprice)"
+                            + from);
+            copy(
+                    "monthly" + size,
+                    TableShape.of(Tpch.LINEITEM + ", " + MONTH).option("target-file-size", "20mb"),
+                    "SELECT *, SUBSTR(CAST(l_shipdate AS STRING), 1, 7)" + from);
+            copy(
+                    "partial" + size,
+                    Tpch.lineitemShape().option("merge-engine", "partial-update"),
+                    "SELECT *" + from);
             for (String column : List.of("l_quantity", "l_discount")) {
-                stack.sql(Map.of("execution.runtime-mode", "BATCH")).run(
-                    "INSERT INTO paimon.shop.partial%s (l_orderkey, l_linenumber, %s) SELECT l_orderkey, l_linenumber, l_tax%s WHERE MOD(l_partkey, 20) = %d", size, column, from, column.equals("l_quantity") ? 0 : 1);
+                stack.sql(Map.of("execution.runtime-mode", "BATCH"))
+                        .run(
+                                "INSERT INTO paimon.shop.partial%s (l_orderkey, l_linenumber, %s) SELECT l_orderkey, l_linenumber, l_tax%s WHERE MOD(l_partkey, 20) = %d",
+                                size, column, from, column.equals("l_quantity") ? 0 : 1);
             }
         }
     }
 
     private void generate(String name, double size) throws Exception {
         BatchWriteBuilder builder = stack.warehouse().create(name, source()).newBatchWriteBuilder();
-        try (BatchTableWrite write = builder.newWrite(); BatchTableCommit commit = builder.newCommit()) {
-            Tpch.lineitems(size, ThrowingConsumer.<GenericRowData>unchecked(row -> write.write(new FlinkRowWrapper(row))));
+        try (BatchTableWrite write = builder.newWrite();
+                BatchTableCommit commit = builder.newCommit()) {
+            Tpch.lineitems(
+                    size,
+                    ThrowingConsumer.<GenericRowData>unchecked(
+                            row -> write.write(new FlinkRowWrapper(row))));
             commit.commit(write.prepareCommit());
         }
     }
@@ -194,7 +210,8 @@ generate("plain", scale);
         copy(name, source(), query);
     }
 
-    private void copy(String name, TableShape shape, String query) throws Exception { stack.warehouse().create(name, shape);
+    private void copy(String name, TableShape shape, String query) throws Exception {
+        stack.warehouse().create(name, shape);
         stack.sql(Map.of("execution.runtime-mode", "BATCH", "parallelism.default", "1"))
                 .run("INSERT INTO paimon.shop." + name + " " + query);
     }

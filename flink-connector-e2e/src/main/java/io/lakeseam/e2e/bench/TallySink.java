@@ -1,8 +1,5 @@
 package io.lakeseam.e2e.bench;
 
-import org.apache.flink.table.data.ArrayData;
-import org.apache.flink.table.data.MapData;
-
 import io.lakeseam.flink.data.binary.Bytes;
 import java.util.List;
 import java.util.Queue;
@@ -15,6 +12,8 @@ import org.apache.flink.streaming.api.functions.sink.RichSinkFunction;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkFunctionProvider;
+import org.apache.flink.table.data.ArrayData;
+import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.factories.DynamicTableFactory;
@@ -88,7 +87,7 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
         private static final int[] STRINGS = {8, 9, 13, 14, 15};
 
         private static final int FLAT_COLUMNS = 16;
-private transient AtomicLong rows;
+        private transient AtomicLong rows;
         private transient AtomicLong hashes;
 
         @Override
@@ -115,7 +114,8 @@ private transient AtomicLong rows;
             return hash;
         }
 
-        @Override public void invoke(RowData row, Context context) {
+        @Override
+        public void invoke(RowData row, Context context) {
             long hash =
                     ((row.getLong(0) * 31 + row.getLong(1)) * 31 + row.getLong(2)) * 31
                             + row.getInt(3);

@@ -10,12 +10,9 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.apache.flink.runtime.checkpoint.CheckpointStatsSnapshot;
 import org.apache.paimon.table.FileStoreTable;
 
 /** The write workloads. Both sinks are fed by the same source, from the same Paimon table. */
@@ -25,7 +22,6 @@ final class Writes {
 
     private final Bench bench;
     private final Map<String, Double> fileBytes = new HashMap<>();
-    
 
     Writes(Bench bench) {
         this.bench = bench;
@@ -50,8 +46,6 @@ final class Writes {
         readBack();
         compare("Key table, keys shuffled", Tpch.lineitemShape(), "shuffled");
     }
-
-    
 
     void growth() throws Exception {
         bench.report.figure(
@@ -118,12 +112,10 @@ final class Writes {
                     table.newSnapshotReader().partitionEntries().stream()
                             .mapToDouble(entry -> entry.fileSizeInBytes())
                             .sum());
-            
+
             return new Bench.Lap(seconds, check.apply("paimon.shop." + name).run().answer);
         };
     }
-
-    
 
     private double duckDb(String source, String order) throws Exception {
         Path from = Path.of(bench.warehouse.table(source).location().toUri().getPath());

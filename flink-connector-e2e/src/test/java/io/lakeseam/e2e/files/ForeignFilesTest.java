@@ -1,11 +1,10 @@
 package io.lakeseam.e2e.files;
 
-import io.lakeseam.e2e.support.PaimonRows;
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -109,19 +108,31 @@ class ForeignFilesTest extends StackTest {
         assertSelects("*", name, "", rows);
         assertSelects(
                 "s", name, "", rows.stream().map(row -> Row.of(row.getField(0))).collect(toList()));
-        assertRefused(() -> sink(name, rows, "sink.engine", "sdk"), name, "parquet.writer.version", "Remove");
-assertRefused(() -> sink(name, rows), name, "INSERT OVERWRITE");
+        assertRefused(
+                () -> sink(name, rows, "sink.engine", "sdk"),
+                name,
+                "parquet.writer.version",
+                "Remove");
+        assertRefused(() -> sink(name, rows), name, "INSERT OVERWRITE");
         stack.warehouse().alter(name, SchemaChange.removeOption("parquet.writer.version"));
         assertRefused(() -> sink(name, rows), name, "INSERT OVERWRITE");
         sql.run("INSERT OVERWRITE lake.shop.%s SELECT * FROM lake.shop.%1$s", name);
         assertSameRows(stored(name), rows);
     }
 
-
     @Test
     void lakeseamsVersion2PagesShareNoPrefixesAndSoCanBeCompacted() throws Exception {
-        String name = paimon(TableShape.of("s STRING NOT NULL, tags ARRAY<STRING>").key("s").buckets(1).option("parquet.writer.version", "v2").option("full-compaction.delta-commits", "1"));
-        List<Row> rows = IntStream.range(0, 5000).mapToObj(i -> Row.of("customer " + i, new String[] {"tag " + i})).collect(toList());
+        String name =
+                paimon(
+                        TableShape.of("s STRING NOT NULL, tags ARRAY<STRING>")
+                                .key("s")
+                                .buckets(1)
+                                .option("parquet.writer.version", "v2")
+                                .option("full-compaction.delta-commits", "1"));
+        List<Row> rows =
+                IntStream.range(0, 5000)
+                        .mapToObj(i -> Row.of("customer " + i, new String[] {"tag " + i}))
+                        .collect(toList());
 
         sink(name, rows.subList(0, 3000));
         sink(name, rows.subList(2000, 5000));

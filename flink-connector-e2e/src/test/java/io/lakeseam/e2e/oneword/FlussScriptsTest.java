@@ -46,6 +46,18 @@ class FlussScriptsTest extends StackTest {
     }
 
     @Test
+    void aDefaultDatabaseMustExist() throws Exception {
+        String create =
+                "CREATE CATALOG c WITH ('type' = 'lakeseam', 'default-database' = '%s', %s)";
+        String address = Sql.with(stack.fluss());
+
+        assertRefused(() -> sql.execute(create, "shpo", address), "'shpo'", "default-database");
+        sql.execute(create, "shop", address);
+        sql.execute("USE CATALOG c");
+        assertThat(sql.rows("SHOW CURRENT DATABASE")).containsExactly(Row.of("shop"));
+    }
+
+    @Test
     void partialUpdatesUpdateAndDelete() throws Exception {
         String table = created("(k INT PRIMARY KEY NOT ENFORCED, a INT, b INT)");
 

@@ -1,24 +1,23 @@
 package io.lakeseam.e2e.read;
 
-import java.util.Iterator;
-import io.lakeseam.e2e.support.Rows;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
-import java.util.stream.Stream;
-import org.apache.flink.table.types.logical.RowType;
-
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.io.IOException;
+import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.paimon.format.FormatReaderContext;
 import org.apache.paimon.fs.Path;
@@ -39,7 +38,11 @@ class DecoderPropertyTest extends StackTest {
     @ParameterizedTest
     @MethodSource("seeds")
     void readsWhatWasWritten(int seed) throws Exception {
-        RandomRows random = new RandomRows(seed).withEarlyTimes(); List<String> types = Stream.concat(RandomRows.FLAT_TYPES.stream(), Stream.generate(() -> random.nestedType(3)).limit(6))
+        RandomRows random = new RandomRows(seed).withEarlyTimes();
+        List<String> types =
+                Stream.concat(
+                                RandomRows.FLAT_TYPES.stream(),
+                                Stream.generate(() -> random.nestedType(3)).limit(6))
                         .map(type -> random.oneIn(4) ? type + " NOT NULL" : type)
                         .collect(toList());
         boolean version2 = seed % 4 >= 2;
@@ -80,7 +83,8 @@ class DecoderPropertyTest extends StackTest {
                 wanted);
     }
 
-    private static void assertDecodedAsFlinkWouldEncode(FileStoreTable table, RowType type, List<Row> rows) throws IOException {
+    private static void assertDecodedAsFlinkWouldEncode(
+            FileStoreTable table, RowType type, List<Row> rows) throws IOException {
         DataSplit split = table.newSnapshotReader().read().dataSplits().get(0);
         DataFileMeta file = split.dataFiles().get(0);
         try (ColumnarFileReader reader =
@@ -89,18 +93,22 @@ class DecoderPropertyTest extends StackTest {
                                         table.fileIO(),
                                         new Path(split.bucketPath(), file.fileName()),
                                         file.fileSize()),
-                                table.rowType(), type, List.of(),
+                                table.rowType(),
+                                type,
+                                List.of(),
                                 table.coreOptions(),
                                 IllegalStateException::new)
                         .orElseThrow()) {
             RowDataSerializer decoded = new RowDataSerializer(type);
             RowDataSerializer written = new RowDataSerializer(type);
             Iterator<RowData> expected = rows.stream().map(new Rows(type)::internal).iterator();
-            reader.forEach(batch -> {
-                for (int i = 0; i < batch.size(); i++) {
-                    assertThat(decoded.toBinaryRow(batch.row(i))).isEqualTo(written.toBinaryRow(expected.next()));
-                }
-            });
+            reader.forEach(
+                    batch -> {
+                        for (int i = 0; i < batch.size(); i++) {
+                            assertThat(decoded.toBinaryRow(batch.row(i)))
+                                    .isEqualTo(written.toBinaryRow(expected.next()));
+                        }
+                    });
             assertThat(expected).isExhausted();
         }
     }

@@ -133,7 +133,8 @@ class TypesTest extends StackTest {
         LocalDateTime time = LocalDateTime.of(1969, 12, 31, 23, 59, 58, 123_456_000);
         Model table =
                 fluss(
-                                TableShape.of("id INT, times ROW<t TIMESTAMP(6), c CHAR(1)>, plain ARRAY<TIMESTAMP(6)>")
+                                TableShape.of(
+                                                "id INT, times ROW<t TIMESTAMP(6), c CHAR(1)>, plain ARRAY<TIMESTAMP(6)>")
                                         .option("table.datalake.enabled", "false"))
                         .put(1, Row.of(time, "c"), new LocalDateTime[] {time})
                         .flush();
@@ -141,6 +142,6 @@ class TypesTest extends StackTest {
         assertRefused(
                 () -> sql.rows("SELECT * FROM " + table), table.name(), "'times'", "before 1970");
         // Only a column that goes through Fluss's own view meets that fault.
-assertSameRows(sql.rows("SELECT id, plain[1] FROM " + table), List.of(Row.of(1, time)));
+        assertSameRows(sql.rows("SELECT id, plain[1] FROM " + table), List.of(Row.of(1, time)));
     }
 }

@@ -1,9 +1,5 @@
 package io.lakeseam.e2e.sink;
 
-import java.util.concurrent.atomic.AtomicLong;
-import org.junit.jupiter.api.Test;
-import java.util.stream.Stream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -25,7 +21,9 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.format.parquet.ParquetUtil;
@@ -44,6 +42,7 @@ import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.Of
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.source.DataSplit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -69,7 +68,7 @@ class EncoderPropertyTest extends StackTest {
         }
         types.addAll(List.of("TIMESTAMP(" + seed % 10 + ")", "TIMESTAMP_LTZ(" + seed % 10 + ")"));
         Stream.generate(() -> random.nestedType(3)).limit(6).forEach(types::add);
-types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
+        types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
         TableShape shape =
                 TableShape.of(
                                 "k "
@@ -85,7 +84,11 @@ types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
         }
         List<Row> rows = random.patterned(shape.rowType());
         DataSplit stock = write(shape, rows, "sdk");
-        DataSplit own = write(seed % 3 == 0 ? shape.option("parquet.writer.version", "v2") : shape, rows, "columnar");
+        DataSplit own =
+                write(
+                        seed % 3 == 0 ? shape.option("parquet.writer.version", "v2") : shape,
+                        rows,
+                        "columnar");
 
         assertThat(own.dataFiles().get(0).fileName()).endsWith(".lakeseam.parquet");
         assertThat(metadata(own.dataFiles().get(0))).isEqualTo(metadata(stock.dataFiles().get(0)));
@@ -179,7 +182,11 @@ types.replaceAll(type -> random.oneIn(4) ? type + " NOT NULL" : type);
                         ColumnIndexBuilder.getBuilder(column.getPrimitiveType(), 64);
                 ColumnReader rows = values.getColumnReader(column);
                 AtomicLong left = new AtomicLong(chunk.getValueCount());
-for (int page = 0; page < pages.getPageCount(); page++) { expected.add( statistics( rows, left,
+                for (int page = 0; page < pages.getPageCount(); page++) {
+                    expected.add(
+                            statistics(
+                                    rows,
+                                    left,
                                     pages.getLastRowIndex(page, own.rowCount())
                                             - pages.getFirstRowIndex(page)
                                             + 1));
@@ -239,12 +246,17 @@ for (int page = 0; page < pages.getPageCount(); page++) { expected.add( statisti
         return URI.create(split.bucketPath()).getPath() + "/" + split.dataFiles().get(0).fileName();
     }
 
-
     @Test
     void refusesANullWhereParquetHasNone() throws Exception {
         String name = paimon(TableShape.of("m MAP<STRING, INT>"));
 
-        assertRefused(() -> sql.run("INSERT INTO lake.shop.%s VALUES (MAP[CAST(NULL AS STRING), 1])", name), name + ".m.key", "key of a map");
+        assertRefused(
+                () ->
+                        sql.run(
+                                "INSERT INTO lake.shop.%s VALUES (MAP[CAST(NULL AS STRING), 1])",
+                                name),
+                name + ".m.key",
+                "key of a map");
         assertThat(stored(name)).isEmpty();
     }
 }

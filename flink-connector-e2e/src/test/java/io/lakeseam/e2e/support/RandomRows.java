@@ -1,8 +1,5 @@
 package io.lakeseam.e2e.support;
 
-import org.apache.flink.table.api.DataTypes;
-import java.util.function.Supplier;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
@@ -24,8 +21,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
@@ -129,7 +128,10 @@ public final class RandomRows {
 
     /** Any nested type that Paimon has, up to that depth. */
     public String nestedType(int depth) {
-        Supplier<String> part = () -> (depth > 1 && oneIn(2) ? nestedType(depth - 1) : pick(FLAT_TYPES)) + (oneIn(4) ? " NOT NULL" : "");
+        Supplier<String> part =
+                () ->
+                        (depth > 1 && oneIn(2) ? nestedType(depth - 1) : pick(FLAT_TYPES))
+                                + (oneIn(4) ? " NOT NULL" : "");
         String key = pick("INT", "STRING", "SMALLINT NOT NULL", "DATE");
         switch (below(7)) {
             case 0:
@@ -141,7 +143,9 @@ public final class RandomRows {
             case 4:
                 return "MAP<" + key + ", " + part.get() + ">";
             default:
-                return "ROW<" + columns(Stream.generate(part).limit(1 + below(3)).collect(toList())) + ">";
+                return "ROW<"
+                        + columns(Stream.generate(part).limit(1 + below(3)).collect(toList()))
+                        + ">";
         }
     }
 
@@ -251,11 +255,15 @@ public final class RandomRows {
         LogicalType first = type.getChildren().get(0);
         if (type.is(LogicalTypeRoot.ARRAY)) {
             return Stream.generate(() -> Optional.ofNullable(value(first)))
-                    .limit(below(oneIn(200) ? 70 : 4)).map(element -> element.orElse(null))
+                    .limit(below(oneIn(200) ? 70 : 4))
+                    .map(element -> element.orElse(null))
                     .toArray(
                             size ->
                                     (Object[])
-                                            Array.newInstance(DataTypes.of(first.copy(true)).getConversionClass(), size));
+                                            Array.newInstance(
+                                                    DataTypes.of(first.copy(true))
+                                                            .getConversionClass(),
+                                                    size));
         }
         Map<Object, Object> map = new HashMap<>();
         for (int i = below(4); i > 0; i--) {

@@ -1,13 +1,12 @@
 package io.lakeseam.e2e.support;
 
-import java.util.Arrays;
-import java.util.LinkedHashMap;
-
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -45,7 +44,8 @@ public final class Rows {
                 row.getKind(),
                 IntStream.range(0, row.getArity())
                         .mapToObj(row::getField)
-                        .map(Rows::comparableValue).toArray());
+                        .map(Rows::comparableValue)
+                        .toArray());
     }
 
     private static Object comparableValue(Object value) {

@@ -55,7 +55,12 @@ final class GeneratedTable {
                     "BIGINT",
                     "FLOAT",
                     "DOUBLE",
-                    "DECIMAL(9, 2)", "DECIMAL(20, 2)", "DECIMAL(30, 10)", "DECIMAL(38, 10)", "TIMESTAMP(3)", "TIMESTAMP(6)");
+                    "DECIMAL(9, 2)",
+                    "DECIMAL(20, 2)",
+                    "DECIMAL(30, 10)",
+                    "DECIMAL(38, 10)",
+                    "TIMESTAMP(3)",
+                    "TIMESTAMP(6)");
 
     final String name = StackTest.newName();
     final List<Column> columns = new ArrayList<>();
@@ -367,7 +372,8 @@ final class GeneratedTable {
                 widen(at);
                 break;
             default:
-                if (!isKeyed()) { widen(TableModel.KEY);
+                if (!isKeyed()) {
+                    widen(TableModel.KEY);
                     widen(TableModel.ID);
                 } else if (mayHaveVectors()) {
                     switchVectors();

@@ -1,11 +1,5 @@
 package io.lakeseam.e2e.tables;
 
-import java.util.HashMap;
-import org.apache.paimon.types.DataTypeChecks;
-import java.util.function.UnaryOperator;
-import org.apache.paimon.types.DataType;
-import java.util.stream.Stream;
-
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
@@ -24,10 +18,13 @@ import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.flink.types.Row;
@@ -45,6 +42,8 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
 import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.DataTypeRoot;
 
@@ -188,9 +187,7 @@ final class StoredFiles {
             while (result.next()) {
                 Row row = new Row(type.getFieldCount());
                 for (int i = 0; i < row.getArity(); i++) {
-                    row.setField(
-                            i,
-                            fromDuckDb(result.getObject(i + 1)));
+                    row.setField(i, fromDuckDb(result.getObject(i + 1)));
                 }
                 read.add(row);
             }
@@ -215,19 +212,37 @@ final class StoredFiles {
     /** Times at any depth become numbers, which the driver leaves alone. */
     private static String selected(String value, DataType type, int depth) {
         if (!type.is(DataTypeFamily.CONSTRUCTED) || type.is(DataTypeRoot.MULTISET)) {
-            return type.is(DataTypeFamily.DATETIME) && !type.is(DataTypeRoot.DATE) ? "epoch_us(" + value + ")" : value;
+            return type.is(DataTypeFamily.DATETIME) && !type.is(DataTypeRoot.DATE)
+                    ? "epoch_us(" + value + ")"
+                    : value;
         }
         List<DataType> parts = DataTypeChecks.getNestedTypes(type);
         String each = "e" + depth;
         if (type.is(DataTypeRoot.ARRAY)) {
-            return String.format("[%s FOR %s IN %s]", selected(each, parts.get(0), depth + 1), each, value);
+            return String.format(
+                    "[%s FOR %s IN %s]", selected(each, parts.get(0), depth + 1), each, value);
         }
         if (type.is(DataTypeRoot.MAP)) {
-            return String.format("map_from_entries([{'k': %2$s['key'], 'v': %s} FOR %2$s IN map_entries(%3$s)])", selected(each + "['value']", parts.get(1), depth + 1), each, value);
+            return String.format(
+                    "map_from_entries([{'k': %2$s['key'], 'v': %s} FOR %2$s IN map_entries(%3$s)])",
+                    selected(each + "['value']", parts.get(1), depth + 1), each, value);
         }
-        return ((org.apache.paimon.types.RowType) type).getFields().stream()
-            .map(field -> "'" + field.name() + "': " + selected(value + "['" + field.name() + "']", field.type(), depth))
-            .collect(joining(", ", "CASE WHEN " + value + " IS NOT NULL THEN {", "} END"));
+        return ((org.apache.paimon.types.RowType) type)
+                .getFields().stream()
+                        .map(
+                                field ->
+                                        "'"
+                                                + field.name()
+                                                + "': "
+                                                + selected(
+                                                        value + "['" + field.name() + "']",
+                                                        field.type(),
+                                                        depth))
+                        .collect(
+                                joining(
+                                        ", ",
+                                        "CASE WHEN " + value + " IS NOT NULL THEN {",
+                                        "} END"));
     }
 
     private static Object fromDuckDb(Object value) {
@@ -235,9 +250,15 @@ final class StoredFiles {
             if (value instanceof Blob) {
                 return ((Blob) value).getBytes(1, (int) ((Blob) value).length());
             }
-            return withParts(value instanceof java.sql.Array ? ((java.sql.Array) value).getArray()
-                : value instanceof java.sql.Struct ? ((java.sql.Struct) value).getAttributes()
-                : value instanceof java.sql.Date ? ((java.sql.Date) value).toLocalDate() : value, StoredFiles::fromDuckDb);
+            return withParts(
+                    value instanceof java.sql.Array
+                            ? ((java.sql.Array) value).getArray()
+                            : value instanceof java.sql.Struct
+                                    ? ((java.sql.Struct) value).getAttributes()
+                                    : value instanceof java.sql.Date
+                                            ? ((java.sql.Date) value).toLocalDate()
+                                            : value,
+                    StoredFiles::fromDuckDb);
         } catch (SQLException e) {
             throw new IllegalStateException(e);
         }
@@ -247,13 +268,19 @@ final class StoredFiles {
     private static Object withParts(Object value, UnaryOperator<Object> convert) {
         if (value instanceof Map) {
             Map<Object, Object> map = new HashMap<>();
-            ((Map<?, ?>) value).forEach((key, entry) -> map.put(convert.apply(key), convert.apply(entry)));
+            ((Map<?, ?>) value)
+                    .forEach((key, entry) -> map.put(convert.apply(key), convert.apply(entry)));
             return map;
         }
         if (value instanceof Row) {
-            return IntStream.range(0, ((Row) value).getArity()).mapToObj(((Row) value)::getField).map(convert).collect(toList());
+            return IntStream.range(0, ((Row) value).getArity())
+                    .mapToObj(((Row) value)::getField)
+                    .map(convert)
+                    .collect(toList());
         }
-        return value instanceof Object[] ? Stream.of((Object[]) value).map(convert).collect(toList()) : value;
+        return value instanceof Object[]
+                ? Stream.of((Object[]) value).map(convert).collect(toList())
+                : value;
     }
 
     private static Object asInDuckDb(Object value) {
@@ -266,7 +293,8 @@ final class StoredFiles {
                     + ((Instant) time).getNano() / 1000;
         }
         return value instanceof LocalTime
-                ? (Object) (((LocalTime) value).toNanoOfDay() / 1000) : withParts(value, StoredFiles::asInDuckDb);
+                ? (Object) (((LocalTime) value).toNanoOfDay() / 1000)
+                : withParts(value, StoredFiles::asInDuckDb);
     }
 
     private static String quoted(String name) {

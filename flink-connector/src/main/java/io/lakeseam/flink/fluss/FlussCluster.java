@@ -48,6 +48,12 @@ public final class FlussCluster implements AutoCloseable {
         return call("list the databases", fluss -> fluss.getAdmin().listDatabases().get());
     }
 
+    public boolean hasDatabase(String database) {
+        return call(
+                "look up the database " + database,
+                fluss -> fluss.getAdmin().databaseExists(database).get());
+    }
+
     public List<String> tables(String database) {
         return call(
                 "list the tables of " + database,

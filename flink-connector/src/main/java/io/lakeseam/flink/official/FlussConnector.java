@@ -39,9 +39,13 @@ public final class FlussConnector implements OfficialConnector {
 
     @Override
     public Catalog openCatalog(String name, String defaultDatabase, ClassLoader loader) {
-        // An address that does not work should fail CREATE CATALOG, and not the first query.
+        // A wrong address or database should fail CREATE CATALOG, and not the first query.
         try (FlussCluster cluster = new FlussCluster(address)) {
-            cluster.databases();
+            if (!cluster.hasDatabase(defaultDatabase)) {
+                throw refuse(
+                        "Cannot open the catalog %s: Fluss has no database '%s'. Create it first, or correct default-database.",
+                        name, defaultDatabase);
+            }
         }
         return Dependencies.hasFlussConnector()
                 ? SharedFlussCatalog.create(name, defaultDatabase, address, otherLakes, loader)

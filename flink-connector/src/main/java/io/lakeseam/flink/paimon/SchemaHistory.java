@@ -1,13 +1,12 @@
 package io.lakeseam.flink.paimon;
 
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
-
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
+import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -144,7 +143,7 @@ public final class SchemaHistory {
         if (splits.stream()
                 .flatMap(split -> split.dataFiles().stream())
                 .filter(file -> !file.fileName().endsWith("." + ColumnarFormat.IDENTIFIER))
-.anyMatch(file -> sharesPrefixes(optionsOf(file), table.rowType()))) {
+                .anyMatch(file -> sharesPrefixes(optionsOf(file), table.rowType()))) {
             throw refuse(
                     "Cannot write %s: it has files that were written with parquet.writer.version 2, whose strings Paimon's compaction would damage. Rewrite them first with INSERT OVERWRITE, or set write-only.",
                     name);

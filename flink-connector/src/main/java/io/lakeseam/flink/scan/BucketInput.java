@@ -77,7 +77,8 @@ final class BucketInput implements MaskInput {
             boolean versions,
             ThrowingConsumer<FileBatch, IOException> into) {
         LakeReader lake = scanner.lake(work);
-        try (BatchReader<? extends FileBatch> batches = lake.open(part, key(), filter, versions)) { batches.forEach(into::accept);
+        try (BatchReader<? extends FileBatch> batches = lake.open(part, key(), filter, versions)) {
+            batches.forEach(into::accept);
         } catch (IOException | RuntimeException e) {
             throw lake.failure(part, e);
         }

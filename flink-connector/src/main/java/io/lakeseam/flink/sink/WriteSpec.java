@@ -56,8 +56,11 @@ public final class WriteSpec implements Serializable {
                     "Cannot write %s with sink.engine 'sdk': Paimon's write buffer ignores sequence.field.sort-order 'descending', and would keep the wrong row. Use 'auto'.",
                     table);
         }
-        if (engine == Engine.SDK || obstacle.isPresent()) { table.checkPaimonMayEncode(); }
-this.columnar = engine != Engine.SDK && (obstacle.isEmpty() || table.hasDescendingSequence());
+        if (engine == Engine.SDK || obstacle.isPresent()) {
+            table.checkPaimonMayEncode();
+        }
+        this.columnar =
+                engine != Engine.SDK && (obstacle.isEmpty() || table.hasDescendingSequence());
         this.fallback = obstacle.orElse(null);
     }
 

@@ -159,9 +159,7 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter,
-            Engine engine,
-            Predicate<RowData> partitions) {
+            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
         TableLayout layout = frozen.layout();
         List<LakeBucket> buckets =
                 new LakeListing(lake(), true, filter, engine)

@@ -108,9 +108,7 @@ final class StoredPaimonTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter,
-            Engine engine,
-            Predicate<RowData> partitions) {
+            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
         PaimonTable table = lake(frozen.layout().schemaId());
         return new LakeListing(table, false, filter, engine)
                 .list(requireNonNull(frozen.lake()).require(table), partitions);

@@ -86,9 +86,7 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The lake's share of each bucket that a scan may need. The frozen table must have a lake. */
     public abstract List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter,
-            Engine engine,
-            Predicate<RowData> partitions);
+            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions);
 
     /** Whether the table has only the rows that its log retains, so that old ones leave it. */
     public abstract boolean losesExpiredRows();

@@ -147,9 +147,12 @@ public final class RowTypes {
                 .allMatch(i -> fits(from.getChildren().get(i), to.getChildren().get(i), reading));
     }
 
-
-    /** Which child of a stored type a child of the wanted one is, or -1. A row's fields go by name. */
+    /**
+     * Which child of a stored type a child of the wanted one is, or -1. A row's fields go by name.
+     */
     public static int partOf(LogicalType stored, LogicalType wanted, int part) {
-        return stored instanceof RowType ? ((RowType) stored).getFieldIndex(((RowType) wanted).getFieldNames().get(part)) : part;
+        return stored instanceof RowType
+                ? ((RowType) stored).getFieldIndex(((RowType) wanted).getFieldNames().get(part))
+                : part;
     }
 }

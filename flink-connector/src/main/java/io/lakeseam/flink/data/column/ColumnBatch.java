@@ -1,11 +1,10 @@
 package io.lakeseam.flink.data.column;
 
-import java.util.stream.IntStream;
-
 import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.Vector;
 import java.util.function.LongPredicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;

@@ -1,13 +1,12 @@
 package io.lakeseam.flink.data.column;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.concurrent.TimeUnit;
-
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.Vector;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.MemorySegment;
@@ -23,7 +22,7 @@ import org.apache.flink.table.types.logical.LogicalType;
  */
 @Internal
 public final class FlatColumn extends Column {
-public static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
+    public static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
 
     /** For each row: a number, a string's {@link #place}, or a string's id in the dictionary. */
     private long[] values = new long[0];
@@ -123,16 +122,22 @@ public static final long JULIAN_DAY_OF_EPOCH = 2_440_588;
     }
 
     /**
-     * A timestamp is counted in microseconds up to precision 6. A finer one is counted in nanoseconds in Arrow, and in Parquet is twelve bytes: nanoseconds of the day, and the Julian day.
+     * A timestamp is counted in microseconds up to precision 6. A finer one is counted in
+     * nanoseconds in Arrow, and in Parquet is twelve bytes: nanoseconds of the day, and the Julian
+     * day.
      */
     @Override
     public Object object(int row) {
         if (strings != null) {
-            ByteBuffer bytes = ByteBuffer.wrap(strings.text, (int) (place(row) >>> 32), 12).order(ByteOrder.LITTLE_ENDIAN);
+            ByteBuffer bytes =
+                    ByteBuffer.wrap(strings.text, (int) (place(row) >>> 32), 12)
+                            .order(ByteOrder.LITTLE_ENDIAN);
             // Paimon writes negative nanoseconds before 1970.
             long nanos = bytes.getLong();
             return TimestampData.fromEpochMillis(
-                TimeUnit.DAYS.toMillis(bytes.getInt() - JULIAN_DAY_OF_EPOCH) + Math.floorDiv(nanos, 1_000_000), Math.floorMod(nanos, 1_000_000));
+                    TimeUnit.DAYS.toMillis(bytes.getInt() - JULIAN_DAY_OF_EPOCH)
+                            + Math.floorDiv(nanos, 1_000_000),
+                    Math.floorMod(nanos, 1_000_000));
         }
         int perMilli = type.precision <= 6 ? 1000 : 1_000_000;
         return TimestampData.fromEpochMillis(

@@ -1,16 +1,18 @@
 package io.lakeseam.flink.data.nested;
 
-import org.apache.flink.table.data.TimestampData;
-import io.lakeseam.flink.data.column.Column;
-import io.lakeseam.flink.data.binary.Bytes;
-import java.math.BigInteger;
-import io.lakeseam.flink.data.Storage;
-import java.util.Arrays;
-import io.lakeseam.flink.data.binary.BinaryLayout;
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.binary.BinaryLayout;
+import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.data.column.Column;
+import java.math.BigInteger;
+import java.util.Arrays;
+import org.apache.flink.table.data.TimestampData;
+
 /**
- * Writes nested values in the binary format. The bytes are those that Flink's serializers give, since Flink groups and joins such values by their bytes.
+ * Writes nested values in the binary format. The bytes are those that Flink's serializers give,
+ * since Flink groups and joins such values by their bytes.
  */
 final class BinaryValues {
     private static final int MAX_INLINE_BYTES = 7;
@@ -30,7 +32,9 @@ final class BinaryValues {
         }
     }
 
-    /** Adds that many zeros, and returns where they start. A whole word can be written at the last. */
+    /**
+     * Adds that many zeros, and returns where they start. A whole word can be written at the last.
+     */
     private int grow(int length) {
         int start = end;
         bytes = Bytes.ensure(bytes, Math.addExact(start, length + Long.BYTES));
@@ -50,7 +54,8 @@ final class BinaryValues {
                 if (parts[i].isNullAt(index)) {
                     setBit(start + 1, i);
                 } else if (parts[i].type.storage.slotMask() != 0) {
-                    Bytes.putLong(bytes, slot, parts[i].number(index) & parts[i].type.storage.slotMask());
+                    Bytes.putLong(
+                            bytes, slot, parts[i].number(index) & parts[i].type.storage.slotMask());
                 } else {
                     putVariable(parts[i], index, start, slot);
                 }
@@ -77,7 +82,10 @@ final class BinaryValues {
                 setBit(start + 4, i);
             } else if (storage.slotMask() != 0) {
                 // The zeros above a narrow value fall on slots that are still empty.
-                Bytes.putLong(bytes, slot, withOneNaN(storage, elements.number(from + i)) & storage.slotMask());
+                Bytes.putLong(
+                        bytes,
+                        slot,
+                        withOneNaN(storage, elements.number(from + i)) & storage.slotMask());
             } else {
                 putVariable(elements, from + i, start, slot);
             }
@@ -88,14 +96,18 @@ final class BinaryValues {
         if (storage == Storage.FLOAT) {
             return Float.floatToIntBits(Float.intBitsToFloat((int) bits));
         }
-        return storage == Storage.DOUBLE ? Double.doubleToLongBits(Double.longBitsToDouble(bits)) : bits;
+        return storage == Storage.DOUBLE
+                ? Double.doubleToLongBits(Double.longBitsToDouble(bits))
+                : bits;
     }
 
     private void setBit(int bits, int index) {
         bytes[bits + (index >>> 3)] |= (byte) (1 << (index & 7));
     }
 
-    /** Writes a value that does not fit the slot of the row or array that begins at {@code owner}. */
+    /**
+     * Writes a value that does not fit the slot of the row or array that begins at {@code owner}.
+     */
     private void putVariable(Column column, int index, int owner, int slot) {
         int start = end;
         int length;
@@ -123,7 +135,12 @@ final class BinaryValues {
                 length = (int) place;
                 boolean inline = length <= MAX_INLINE_BYTES;
                 grow(inline ? 0 : padded(length));
-                System.arraycopy(requireNonNull(column.text()), (int) (place >>> 32), bytes, inline ? slot : start, length);
+                System.arraycopy(
+                        requireNonNull(column.text()),
+                        (int) (place >>> 32),
+                        bytes,
+                        inline ? slot : start,
+                        length);
                 if (inline) {
                     bytes[slot + MAX_INLINE_BYTES] = (byte) (length | 0x80);
                     return;

@@ -1,18 +1,18 @@
 package io.lakeseam.flink.data.nested;
 
-import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.types.logical.LogicalType;
 import io.lakeseam.flink.data.column.Column;
-import org.apache.flink.core.memory.MemorySegmentFactory;
-import org.apache.flink.table.data.binary.BinaryRowData;
-import javax.annotation.Nullable;
-import org.apache.flink.table.data.binary.BinarySection;
 import java.util.List;
-
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.core.memory.MemorySegmentFactory;
 import org.apache.flink.table.data.binary.BinaryArrayData;
 import org.apache.flink.table.data.binary.BinaryMapData;
-import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.binary.BinarySection;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+
 /** A column of arrays, maps or rows, whose parts lie in other columns. */
 @Internal
 public final class NestedColumn extends Column {
@@ -71,11 +71,16 @@ public final class NestedColumn extends Column {
         return values.encode(this, row);
     }
 
-    /** The binary form, since Flink's generated code takes no maps but those and its generic ones. */
+    /**
+     * The binary form, since Flink's generated code takes no maps but those and its generic ones.
+     */
     @Override
     public Object object(int row) {
         byte[] bytes = bytes(row);
-        BinarySection value = isRow ? new BinaryRowData(parts.length) : parts.length == 1 ? new BinaryArrayData() : new BinaryMapData();
+        BinarySection value =
+                isRow
+                        ? new BinaryRowData(parts.length)
+                        : parts.length == 1 ? new BinaryArrayData() : new BinaryMapData();
         value.pointTo(new MemorySegment[] {MemorySegmentFactory.wrap(bytes)}, 0, bytes.length);
         return value;
     }

@@ -1,23 +1,22 @@
 package io.lakeseam.flink.fluss.log;
 
-import java.util.Arrays;
-import io.lakeseam.flink.data.column.Column;
-import java.util.ArrayList;
-import io.lakeseam.flink.table.RowTypes;
-import java.util.List;
-import io.lakeseam.flink.data.nested.NestedColumn;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.FlatColumn;
+import io.lakeseam.flink.data.nested.NestedColumn;
+import io.lakeseam.flink.table.RowTypes;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.shaded.arrow.org.apache.arrow.memory.ArrowBuf;
 import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.FieldVector;
-import org.apache.fluss.shaded.arrow.org.apache.arrow.vector.VectorSchemaRoot;
 
 /**
  * Decodes one column of each Arrow log batch straight from its buffers. Fluss's own view makes
@@ -40,17 +39,24 @@ final class ArrowColumn {
     private byte[] data = new byte[0];
     private byte[] scratch = new byte[0];
 
-    /** The wanted type is the stored one, but its nested rows may have fewer fields, or another order. */
+    /**
+     * The wanted type is the stored one, but its nested rows may have fewer fields, or another
+     * order.
+     */
     ArrowColumn(LogicalType stored, LogicalType wanted, int source) {
         this.source = source;
         this.isRow = stored instanceof RowType;
         for (int i = 0; i < wanted.getChildren().size(); i++) {
             int part = RowTypes.partOf(stored, wanted, i);
-            parts.add(new ArrowColumn(stored.getChildren().get(part), wanted.getChildren().get(i), part));
+            parts.add(
+                    new ArrowColumn(
+                            stored.getChildren().get(part), wanted.getChildren().get(i), part));
         }
-        this.column = Storage.of(stored) == Storage.NESTED
-            ? new NestedColumn(wanted, parts.stream().map(part -> part.column).collect(toList()))
-            : new FlatColumn(stored);
+        this.column =
+                Storage.of(stored) == Storage.NESTED
+                        ? new NestedColumn(
+                                wanted, parts.stream().map(part -> part.column).collect(toList()))
+                        : new FlatColumn(stored);
     }
 
     /** Whether the column can be decoded here. The others go through Fluss's view. */
@@ -98,7 +104,9 @@ final class ArrowColumn {
         }
         for (ArrowColumn part : parts) {
             // A map is a list of rows.
-            part.load(isRow || parts.size() == 1 ? children : children.get(0).getChildrenFromFields(), elements);
+            part.load(
+                    isRow || parts.size() == 1 ? children : children.get(0).getChildrenFromFields(),
+                    elements);
         }
         ((NestedColumn) column).set(nulls, offsets);
     }

@@ -140,7 +140,11 @@ final class LogDecoder implements AutoCloseable {
             for (int i = 0;
                     table.config().getLogFormat() == LogFormat.ARROW && i < sources.length;
                     i++) {
-                if (sources[i] >= 0 && ArrowColumn.decodes(stored.getTypeAt(sources[i]), wanted.getTypeAt(i))) { ArrowColumn decoded = new ArrowColumn(stored.getTypeAt(sources[i]), wanted.getTypeAt(i), sources[i]);
+                if (sources[i] >= 0
+                        && ArrowColumn.decodes(stored.getTypeAt(sources[i]), wanted.getTypeAt(i))) {
+                    ArrowColumn decoded =
+                            new ArrowColumn(
+                                    stored.getTypeAt(sources[i]), wanted.getTypeAt(i), sources[i]);
                     arrow.add(decoded);
                     columns[i] = decoded.column;
                 }
@@ -153,7 +157,8 @@ final class LogDecoder implements AutoCloseable {
             try (CloseableIterator<LogRecord> records = batch.records(context)) {
                 for (ArrowColumn column : arrow) {
                     column.load(
-                            context.getVectorSchemaRoot(batch.schemaId()).getFieldVectors(), batch.getRecordCount());
+                            context.getVectorSchemaRoot(batch.schemaId()).getFieldVectors(),
+                            batch.getRecordCount());
                 }
                 long base = batch.baseLogOffset();
                 while (records.hasNext()) {

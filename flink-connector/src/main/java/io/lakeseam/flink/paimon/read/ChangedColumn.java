@@ -1,29 +1,38 @@
 package io.lakeseam.flink.paimon.read;
 
-import io.lakeseam.flink.data.Storage;
-import io.lakeseam.flink.data.column.ColumnRow;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.paimon.types.DataField;
-import io.lakeseam.flink.data.Vector;
-import io.lakeseam.flink.data.column.Column;
-import org.apache.paimon.data.InternalRow;
-import io.lakeseam.flink.data.ValueType;
-import org.apache.flink.table.data.StringData;
-import java.util.List;
-import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import static java.util.Objects.requireNonNull;
 
-import org.apache.paimon.casting.CastedRow;
-import org.apache.paimon.casting.CastFieldGetter;
-import org.apache.paimon.schema.SchemaEvolutionUtil;
-import org.apache.paimon.flink.FlinkRowWrapper;
-import org.apache.paimon.types.RowType;
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.data.Vector;
+import io.lakeseam.flink.data.column.Column;
+import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import java.util.List;
+import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.VarCharType;
-/** A column of a file that is older than the column's type. Paimon's own casts convert its values, unless those stay as they are. */
+import org.apache.paimon.casting.CastFieldGetter;
+import org.apache.paimon.casting.CastedRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.paimon.schema.SchemaEvolutionUtil;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowType;
+
+/**
+ * A column of a file that is older than the column's type. Paimon's own casts convert its values,
+ * unless those stay as they are.
+ */
 final class ChangedColumn extends Column {
-    private static final List<LogicalTypeRoot> WHOLE_NUMBERS = List.of(LogicalTypeRoot.TINYINT, LogicalTypeRoot.SMALLINT, LogicalTypeRoot.INTEGER, LogicalTypeRoot.BIGINT);
+    private static final List<LogicalTypeRoot> WHOLE_NUMBERS =
+            List.of(
+                    LogicalTypeRoot.TINYINT,
+                    LogicalTypeRoot.SMALLINT,
+                    LogicalTypeRoot.INTEGER,
+                    LogicalTypeRoot.BIGINT);
 
     private final Column stored;
     private final Column values;
@@ -36,22 +45,34 @@ final class ChangedColumn extends Column {
         super(wanted);
         this.stored = stored;
         RowType current = RowType.of(now);
-        if (keepsValues(PaimonTypes.toFlink(RowType.of(was)).getTypeAt(0), PaimonTypes.toFlink(current).getTypeAt(0))) {
+        if (keepsValues(
+                PaimonTypes.toFlink(RowType.of(was)).getTypeAt(0),
+                PaimonTypes.toFlink(current).getTypeAt(0))) {
             this.values = stored;
             return;
         }
-        CastFieldGetter[] casts = SchemaEvolutionUtil.createIndexCastMapping(List.of(now), List.of(was)).getCastMapping();
+        CastFieldGetter[] casts =
+                SchemaEvolutionUtil.createIndexCastMapping(List.of(now), List.of(was))
+                        .getCastMapping();
         ColumnRow view = new ColumnRow(new Column[] {stored});
-        InternalRow cast = CastedRow.from(requireNonNull(casts)).replaceRow(new FlinkRowWrapper(view));
-        this.values = PaimonRows.INSTANCE.columns(row -> {
-            view.at(row);
-            return cast;
-        }, PaimonTypes.toFlink(current), org.apache.flink.table.types.logical.RowType.of(new LogicalType[] {wanted}, new String[] {now.name()}))[0];
+        InternalRow cast =
+                CastedRow.from(requireNonNull(casts)).replaceRow(new FlinkRowWrapper(view));
+        this.values =
+                PaimonRows.INSTANCE
+                        .columns(
+                                row -> {
+                                    view.at(row);
+                                    return cast;
+                                },
+                                PaimonTypes.toFlink(current),
+                                org.apache.flink.table.types.logical.RowType.of(
+                                        new LogicalType[] {wanted}, new String[] {now.name()}))[0];
     }
 
     private static boolean keepsValues(LogicalType was, LogicalType now) {
         if (was.is(LogicalTypeRoot.DECIMAL) && now.is(LogicalTypeRoot.DECIMAL)) {
-            return new ValueType(was).isHeldAs(new ValueType(now)) && Storage.precision(was) <= Storage.precision(now);
+            return new ValueType(was).isHeldAs(new ValueType(now))
+                    && Storage.precision(was) <= Storage.precision(now);
         }
         // A cast to a bounded length would cut the strings that were always too long.
         if (was instanceof VarCharType && now instanceof VarCharType) {

@@ -1,7 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import java.io.IOException;
 import javax.annotation.Nullable;
@@ -14,8 +13,8 @@ final class ColumnarFile implements BatchReader<ColumnBatch> {
     private final NumberRanges ranges;
     private final @Nullable DeletionVector deleted;
 
-/** A reader refills one batch, which keeps its columns. */
-private boolean arranged;
+    /** A reader refills one batch, which keeps its columns. */
+    private boolean arranged;
 
     ColumnarFile(
             BatchReader<ColumnBatch> reader,

@@ -1,12 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.predicate.PredicateBuilder;
-import org.apache.flink.table.types.logical.LogicalType;
-import io.lakeseam.flink.paimon.row.PaimonFilters;
-import org.apache.paimon.predicate.Predicate;
-import org.apache.paimon.schema.SchemaEvolutionUtil;
-
 import io.lakeseam.flink.data.column.Column;
+import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.Filter;
@@ -16,8 +11,12 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.flink.LogicalTypeConversion;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.predicate.PredicateBuilder;
+import org.apache.paimon.schema.SchemaEvolutionUtil;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.SpecialFields;
 import org.apache.paimon.table.source.DataSplit;
@@ -30,7 +29,7 @@ import org.apache.paimon.types.DataField;
 final class FileColumns {
     private final List<DataField> stored = new ArrayList<>();
     private final List<RowType.RowField> wanted = new ArrayList<>();
-    
+
     /** The same fields under their names in the file, with the types that the table has now. */
     private final List<DataField> current = new ArrayList<>();
 
@@ -90,13 +89,16 @@ final class FileColumns {
     /** Such a field is read whole, as the file has it. */
     private void takeChanged(RowType.RowField column, DataField inFile, DataField now) {
         int index = stored.size();
-        LogicalType old = PaimonTypes.toFlink(org.apache.paimon.types.RowType.of(inFile)).getTypeAt(0);
+        LogicalType old =
+                PaimonTypes.toFlink(org.apache.paimon.types.RowType.of(inFile)).getTypeAt(0);
         take(new RowType.RowField(column.getName(), old), inFile);
         current.set(index, inFile.newType(now.type()));
         changed.put(index, column.getType());
     }
 
-    private void take(RowType.RowField column, DataField inFile) { stored.add(inFile); current.add(inFile);
+    private void take(RowType.RowField column, DataField inFile) {
+        stored.add(inFile);
+        current.add(inFile);
         wanted.add(new RowType.RowField(inFile.name(), column.getType()));
         namesInFile.put(column.getName(), inFile.name());
     }
@@ -118,14 +120,22 @@ final class FileColumns {
 
     /** The conditions of such a filter that can be put in the file's own types. */
     List<Predicate> predicates(Filter inFile) {
-        List<Predicate> all = PredicateBuilder.splitAnd(PaimonFilters.toPredicate(inFile, new org.apache.paimon.types.RowType(current)));
-        return changed.isEmpty() ? all : SchemaEvolutionUtil.devolveFilters(current, stored, all, false);
+        List<Predicate> all =
+                PredicateBuilder.splitAnd(
+                        PaimonFilters.toPredicate(
+                                inFile, new org.apache.paimon.types.RowType(current)));
+        return changed.isEmpty()
+                ? all
+                : SchemaEvolutionUtil.devolveFilters(current, stored, all, false);
     }
 
     /** Gives the scan's columns, from those that were read. */
     Column[] arrange(Column[] read) {
         Column[] converted = read.clone();
-        changed.forEach((i, type) -> converted[i] = new ChangedColumn(read[i], stored.get(i), current.get(i), type));
+        changed.forEach(
+                (i, type) ->
+                        converted[i] =
+                                new ChangedColumn(read[i], stored.get(i), current.get(i), type));
         Column[] columns = new Column[sources.length];
         Arrays.setAll(columns, i -> sources[i] < 0 ? constants[i] : converted[sources[i]]);
         return columns;

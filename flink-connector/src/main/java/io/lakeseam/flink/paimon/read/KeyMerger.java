@@ -1,105 +1,130 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.io.DataFileMeta;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
-import java.util.Comparator;
-import org.apache.flink.table.data.RowData;
-import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.table.RowTypes;
-import java.util.List;
-import io.lakeseam.flink.data.column.ColumnRow;
-import org.apache.paimon.KeyValueFileStore;
-import org.apache.paimon.data.DataGetters;
-import java.util.HashSet;
-import java.util.function.Function;
-import io.lakeseam.flink.data.binary.RowEncoder;
-import java.util.stream.IntStream;
-import org.apache.paimon.table.PrimaryKeyTableUtils;
-import java.util.Set;
-import org.apache.paimon.utils.ProjectedRow;
-import javax.annotation.Nullable;
-import org.apache.paimon.table.FileStoreTable;
-import io.lakeseam.flink.paimon.row.PaimonFilters;
-import io.lakeseam.flink.table.Filter;
-import org.apache.paimon.KeyValue;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import java.util.LinkedHashMap;
-import org.apache.paimon.disk.IOManager;
-import org.apache.paimon.data.InternalRow;
-import java.util.ArrayList;
-import java.util.Map;
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.data.binary.RowEncoder;
+import io.lakeseam.flink.data.binary.RowPage;
+import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.paimon.row.PaimonFilters;
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.RowTypes;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.types.RowKind;
-import org.apache.paimon.memory.MemorySegment;
-import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.KeyValueFileStore;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.mergetree.compact.LookupMergeFunction;
 import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
 import org.apache.paimon.mergetree.compact.ReducerMergeFunctionWrapper;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.PrimaryKeyTableUtils;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
-/** Merges the versions of one key with the table's own merge function, in the order that Paimon would give them to it. */
+
+/**
+ * Merges the versions of one key with the table's own merge function, in the order that Paimon
+ * would give them to it.
+ */
 final class KeyMerger {
-    /** What to read of each file: the scan's columns, and after them the others that a merge needs. */
+    /**
+     * What to read of each file: the scan's columns, and after them the others that a merge needs.
+     */
     final RowType read;
 
     /** The fields of {@link #read} that the function takes, and that are the key. */
     final int[] valueFields;
+
     final int[] keyFields;
 
     final Comparator<InternalRow> keyOrder;
 
-    
     private final org.apache.paimon.types.RowType keyType;
     private final ReducerMergeFunctionWrapper function;
     private final Comparator<KeyValue> versionOrder;
-    
+
     private final List<KeyValue> versions = new ArrayList<>();
     private final Function<DataGetters, ColumnRow> toColumns;
     private final RowEncoder results;
-    
 
     KeyMerger(FileStoreTable table, List<DataFileMeta> files, RowType columns, IOManager spill) {
         CoreOptions options = table.coreOptions();
         this.keyType = table.rowType().project(table.schema().trimmedPrimaryKeys());
-        MergeFunctionFactory<KeyValue> engine = PrimaryKeyTableUtils.createMergeFunctionFactory(table.schema(), PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR);
-        int[][] projection = requireNonNull(engine.adjustProjection(needed(table, files, columns)).pushdownProjection);
-        org.apache.paimon.types.RowType valueType = table.rowType().project(Stream.of(projection).mapToInt(path -> path[0]).toArray());
+        MergeFunctionFactory<KeyValue> engine =
+                PrimaryKeyTableUtils.createMergeFunctionFactory(
+                        table.schema(), PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR);
+        int[][] projection =
+                requireNonNull(
+                        engine.adjustProjection(needed(table, files, columns)).pushdownProjection);
+        org.apache.paimon.types.RowType valueType =
+                table.rowType().project(Stream.of(projection).mapToInt(path -> path[0]).toArray());
         if (options.needLookup()) {
-            engine = LookupMergeFunction.wrap(engine, options, PrimaryKeyTableUtils.addKeyNamePrefix(keyType), valueType);
+            engine =
+                    LookupMergeFunction.wrap(
+                            engine,
+                            options,
+                            PrimaryKeyTableUtils.addKeyNamePrefix(keyType),
+                            valueType);
         }
         if (engine instanceof LookupMergeFunction.Factory) {
             ((LookupMergeFunction.Factory) engine).withIOManager(spill);
         }
         this.function = new ReducerMergeFunctionWrapper(engine.create(projection));
-        Comparator<InternalRow> bySequenceField = UserDefinedSeqComparator.create(valueType, options.sequenceField(), options.sequenceFieldSortOrderIsAscending());
+        Comparator<InternalRow> bySequenceField =
+                UserDefinedSeqComparator.create(
+                        valueType,
+                        options.sequenceField(),
+                        options.sequenceFieldSortOrderIsAscending());
         Comparator<KeyValue> byNumber = Comparator.comparingLong(KeyValue::sequenceNumber);
-        this.versionOrder = bySequenceField == null ? byNumber : Comparator.comparing(KeyValue::value, bySequenceField).thenComparing(byNumber);
+        this.versionOrder =
+                bySequenceField == null
+                        ? byNumber
+                        : Comparator.comparing(KeyValue::value, bySequenceField)
+                                .thenComparing(byNumber);
         this.keyOrder = ((KeyValueFileStore) table.store()).newKeyComparator();
         RowType value = PaimonTypes.toFlink(valueType);
         // A function takes a nested row whole.
         Map<String, RowType.RowField> fields = new LinkedHashMap<>();
-        Stream.concat(columns.getFields().stream(), value.getFields().stream()).forEach(field -> fields.put(field.getName(), field));
+        Stream.concat(columns.getFields().stream(), value.getFields().stream())
+                .forEach(field -> fields.put(field.getName(), field));
         this.read = new RowType(new ArrayList<>(fields.values()));
         this.valueFields = RowTypes.indexes(read, value.getFieldNames());
         this.keyFields = RowTypes.indexes(read, keyType.getFieldNames());
-        
+
         this.toColumns = PaimonRows.INSTANCE.view(value, columns);
         this.results = new RowEncoder(columns);
     }
 
     private static int[][] needed(FileStoreTable table, List<DataFileMeta> files, RowType columns) {
-        // Whether a retraction removes a row can depend on a sequence group that the scan does not read.
-        boolean all = files.stream().anyMatch(LakeListing::hasRetractions) && table.options().keySet().stream().anyMatch(key -> key.endsWith(".sequence-group"));
+        // Whether a retraction removes a row can depend on a sequence group that the scan does not
+        // read.
+        boolean all =
+                files.stream().anyMatch(LakeListing::hasRetractions)
+                        && table.options().keySet().stream()
+                                .anyMatch(key -> key.endsWith(".sequence-group"));
         List<String> names = table.rowType().getFieldNames();
         Set<String> used = new HashSet<>(columns.getFieldNames());
         used.addAll(table.schema().trimmedPrimaryKeys());
         used.addAll(table.coreOptions().sequenceField());
-        return IntStream.range(0, names.size()).filter(i -> all || used.contains(names.get(i))).mapToObj(i -> new int[] {i}).toArray(int[][]::new);
+        return IntStream.range(0, names.size())
+                .filter(i -> all || used.contains(names.get(i)))
+                .mapToObj(i -> new int[] {i})
+                .toArray(int[][]::new);
     }
 
     /** The test of a key for a filter on its columns, or null if it has no condition. */
@@ -108,14 +133,20 @@ final class KeyMerger {
         return PaimonFilters.toPredicate(onKey, keyType);
     }
 
-    /** Adds a version of the next key. Its value has the {@link #valueFields}, and must stay as it is until {@link #finish}. */
+    /**
+     * Adds a version of the next key. Its value has the {@link #valueFields}, and must stay as it
+     * is until {@link #finish}.
+     */
     void add(KeyValue version) {
         versions.add(version);
     }
 
-    /** Appends the scan's columns of the merged row, and starts the next key. False if the key has no row. */
+    /**
+     * Appends the scan's columns of the merged row, and starts the next key. False if the key has
+     * no row.
+     */
     boolean finish(RowPage into) {
-        
+
         versions.sort(versionOrder);
         function.reset();
         versions.forEach(function::add);
@@ -125,11 +156,12 @@ final class KeyMerger {
             copy(requireNonNull(merged).value(), into);
         }
         versions.clear();
-        
+
         return exists;
     }
 
     /** Appends the scan's columns of a row that has the {@link #valueFields}. */
-    void copy(InternalRow row, RowPage into) { results.append(toColumns.apply(row), into);
+    void copy(InternalRow row, RowPage into) {
+        results.append(toColumns.apply(row), into);
     }
 }

@@ -15,7 +15,6 @@ import io.lakeseam.flink.table.Filter;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,7 +33,6 @@ import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
-import org.apache.paimon.types.DataField;
 
 /**
  * Lists a snapshot as the parts of each bucket. It chooses each bucket's engine, and finds which of
@@ -43,13 +41,13 @@ import org.apache.paimon.types.DataField;
 @Internal
 public final class LakeListing {
     /** What an open file is taken to cost beyond its size. */
-private static final long OPEN_FILE_BYTES = 256 << 10;
+    private static final long OPEN_FILE_BYTES = 256 << 10;
 
-private final PaimonTable source;
+    private final PaimonTable source;
     private final FileStoreTable table;
     private final CoreOptions options;
     private final FileSchemas schemas;
-    
+
     private final Engine engine;
     private final @Nullable Predicate predicate;
     private final Filter filter;
@@ -60,13 +58,12 @@ private final PaimonTable source;
     /**
      * @param tiered whether this is a Fluss table's lake, whose seams say what must be read
      */
-    public LakeListing(
-            PaimonTable source, boolean tiered, Filter filter, Engine engine) {
+    public LakeListing(PaimonTable source, boolean tiered, Filter filter, Engine engine) {
         this.source = source;
         this.table = source.unwrap();
         this.options = table.coreOptions();
         this.schemas = new FileSchemas(table);
-        
+
         this.engine = engine;
         this.predicate = PaimonFilters.toPredicate(filter, table.rowType());
         this.filter = filter;
@@ -135,15 +132,31 @@ private final PaimonTable source;
         return new IntervalPartition(new ArrayList<>(files), history.keyOrder()).partition();
     }
 
-    /** False if the row with a key's highest sequence number is all that counts, which a mask can find. */
+    /**
+     * False if the row with a key's highest sequence number is all that counts, which a mask can
+     * find.
+     */
     private boolean needsMerging(List<SortedRun> runs) {
-        return runs.size() > 1 && (options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE || !options.sequenceField().isEmpty() || options.ignoreDelete());
+        return runs.size() > 1
+                && (options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE
+                        || !options.sequenceField().isEmpty()
+                        || options.ignoreDelete());
     }
 
-    private static LakePart merged(List<SortedRun> runs, int group, Map<DataFileMeta, DataSplit> files) {
-        List<DataSplit> splits = runs.stream().flatMap(run -> run.files().stream()).map(files::get).collect(toList());
+    private static LakePart merged(
+            List<SortedRun> runs, int group, Map<DataFileMeta, DataSplit> files) {
+        List<DataSplit> splits =
+                runs.stream()
+                        .flatMap(run -> run.files().stream())
+                        .map(files::get)
+                        .collect(toList());
         Map<DataFileMeta, DeletionFile> deletions = SnapshotFiles.deletionFiles(splits);
-        DataSplit all = SnapshotFiles.split(splits.get(0), new ArrayList<>(deletions.keySet()), new ArrayList<>(deletions.values()), false);
+        DataSplit all =
+                SnapshotFiles.split(
+                        splits.get(0),
+                        new ArrayList<>(deletions.keySet()),
+                        new ArrayList<>(deletions.values()),
+                        false);
         return new LakePart(all, true, group, false, true);
     }
 
@@ -191,13 +204,27 @@ private final PaimonTable source;
             }
         }
         return sections.stream().anyMatch(runs -> needsMerging(runs) && !fitsInMemory(runs))
-                ? "more of its files overlap than sort-spill-threshold allows" : null;
+                ? "more of its files overlap than sort-spill-threshold allows"
+                : null;
     }
 
-    /** A merge has a file of each run open. Past the threshold Paimon spills them, which small ones do not need. */
+    /**
+     * A merge has a file of each run open. Past the threshold Paimon spills them, which small ones
+     * do not need.
+     */
     private boolean fitsInMemory(List<SortedRun> runs) {
-        long bytes = runs.stream().mapToLong(run -> run.files().stream().mapToLong(DataFileMeta::fileSize).max().orElse(0) + OPEN_FILE_BYTES).sum();
-        return runs.size() <= options.sortSpillThreshold() || bytes <= options.sortSpillBufferSize();
+        long bytes =
+                runs.stream()
+                        .mapToLong(
+                                run ->
+                                        run.files().stream()
+                                                        .mapToLong(DataFileMeta::fileSize)
+                                                        .max()
+                                                        .orElse(0)
+                                                + OPEN_FILE_BYTES)
+                        .sum();
+        return runs.size() <= options.sortSpillThreshold()
+                || bytes <= options.sortSpillBufferSize();
     }
 
     static boolean hasRetractions(DataFileMeta file) {
@@ -209,6 +236,4 @@ private final PaimonTable source;
     private boolean isKeyed() {
         return !table.primaryKeys().isEmpty();
     }
-
-    
 }

@@ -11,7 +11,9 @@ import org.apache.paimon.io.DataOutputSerializer;
 import org.apache.paimon.table.source.DataSplit;
 
 /**
- * The smallest piece of a lake that is read on its own: on the columnar engine one file, or overlapping files that must be merged, and on the sdk engine one of Paimon's own splits. A row's position in a part never changes.
+ * The smallest piece of a lake that is read on its own: on the columnar engine one file, or
+ * overlapping files that must be merged, and on the sdk engine one of Paimon's own splits. A row's
+ * position in a part never changes.
  */
 @Internal
 public final class LakePart {
@@ -54,7 +56,10 @@ public final class LakePart {
         return columnar && files.dataFiles().size() > 1;
     }
 
-    /** Whether a position is a row's place in a file. Else it counts the rows that the read's filter lets through. */
+    /**
+     * Whether a position is a row's place in a file. Else it counts the rows that the read's filter
+     * lets through.
+     */
     public boolean hasFilePositions() {
         return columnar && !merges();
     }
@@ -93,9 +98,12 @@ public final class LakePart {
         return begunWithSkips;
     }
 
-    /** Whether the file has rows that stand for deletions. A read that merges drops those itself. */
+    /**
+     * Whether the file has rows that stand for deletions. A read that merges drops those itself.
+     */
     public boolean hasRetractions() {
-        return hasFilePositions() && files.dataFiles().stream().anyMatch(LakeListing::hasRetractions);
+        return hasFilePositions()
+                && files.dataFiles().stream().anyMatch(LakeListing::hasRetractions);
     }
 
     public long bytes() {

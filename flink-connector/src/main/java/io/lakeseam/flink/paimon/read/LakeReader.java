@@ -1,14 +1,8 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.types.DataTypeChecks;
-import org.apache.paimon.mergetree.SortedRun;
-import org.apache.paimon.types.DataTypeFamily;
-import org.apache.paimon.mergetree.compact.IntervalPartition;
-import static java.util.Objects.requireNonNull;
-import org.apache.paimon.types.DataType;
-
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
@@ -36,12 +30,17 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.mergetree.SortedRun;
+import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
 import org.apache.paimon.table.source.InnerTableRead;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeChecks;
+import org.apache.paimon.types.DataTypeFamily;
 
 /** Opens the parts of a lake, each on the engine that was planned for it. */
 @Internal
@@ -97,10 +96,24 @@ public final class LakeReader implements Closeable {
         KeyMerger merger = new KeyMerger(merging, part.files().dataFiles(), columns, spill);
         Map<DataFileMeta, DataSplit> alone = SnapshotFiles.singleFiles(List.of(part.files()));
         List<RunCursor> runs = new ArrayList<>();
-        for (List<SortedRun> section : new IntervalPartition(part.files().dataFiles(), merger.keyOrder).partition()) {
+        for (List<SortedRun> section :
+                new IntervalPartition(part.files().dataFiles(), merger.keyOrder).partition()) {
             for (SortedRun run : section) {
-                runs.add(new RunCursor(run.files(), merger,
-                    file -> openColumnar(new LakePart(requireNonNull(alone.get(file)), true, 0, false, true), merger.read, onKey, true)));
+                runs.add(
+                        new RunCursor(
+                                run.files(),
+                                merger,
+                                file ->
+                                        openColumnar(
+                                                new LakePart(
+                                                        requireNonNull(alone.get(file)),
+                                                        true,
+                                                        0,
+                                                        false,
+                                                        true),
+                                                merger.read,
+                                                onKey,
+                                                true)));
             }
         }
         return new MergedRuns(runs, merger, columns, merger.test(onKey));
@@ -124,7 +137,10 @@ public final class LakeReader implements Closeable {
                         sources,
                         inFile,
                         // The release that began the split would have skipped other rows of these.
-                        !part.wasBegunWithSkips() || sources.stored().getFieldTypes().stream().noneMatch(LakeReader::isNestedOrInt96), () -> precautions(part, read, !inFile.isAll()),
+                        !part.wasBegunWithSkips()
+                                || sources.stored().getFieldTypes().stream()
+                                        .noneMatch(LakeReader::isNestedOrInt96),
+                        () -> precautions(part, read, !inFile.isAll()),
                         error -> failure(part, error)),
                 sources,
                 ranges,
@@ -132,7 +148,8 @@ public final class LakeReader implements Closeable {
     }
 
     private static boolean isNestedOrInt96(DataType type) {
-        return type.is(DataTypeFamily.CONSTRUCTED) || (type.is(DataTypeFamily.TIMESTAMP) && DataTypeChecks.getPrecision(type) > 6);
+        return type.is(DataTypeFamily.CONSTRUCTED)
+                || (type.is(DataTypeFamily.TIMESTAMP) && DataTypeChecks.getPrecision(type) > 6);
     }
 
     private BatchReader<FileBatch> openSdk(LakePart part, RowType columns, Filter filter)

@@ -1,30 +1,32 @@
 package io.lakeseam.flink.paimon.read;
 
-import io.lakeseam.flink.data.column.ColumnRow;
-import java.util.HashMap;
-import io.lakeseam.flink.data.FileBatch;
-import java.util.stream.IntStream;
-import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.data.BatchReader;
-import javax.annotation.Nullable;
-import java.io.IOException;
+import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.Storage;
-import org.apache.flink.table.data.RowData;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
-import org.apache.paimon.data.InternalRow;
+import io.lakeseam.flink.data.column.ColumnBatch;
+import io.lakeseam.flink.data.column.ColumnRow;
+import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Map;
+import java.util.HashMap;
 import java.util.List;
-
-import org.apache.flink.table.types.logical.RowType;
-import org.apache.paimon.predicate.Predicate;
-import org.apache.flink.util.IOUtils;
+import java.util.Map;
 import java.util.PriorityQueue;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.IOUtils;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.predicate.Predicate;
+
 /**
- * Merges sorted runs by key. As in Paimon, a key with one version does not meet the merge function, so its row stays in its column batch. Each batch that it returns is this object itself.
+ * Merges sorted runs by key. As in Paimon, a key with one version does not meet the merge function,
+ * so its row stays in its column batch. Each batch that it returns is this object itself.
  *
- * <p>The rows come in key order, and are exactly those whose key passes the test. So a row's number depends neither on the columns that are read nor on the pages that a filter skips.
+ * <p>The rows come in key order, and are exactly those whose key passes the test. So a row's number
+ * depends neither on the columns that are read nor on the pages that a filter skips.
  */
 final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
     private static final int MERGED = -1;
@@ -35,7 +37,9 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
     private final RowType columns;
     private final @Nullable Predicate test;
 
-    /** Whether the scan reads only some fields of a nested row, so that no row can stay where it is. */
+    /**
+     * Whether the scan reads only some fields of a nested row, so that no row can stay where it is.
+     */
     private final boolean copiesAll;
 
     /** The indexes of the runs that have a row, the least key first. */
@@ -60,7 +64,17 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
         this.merger = merger;
         this.columns = columns;
         this.test = test;
-        this.copiesAll = IntStream.range(0, columns.getFieldCount()).anyMatch(i -> Storage.of(columns.getTypeAt(i)) == Storage.NESTED && !columns.getTypeAt(i).copy(true).equals(merger.read.getTypeAt(i).copy(true)));
+        this.copiesAll =
+                IntStream.range(0, columns.getFieldCount())
+                        .anyMatch(
+                                i ->
+                                        Storage.of(columns.getTypeAt(i)) == Storage.NESTED
+                                                && !columns.getTypeAt(i)
+                                                        .copy(true)
+                                                        .equals(
+                                                                merger.read
+                                                                        .getTypeAt(i)
+                                                                        .copy(true)));
         this.queue = new PriorityQueue<>(this::compare);
         this.merged = new RowPage(columns.getFieldCount(), 1024);
         this.views = new ColumnRow[runs.size()];
@@ -97,7 +111,8 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
                 mergeKey(least);
             } else {
                 RunCursor run = runs.get(least);
-                takeAlone(least, second == null ? run.batch.size() : run.findNotBelow(head(second)));
+                takeAlone(
+                        least, second == null ? run.batch.size() : run.findNotBelow(head(second)));
             }
         }
         return this;
@@ -175,7 +190,8 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
     @Override
     public void gather(int field, int[] rows, int count, Vector into) {
         into.reset(count);
-        Vector values = scratch.computeIfAbsent(field, absent -> new Vector(columns.getTypeAt(field)));
+        Vector values =
+                scratch.computeIfAbsent(field, absent -> new Vector(columns.getTypeAt(field)));
         int[] picked = new int[count];
         int[] places = new int[count];
         for (int source = MERGED, left = count; left > 0; source++) {
@@ -186,7 +202,8 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
                 found += sources[rows[i]] == source ? 1 : 0;
             }
             if (found > 0) {
-                (source == MERGED ? merged : runs.get(source).batch).gather(field, picked, found, values);
+                (source == MERGED ? merged : runs.get(source).batch)
+                        .gather(field, picked, found, values);
             }
             for (int i = 0; i < found; i++) {
                 into.copy(places[i], values, i);

@@ -1,24 +1,21 @@
 package io.lakeseam.flink.paimon.read;
 
-import io.lakeseam.flink.paimon.row.PaimonColumnRow;
-import org.apache.paimon.KeyValue;
-
-import io.lakeseam.flink.data.column.ColumnRow;
-import org.apache.paimon.io.DataFileMeta;
 import io.lakeseam.flink.data.column.Column;
-import java.util.Iterator;
 import io.lakeseam.flink.data.column.ColumnBatch;
+import io.lakeseam.flink.data.column.ColumnRow;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.row.PaimonColumnRow;
 import java.io.Closeable;
-import javax.annotation.Nullable;
 import java.io.IOException;
-import org.apache.flink.table.data.RowData;
-import org.apache.paimon.data.InternalRow;
+import java.util.Iterator;
 import java.util.List;
-
-import org.apache.paimon.flink.FlinkRowWrapper;
+import javax.annotation.Nullable;
 import org.apache.flink.util.function.FunctionWithException;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.types.RowKind;
+
 /** A place in one sorted run of files, which it reads a column batch at a time. */
 final class RunCursor implements Closeable {
     ColumnBatch batch = new ColumnBatch(new Column[0]);
@@ -37,8 +34,14 @@ final class RunCursor implements Closeable {
     private @Nullable PaimonColumnRow value;
     private final KeyValue record = new KeyValue();
 
-    /** The opener gives the columns that the merger {@link KeyMerger#read reads}, and then each row's sequence number and kind. */
-    RunCursor(List<DataFileMeta> files, KeyMerger merger, FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener) {
+    /**
+     * The opener gives the columns that the merger {@link KeyMerger#read reads}, and then each
+     * row's sequence number and kind.
+     */
+    RunCursor(
+            List<DataFileMeta> files,
+            KeyMerger merger,
+            FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener) {
         this.files = files.iterator();
         this.merger = merger;
         this.opener = opener;
@@ -78,26 +81,35 @@ final class RunCursor implements Closeable {
     }
 
     /** The row's {@link KeyMerger#valueFields}. */
-    InternalRow value(int row) { value = value == null ? new PaimonColumnRow(batch.view(merger.valueFields)) : value;
+    InternalRow value(int row) {
+        value = value == null ? new PaimonColumnRow(batch.view(merger.valueFields)) : value;
         return value.at(batch.indexInColumns(row));
     }
 
     boolean isRetraction(int row) {
-        return hasRetractions && kind(row).isRetract(); }
+        return hasRetractions && kind(row).isRetract();
+    }
 
-private RowKind kind(int row) { return RowKind.fromByteValue(version.at(batch.indexInColumns(row)).getByte(1)); }
+    private RowKind kind(int row) {
+        return RowKind.fromByteValue(version.at(batch.indexInColumns(row)).getByte(1));
+    }
 
     /** Gives the next row to the merger. */
     void addVersion() {
         long sequence = version.at(batch.indexInColumns(next)).getLong(0);
-merger.add(record.replace(key(next), sequence, kind(next), value(next)).setLevel(level));
+        merger.add(record.replace(key(next), sequence, kind(next), value(next)).setLevel(level));
     }
 
-    /** The first row after the next whose key is not below that one, or the batch's end. The next row's is below it. */
+    /**
+     * The first row after the next whose key is not below that one, or the batch's end. The next
+     * row's is below it.
+     */
     int findNotBelow(InternalRow bound) {
         int below = next;
         int above = next + 1;
-        for (int step = 1; above < batch.size() && merger.keyOrder.compare(key(above), bound) < 0; step *= 2) {
+        for (int step = 1;
+                above < batch.size() && merger.keyOrder.compare(key(above), bound) < 0;
+                step *= 2) {
             below = above;
             above = Math.min(batch.size(), above + step);
         }

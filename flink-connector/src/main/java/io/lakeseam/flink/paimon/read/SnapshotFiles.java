@@ -1,7 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import java.util.Collections;
-
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.error.Failures;
@@ -12,6 +10,7 @@ import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.table.Filter;
 import java.io.FileNotFoundException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -159,7 +158,16 @@ final class SnapshotFiles {
     /** A split for each file of a bucket's splits, in their order. */
     static Map<DataFileMeta, DataSplit> singleFiles(List<DataSplit> splits) {
         Map<DataFileMeta, DataSplit> files = new LinkedHashMap<>();
-        deletionFiles(splits).forEach((file, vector) -> files.put(file, split(splits.get(0), List.of(file.copyWithoutStats()), Collections.singletonList(vector), true)));
+        deletionFiles(splits)
+                .forEach(
+                        (file, vector) ->
+                                files.put(
+                                        file,
+                                        split(
+                                                splits.get(0),
+                                                List.of(file.copyWithoutStats()),
+                                                Collections.singletonList(vector),
+                                                true)));
         return files;
     }
 

@@ -3,7 +3,6 @@ package io.lakeseam.flink.paimon.read;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnBatch;
-import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
 import io.lakeseam.flink.table.Filter;
@@ -23,7 +22,6 @@ import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
-import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.types.RowType;
@@ -54,12 +52,14 @@ final class VectorReaders {
      * Opens a split of one file. The filter has the names that the columns have in that file.
      *
      * @param decodes false if only Paimon's reader may be used
-* @param precautions gives the options that Paimon's reader needs, if it is used
+     * @param precautions gives the options that Paimon's reader needs, if it is used
      */
     BatchReader<ColumnBatch> open(
             DataSplit split,
             FileColumns columns,
-            Filter filter, boolean decodes, SupplierWithException<Map<String, String>, IOException> precautions,
+            Filter filter,
+            boolean decodes,
+            SupplierWithException<Map<String, String>, IOException> precautions,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         DataFileMeta file = split.dataFiles().get(0);
@@ -69,11 +69,12 @@ final class VectorReaders {
         }
         boolean parquet = file.fileFormat().equals("parquet");
         // ORC's search arguments compare CHAR and timestamps in their own way.
-        List<Predicate> filters =
-                parquet ? columns.predicates(filter) : List.of();
+        List<Predicate> filters = parquet ? columns.predicates(filter) : List.of();
         FormatReaderContext where = locate(split, file);
         Optional<ColumnarFileReader> own =
-                parquet && decodes ? ColumnarFileReader.open(where, type, columns.wanted(), filters, options, failure)
+                parquet && decodes
+                        ? ColumnarFileReader.open(
+                                where, type, columns.wanted(), filters, options, failure)
                         : Optional.empty();
         if (own.isPresent()) {
             return own.get();

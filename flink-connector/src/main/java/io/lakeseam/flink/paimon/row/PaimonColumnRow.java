@@ -1,14 +1,17 @@
 package io.lakeseam.flink.paimon.row;
 
-import org.apache.flink.annotation.Internal;
-import io.lakeseam.flink.data.column.ColumnRow;
 import io.lakeseam.flink.data.Storage;
-
+import io.lakeseam.flink.data.column.ColumnRow;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.Decimal;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.memory.MemorySegment;
-import org.apache.paimon.data.Decimal;
-import org.apache.paimon.data.BinaryString;
-/** Shows a row of some columns to Paimon. It reads the commonest types straight from the columns, and copies no string. */
+
+/**
+ * Shows a row of some columns to Paimon. It reads the commonest types straight from the columns,
+ * and copies no string.
+ */
 @Internal
 public final class PaimonColumnRow extends FlinkRowWrapper {
     private final ColumnRow row;
@@ -44,7 +47,9 @@ public final class PaimonColumnRow extends FlinkRowWrapper {
 
     @Override
     public Decimal getDecimal(int pos, int precision, int scale) {
-        return row.column(pos).type.storage == Storage.SHORT_DECIMAL ? Decimal.fromUnscaledLong(row.getLong(pos), precision, scale) : super.getDecimal(pos, precision, scale);
+        return row.column(pos).type.storage == Storage.SHORT_DECIMAL
+                ? Decimal.fromUnscaledLong(row.getLong(pos), precision, scale)
+                : super.getDecimal(pos, precision, scale);
     }
 
     @Override

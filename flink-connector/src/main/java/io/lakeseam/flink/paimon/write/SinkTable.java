@@ -122,7 +122,7 @@ public final class SinkTable implements Serializable {
 
     /** Why the columnar encoder cannot write this table. */
     public Optional<String> obstacle() {
-        return ColumnarFormat.obstacle( table.coreOptions());
+        return ColumnarFormat.obstacle(table.coreOptions());
     }
 
     /** Refuses a table whose files Paimon's own encoder must not write. */

@@ -62,7 +62,7 @@ public final class WriteLimits {
                     source.name());
         }
         // What would damage the table is checked first, so that such a write is never handed over.
-        
+
         source.checkPositive(POSITIVE);
         if (table.schema().crossPartitionUpdate()) {
             throw lacking(

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.parquet.read;
 
-import org.apache.flink.util.function.ThrowingRunnable;
-
 import io.lakeseam.flink.data.column.FlatColumn;
 import java.io.IOException;
 import java.util.Arrays;
@@ -9,6 +7,7 @@ import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.Function;
 import javax.annotation.Nullable;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
 import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
 import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV1;
@@ -21,7 +20,8 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.Primitive
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /**
- * Decodes one flat column, or one leaf of a nested one, of one row group, a whole page at a time, once a value of it is wanted.
+ * Decodes one flat column, or one leaf of a nested one, of one row group, a whole page at a time,
+ * once a value of it is wanted.
  */
 final class ColumnDecoder {
     private static final Set<Encoding> ENCODINGS =
@@ -37,8 +37,8 @@ final class ColumnDecoder {
     private final FlatColumn vector;
     private final boolean text;
 
-/** Null for a column that is not nested. */
-private final @Nullable NestedLevels nested;
+    /** Null for a column that is not nested. */
+    private final @Nullable NestedLevels nested;
 
     private final PageDecompressor decompressor;
     private final Function<Exception, RuntimeException> failure;
@@ -54,14 +54,17 @@ private final @Nullable NestedLevels nested;
     ColumnDecoder(
             PrimitiveType type,
             PageReader pages,
-            FlatColumn vector, @Nullable NestedLevels nested, PageDecompressor decompressor,
+            FlatColumn vector,
+            @Nullable NestedLevels nested,
+            PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         this.decompressor = decompressor;
         this.failure = failure;
         this.type = type;
         this.pages = pages;
-        this.vector = vector; this.nested = nested;
+        this.vector = vector;
+        this.nested = nested;
         this.text = type.getPrimitiveTypeName().javaType == Binary.class;
         DictionaryPage page = pages.readDictionaryPage();
         if (page != null) {
@@ -100,7 +103,7 @@ private final @Nullable NestedLevels nested;
     /** Starts the vector at a row of the current page, and returns how many rows it then has. */
     int show(long row) {
         int inPage = (int) (row - first);
-vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
+        vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
         return (int) (end - row);
     }
 
@@ -110,19 +113,26 @@ vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
     }
 
     private void later(ThrowingRunnable<IOException> decoding) {
-        vector.setLater(() -> {
-            try {
-                decoding.run();
-            } catch (IOException | RuntimeException e) {
-                throw failure.apply(e);
-            }
-        });
+        vector.setLater(
+                () -> {
+                    try {
+                        decoding.run();
+                    } catch (IOException | RuntimeException e) {
+                        throw failure.apply(e);
+                    }
+                });
     }
 
     private void decodeValues(DataPage page, PageInput in, NestedLevels read) throws IOException {
         values = values.length < read.slots ? new long[read.slots] : values;
         levels = read.present;
-        decode(in, page instanceof DataPageV2 ? ((DataPageV2) page).getDataEncoding() : ((DataPageV1) page).getValueEncoding(), read.slots, true);
+        decode(
+                in,
+                page instanceof DataPageV2
+                        ? ((DataPageV2) page).getDataEncoding()
+                        : ((DataPageV1) page).getValueEncoding(),
+                read.slots,
+                true);
     }
 
     private void decode(DataPage page, PageInput in) throws IOException {
@@ -131,7 +141,8 @@ vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
             decodeValues(page, in, nested);
             return;
         }
-        int rows = page.getValueCount(); boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
+        int rows = page.getValueCount();
+        boolean optional = type.isRepetition(Type.Repetition.OPTIONAL);
         if (values.length < rows) {
             values = new long[rows];
             levels = new long[optional ? rows : 0];
@@ -220,7 +231,10 @@ vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
                 return 8;
             case FIXED_LEN_BYTE_ARRAY:
                 return type.getTypeLength();
-            case INT96: return 12; case BINARY: return 0;
+            case INT96:
+                return 12;
+            case BINARY:
+                return 0;
             default:
                 return 4;
         }

@@ -1,31 +1,33 @@
 package io.lakeseam.flink.parquet.read;
 
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
-import io.lakeseam.flink.data.nested.ArrayLayout;
-import java.util.Iterator;
-import org.apache.paimon.shade.org.apache.parquet.schema.Type;
-import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
-import java.util.Optional;
-import io.lakeseam.flink.table.RowTypes;
-import java.util.List;
-import io.lakeseam.flink.data.nested.NestedColumn;
-import java.util.Objects;
-import io.lakeseam.flink.data.column.FlatColumn;
-import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
-import java.util.stream.IntStream;
-import io.lakeseam.flink.data.column.Column;
-import javax.annotation.Nullable;
-import java.util.Arrays;
-import java.util.ArrayList;
-import static java.util.stream.Collectors.toList;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.data.column.Column;
+import io.lakeseam.flink.data.column.FlatColumn;
+import io.lakeseam.flink.data.nested.ArrayLayout;
+import io.lakeseam.flink.data.nested.NestedColumn;
+import io.lakeseam.flink.table.RowTypes;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.schema.GroupType;
+import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
 import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.apache.paimon.shade.org.apache.parquet.schema.Type;
+
 /**
- * The columns that are read from a file, as a tree whose leaves have the pages. It finds the nulls and the offsets of each array, map and row in the levels of its first leaf.
+ * The columns that are read from a file, as a tree whose leaves have the pages. It finds the nulls
+ * and the offsets of each array, map and row in the levels of its first leaf.
  */
 final class ColumnTree {
     /** The file's own fields, less what is not read. */
@@ -46,32 +48,58 @@ final class ColumnTree {
         this.schema = schema;
         Iterator<ColumnDescriptor> paths = schema.getColumns().iterator();
         this.columns = new Column[stored.getFieldCount()];
-        Arrays.setAll(columns, i -> column(schema.getType(i), stored.getTypeAt(i), wanted.getTypeAt(i), new Depth(0, 0, 0), paths));
+        Arrays.setAll(
+                columns,
+                i ->
+                        column(
+                                schema.getType(i),
+                                stored.getTypeAt(i),
+                                wanted.getTypeAt(i),
+                                new Depth(0, 0, 0),
+                                paths));
     }
 
-    /** A file's field, less what is not expected. Empty if it is not stored as Paimon would store it. */
+    /**
+     * A file's field, less what is not expected. Empty if it is not stored as Paimon would store
+     * it.
+     */
     static Optional<Type> clip(Type stored, Type expected) {
-        if (stored.isRepetition(Type.Repetition.REPEATED) != expected.isRepetition(Type.Repetition.REPEATED) || stored.isPrimitive() != expected.isPrimitive()) {
+        if (stored.isRepetition(Type.Repetition.REPEATED)
+                        != expected.isRepetition(Type.Repetition.REPEATED)
+                || stored.isPrimitive() != expected.isPrimitive()) {
             return Optional.empty();
         }
-        // The group that repeats within a list or a map has no fixed annotation, and its fields no fixed names.
-        boolean repeats = stored.isRepetition(Type.Repetition.REPEATED) && !(stored instanceof MessageType);
-        if (!repeats && !Objects.equals(stored.getLogicalTypeAnnotation(), expected.getLogicalTypeAnnotation())) {
+        // The group that repeats within a list or a map has no fixed annotation, and its fields no
+        // fixed names.
+        boolean repeats =
+                stored.isRepetition(Type.Repetition.REPEATED) && !(stored instanceof MessageType);
+        if (!repeats
+                && !Objects.equals(
+                        stored.getLogicalTypeAnnotation(), expected.getLogicalTypeAnnotation())) {
             return Optional.empty();
         }
         if (stored.isPrimitive()) {
-            return Optional.of(stored).filter(any -> isAlike(stored.asPrimitiveType(), expected.asPrimitiveType()));
+            return Optional.of(stored)
+                    .filter(any -> isAlike(stored.asPrimitiveType(), expected.asPrimitiveType()));
         }
         GroupType group = stored.asGroupType();
         boolean byName = !repeats && stored.getLogicalTypeAnnotation() == null;
         // In lists of an older layout, the group that repeats is itself the element.
-        if (!byName && (group.getFieldCount() != expected.asGroupType().getFieldCount() || (repeats && stored.getName().matches("array|.*_tuple")))) {
+        if (!byName
+                && (group.getFieldCount() != expected.asGroupType().getFieldCount()
+                        || (repeats && stored.getName().matches("array|.*_tuple")))) {
             return Optional.empty();
         }
         List<Type> fields = new ArrayList<>();
         for (Type field : expected.asGroupType().getFields()) {
-            Optional<Type> clipped = byName && !group.containsField(field.getName()) ? Optional.empty()
-                : clip(byName ? group.getType(field.getName()) : group.getType(fields.size()), field);
+            Optional<Type> clipped =
+                    byName && !group.containsField(field.getName())
+                            ? Optional.empty()
+                            : clip(
+                                    byName
+                                            ? group.getType(field.getName())
+                                            : group.getType(fields.size()),
+                                    field);
             if (clipped.isEmpty()) {
                 return clipped;
             }
@@ -82,40 +110,69 @@ final class ColumnTree {
 
     private static boolean isAlike(PrimitiveType stored, PrimitiveType expected) {
         return stored.getPrimitiveTypeName() == expected.getPrimitiveTypeName()
-            && (stored.getPrimitiveTypeName() != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY || stored.getTypeLength() == expected.getTypeLength());
+                && (stored.getPrimitiveTypeName() != PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY
+                        || stored.getTypeLength() == expected.getTypeLength());
     }
 
     /** Whether each wanted field of a nested row is stored. */
     static boolean covers(LogicalType stored, LogicalType wanted) {
         List<LogicalType> parts = wanted.getChildren();
-        return IntStream.range(0, parts.size()).allMatch(i -> {
-            int source = RowTypes.partOf(stored, wanted, i);
-            return source >= 0 && covers(stored.getChildren().get(source), parts.get(i));
-        });
+        return IntStream.range(0, parts.size())
+                .allMatch(
+                        i -> {
+                            int source = RowTypes.partOf(stored, wanted, i);
+                            return source >= 0
+                                    && covers(stored.getChildren().get(source), parts.get(i));
+                        });
     }
 
-    
-
-    private Column column(Type field, LogicalType stored, LogicalType wanted, Depth above, Iterator<ColumnDescriptor> paths) {
+    private Column column(
+            Type field,
+            LogicalType stored,
+            LogicalType wanted,
+            Depth above,
+            Iterator<ColumnDescriptor> paths) {
         if (field.isPrimitive()) {
             ColumnDescriptor path = paths.next();
-            leaves.add(new Leaf(path, new FlatColumn(stored), path.getPath().length == 1 ? null : new NestedLevels(path, above.slot)));
+            leaves.add(
+                    new Leaf(
+                            path,
+                            new FlatColumn(stored),
+                            path.getPath().length == 1
+                                    ? null
+                                    : new NestedLevels(path, above.slot)));
             return leaves.get(leaves.size() - 1).column;
         }
-        Depth own = new Depth(above.repetition, above.slot, above.definition + (field.isRepetition(Type.Repetition.OPTIONAL) ? 1 : 0));
+        Depth own =
+                new Depth(
+                        above.repetition,
+                        above.slot,
+                        above.definition + (field.isRepetition(Type.Repetition.OPTIONAL) ? 1 : 0));
         boolean isRow = stored instanceof RowType;
-        GroupType group = isRow ? field.asGroupType() : field.asGroupType().getType(0).asGroupType();
-        Depth below = isRow ? own : new Depth(own.repetition + 1, own.definition + 1, own.definition + 1);
+        GroupType group =
+                isRow ? field.asGroupType() : field.asGroupType().getType(0).asGroupType();
+        Depth below =
+                isRow ? own : new Depth(own.repetition + 1, own.definition + 1, own.definition + 1);
         List<LogicalType> storedParts = ArrayLayout.parts(stored);
         List<LogicalType> wantedParts = ArrayLayout.parts(wanted);
-        List<Integer> sources = IntStream.range(0, wantedParts.size()).mapToObj(i -> RowTypes.partOf(stored, wanted, i)).collect(toList());
+        List<Integer> sources =
+                IntStream.range(0, wantedParts.size())
+                        .mapToObj(i -> RowTypes.partOf(stored, wanted, i))
+                        .collect(toList());
         int firstLeaf = leaves.size();
         List<Column> parts = new ArrayList<>();
         for (int i = 0; i < storedParts.size(); i++) {
             LogicalType part = storedParts.get(i);
-            parts.add(column(group.getType(i), part, sources.contains(i) ? wantedParts.get(sources.indexOf(i)) : part, below, paths));
+            parts.add(
+                    column(
+                            group.getType(i),
+                            part,
+                            sources.contains(i) ? wantedParts.get(sources.indexOf(i)) : part,
+                            below,
+                            paths));
         }
-        NestedColumn column = new NestedColumn(wanted, sources.stream().map(parts::get).collect(toList()));
+        NestedColumn column =
+                new NestedColumn(wanted, sources.stream().map(parts::get).collect(toList()));
         branches.add(new Branch(column, own, firstLeaf));
         return column;
     }
@@ -123,7 +180,12 @@ final class ColumnTree {
     /** Shows some rows, which the current pages of all leaves hold. */
     void show(List<ColumnDecoder> decoders, long row, int size) {
         for (Branch branch : branches) {
-            branch.column.setLater(() -> branch.decode(leaves.get(branch.leaf), decoders.get(branch.leaf).inPage(row), size));
+            branch.column.setLater(
+                    () ->
+                            branch.decode(
+                                    leaves.get(branch.leaf),
+                                    decoders.get(branch.leaf).inPage(row),
+                                    size));
         }
     }
 
@@ -190,7 +252,8 @@ final class ColumnTree {
                     nulls[slots] = definition < depth.definition;
                     offsets[slots++] = elements;
                 }
-                elements += repetition <= depth.repetition + 1 && definition > depth.definition ? 1 : 0;
+                elements +=
+                        repetition <= depth.repetition + 1 && definition > depth.definition ? 1 : 0;
             }
             offsets[slots] = elements;
             column.set(nulls, offsets);

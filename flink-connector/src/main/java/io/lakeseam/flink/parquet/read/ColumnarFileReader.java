@@ -1,18 +1,12 @@
 package io.lakeseam.flink.parquet.read;
 
-import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
-
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.ColumnBatch;
-import io.lakeseam.flink.data.column.FlatColumn;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import javax.annotation.Nullable;
@@ -23,17 +17,14 @@ import org.apache.paimon.format.parquet.ParquetInputFile;
 import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.column.EncodingStats;
 import org.apache.paimon.shade.org.apache.parquet.column.page.PageReadStore;
 import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.paimon.shade.org.apache.parquet.filter2.predicate.ParquetFilters;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
-import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType;
-import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
-import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 import org.apache.paimon.types.RowType;
 
 /**
@@ -60,27 +51,32 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
 
     private ColumnarFileReader(
             ParquetFileReader file,
-            ColumnTree tree, int batchRows,
+            ColumnTree tree,
+            int batchRows,
             PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure) {
         this.decompressor = decompressor;
         this.failure = failure;
         file.setRequestedSchema(tree.schema);
-this.file = file;
-this.tree = tree;
-this.batch = new ColumnBatch(tree.columns);
+        this.file = file;
+        this.tree = tree;
+        this.batch = new ColumnBatch(tree.columns);
         this.batchRows = batchRows;
     }
 
     /**
      * Empty if a column is stored in a way that only Paimon's reader knows.
-*
-* @param wanted the same fields as the type, but its nested rows may have fewer, or another order
-* @param failure explains a damaged page, which is found only when a batch's values are read
+     *
+     * @param wanted the same fields as the type, but its nested rows may have fewer, or another
+     *     order
+     * @param failure explains a damaged page, which is found only when a batch's values are read
      */
     public static Optional<ColumnarFileReader> open(
             FormatReaderFactory.Context where,
-            RowType type, org.apache.flink.table.types.logical.RowType wanted, List<Predicate> filters, CoreOptions options,
+            RowType type,
+            org.apache.flink.table.types.logical.RowType wanted,
+            List<Predicate> filters,
+            CoreOptions options,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         if (!ColumnTree.covers(PaimonTypes.toFlink(type), wanted)) {
@@ -89,8 +85,13 @@ this.batch = new ColumnBatch(tree.columns);
         PageDecompressor decompressor = new PageDecompressor();
         ParquetFileReader file = openFile(where, options.toMap(), filters, decompressor);
         MessageType stored = file.getFileMetaData().getSchema();
-        Optional<MessageType> read = ColumnTree.clip(stored, ParquetSchemaConverter.convertToParquetMessageType(type))
-                .map(clipped -> new MessageType(stored.getName(), clipped.asGroupType().getFields()));
+        Optional<MessageType> read =
+                ColumnTree.clip(stored, ParquetSchemaConverter.convertToParquetMessageType(type))
+                        .map(
+                                clipped ->
+                                        new MessageType(
+                                                stored.getName(),
+                                                clipped.asGroupType().getFields()));
         if (read.isEmpty() || !hasKnownPages(file, read.get())) {
             file.close();
             return Optional.empty();
@@ -101,8 +102,10 @@ this.batch = new ColumnBatch(tree.columns);
     }
 
     /** What a file's footer says of its row groups. */
-    public static List<BlockMetaData> rowGroups(FormatReaderFactory.Context where) throws IOException {
-        try (ParquetFileReader file = openFile(where, Map.of(), List.of(), new PageDecompressor())) {
+    public static List<BlockMetaData> rowGroups(FormatReaderFactory.Context where)
+            throws IOException {
+        try (ParquetFileReader file =
+                openFile(where, Map.of(), List.of(), new PageDecompressor())) {
             return file.getRowGroups();
         }
     }
@@ -131,7 +134,9 @@ this.batch = new ColumnBatch(tree.columns);
                 if (read.containsPath(path)
                         && (pages == null
                                 || !pages.getDataEncodings().stream().allMatch(ColumnDecoder::knows)
-                                || (read.getMaxRepetitionLevel(path) > 0 && chunk.getOffsetIndexReference() == null && !pages.usesV2Pages()))) {
+                                || (read.getMaxRepetitionLevel(path) > 0
+                                        && chunk.getOffsetIndexReference() == null
+                                        && !pages.usesV2Pages()))) {
                     return false;
                 }
             }
@@ -152,7 +157,7 @@ this.batch = new ColumnBatch(tree.columns);
             size = Math.min(size, decoder.show(row));
         }
         tree.show(decoders, row, size);
-return batch.refill(size, groupStart + row, null);
+        return batch.refill(size, groupStart + row, null);
     }
 
     /**
@@ -180,7 +185,14 @@ return batch.refill(size, groupStart + row, null);
         groupStart = group.getRowIndexOffset().orElseThrow();
         row = 0;
         for (ColumnTree.Leaf leaf : tree.leaves) {
-            decoders.add(new ColumnDecoder(leaf.path.getPrimitiveType(), group.getPageReader(leaf.path), leaf.column, leaf.levels, decompressor, failure));
+            decoders.add(
+                    new ColumnDecoder(
+                            leaf.path.getPrimitiveType(),
+                            group.getPageReader(leaf.path),
+                            leaf.column,
+                            leaf.levels,
+                            decompressor,
+                            failure));
         }
         return true;
     }

@@ -1,14 +1,16 @@
 package io.lakeseam.flink.parquet.read;
 
-import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV2;
-import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
-import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
-import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV1;
-import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import java.io.IOException;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPage;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV1;
+import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV2;
 
 /**
- * The repetition and definition levels of one page of a leaf within a nested column. An entry is a value, a null at any depth, or an empty array. The leaf has a slot for each entry but those that no element of its array stands for.
+ * The repetition and definition levels of one page of a leaf within a nested column. An entry is a
+ * value, a null at any depth, or an empty array. The leaf has a slot for each entry but those that
+ * no element of its array stands for.
  */
 final class NestedLevels {
     long[] repetitions = new long[0];
@@ -48,11 +50,14 @@ final class NestedLevels {
         int maxRepetition = leaf.getMaxRepetitionLevel();
         int maxDefinition = leaf.getMaxDefinitionLevel();
         if (page instanceof DataPageV2) {
-            new PageInput(((DataPageV2) page).getRepetitionLevels()).readBareLevels(repetitions, entries, maxRepetition);
-            new PageInput(((DataPageV2) page).getDefinitionLevels()).readBareLevels(definitions, entries, maxDefinition);
+            new PageInput(((DataPageV2) page).getRepetitionLevels())
+                    .readBareLevels(repetitions, entries, maxRepetition);
+            new PageInput(((DataPageV2) page).getDefinitionLevels())
+                    .readBareLevels(definitions, entries, maxDefinition);
         } else {
             DataPageV1 v1 = (DataPageV1) page;
-            if ((maxRepetition > 0 && v1.getRlEncoding() != Encoding.RLE) || (maxDefinition > 0 && v1.getDlEncoding() != Encoding.RLE)) {
+            if ((maxRepetition > 0 && v1.getRlEncoding() != Encoding.RLE)
+                    || (maxDefinition > 0 && v1.getDlEncoding() != Encoding.RLE)) {
                 throw new IOException("the levels of " + leaf + " are not RLE");
             }
             in.readLevels(repetitions, entries, maxRepetition);

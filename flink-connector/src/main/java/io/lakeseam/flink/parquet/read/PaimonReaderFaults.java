@@ -5,14 +5,12 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FormatReaderFactory;
 import org.apache.paimon.shade.org.apache.parquet.column.Encoding;
-import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetInputFormat;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
@@ -47,20 +45,20 @@ public final class PaimonReaderFaults {
     public void inspect(FormatReaderFactory.Context where, Collection<String> columns)
             throws IOException {
         for (BlockMetaData group : ColumnarFileReader.rowGroups(where)) {
-                long inGroup = 0;
-                for (ColumnChunkMetaData chunk : group.getColumns()) {
-                    if (columns.contains(chunk.getPath().toArray()[0])) {
-                        skipsWrongly |= skipsWrongly(chunk);
-                        version2 |=
-                                chunk.getEncodingStats() != null
-                                        && chunk.getEncodingStats().usesV2Pages();
-                        batchRows =
-                                Math.max(
-                                        batchRows, sharesPrefixes(chunk) ? group.getRowCount() : 0);
-                        inGroup += chunk.getValueCount();
-                    }
+            long inGroup = 0;
+            for (ColumnChunkMetaData chunk : group.getColumns()) {
+                if (columns.contains(chunk.getPath().toArray()[0])) {
+                    skipsWrongly |= skipsWrongly(chunk);
+                    version2 |=
+                            chunk.getEncodingStats() != null
+                                    && chunk.getEncodingStats().usesV2Pages();
+                    batchRows =
+                            Math.max(batchRows, sharesPrefixes(chunk) ? group.getRowCount() : 0);
+                    inGroup += chunk.getValueCount();
                 }
-                batchValues = Math.max(batchValues, inGroup); }
+            }
+            batchValues = Math.max(batchValues, inGroup);
+        }
     }
 
     private static boolean skipsWrongly(ColumnChunkMetaData chunk) {

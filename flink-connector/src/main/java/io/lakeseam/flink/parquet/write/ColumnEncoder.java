@@ -28,10 +28,10 @@ abstract class ColumnEncoder {
 
     final Chunk chunk;
     private final boolean optional;
-private final BitSet nulls = new BitSet();
+    private final BitSet nulls = new BitSet();
 
-/** The levels of the page, if this is a leaf within a nested column. */
-private @Nullable LeafEntries leaf;
+    /** The levels of the page, if this is a leaf within a nested column. */
+    private @Nullable LeafEntries leaf;
 
     private int rows;
     private int nullCount;
@@ -72,7 +72,8 @@ private @Nullable LeafEntries leaf;
 
     /** Whether the page must end before it takes that many more rows. */
     final boolean isPageFull(int more) {
-        return rows + more > chunk.settings.pageRows || pendingBytes() + pendingLevels() >= chunk.settings.pageBytes;
+        return rows + more > chunk.settings.pageRows
+                || pendingBytes() + pendingLevels() >= chunk.settings.pageBytes;
     }
 
     /**
@@ -109,7 +110,10 @@ private @Nullable LeafEntries leaf;
         addValues(bytes, present, values, BinaryLayout.slot(staged.arity(), field), present);
     }
 
-    /** Takes the values that a leaf has gathered from some rows. Its levels stay there until the page ends. */
+    /**
+     * Takes the values that a leaf has gathered from some rows. Its levels stay there until the
+     * page ends.
+     */
     final void add(RowPage staged, LeafEntries entries) {
         leaf = entries;
         rows += staged.size();
@@ -124,7 +128,9 @@ private @Nullable LeafEntries leaf;
     final long heldBytes() {
         PageDictionary dictionary = dictionary();
         return chunk.pages.getMemSize()
-                + pendingBytes() + 16L * pendingLevels() + (dictionary == null ? 0 : dictionary.plainBytes());
+                + pendingBytes()
+                + 16L * pendingLevels()
+                + (dictionary == null ? 0 : dictionary.plainBytes());
     }
 
     final void endPage() throws IOException {
@@ -151,10 +157,24 @@ private @Nullable LeafEntries leaf;
         statistics.incrementNumNulls(nullCount);
         Encoding encoding = encodeValues(page, statistics);
         if (version2) {
-            chunk.pages.writePageV2(rows, nullCount, entries, page.slice(0, repetitionsEnd), page.slice(repetitionsEnd, levelsEnd),
-                encoding == DICTIONARY ? Encoding.RLE_DICTIONARY : encoding, page.slice(levelsEnd, page.size()), statistics);
+            chunk.pages.writePageV2(
+                    rows,
+                    nullCount,
+                    entries,
+                    page.slice(0, repetitionsEnd),
+                    page.slice(repetitionsEnd, levelsEnd),
+                    encoding == DICTIONARY ? Encoding.RLE_DICTIONARY : encoding,
+                    page.slice(levelsEnd, page.size()),
+                    statistics);
         } else {
-            chunk.pages.writePage(page.asInput(), entries, rows, statistics, Encoding.RLE, Encoding.RLE, encoding);
+            chunk.pages.writePage(
+                    page.asInput(),
+                    entries,
+                    rows,
+                    statistics,
+                    Encoding.RLE,
+                    Encoding.RLE,
+                    encoding);
         }
         nulls.clear();
         nullCount = 0;
@@ -168,7 +188,10 @@ private @Nullable LeafEntries leaf;
             chunk.page.clear();
             dictionary.writeUsed(chunk.page);
             chunk.pages.writeDictionaryPage(
-                    new DictionaryPage(chunk.page.asInput(), dictionary.used(), chunk.settings.version2 ? Encoding.PLAIN : DICTIONARY));
+                    new DictionaryPage(
+                            chunk.page.asInput(),
+                            dictionary.used(),
+                            chunk.settings.version2 ? Encoding.PLAIN : DICTIONARY));
         }
     }
 

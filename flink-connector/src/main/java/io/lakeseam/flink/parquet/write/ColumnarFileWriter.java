@@ -1,16 +1,15 @@
 package io.lakeseam.flink.parquet.write;
 
-import org.apache.flink.table.types.logical.LogicalType;
-import io.lakeseam.flink.data.binary.RowPage;
-import java.util.Iterator;
-
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.binary.RowPage;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.JoinedRow;
 import org.apache.paimon.format.FormatWriter;
@@ -50,11 +49,11 @@ final class ColumnarFileWriter implements FormatWriter {
     private final ProjectedRow afterHead;
 
     private final List<ColumnEncoder> columns = new ArrayList<>();
-    
-/** For each field, null unless it is nested. */
-private final Shredder[] shredders;
 
-private @Nullable ColumnChunkPageWriteStore rowGroup;
+    /** For each field, null unless it is nested. */
+    private final Shredder[] shredders;
+
+    private @Nullable ColumnChunkPageWriteStore rowGroup;
     private long rows;
     private long heldBytes;
     private boolean closed;
@@ -76,7 +75,8 @@ private @Nullable ColumnChunkPageWriteStore rowGroup;
         this.shredders = new Shredder[type.getFieldCount()];
         for (int i = split; i < shredders.length; i++) {
             if (!schema.getType(i).isPrimitive()) {
-                shredders[i] = new Shredder(schema.getType(i), body.type(i - split), settings.table);
+                shredders[i] =
+                        new Shredder(schema.getType(i), body.type(i - split), settings.table);
             }
         }
         this.afterHead = ProjectedRow.from(IntStream.range(split, type.getFieldCount()).toArray());
@@ -163,9 +163,11 @@ private @Nullable ColumnChunkPageWriteStore rowGroup;
         List<Storage> storages = new ArrayList<>();
         for (int i = 0; i < shredders.length; i++) {
             LogicalType type = i < head.arity() ? head.type(i) : body.type(i - head.arity());
-            storages.addAll(shredders[i] == null ? List.of(Storage.of(type)) : shredders[i].storages);
+            storages.addAll(
+                    shredders[i] == null ? List.of(Storage.of(type)) : shredders[i].storages);
         }
-        for (ColumnDescriptor column : schema.getColumns()) { Storage storage = storages.get(columns.size());
+        for (ColumnDescriptor column : schema.getColumns()) {
+            Storage storage = storages.get(columns.size());
             ColumnEncoder.Chunk chunk =
                     new ColumnEncoder.Chunk(
                             column.getPrimitiveType(), store.getPageWriter(column), settings, page);

@@ -16,8 +16,6 @@ import org.apache.paimon.format.SimpleStatsExtractor;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.statistics.SimpleColStatsCollector;
-import org.apache.paimon.types.DataField;
-import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
 
 /**
@@ -53,7 +51,7 @@ public final class ColumnarFormat extends FileFormat {
         if (!options.fileFormatString().equals("parquet")) {
             return Optional.of("its file.format is " + options.fileFormatString());
         }
-        
+
         Optional<String> option = EncoderSettings.unsupported(options.toConfiguration());
         if (option.isEmpty() && !isVisible(options)) {
             return Optional.of("Paimon's class loader cannot see the Lakeseam jar");

@@ -23,7 +23,9 @@ final class EncoderSettings {
                     ParquetOutputFormat.PAGE_ROW_COUNT_LIMIT,
                     ParquetOutputFormat.DICTIONARY_PAGE_SIZE,
                     ParquetOutputFormat.ENABLE_DICTIONARY,
-                    ParquetOutputFormat.WRITER_VERSION, CODEC, ZstandardCodec.PARQUET_COMPRESS_ZSTD_LEVEL);
+                    ParquetOutputFormat.WRITER_VERSION,
+                    CODEC,
+                    ZstandardCodec.PARQUET_COMPRESS_ZSTD_LEVEL);
 
     final long rowGroupBytes;
     final int pageBytes;
@@ -34,12 +36,11 @@ final class EncoderSettings {
 
     final int zstdLevel;
 
-/** The name of the table's folder, for errors. */
-final String table;
+    /** The name of the table's folder, for errors. */
+    final String table;
 
-
-/** Whether the pages are of version 2. Their values are still plain or in a dictionary. */
-final boolean version2;
+    /** Whether the pages are of version 2. Their values are still plain or in a dictionary. */
+    final boolean version2;
 
     private final @Nullable String codec;
 
@@ -68,8 +69,11 @@ final boolean version2;
                         ZstandardCodec.PARQUET_COMPRESS_ZSTD_LEVEL,
                         options.get(CoreOptions.FILE_COMPRESSION_ZSTD_LEVEL));
         this.codec = options.get(CODEC);
-this.table = options.getString(CoreOptions.PATH.key(), "").replaceFirst("(?s).*/", "");
-        this.version2 = ParquetProperties.WriterVersion.fromString(options.getString(ParquetOutputFormat.WRITER_VERSION, "v1")) == ParquetProperties.WriterVersion.PARQUET_2_0;
+        this.table = options.getString(CoreOptions.PATH.key(), "").replaceFirst("(?s).*/", "");
+        this.version2 =
+                ParquetProperties.WriterVersion.fromString(
+                                options.getString(ParquetOutputFormat.WRITER_VERSION, "v1"))
+                        == ParquetProperties.WriterVersion.PARQUET_2_0;
     }
 
     /** A Parquet option that only Paimon's own writer acts on, such as a bloom filter. */

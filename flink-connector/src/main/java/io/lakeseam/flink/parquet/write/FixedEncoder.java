@@ -1,8 +1,7 @@
 package io.lakeseam.flink.parquet.write;
 
-import io.lakeseam.flink.data.column.FlatColumn;
-
 import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.data.column.FlatColumn;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
@@ -16,7 +15,7 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.Primitive
  * Decimals of more than 18 digits, and timestamps finer than microseconds. Both are written plain.
  */
 final class FixedEncoder extends ColumnEncoder {
-    
+
     private static final long MILLIS_PER_DAY = TimeUnit.DAYS.toMillis(1);
 
     private final boolean timestamps;
@@ -45,7 +44,9 @@ final class FixedEncoder extends ColumnEncoder {
                 Bytes.putInt(
                         plain,
                         used + 8,
-                        (int) (Math.floorDiv(millis, MILLIS_PER_DAY) + FlatColumn.JULIAN_DAY_OF_EPOCH));
+                        (int)
+                                (Math.floorDiv(millis, MILLIS_PER_DAY)
+                                        + FlatColumn.JULIAN_DAY_OF_EPOCH));
             } else {
                 int digits = used + width - (int) value;
                 Arrays.fill(plain, used, digits, (byte) (bytes[from] >> 7));

@@ -2,7 +2,10 @@ package io.lakeseam.flink.parquet.write;
 
 import java.util.Arrays;
 
-/** What one leaf of a nested column has gathered: the levels of the open page, and where the values of the staged rows lie. */
+/**
+ * What one leaf of a nested column has gathered: the levels of the open page, and where the values
+ * of the staged rows lie.
+ */
 final class LeafEntries {
     final int maxRepetition;
     final int maxDefinition;

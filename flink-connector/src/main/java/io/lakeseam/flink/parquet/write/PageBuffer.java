@@ -19,11 +19,15 @@ final class PageBuffer {
         return BytesInput.from(bytes, 0, used);
     }
 
-    int size() { return used; }
+    int size() {
+        return used;
+    }
 
-BytesInput slice(int from, int to) { return BytesInput.from(bytes, from, to - from); }
+    BytesInput slice(int from, int to) {
+        return BytesInput.from(bytes, from, to - from);
+    }
 
-/** Room for a page's dictionary ids. */
+    /** Room for a page's dictionary ids. */
     long[] scratch(int count) {
         if (scratch.length < count) {
             scratch = new long[count];
@@ -61,7 +65,10 @@ BytesInput slice(int from, int to) { return BytesInput.from(bytes, from, to - fr
         putByte((int) rest);
     }
 
-    /** The definition levels of a flat column: 0 for a null and 1 for a value. In a version 1 page their length comes first. */
+    /**
+     * The definition levels of a flat column: 0 for a null and 1 for a value. In a version 1 page
+     * their length comes first.
+     */
     void putLevels(BitSet nulls, int count, boolean withLength) {
         if (nulls.isEmpty()) {
             putSection(withLength, () -> putRun(1, count, 1));
@@ -77,7 +84,13 @@ BytesInput slice(int from, int to) { return BytesInput.from(bytes, from, to - fr
     /** Levels up to a maximum. With a maximum of 0 a page has none. */
     void putLevels(long[] levels, int count, int max, boolean withLength) {
         if (max > 0) {
-            putSection(withLength, () -> putHybrid(levels, count, Integer.SIZE - Integer.numberOfLeadingZeros(max)));
+            putSection(
+                    withLength,
+                    () ->
+                            putHybrid(
+                                    levels,
+                                    count,
+                                    Integer.SIZE - Integer.numberOfLeadingZeros(max)));
         }
     }
 

@@ -1,20 +1,24 @@
 package io.lakeseam.flink.parquet.write;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
 import io.lakeseam.flink.data.Storage;
-import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.paimon.shade.org.apache.parquet.schema.Type;
-import io.lakeseam.flink.data.nested.ArrayLayout;
-import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.data.binary.Bytes;
-import java.util.ArrayList;
 import io.lakeseam.flink.data.binary.BinaryLayout;
+import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.data.binary.RowPage;
+import io.lakeseam.flink.data.nested.ArrayLayout;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.shade.org.apache.parquet.schema.GroupType;
-import static io.lakeseam.flink.error.Failures.refuse;
-/** Takes the binary values of a nested column, or of a part of one, apart into the entries of Parquet's leaves. */
+import org.apache.paimon.shade.org.apache.parquet.schema.Type;
+
+/**
+ * Takes the binary values of a nested column, or of a part of one, apart into the entries of
+ * Parquet's leaves.
+ */
 final class Shredder {
     /** In the order of the schema's columns. */
     final LeafEntries[] leaves;
@@ -34,10 +38,12 @@ final class Shredder {
 
     private final Shredder[] parts;
 
-    Shredder(Type field, LogicalType type, String table) { this(field, type, table + "." + field.getName(), 0, 0);
+    Shredder(Type field, LogicalType type, String table) {
+        this(field, type, table + "." + field.getName(), 0, 0);
     }
 
-    private Shredder(Type field, LogicalType type, String path, int repeatsAbove, int definedAbove) {
+    private Shredder(
+            Type field, LogicalType type, String path, int repeatsAbove, int definedAbove) {
         List<LogicalType> types = ArrayLayout.parts(type);
         this.path = path;
         this.optional = field.isRepetition(Type.Repetition.OPTIONAL);
@@ -51,12 +57,22 @@ final class Shredder {
             storages.add(Storage.of(type));
             return;
         }
-        GroupType group = isRow ? field.asGroupType() : field.asGroupType().getType(0).asGroupType();
+        GroupType group =
+                isRow ? field.asGroupType() : field.asGroupType().getType(0).asGroupType();
         for (int i = 0; i < parts.length; i++) {
-            parts[i] = new Shredder(group.getType(i), types.get(i), path + "." + group.getFieldName(i), isRow ? repeatsAbove : repetition, isRow ? definition : definition + 1);
+            parts[i] =
+                    new Shredder(
+                            group.getType(i),
+                            types.get(i),
+                            path + "." + group.getFieldName(i),
+                            isRow ? repeatsAbove : repetition,
+                            isRow ? definition : definition + 1);
             storages.addAll(parts[i].storages);
         }
-        this.leaves = Stream.of(parts).flatMap(part -> Stream.of(part.leaves)).toArray(LeafEntries[]::new);
+        this.leaves =
+                Stream.of(parts)
+                        .flatMap(part -> Stream.of(part.leaves))
+                        .toArray(LeafEntries[]::new);
     }
 
     /** Adds a field of all rows. */
@@ -74,7 +90,9 @@ final class Shredder {
     private void add(byte[] bytes, int owner, int slot, boolean isNull, int level) {
         if (isNull) {
             if (!optional) {
-                throw refuse("Cannot write NULL to '%s', which is NOT NULL or the key of a map. Give it a value, or make it nullable.", path);
+                throw refuse(
+                        "Cannot write NULL to '%s', which is NOT NULL or the key of a map. Give it a value, or make it nullable.",
+                        path);
             }
             addMissing(level, definition - 1);
         } else if (parts.length == 0) {
@@ -87,7 +105,12 @@ final class Shredder {
     private void addParts(byte[] bytes, int start, int level) {
         if (isRow) {
             for (int i = 0; i < parts.length; i++) {
-                parts[i].add(bytes, start, start + BinaryLayout.slot(parts.length, i), BinaryLayout.isNull(bytes, start, i), level);
+                parts[i].add(
+                        bytes,
+                        start,
+                        start + BinaryLayout.slot(parts.length, i),
+                        BinaryLayout.isNull(bytes, start, i),
+                        level);
             }
             return;
         }
@@ -104,8 +127,15 @@ final class Shredder {
 
     private void addElements(Shredder part, byte[] bytes, int array, int level) {
         int size = Bytes.getInt(bytes, array);
-        for (int i = 0, slot = array + ArrayLayout.firstSlot(size); i < size; i++, slot += part.slotBytes) {
-            part.add(bytes, array, slot, ArrayLayout.isNull(bytes, array, i), i == 0 ? level : repetition);
+        for (int i = 0, slot = array + ArrayLayout.firstSlot(size);
+                i < size;
+                i++, slot += part.slotBytes) {
+            part.add(
+                    bytes,
+                    array,
+                    slot,
+                    ArrayLayout.isNull(bytes, array, i),
+                    i == 0 ? level : repetition);
         }
     }
 

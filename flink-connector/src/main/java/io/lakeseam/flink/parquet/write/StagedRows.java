@@ -1,11 +1,5 @@
 package io.lakeseam.flink.parquet.write;
 
-import org.apache.paimon.types.DataTypeFamily;
-import org.apache.flink.table.types.logical.LogicalType;
-import javax.annotation.Nullable;
-import org.apache.paimon.data.serializer.InternalRowSerializer;
-
-import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
@@ -13,12 +7,16 @@ import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.List;
 import java.util.function.Function;
+import javax.annotation.Nullable;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.memory.MemorySegmentUtils;
 import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.DataTypeFamily;
 
 /** Collects Paimon's rows in binary form. One that has that form already is copied whole. */
 final class StagedRows {
@@ -27,14 +25,17 @@ final class StagedRows {
     private final Function<DataGetters, ColumnRow> view;
     private final RowPage rows;
 
-/** Null unless a field is nested. It copies such values with no objects in between. */
-private final @Nullable InternalRowSerializer nested;
+    /** Null unless a field is nested. It copies such values with no objects in between. */
+    private final @Nullable InternalRowSerializer nested;
 
     StagedRows(List<DataField> fields) {
         this.type = PaimonTypes.toFlink(new org.apache.paimon.types.RowType(fields));
         this.encoder = new RowEncoder(type);
         this.view = PaimonRows.INSTANCE.view(type, type);
-        this.nested = fields.stream().anyMatch(field -> field.type().is(DataTypeFamily.CONSTRUCTED)) ? new InternalRowSerializer(new org.apache.paimon.types.RowType(fields)) : null;
+        this.nested =
+                fields.stream().anyMatch(field -> field.type().is(DataTypeFamily.CONSTRUCTED))
+                        ? new InternalRowSerializer(new org.apache.paimon.types.RowType(fields))
+                        : null;
         this.rows = new RowPage(fields.size(), 4096);
     }
 
@@ -42,7 +43,9 @@ private final @Nullable InternalRowSerializer nested;
         return rows.arity();
     }
 
-    LogicalType type(int field) { return type.getTypeAt(field); }
+    LogicalType type(int field) {
+        return type.getTypeAt(field);
+    }
 
     RowPage rows() {
         return rows;
@@ -61,7 +64,10 @@ private final @Nullable InternalRowSerializer nested;
                     start,
                     end - start);
             rows.finishRow(end);
-        } else if (nested != null && !(row instanceof BinaryRow)) { add(nested.toBinaryRow(row)); } else { encoder.append(view.apply(row), rows);
+        } else if (nested != null && !(row instanceof BinaryRow)) {
+            add(nested.toBinaryRow(row));
+        } else {
+            encoder.append(view.apply(row), rows);
         }
     }
 }

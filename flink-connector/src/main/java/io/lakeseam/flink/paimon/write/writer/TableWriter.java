@@ -1,6 +1,4 @@
 package io.lakeseam.flink.paimon.write.writer;
-import org.apache.paimon.options.MemorySize;
-import org.apache.paimon.utils.SegmentsCache;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
@@ -40,6 +38,7 @@ import org.apache.paimon.flink.memory.MemorySegmentAllocator;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.memory.MemoryPoolFactory;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.options.MemorySize;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
@@ -48,6 +47,7 @@ import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.DataTypeFamily;
+import org.apache.paimon.utils.SegmentsCache;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -58,8 +58,8 @@ import org.slf4j.LoggerFactory;
 public final class TableWriter implements AutoCloseable {
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
 
-    
-    // Each bucket that is opened scans the manifests, so the small ones are cached. A bucket takes at least a page.
+    // Each bucket that is opened scans the manifests, so the small ones are cached. A bucket takes
+    // at least a page.
     private static final int CACHE_PAGE_BYTES = 1024;
     private static final MemorySize CACHE_BYTES = MemorySize.ofMebiBytes(32);
     private static final long MAX_CACHED_MANIFEST_BYTES = 1 << 20;
@@ -88,7 +88,8 @@ public final class TableWriter implements AutoCloseable {
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());
         this.target = target(setup, files);
-target.setManifestCache(new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
+        target.setManifestCache(
+                new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
         TableWriteImpl<?> write =
                 target.newWrite(setup.user)
                         .withIOManager(disk)
@@ -165,7 +166,8 @@ target.setManifestCache(new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_C
      */
     private void checkBucketCount(BinaryRow partition) {
         FileStoreTable stored = table.unwrap();
-        Iterator<ManifestEntry> entries = target.store()
+        Iterator<ManifestEntry> entries =
+                target.store()
                         .newScan()
                         .dropStats()
                         .withPartitionFilter(List.of(partition))
