@@ -91,9 +91,7 @@ public final class Benchmark {
         all.put(
                 "queries",
                 () -> {
-                    tables.lineitem();
-                    tables.orders();
-                    tables.customer();
+                    tables.forQueries();
                     new Queries(bench).run();
                 });
         all.put(
@@ -149,9 +147,7 @@ public final class Benchmark {
         all.put(
                 "memory",
                 () -> {
-                    tables.lineitem();
-                    tables.orders();
-                    tables.customer();
+                    tables.forQueries();
                     tables.untiered();
                     tables.sources();
                     tables.kinds();

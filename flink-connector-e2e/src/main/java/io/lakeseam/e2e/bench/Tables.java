@@ -91,7 +91,14 @@ final class Tables {
                 });
     }
 
-    void customer() throws Exception {
+    /** The tables of the {@link Queries}. */
+    void forQueries() throws Exception {
+        lineitem();
+        orders();
+        customer();
+    }
+
+    private void customer() throws Exception {
         load(
                 "customer",
                 Tpch.customerShape(),

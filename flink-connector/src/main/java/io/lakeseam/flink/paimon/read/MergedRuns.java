@@ -5,8 +5,6 @@ import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.data.column.ColumnBatch;
-import io.lakeseam.flink.data.column.ColumnRow;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -50,7 +48,7 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
 
     private final List<Integer> sameKey = new ArrayList<>();
     private final RowPage merged;
-    private final @Nullable ColumnRow[] views;
+
     private final Map<Integer, Vector> scratch = new HashMap<>();
 
     // For each row, its run or MERGED, and its index there.
@@ -77,7 +75,7 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
                                                                         .copy(true)));
         this.queue = new PriorityQueue<>(this::compare);
         this.merged = new RowPage(columns.getFieldCount(), 1024);
-        this.views = new ColumnRow[runs.size()];
+
         IntStream.range(0, runs.size()).forEach(spent::add);
     }
 
@@ -95,7 +93,7 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
         size = 0;
         merged.clear();
         for (int run : spent) {
-            views[run] = null;
+
             if (runs.get(run).refill()) {
                 queue.add(run);
             }
@@ -180,11 +178,7 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
         if (source == MERGED) {
             return merged.row(indexes[index]);
         }
-        ColumnBatch batch = runs.get(source).batch;
-        if (views[source] == null) {
-            views[source] = batch.view(IntStream.range(0, columns.getFieldCount()).toArray());
-        }
-        return views[source].at(batch.indexInColumns(indexes[index]));
+        return runs.get(source).row(indexes[index], columns.getFieldCount());
     }
 
     @Override

@@ -9,6 +9,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.util.function.FunctionWithException;
 import org.apache.paimon.KeyValue;
@@ -32,6 +33,7 @@ final class RunCursor implements Closeable {
     private ColumnRow version = new ColumnRow(new Column[0]);
     private PaimonColumnRow key = new PaimonColumnRow(version);
     private @Nullable PaimonColumnRow value;
+    private @Nullable ColumnRow scanned;
     private final KeyValue record = new KeyValue();
 
     /**
@@ -72,6 +74,7 @@ final class RunCursor implements Closeable {
         key = new PaimonColumnRow(read.view(merger.keyFields));
         version = read.view(new int[] {columns, columns + 1});
         value = null;
+        scanned = null;
         return true;
     }
 
@@ -84,6 +87,12 @@ final class RunCursor implements Closeable {
     InternalRow value(int row) {
         value = value == null ? new PaimonColumnRow(batch.view(merger.valueFields)) : value;
         return value.at(batch.indexInColumns(row));
+    }
+
+    /** The row's first columns, which are the scan's. */
+    ColumnRow row(int row, int columns) {
+        scanned = scanned == null ? batch.view(IntStream.range(0, columns).toArray()) : scanned;
+        return scanned.at(batch.indexInColumns(row));
     }
 
     boolean isRetraction(int row) {
