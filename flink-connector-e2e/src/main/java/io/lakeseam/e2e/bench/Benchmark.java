@@ -128,6 +128,7 @@ public final class Benchmark {
                     tables.sources();
                     writes.keyed();
                 });
+        all.put("past", () -> reads.past(tables.nowAndPast()));
         all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(
                 "kinds",

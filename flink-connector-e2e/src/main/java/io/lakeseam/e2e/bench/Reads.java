@@ -5,6 +5,7 @@ import static org.apache.flink.util.Preconditions.checkState;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.flink.context.ReadContexts;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
@@ -67,6 +68,22 @@ final class Reads {
                 bench.race(
                         bench.query(Queries.Q6, "fresh.shop."),
                         bench.query(Queries.Q6, "official.shop.")));
+    }
+
+    void past(Instant time) throws Exception {
+        double[] seconds =
+                bench.race(
+                        bench.scan(
+                                "fresh.shop.lineitem_past /*+ OPTIONS('scan.timestamp' = '"
+                                        + time
+                                        + "') */"),
+                        bench.scan("fresh.shop.lineitem_now"));
+        bench.report.figure(
+                "Full scan of a past time, and of a live table with as long a tail",
+                "%.2f s, %.2f s: %.2f",
+                seconds[0],
+                seconds[1],
+                seconds[0] / seconds[1]);
     }
 
     void log() throws Exception {

@@ -7,6 +7,7 @@ import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Tpch;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -55,6 +56,20 @@ final class Tables {
 
     void tenth() throws Exception {
         withTail("lineitem_tenth", scale / 10);
+    }
+
+    /**
+     * Loads two equal tables, and then changes and tiers one. Returns a time at which they were
+     * equal.
+     */
+    Instant nowAndPast() throws Exception {
+        withTail("lineitem_now", scale / 4);
+        LiveTable changed = withTail("lineitem_past", scale / 4);
+        Instant equal = Instant.now();
+        changed.tier();
+        Tpch.changeLineitems(scale / 4, 1, 4, 0, changed::write);
+        changed.tier();
+        return equal;
     }
 
     private LiveTable withTail(String name, double size) throws Exception {

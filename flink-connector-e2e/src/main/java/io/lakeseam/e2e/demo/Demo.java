@@ -10,6 +10,7 @@ import io.lakeseam.e2e.stack.Tpch;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -138,6 +139,7 @@ public final class Demo {
         copy(expected);
         join();
         freeze(expected);
+        undo();
         step("Done. Every number was checked.");
     }
 
@@ -202,6 +204,22 @@ public final class Demo {
                                 totals("lineitem /*+ OPTIONS('scan.context' = '" + file + "') */"))
                         .equals(frozen),
                 "the replay differs");
+    }
+
+    private void undo() throws Exception {
+        step("A bad job sets quantities to zero, and a read of the past undoes it");
+        Row good = expected();
+        Instant before = Instant.now();
+        sql.run(
+                "INSERT INTO fresh.shop.lineitem (l_orderkey, l_linenumber, l_quantity) SELECT l_orderkey, l_linenumber, 0 FROM lineitem WHERE l_shipmode = 'AIR'");
+        lineitem.tier();
+        check(
+                !show("after the job", totals("lineitem")).equals(good),
+                "the bad job changed nothing");
+        sql.run(
+                "INSERT INTO fresh.shop.lineitem SELECT * FROM fresh.shop.lineitem /*+ OPTIONS('scan.timestamp' = '%s') */ WHERE l_shipmode = 'AIR'",
+                before);
+        check(show("repaired", totals("lineitem")).equals(good), "the repair is wrong");
     }
 
     private Row expected() {

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.stack;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
@@ -61,6 +62,8 @@ public final class FlussServers implements AutoCloseable {
         settings.put("datalake.paimon.warehouse", warehouse);
         // KV snapshots are taken on request, so that a bucket's baseline never depends on timing.
         settings.put("kv.snapshot.interval", "1000d");
+        // So are moves of the log to remote storage, and its expiry.
+        settings.put("remote.log.task-interval-duration", "1000d");
         settings.put("max.partition.num", "2000");
         settings.put("log.index.file-size", "1mb");
         settings.putAll(more);
@@ -110,6 +113,20 @@ public final class FlussServers implements AutoCloseable {
                                 replica.isLeader()
                                         && replica.getTableBucket().getTableId() == tableId)
                 .collect(toList());
+    }
+
+    /**
+     * Runs the task that moves a bucket's closed segments to remote storage, and deletes the
+     * expired ones.
+     */
+    void runRemoteLogTask(Replica leader) throws ReflectiveOperationException {
+        Object manager =
+                requireNonNull(tablets.get(leader.getLeaderId()))
+                        .getReplicaManager()
+                        .getRemoteLogManager();
+        Object scheduled =
+                ((Map<?, ?>) Tiering.field(manager, "rlmTasks")).get(leader.getTableBucket());
+        ((Runnable) Tiering.field(requireNonNull(scheduled), "task")).run();
     }
 
     CoordinatorServer coordinator() {

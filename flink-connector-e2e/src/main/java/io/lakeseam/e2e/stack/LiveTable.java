@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
@@ -130,6 +131,31 @@ public final class LiveTable {
                                 return snapshots.getLogOffset(bucket.getBucket()).orElse(0)
                                         == leader.getLogHighWatermark();
                             });
+        }
+    }
+
+    /**
+     * Closes each bucket's segment, and moves all to remote storage. What is past table.log.ttl and
+     * in the lake or a KV snapshot expires.
+     */
+    public void retireSegments() throws Exception {
+        flush();
+        if (info().hasPrimaryKey()) {
+            snapshotKv();
+        }
+        for (Replica leader : leaders()) {
+            if (leader.getLogTablet().activeLogSegment().getSizeInBytes() > 0) {
+                long end = leader.getLogHighWatermark();
+                leader.getLogTablet().roll(Optional.empty());
+                stack.servers().runRemoteLogTask(leader);
+                await().pollInterval(Duration.ofMillis(5))
+                        .until(
+                                () -> {
+                                    leader.getLogTablet().deleteSegmentsAlreadyExistsInRemote();
+                                    return leader.getLocalLogStartOffset() == end;
+                                });
+            }
+            stack.servers().runRemoteLogTask(leader);
         }
     }
 

@@ -73,7 +73,7 @@ final class Tiering implements AutoCloseable {
     }
 
     /** Fluss has no API that tells when a round has ended. */
-    private static Object field(Object owner, String name) throws ReflectiveOperationException {
+    static Object field(Object owner, String name) throws ReflectiveOperationException {
         Field field = owner.getClass().getDeclaredField(name);
         field.setAccessible(true);
         return field.get(owner);

@@ -172,7 +172,7 @@ class SavedContextTest extends StackTest {
                                         "bootstrap.servers",
                                         stack.servers().address()),
                                 List.of()))) {
-            ContextCapture cut = new ContextCapture(handle.head());
+            ContextCapture cut = new ContextCapture(handle);
             table.live().dropPartition(Map.of("p", "1"));
             table.live().recreatePartition(Map.of("p", "1"));
             table.put(6, 1).flush().forget(row -> row.<Integer>getFieldAs(0) >= 5);

@@ -181,11 +181,17 @@ class PaimonScriptsTest extends StackTest {
         Sql ours = twins.ours;
         String old = "SELECT k FROM t FOR SYSTEM_TIME AS OF " + then;
 
+        assertSameRows(
+                ours.rows(old + " UNION ALL SELECT k FROM t"),
+                List.of(Row.of(1), Row.of(1), Row.of(2)));
+        String byDigest = "table.optimizer.reuse-optimize-block-with-digest-enabled";
+        ours.tables().getConfig().set(byDigest, "true");
         assertRefused(
                 () -> ours.rows(old + " UNION ALL SELECT k FROM t"),
                 "c.default.t",
                 "two times",
                 "scan.timestamp");
+        ours.tables().getConfig().set(byDigest, "false");
         assertSameRows(
                 ours.rows(
                         "SELECT k FROM t%s UNION ALL SELECT k FROM t",

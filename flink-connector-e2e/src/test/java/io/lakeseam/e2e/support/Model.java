@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.e2e.stack.LiveTable;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.flink.table.RowTypes;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -100,6 +101,15 @@ public final class Model {
         converter = new Rows(type);
         rows.replaceAll((id, row) -> Row.join(row, new Row(1)));
         return this;
+    }
+
+    /**
+     * A time after all writes so far, and before all later ones. Nothing is stamped in its
+     * millisecond.
+     */
+    public Instant mark() {
+        live.flush();
+        return StackTest.mark();
     }
 
     /** Forgets rows that the table has lost by other means than a write. */

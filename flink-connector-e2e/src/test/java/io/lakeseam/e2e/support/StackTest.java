@@ -3,6 +3,7 @@ package io.lakeseam.e2e.support;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.LiveTable;
 import io.lakeseam.e2e.stack.Sql;
@@ -10,6 +11,8 @@ import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.sink.LakeseamSink;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -83,6 +86,17 @@ public abstract class StackTest {
             stack.flink().cluster().cancelJob(job).exceptionally(ended -> null).get();
         }
         return running;
+    }
+
+    /** A millisecond that lies between all that has happened and all that will. */
+    public static Instant mark() {
+        long mark = System.currentTimeMillis() + 1;
+        await().pollInterval(Duration.ofMillis(1)).until(() -> System.currentTimeMillis() > mark);
+        return Instant.ofEpochMilli(mark);
+    }
+
+    protected static String at(Instant time) {
+        return hint("scan.timestamp-millis", "" + time.toEpochMilli());
     }
 
     public static String newName() {

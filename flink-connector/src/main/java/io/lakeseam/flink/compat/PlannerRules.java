@@ -8,6 +8,8 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.runtime.util.EnvironmentInformation;
@@ -25,6 +27,10 @@ public final class PlannerRules {
     static final String RULES = "io.lakeseam.flink.sql.rules.";
     static final String ENTRY = RULES + "RulesConfig";
     private static final String PLANNER = "org.apache.flink.table.planner.";
+    private static final ConfigOption<Boolean> REUSES_BY_DIGEST =
+            ConfigOptions.key("table.optimizer.reuse-optimize-block-with-digest-enabled")
+                    .booleanType()
+                    .defaultValue(false);
     private static final String KNOWN_FLINK = "1.20.";
 
     /**
@@ -41,8 +47,24 @@ public final class PlannerRules {
      * place.
      */
     public static void addTo(ReadableConfig session) {
+        if (session.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+            install(session);
+        }
+    }
+
+    /**
+     * Adds them to a streaming session too, and says whether they will see the whole of each query
+     * before Flink compares its scans.
+     */
+    public static boolean tellTimesApart(ReadableConfig session) {
+        install(session);
+        return session instanceof TableConfig
+                && ((TableConfig) session).getPlannerConfig().getClass().getName().equals(ENTRY)
+                && !session.get(REUSES_BY_DIGEST);
+    }
+
+    private static void install(ReadableConfig session) {
         if (session instanceof TableConfig
-                && session.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH
                 && PlannerConfig.EMPTY_CONFIG.equals(((TableConfig) session).getPlannerConfig())) {
             StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
                     .walk(

@@ -60,7 +60,10 @@ public final class CatalogSettings {
         this.tableDefaults =
                 take(
                         own,
-                        Set.of(LakeseamOptions.SCAN_ENGINE.key(), LakeseamOptions.SINK_ENGINE.key())
+                        Set.of(
+                                        LakeseamOptions.SCAN_ENGINE.key(),
+                                        LakeseamOptions.SINK_ENGINE.key(),
+                                        LakeseamOptions.CONTEXT.key())
                                 ::contains);
         this.defaultDatabase =
                 Optional.ofNullable(own.remove(LakeseamOptions.DEFAULT_DATABASE.key()));
@@ -93,6 +96,11 @@ public final class CatalogSettings {
                 LakeseamOptions.BOUNDED_MODE.key(),
                 LakeseamOptions.BoundedMode.LATEST_OFFSET.toString());
         return new CatalogSettings(lake, options, defaults);
+    }
+
+    /** The folder of contexts that makes this the catalog of a frozen database. */
+    public Optional<String> frozenFolder() {
+        return Optional.ofNullable(tableDefaults.get(LakeseamOptions.CONTEXT.key()));
     }
 
     private static boolean isNearMiss(String key) {

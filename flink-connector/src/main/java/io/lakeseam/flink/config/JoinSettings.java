@@ -34,8 +34,8 @@ public final class JoinSettings implements Serializable {
         if (session.sql) {
             LakeseamOptions.OF_SQL_SCAN.forEach(option -> ofTables.remove(option.key()));
         }
-        this.left = new Input("left.", "right.", ofTables);
-        this.right = new Input("right.", "left.", ofTables);
+        this.left = new Input("left.", "right.", ofTables, session);
+        this.right = new Input("right.", "left.", ofTables, session);
         OptionParser parser =
                 new OptionParser(
                         "The join of " + left.scan.table + " and " + right.scan.table, options);
@@ -54,7 +54,8 @@ public final class JoinSettings implements Serializable {
 
         private final @Nullable String keys;
 
-        private Input(String prefix, String otherPrefix, Map<String, String> options) {
+        private Input(
+                String prefix, String otherPrefix, Map<String, String> options, Session session) {
             Map<String, String> own =
                     new HashMap<>(PropertiesUtils.extractAndRemovePrefix(options, prefix));
             if (!own.containsKey("table")) {
@@ -89,8 +90,7 @@ public final class JoinSettings implements Serializable {
                             LakeseamOptions.SCAN_MEMORY,
                             LakeseamOptions.LEASE_DURATION));
             this.keys = options.get(prefix + "keys");
-            this.scan =
-                    new ScanSettings(TableLocation.parse(own, known), own, Session.dataStream());
+            this.scan = new ScanSettings(TableLocation.parse(own, known), own, session.ofJoin());
             this.memory =
                     new OptionParser(scan.table, own).get(LakeseamOptions.JOIN_MEMORY).getBytes();
         }

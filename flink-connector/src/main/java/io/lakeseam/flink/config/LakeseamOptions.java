@@ -49,7 +49,7 @@ public final class LakeseamOptions {
                     .stringType()
                     .noDefaultValue()
                     .withDescription(
-                            "Path of a saved read context: read the table as of then. The read is bounded unless `scan.bounded.mode` is `unbounded`.");
+                            "Path of a saved read context, or of a folder of them: read the table as of then. The read is bounded unless `scan.bounded.mode` is `unbounded`.");
 
     public static final ConfigOption<String> AFTER_CONTEXT =
             ConfigOptions.key("scan.after-context")
@@ -77,7 +77,28 @@ public final class LakeseamOptions {
                     .enumType(BoundedMode.class)
                     .noDefaultValue()
                     .withDescription(
-                            "`unbounded` follows the log, and is the default in a streaming SQL job. `latest-offset` ends at the context.");
+                            "`unbounded` follows the log, and is the default in a streaming SQL job. `latest-offset` ends at the context, and `timestamp` at `scan.bounded.timestamp`.");
+
+    public static final ConfigOption<String> BOUNDED_TIMESTAMP =
+            ConfigOptions.key("scan.bounded.timestamp")
+                    .stringType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "The read ends just before this time, which is written as `scan.startup.timestamp` is.");
+
+    /** These two are Paimon's options too, and a Paimon table takes them as Paimon does. */
+    public static final ConfigOption<String> TIMESTAMP =
+            ConfigOptions.key("scan.timestamp")
+                    .stringType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "Read the table as it was at this time. For a Fluss table it is written as `scan.startup.timestamp` is.");
+
+    public static final ConfigOption<Long> TIMESTAMP_MILLIS =
+            ConfigOptions.key("scan.timestamp-millis")
+                    .longType()
+                    .noDefaultValue()
+                    .withDescription("The same, in epoch milliseconds.");
 
     public static final ConfigOption<Engine> SCAN_ENGINE =
             ConfigOptions.key("scan.engine")
@@ -255,6 +276,7 @@ public final class LakeseamOptions {
                     STARTUP_MODE,
                     STARTUP_TIMESTAMP,
                     BOUNDED_MODE,
+                    BOUNDED_TIMESTAMP,
                     SCAN_ENGINE,
                     SCAN_MEMORY,
                     DISCOVERY_INTERVAL,
@@ -304,6 +326,7 @@ public final class LakeseamOptions {
                     DEFAULT_DATABASE,
                     BOOTSTRAP_SERVERS,
                     REMOTE_TIMEOUT,
+                    CONTEXT,
                     SCAN_ENGINE,
                     SINK_ENGINE,
                     FactoryUtil.PROPERTY_VERSION);
@@ -318,7 +341,8 @@ public final class LakeseamOptions {
     /** Whether a read ends. */
     public enum BoundedMode {
         UNBOUNDED,
-        LATEST_OFFSET;
+        LATEST_OFFSET,
+        TIMESTAMP;
 
         @Override
         public String toString() {

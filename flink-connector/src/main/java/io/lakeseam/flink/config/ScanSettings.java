@@ -5,12 +5,10 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.source.StartupMode;
 import java.io.Serializable;
-import java.time.DateTimeException;
 import java.time.Duration;
-import java.time.LocalDateTime;
-import java.time.ZoneId;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 
@@ -27,6 +25,8 @@ public final class ScanSettings implements Serializable {
     public final @Nullable String afterContext;
     public final StartupMode startup;
     public final long startupMillis;
+
+    private final @Nullable Long asOf;
 
     /** Whether the read goes on along the log after the context, for ever. */
     public final boolean follows;
@@ -48,15 +48,41 @@ public final class ScanSettings implements Serializable {
     ScanSettings(TableLocation table, Map<String, String> options, Session session) {
         OptionParser parser = new OptionParser(table, options);
         Optional<String> time = parser.find(LakeseamOptions.STARTUP_TIMESTAMP);
-        this.table = table;
+        Optional<LakeseamOptions.BoundedMode> bounded = parser.find(LakeseamOptions.BOUNDED_MODE);
+        Optional<Long> end =
+                parser.find(LakeseamOptions.BOUNDED_TIMESTAMP)
+                        .map(
+                                text ->
+                                        Times.parse(
+                                                table,
+                                                LakeseamOptions.BOUNDED_TIMESTAMP.key(),
+                                                text,
+                                                session.zone));
+        end.ifPresent(millis -> Times.checkPast(table, millis));
+        // A start includes its time, so an end must not, or adjoining ranges would share rows.
+        TableLocation ending = end.map(millis -> table.at(millis - 1)).orElse(table);
+        OptionalLong chosen =
+                table.store().servers().isEmpty()
+                        ? OptionalLong.empty()
+                        : ending.time(session.zone);
+        chosen.ifPresent(millis -> Times.checkPast(table, millis));
+        this.asOf = chosen.isPresent() ? chosen.getAsLong() : null;
+        this.table = asOf == null ? ending : table.at(asOf);
         this.context = parser.find(LakeseamOptions.CONTEXT).orElse(null);
         this.afterContext = parser.find(LakeseamOptions.AFTER_CONTEXT).orElse(null);
         this.startup = parser.get(LakeseamOptions.STARTUP_MODE);
-        this.startupMillis = time.map(text -> parseTime(table, text, session.zone)).orElse(0L);
+        this.startupMillis =
+                time.map(
+                                text ->
+                                        Times.parse(
+                                                table,
+                                                LakeseamOptions.STARTUP_TIMESTAMP.key(),
+                                                text,
+                                                session.zone))
+                        .orElse(0L);
         this.follows =
-                parser.find(LakeseamOptions.BOUNDED_MODE)
-                        .map(LakeseamOptions.BoundedMode.UNBOUNDED::equals)
-                        .orElse(session.streaming && context == null);
+                bounded.map(LakeseamOptions.BoundedMode.UNBOUNDED::equals)
+                        .orElse(session.streaming && context == null && asOf == null);
         this.engine = parser.ownEngine(LakeseamOptions.SCAN_ENGINE);
         this.memory = parser.get(LakeseamOptions.SCAN_MEMORY).getBytes();
         this.discoveryInterval = parser.get(LakeseamOptions.DISCOVERY_INTERVAL);
@@ -74,6 +100,22 @@ public final class ScanSettings implements Serializable {
         refuseIf(
                 context != null && table.choosesSnapshot(),
                 "sets scan.context and also chooses a snapshot. Remove one");
+        refuseIf(
+                end.isPresent()
+                        != bounded.equals(Optional.of(LakeseamOptions.BoundedMode.TIMESTAMP)),
+                "sets only one of scan.bounded.mode 'timestamp' and scan.bounded.timestamp. Set both, or neither");
+        refuseIf(
+                end.isPresent() && (context != null || table.choosesSnapshot()),
+                "sets scan.bounded.timestamp and also a context, a time or a snapshot, and each says where to end. Remove one");
+        refuseIf(
+                asOf != null && startup == StartupMode.LATEST,
+                "starts at the log's end, but ends at a past time. Remove scan.startup.mode");
+        refuseIf(
+                asOf != null && isLogOnly() && follows,
+                "reads its changes up to a time, so it cannot be unbounded. Remove scan.bounded.mode");
+        refuseIf(
+                asOf != null && startupMillis > asOf + 1,
+                "ends before its scan.startup.timestamp. Swap the two times");
     }
 
     private void refuseIf(boolean conflict, String problemAndRemedy) {
@@ -82,19 +124,9 @@ public final class ScanSettings implements Serializable {
         }
     }
 
-    private static long parseTime(TableLocation table, String text, ZoneId zone) {
-        try {
-            return text.matches("\\d+")
-                    ? Long.parseLong(text)
-                    : LocalDateTime.parse(text.replace(' ', 'T'))
-                            .atZone(zone)
-                            .toInstant()
-                            .toEpochMilli();
-        } catch (DateTimeException | NumberFormatException e) {
-            throw refuse(
-                    "%s has the invalid scan.startup.timestamp '%s'. Give epoch milliseconds, or 'yyyy-MM-dd HH:mm:ss'.",
-                    table, text);
-        }
+    /** The last time whose changes a read of a Fluss table has, if an option gives one. */
+    public OptionalLong asOf() {
+        return asOf == null ? OptionalLong.empty() : OptionalLong.of(asOf);
     }
 
     /** Whether the read gives the log's records from some offset, and not the table's rows. */

@@ -12,7 +12,7 @@ import org.apache.flink.table.api.config.TableConfigOptions;
 public final class Session {
     final boolean sql;
     public final boolean streaming;
-    final ZoneId zone;
+    public final ZoneId zone;
 
     private Session(boolean sql, boolean streaming, ZoneId zone) {
         this.sql = sql;
@@ -23,6 +23,11 @@ public final class Session {
     /** A DataStream source ends unless it is told otherwise, in either runtime mode. */
     public static Session dataStream() {
         return new Session(false, false, ZoneId.systemDefault());
+    }
+
+    /** For a side of a join, which ends and takes no options of SQL's. */
+    Session ofJoin() {
+        return new Session(false, false, zone);
     }
 
     public static Session sql(ReadableConfig flink) {

@@ -57,6 +57,6 @@ public final class StatementOptions {
     public static Optional<Boolean> bounded(Object owner, Map<String, String> options) {
         return new OptionParser(owner, options)
                 .find(LakeseamOptions.BOUNDED_MODE)
-                .map(LakeseamOptions.BoundedMode.LATEST_OFFSET::equals);
+                .map(mode -> mode != LakeseamOptions.BoundedMode.UNBOUNDED);
     }
 }

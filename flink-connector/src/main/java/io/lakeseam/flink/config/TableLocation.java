@@ -4,12 +4,15 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -96,6 +99,42 @@ public final class TableLocation implements Serializable {
     /** Paimon table options that apply to this job only. */
     public Map<String, String> tableOptions() {
         return Collections.unmodifiableMap(tableOptions);
+    }
+
+    /**
+     * The time that this job's options choose of a table with a log.
+     *
+     * @param zone for a time without an offset
+     */
+    public OptionalLong time(ZoneId zone) {
+        OptionParser parser = new OptionParser(name, tableOptions);
+        Optional<Long> millis = parser.find(LakeseamOptions.TIMESTAMP_MILLIS);
+        Optional<String> text = parser.find(LakeseamOptions.TIMESTAMP);
+        if (millis.isPresent() && text.isPresent()) {
+            throw refuse(
+                    "%s sets both scan.timestamp and scan.timestamp-millis. Remove one.", name);
+        }
+        return text.map(time -> Times.parse(name, LakeseamOptions.TIMESTAMP.key(), time, zone))
+                .or(() -> millis)
+                .map(OptionalLong::of)
+                .orElse(OptionalLong.empty());
+    }
+
+    /** The table as it is now, if a time was chosen. */
+    public TableLocation withoutTime() {
+        Map<String, String> options = new HashMap<>(tableOptions);
+        options.keySet()
+                .removeAll(
+                        List.of(
+                                LakeseamOptions.TIMESTAMP.key(),
+                                LakeseamOptions.TIMESTAMP_MILLIS.key()));
+        return new TableLocation(name, store, options);
+    }
+
+    TableLocation at(long millis) {
+        Map<String, String> options = new HashMap<>(withoutTime().tableOptions);
+        options.put(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(millis));
+        return new TableLocation(name, store, options);
     }
 
     /** Whether one of this job's options chooses a snapshot of a Paimon table. */

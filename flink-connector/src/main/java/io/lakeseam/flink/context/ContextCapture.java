@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.config.Times;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.fluss.log.LogOffsets;
@@ -39,6 +40,11 @@ public final class ContextCapture {
     private final String id = UUID.randomUUID().toString();
     private final Instant capturedAt = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     private final FrozenTable table;
+    private final TableHead head;
+
+    /** Whether only the log will be read, so that a past time needs no baseline. */
+    private final boolean logOnly;
+
     private final Map<TableBucket, Long> seams;
 
     /** See {@link TableHead#partitionIds}. */
@@ -46,8 +52,22 @@ public final class ContextCapture {
 
     private final Map<String, Optional<PartitionRanges>> captured = new HashMap<>();
 
-    public ContextCapture(TableHead head) {
-        this.table = head.table;
+    /** Starts a capture of the table as it is, or at the time that its options choose. */
+    public ContextCapture(StoredTable store) {
+        this(store, store.head(), false);
+    }
+
+    ContextCapture(StoredTable store, TableHead head, boolean logOnly) {
+        this.head = head;
+        this.logOnly = logOnly;
+        head.asOf.ifPresent(millis -> Times.checkPast(head.table.name(), millis));
+        if (isPastOfALog() && !logOnly) {
+            try (PastTable past = new PastTable(store, head, name -> false)) {
+                this.table = past.frozenAt(head.asOf.getAsLong());
+            }
+        } else {
+            this.table = head.table;
+        }
         this.seams = head.seams;
         this.partitionIds = head.partitionIds;
     }
@@ -63,8 +83,7 @@ public final class ContextCapture {
 
     /** The context of one scan: it has only the partitions whose names the scan selects. */
     public ReadContext context(StoredTable store, Predicate<String> selected) {
-        List<PartitionRanges> ranges = ranges(store, select(selected));
-        return new ReadContext(id, capturedAt, table, PartitionScope.WHOLE_TABLE, ranges, null);
+        return newContext(PartitionScope.WHOLE_TABLE, ranges(store, selected));
     }
 
     /** Captures a context to be saved. With specs, it has only the partitions that match one. */
@@ -86,11 +105,20 @@ public final class ContextCapture {
             specs.add(respelt);
         }
         PartitionScope wanted = new PartitionScope(specs, List.of());
-        List<String> inside = select(name -> wanted.contains(key, PartitionNames.parts(name)));
+        Predicate<String> inside = name -> wanted.contains(key, PartitionNames.parts(name));
         Set<String> outside = new TreeSet<>(partitionIds.keySet());
-        inside.forEach(outside::remove);
+        select(inside).forEach(outside::remove);
         PartitionScope scope = new PartitionScope(specs, new ArrayList<>(outside));
-        return new ReadContext(id, capturedAt, table, scope, ranges(store, inside), null);
+        return newContext(scope, ranges(store, inside));
+    }
+
+    private ReadContext newContext(PartitionScope scope, List<PartitionRanges> ranges) {
+        Instant asOf = head.asOf.isPresent() ? Instant.ofEpochMilli(head.asOf.getAsLong()) : null;
+        return new ReadContext(id, capturedAt, asOf, table, scope, ranges, null);
+    }
+
+    private boolean isPastOfALog() {
+        return head.asOf.isPresent() && head.table.flussId() != null;
     }
 
     private List<String> select(Predicate<String> selected) {
@@ -99,7 +127,12 @@ public final class ContextCapture {
                 .collect(toList());
     }
 
-    private synchronized List<PartitionRanges> ranges(StoredTable store, List<String> names) {
+    private synchronized List<PartitionRanges> ranges(
+            StoredTable store, Predicate<String> selected) {
+        List<String> names = select(selected);
+        if (isPastOfALog()) {
+            rebuild(store, selected);
+        }
         List<String> missing =
                 names.stream().filter(name -> !captured.containsKey(name)).collect(toList());
         if (!missing.isEmpty()) {
@@ -108,6 +141,33 @@ public final class ContextCapture {
         return names.stream()
                 .flatMap(name -> requireNonNull(captured.get(name)).stream())
                 .collect(toList());
+    }
+
+    private void rebuild(StoredTable store, Predicate<String> selected) {
+        store.log().checkId(requireNonNull(table.flussId()));
+        List<String> missing = new ArrayList<>(select(selected));
+        missing.removeAll(captured.keySet());
+        Map<TableBucket, BucketRange> ranges;
+        try (PastTable past =
+                new PastTable(
+                        store,
+                        head,
+                        name ->
+                                !captured.containsKey(name)
+                                        && (!isPartitioned() || selected.test(name)))) {
+            ranges =
+                    logOnly
+                            ? past.changes(head.asOf.getAsLong())
+                            : past.rows(head.asOf.getAsLong(), table);
+        }
+        for (String name : missing) {
+            List<BucketRange> own = buckets(name).stream().map(ranges::get).collect(toList());
+            captured.put(
+                    name,
+                    Optional.of(
+                            new PartitionRanges(
+                                    isPartitioned() ? name : null, partitionIds.get(name), own)));
+        }
     }
 
     /** Fetches the baselines before the stop offsets, so that no range starts after its stop. */

@@ -2,125 +2,194 @@ package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.WholeFiles;
+import io.lakeseam.flink.table.TableName;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
+import java.net.URLEncoder;
 import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.Files;
 import java.time.Duration;
-import java.util.UUID;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
-import org.apache.flink.core.fs.FSDataOutputStream;
-import org.apache.flink.core.fs.FileSystem;
-import org.apache.flink.core.fs.FileSystemKind;
-import org.apache.flink.core.fs.Path;
-import org.apache.flink.core.fs.local.LocalFileSystem;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ArrayNode;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 import org.apache.flink.util.TimeUtils;
 import org.apache.flink.util.function.FunctionWithException;
 
-/** Reads and writes context files on any Flink file system. */
-final class ContextFiles {
-    private ContextFiles() {}
+/** Reads and writes context files, and folders that have one for each table of a database. */
+@Internal
+public final class ContextFiles {
+    /** Lists a folder's contexts. It is written last, so a folder without it is not whole. */
+    private static final String INDEX = "_index";
 
-    static ReadContext load(String file, Duration timeout) {
-        byte[] json =
-                call(
-                        "read",
-                        file,
-                        timeout,
-                        path -> {
-                            if (path.getFileSystem().getFileStatus(path).isDir()) {
-                                throw new IOException("it is a directory");
-                            }
-                            try (InputStream in = path.getFileSystem().open(path)) {
-                                return in.readNBytes(JsonValue.MAX_BYTES + 1);
-                            }
-                        });
-        return ContextParser.parse(json, file);
+    private final @Nullable StoreAddress store;
+
+    /**
+     * Reaches files with a store's access.
+     *
+     * @param store null to use only Flink's file systems
+     */
+    public ContextFiles(@Nullable StoreAddress store) {
+        this.store = store;
     }
 
-    /** Readers see the whole file or none. A file that exists is never replaced. */
-    @SuppressWarnings("deprecation") // Flink has no other way to tell an object store.
-    static void save(ReadContext context, String file, Duration timeout) {
-        byte[] json = context.toJson().getBytes(StandardCharsets.UTF_8);
-        // Parse it first, so that no file is saved that could not be loaded.
-        ContextParser.parse(json, file);
+    ReadContext load(String file) {
+        return call(
+                "read",
+                file,
+                path -> {
+                    if (path.isFolder()) {
+                        throw new IOException("it is a directory");
+                    }
+                    return parse(path, null, file);
+                });
+    }
+
+    /** The context in a file, or the table's own in a folder. */
+    public ReadContext load(String location, TableName table) {
+        return call(
+                "read",
+                location,
+                path -> {
+                    if (!path.isFolder()) {
+                        return parse(path, null, location);
+                    }
+                    if (!tables(path, location).contains(table)) {
+                        throw refuse(
+                                "Cannot read %s from the contexts in %s: the folder has none of it. The table is of another database, or is newer. Read it through another catalog.",
+                                table, location);
+                    }
+                    return parse(path, fileOf(table), location);
+                });
+    }
+
+    /** The context in a file, or all in a folder. */
+    List<ReadContext> loadAll(String location) {
+        if (!call("read", location, WholeFiles::isFolder)) {
+            return List.of(load(location));
+        }
+        return tables(location).stream()
+                .map(table -> call("read", location, path -> parse(path, fileOf(table), location)))
+                .collect(toList());
+    }
+
+    /** The tables that a folder has contexts of. */
+    public List<TableName> tables(String folder) {
+        return call("read", folder, path -> tables(path, folder));
+    }
+
+    private static List<TableName> tables(WholeFiles path, String folder) throws IOException {
+        if (!path.isFolder() || !path.has(INDEX)) {
+            throw refuse(
+                    "Cannot use the read contexts in %s: it is no directory that sys.freeze_database has finished, since it has no %s file. Correct the path, or freeze the database again.",
+                    folder, INDEX);
+        }
+        JsonValue index =
+                JsonValue.parse(path.read(INDEX, JsonValue.MAX_BYTES + 1), folder + "/" + INDEX);
+        index.get("version")
+                .check(index.get("version").natural() == 1, "is not 1, so upgrade Lakeseam");
+        return index.get("tables").elements().stream()
+                .map(table -> new TableName(table.get("database").text(), table.get("name").text()))
+                .collect(toList());
+    }
+
+    private static ReadContext parse(WholeFiles path, @Nullable String name, String location)
+            throws IOException {
+        return ContextParser.parse(
+                path.read(name, JsonValue.MAX_BYTES + 1),
+                name == null ? location : location + "/" + name);
+    }
+
+    private static String fileOf(TableName table) {
+        return URLEncoder.encode(table.table(), UTF_8).replace("*", "%2A") + ".json";
+    }
+
+    void save(ReadContext context, String file) {
+        byte[] json = checked(context, file);
         call(
                 "write",
                 file,
-                timeout,
                 path -> {
-                    FileSystem files = path.getFileSystem();
-                    if (files.exists(path)) {
-                        throw new FileAlreadyExistsException(file);
-                    }
-                    if (files.getKind() == FileSystemKind.OBJECT_STORE) {
-                        // An object appears whole, and renaming it would be a copy.
-                        write(files, path, json);
-                        return true;
-                    }
-                    Path temporary =
-                            new Path(
-                                    path.getParent(),
-                                    "." + path.getName() + "." + UUID.randomUUID());
-                    try {
-                        write(files, temporary, json);
-                        publish(files, temporary, path);
-                    } finally {
-                        files.delete(temporary, false);
-                    }
+                    path.writeFile(json);
                     return true;
                 });
     }
 
-    private static void publish(FileSystem files, Path temporary, Path path) throws IOException {
-        if ("file".equals(files.getUri().getScheme())) {
-            // Flink's local rename would replace a file that has appeared since the check.
-            LocalFileSystem local = LocalFileSystem.getSharedInstance();
-            Files.move(local.pathToFile(temporary).toPath(), local.pathToFile(path).toPath());
-        } else if (!files.rename(temporary, path)) {
-            throw new IOException("the file system refused to rename " + temporary);
+    void saveAll(List<ReadContext> contexts, String folder) {
+        ObjectNode index = JsonNodeFactory.instance.objectNode().put("version", 1);
+        ArrayNode tables = index.putArray("tables");
+        Map<String, byte[]> files = new LinkedHashMap<>();
+        for (ReadContext context : contexts) {
+            TableName table = context.frozen().name();
+            tables.addObject().put("database", table.database()).put("name", table.table());
+            if (files.put(fileOf(table), checked(context, folder)) != null) {
+                throw refuse(
+                        "Cannot write the read contexts to %s: two are of a table named %s. Give each database a folder of its own.",
+                        folder, table.table());
+            }
         }
+        files.put(INDEX, (index.toPrettyString() + "\n").getBytes(UTF_8));
+        call(
+                "write",
+                folder,
+                path -> {
+                    path.writeFolder(new ArrayList<>(files.entrySet()));
+                    return true;
+                });
     }
 
-    private static void write(FileSystem files, Path path, byte[] json) throws IOException {
-        try (FSDataOutputStream out = files.create(path, FileSystem.WriteMode.NO_OVERWRITE)) {
-            out.write(json);
-            out.sync();
-        }
+    /** Parses it first, so that no file is saved that could not be loaded. */
+    private static byte[] checked(ReadContext context, String location) {
+        byte[] json = context.toJson().getBytes(UTF_8);
+        ContextParser.parse(json, location);
+        return json;
     }
 
-    private static <T> T call(
-            String verb,
-            String file,
-            Duration timeout,
-            FunctionWithException<Path, T, IOException> call) {
+    private <T> T call(
+            String verb, String location, FunctionWithException<WholeFiles, T, IOException> call) {
+        Duration timeout =
+                store == null ? LakeseamOptions.REMOTE_TIMEOUT.defaultValue() : store.timeout();
+        Map<String, String> access = store == null ? Map.of() : store.catalogOptions();
         try {
-            return Deadline.after(timeout).run(() -> call.apply(new Path(file)));
+            return Deadline.after(timeout).run(() -> call.apply(new WholeFiles(location, access)));
         } catch (TimeoutException e) {
             throw unavailable(
                     e,
                     "Cannot %s the read context %s: the file system did not answer within %s. Check the network.",
                     verb,
-                    file,
+                    location,
                     TimeUtils.formatWithHighestUnit(timeout));
         } catch (ExecutionException e) {
+            Throwable cause = requireNonNull(e.getCause());
+            if (cause instanceof LakeseamException) {
+                throw (LakeseamException) cause;
+            }
             if (Failures.causedBy(e, FileAlreadyExistsException.class)) {
                 throw refuse(
                         "Cannot write the read context %s: the file exists. Choose another name, or release and delete it first.",
-                        file);
+                        location);
             }
             throw refuse(
-                    requireNonNull(e.getCause()),
-                    "Cannot %s the read context %s: %s. Check the path, and that Flink has a plugin for its file system.",
+                    store == null ? cause : store.safeCause(cause),
+                    "Cannot %s the read context %s: %s. Check the path, and that the paimon.* options or a plugin of Flink's reach its file system.",
                     verb,
-                    file,
-                    Failures.reason(e));
+                    location,
+                    store == null ? Failures.reason(e) : store.redact(Failures.reason(e)));
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
@@ -14,6 +15,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -32,9 +34,9 @@ final class ContextParser {
     static ReadContext parse(byte[] json, String origin) {
         JsonValue root = JsonValue.parse(json, origin);
         long version = root.get("version").number(1, Long.MAX_VALUE);
-        if (version != ContextWriter.VERSION) {
+        if (version > ContextWriter.VERSION) {
             throw refuse(
-                    "Cannot use the read context in %s: it has version %d, and this release reads version %d. Upgrade Lakeseam.",
+                    "Cannot use the read context in %s: it has version %d, and this release reads up to version %d. Upgrade Lakeseam.",
                     origin, version, ContextWriter.VERSION);
         }
         boolean fluss = oneOf(root.get("kind"), List.of("paimon", "fluss")) == 1;
@@ -43,6 +45,12 @@ final class ContextParser {
         JsonValue table = root.get("table");
         TableLayout layout = layout(root.get("schema"));
         FrozenLake lake = root.find("lake").map(ContextParser::lake).orElse(null);
+        Optional<JsonValue> until =
+                root.find("lake").flatMap(node -> node.find("until")).filter(field -> version >= 2);
+        if (until.isPresent()) {
+            until.get().check(fluss && !layout.hasPrimaryKey(), "is only for a log table of Fluss");
+            lake = requireNonNull(lake).upTo(until.get().natural());
+        }
         FrozenTable frozen =
                 new FrozenTable(
                         name(table), fluss ? table.get("id").natural() : null, layout, lake);
@@ -53,7 +61,8 @@ final class ContextParser {
         Instant captured = root.get("captured_at").instant();
         List<PartitionRanges> partitions = partitions(root.get("partitions"), frozen);
         Instant retained = root.find("retained_until").map(JsonValue::instant).orElse(null);
-        return new ReadContext(id.text(), captured, frozen, scope, partitions, retained);
+        Instant asOf = root.find("as_of").map(JsonValue::instant).orElse(null);
+        return new ReadContext(id.text(), captured, asOf, frozen, scope, partitions, retained);
     }
 
     private static int oneOf(JsonValue value, List<String> known) {

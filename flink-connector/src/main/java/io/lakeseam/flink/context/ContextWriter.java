@@ -9,30 +9,38 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.Json
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 import org.apache.flink.table.types.logical.RowType;
 
-/** Writes version 1 of the context format, which docs/read-contexts.md specifies. */
+/**
+ * Writes the context format, which docs/read-contexts.md specifies, in the lowest version that says
+ * all of a context.
+ */
 final class ContextWriter {
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     private ContextWriter() {}
 
     static String write(ReadContext context) {
         FrozenTable frozen = context.frozen();
         ObjectNode root = JsonNodeFactory.instance.objectNode();
-        root.put("version", VERSION)
+        FrozenLake lake = frozen.lake();
+        root.put("version", lake != null && lake.until().isPresent() ? VERSION : 1)
                 .put("kind", frozen.flussId() == null ? "paimon" : "fluss")
                 .put("id", context.id())
                 .put("captured_at", context.capturedAt().toString());
+        if (!context.asOf().equals(context.capturedAt())) {
+            root.put("as_of", context.asOf().toString());
+        }
         context.retainedUntil().ifPresent(until -> root.put("retained_until", until.toString()));
         ObjectNode table = name(root.putObject("table"), frozen.name());
         if (frozen.flussId() != null) {
             table.put("id", frozen.flussId());
         }
         schema(root.putObject("schema"), frozen.layout());
-        FrozenLake lake = frozen.lake();
         if (lake != null) {
-            name(root.putObject("lake"), lake.table())
-                    .put("snapshot_id", lake.snapshotId())
-                    .put("snapshot_time", lake.snapshotTime());
+            ObjectNode node =
+                    name(root.putObject("lake"), lake.table())
+                            .put("snapshot_id", lake.snapshotId())
+                            .put("snapshot_time", lake.snapshotTime());
+            lake.until().ifPresent(millis -> node.put("until", millis));
         }
         if (!context.scope().specs().isEmpty()) {
             ObjectNode scope = root.putObject("scope");

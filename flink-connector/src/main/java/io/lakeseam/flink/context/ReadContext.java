@@ -1,5 +1,7 @@
 package io.lakeseam.flink.context;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.FrozenTable;
 import java.io.Serializable;
@@ -26,6 +28,7 @@ public final class ReadContext implements Serializable {
 
     private final transient String id;
     private final transient Instant capturedAt;
+    private final transient @Nullable Instant asOf;
     private final transient FrozenTable table;
     private final transient PartitionScope scope;
     private final transient List<PartitionRanges> partitions;
@@ -34,12 +37,14 @@ public final class ReadContext implements Serializable {
     ReadContext(
             String id,
             Instant capturedAt,
+            @Nullable Instant asOf,
             FrozenTable table,
             PartitionScope scope,
             List<PartitionRanges> partitions,
             @Nullable Instant retainedUntil) {
         this.id = id;
         this.capturedAt = capturedAt;
+        this.asOf = asOf;
         this.table = table;
         this.scope = scope;
         this.partitions = List.copyOf(partitions);
@@ -62,6 +67,13 @@ public final class ReadContext implements Serializable {
 
     public Instant capturedAt() {
         return capturedAt;
+    }
+
+    /**
+     * The time that it shows the table at: the one that was asked for, or else that of its capture.
+     */
+    public Instant asOf() {
+        return requireNonNullElse(asOf, capturedAt);
     }
 
     /** As {@code database.table}. */
@@ -100,7 +112,7 @@ public final class ReadContext implements Serializable {
     }
 
     ReadContext retained(Instant until) {
-        return new ReadContext(id, capturedAt, table, scope, partitions, until);
+        return new ReadContext(id, capturedAt, asOf, table, scope, partitions, until);
     }
 
     @Override
@@ -115,7 +127,7 @@ public final class ReadContext implements Serializable {
 
     @Override
     public String toString() {
-        return table() + " as of " + capturedAt;
+        return table() + " as of " + asOf();
     }
 
     private Object writeReplace() {

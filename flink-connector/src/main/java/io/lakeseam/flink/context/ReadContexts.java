@@ -5,12 +5,20 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.config.Times;
+import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeSet;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.util.IOUtils;
 
@@ -42,31 +50,131 @@ public final class ReadContexts {
             Map<String, String> options,
             List<Map<String, String>> partitions,
             Duration retain) {
-        if (retain.isNegative()) {
-            throw refuse("Cannot retain a context of %s for a negative time.", table);
-        }
         try (StoredTable store = open(table, options)) {
-            ReadContext context = new ContextCapture(store.head()).scoped(store, partitions);
-            if (retain.isZero()) {
-                return context;
+            return retained(store, new ContextCapture(store).scoped(store, partitions), retain);
+        }
+    }
+
+    /** The whole table as it was at a past time. Nothing is retained. */
+    public static ReadContext capture(String table, Map<String, String> options, Instant asOf) {
+        return capture(table, options, List.of(), Duration.ZERO, asOf);
+    }
+
+    /**
+     * As {@link #capture(String, Map, List, Duration)}, for a past time. One that can no longer be
+     * rebuilt is refused.
+     */
+    public static ReadContext capture(
+            String table,
+            Map<String, String> options,
+            List<Map<String, String>> partitions,
+            Duration retain,
+            Instant asOf) {
+        Times.checkPast(table, asOf.toEpochMilli());
+        try (StoredTable store = open(table, options)) {
+            return captureAt(store, partitions, retain, asOf)
+                    .orElseThrow(
+                            () ->
+                                    refuse(
+                                            "Cannot read %s as of %s: it was created later. Choose a later time.",
+                                            table, asOf));
+        }
+    }
+
+    /** Every table of a database as it is at this one instant, in the order of their names. */
+    public static List<ReadContext> captureDatabase(
+            String database, Map<String, String> options, Duration retain) {
+        return captureDatabase(database, options, retain, Instant.now());
+    }
+
+    /**
+     * Every table that a database had at a past time, and still has. If one of them is refused,
+     * nothing stays retained.
+     */
+    public static List<ReadContext> captureDatabase(
+            String database, Map<String, String> options, Duration retain, Instant asOf) {
+        Dependencies.check();
+        Times.checkPast(database, asOf.toEpochMilli());
+        List<ReadContext> contexts = new ArrayList<>();
+        try {
+            for (String table :
+                    new TreeSet<>(
+                            Store.at(StoreAddress.parse(database, options)).tables(database))) {
+                try (StoredTable store = open(new TableName(database, table).toString(), options)) {
+                    captureAt(store, List.of(), retain, asOf).ifPresent(contexts::add);
+                }
             }
-            ContextKeeper keeper = new ContextKeeper(store, context);
-            try {
-                return keeper.retain(retain);
-            } catch (LakeseamException e) {
-                IOUtils.closeQuietly(keeper::release);
-                throw e;
-            }
+            return contexts;
+        } catch (RuntimeException e) {
+            contexts.forEach(context -> IOUtils.closeQuietly(() -> release(context, options)));
+            throw e;
+        }
+    }
+
+    private static Optional<ReadContext> captureAt(
+            StoredTable store,
+            List<Map<String, String>> partitions,
+            Duration retain,
+            Instant asOf) {
+        return store.headAt(asOf.toEpochMilli())
+                .map(
+                        head ->
+                                retained(
+                                        store,
+                                        new ContextCapture(store, head, false)
+                                                .scoped(store, partitions),
+                                        retain));
+    }
+
+    private static ReadContext retained(StoredTable store, ReadContext context, Duration retain) {
+        if (retain.isNegative()) {
+            throw refuse("Cannot retain a context of %s for a negative time.", context.table());
+        }
+        if (retain.isZero()) {
+            return context;
+        }
+        ContextKeeper keeper = new ContextKeeper(store, context);
+        try {
+            return keeper.retain(retain);
+        } catch (LakeseamException e) {
+            IOUtils.closeQuietly(keeper::release);
+            throw e;
         }
     }
 
     /** Writes a new file on any Flink file system. Readers see all of it or nothing. */
     public static void save(ReadContext context, String path) {
-        ContextFiles.save(context, path, LakeseamOptions.REMOTE_TIMEOUT.defaultValue());
+        new ContextFiles(null).save(context, path);
+    }
+
+    /**
+     * The same, and it also reaches the file systems that the {@code paimon.*} options give access
+     * to.
+     */
+    public static void save(ReadContext context, String path, Map<String, String> options) {
+        files(path, options).save(context, path);
+    }
+
+    /**
+     * Writes a new folder with the contexts of a database's tables. Readers see all of them or
+     * none.
+     */
+    public static void saveAll(
+            List<ReadContext> contexts, String folder, Map<String, String> options) {
+        files(folder, options).saveAll(contexts, folder);
     }
 
     public static ReadContext load(String path) {
-        return ContextFiles.load(path, LakeseamOptions.REMOTE_TIMEOUT.defaultValue());
+        return new ContextFiles(null).load(path);
+    }
+
+    /** The contexts in a folder, or the one in a file. The options may be empty. */
+    public static List<ReadContext> loadAll(String path, Map<String, String> options) {
+        return files(path, options).loadAll(path);
+    }
+
+    private static ContextFiles files(String path, Map<String, String> options) {
+        return new ContextFiles(options.isEmpty() ? null : StoreAddress.parse(path, options));
     }
 
     /** Asks the stores whether they still have all that the context needs. */

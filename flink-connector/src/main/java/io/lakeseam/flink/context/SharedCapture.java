@@ -23,16 +23,25 @@ public final class SharedCapture implements AutoCloseable {
 
     private final List<Object> key;
     private final Slot slot;
+    private final boolean logOnly;
     private boolean closed;
 
-    public SharedCapture(String jobId, TableLocation table) {
+    public SharedCapture(String jobId, TableLocation table, boolean logOnly) {
         Map<String, String> choice = new TreeMap<>(table.tableOptions());
         choice.keySet()
                 .removeIf(
                         option ->
                                 !PaimonKeys.TIME_TRAVEL.contains(option)
                                         && !option.equals("branch"));
-        this.key = List.of(jobId, Store.at(table.store()).identity(), table.name(), choice);
+        // A past time is the same cut for every scan, but a read of the log alone needs less of it.
+        this.logOnly = logOnly && !choice.isEmpty();
+        this.key =
+                List.of(
+                        jobId,
+                        Store.at(table.store()).identity(),
+                        table.name(),
+                        choice,
+                        this.logOnly);
         synchronized (SLOTS) {
             this.slot = SLOTS.computeIfAbsent(key, absent -> new Slot());
             slot.holders++;
@@ -43,7 +52,7 @@ public final class SharedCapture implements AutoCloseable {
     public ContextCapture get(StoredTable store) {
         synchronized (slot) {
             if (slot.cut == null) {
-                slot.cut = new ContextCapture(store.head());
+                slot.cut = new ContextCapture(store, store.head(), logOnly);
             }
             return slot.cut;
         }

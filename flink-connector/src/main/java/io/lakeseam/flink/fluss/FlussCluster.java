@@ -24,7 +24,6 @@ import org.apache.flink.annotation.Internal;
 import org.apache.fluss.exception.AuthenticationException;
 import org.apache.fluss.exception.AuthorizationException;
 import org.apache.fluss.exception.DatabaseNotExistException;
-import org.apache.fluss.exception.InvalidTimestampException;
 import org.apache.fluss.exception.TableNotExistException;
 import org.apache.fluss.fs.UnsupportedFileSystemSchemeException;
 import org.apache.fluss.metadata.TablePath;
@@ -180,8 +179,7 @@ public final class FlussCluster implements AutoCloseable {
                     "Cannot %s: it was dropped (%s). Create it again, or correct the name.",
                     what, reason);
         }
-        if (Failures.causedBy(error, IllegalArgumentException.class)
-                || Failures.causedBy(error, InvalidTimestampException.class)) {
+        if (Failures.causedBy(error, IllegalArgumentException.class)) {
             throw refuse(
                     "Cannot %s at %s: %s. Correct the table's options.", what, servers, reason);
         }

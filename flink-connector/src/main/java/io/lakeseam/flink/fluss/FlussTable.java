@@ -68,6 +68,11 @@ public final class FlussTable {
         return info.getTableId();
     }
 
+    /** When the table was created, by the coordinator's clock. */
+    public long createdMillis() {
+        return info.getCreatedTime();
+    }
+
     public int bucketCount() {
         return info.getNumBuckets();
     }

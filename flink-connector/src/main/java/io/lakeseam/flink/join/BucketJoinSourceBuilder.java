@@ -12,6 +12,7 @@ import io.lakeseam.flink.join.plan.JoinSide;
 import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,6 +62,21 @@ public final class BucketJoinSourceBuilder {
 
     public BucketJoinSourceBuilder rightContext(ReadContext context) {
         return context(JoinSide.RIGHT, context);
+    }
+
+    /** Reads the left table as it was at a past time. */
+    public BucketJoinSourceBuilder leftAsOf(Instant time) {
+        return asOf(JoinSide.LEFT, time);
+    }
+
+    public BucketJoinSourceBuilder rightAsOf(Instant time) {
+        return asOf(JoinSide.RIGHT, time);
+    }
+
+    private BucketJoinSourceBuilder asOf(JoinSide side, Instant time) {
+        return option(
+                side.label() + "." + LakeseamOptions.TIMESTAMP_MILLIS.key(),
+                Long.toString(time.toEpochMilli()));
     }
 
     private BucketJoinSourceBuilder context(JoinSide side, ReadContext context) {

@@ -2,6 +2,7 @@ package io.lakeseam.flink.official;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.HashMap;
 import java.util.List;
@@ -10,6 +11,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.catalog.CatalogBaseTable;
+import org.apache.flink.table.catalog.CatalogMaterializedTable;
 import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.paimon.flink.DataCatalogTable;
@@ -41,6 +43,25 @@ public final class Descriptions {
         return table instanceof DataCatalogTable
                 ? new TimedDataTable((DataCatalogTable) table, table.getOptions(), millis)
                 : table;
+    }
+
+    /**
+     * A Fluss table at a time. It has today's columns, since Fluss does not say when one was added.
+     */
+    public static CatalogTable ofFlussAt(
+            long millis, CatalogBaseTable now, Map<String, String> naming) {
+        Map<String, String> options = new HashMap<>(now.getOptions());
+        options.putAll(naming);
+        options.put(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(millis));
+        return CatalogTable.newBuilder()
+                .schema(now.getUnresolvedSchema())
+                .partitionKeys(
+                        now instanceof CatalogTable
+                                ? ((CatalogTable) now).getPartitionKeys()
+                                : ((CatalogMaterializedTable) now).getPartitionKeys())
+                .options(options)
+                .snapshot(millis)
+                .build();
     }
 
     /**

@@ -25,6 +25,7 @@ public interface OptionRules {
                             LakeseamOptions.SCAN_ENGINE,
                             LakeseamOptions.CONTEXT,
                             LakeseamOptions.BOUNDED_MODE,
+                            LakeseamOptions.BOUNDED_TIMESTAMP,
                             LakeseamOptions.SCAN_MEMORY,
                             LakeseamOptions.SCAN_UID,
                             LakeseamOptions.PUSH_AGGREGATES,

@@ -14,6 +14,7 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
@@ -150,6 +151,20 @@ public final class PaimonCatalog implements AutoCloseable {
                         throw refuse(
                                 "The Paimon catalog at %s has no table %s. Create it first, or correct the name.",
                                 where(address), name);
+                    }
+                });
+    }
+
+    public List<String> tables(String database) {
+        return call(
+                "list the tables of " + database,
+                () -> {
+                    try {
+                        return catalog.listTables(database);
+                    } catch (Catalog.DatabaseNotExistException e) {
+                        throw refuse(
+                                "The Paimon catalog at %s has no database '%s'. Correct the name.",
+                                where(address), database);
                     }
                 });
     }

@@ -15,6 +15,8 @@ import io.lakeseam.flink.table.TableName;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -329,6 +331,64 @@ public final class PaimonTable {
                                 .findFirst();
                     }
                 });
+    }
+
+    /**
+     * The newest snapshot that was committed at or before a time, also if only a tag still holds
+     * it.
+     */
+    public Optional<Snapshot> committedBy(long millis) {
+        return call(
+                "find a snapshot of " + name,
+                () ->
+                        Optional.ofNullable(table.snapshotManager().earlierOrEqualTimeMills(millis))
+                                .filter(found -> found.timeMillis() <= millis)
+                                .or(
+                                        () ->
+                                                table.tagManager().taggedSnapshots().stream()
+                                                        .filter(tag -> tag.timeMillis() <= millis)
+                                                        .max(
+                                                                Comparator.comparingLong(
+                                                                        Snapshot::id))));
+    }
+
+    /**
+     * The snapshot that was the newest at a time, or empty if there was none yet. It refuses if
+     * that one has expired.
+     */
+    public Optional<Snapshot> keptAt(long millis) {
+        Optional<Snapshot> found = committedBy(millis);
+        Snapshot oldest =
+                call(
+                                "find a snapshot of " + name,
+                                () ->
+                                        Optional.ofNullable(
+                                                table.snapshotManager().earliestSnapshot()))
+                        .orElse(null);
+        long next = found.map(Snapshot::id).orElse(0L) + 1;
+        if (oldest != null
+                && next < oldest.id()
+                && snapshot(next).isEmpty()
+                && schemaAt(millis).isPresent()) {
+            throw refuse(
+                    "Cannot read %s as of %s: its snapshots of then have expired. The earliest time that can be read is %s. To keep more, raise snapshot.time-retained.",
+                    name, Instant.ofEpochMilli(millis), Instant.ofEpochMilli(oldest.timeMillis()));
+        }
+        return found;
+    }
+
+    /**
+     * The id of the schema that was the newest at a time, or empty if the table was created after
+     * it.
+     */
+    public Optional<Long> schemaAt(long millis) {
+        return call(
+                "load the schemas of " + name,
+                () ->
+                        table.schemaManager().listAll().stream()
+                                .filter(schema -> schema.timeMillis() <= millis)
+                                .map(TableSchema::id)
+                                .max(Long::compare));
     }
 
     private static boolean isStorageFault(Throwable error) {

@@ -102,6 +102,24 @@ public final class LakeseamSourceBuilder {
                         Long.toString(time.toEpochMilli()));
     }
 
+    /**
+     * Ends the read just before that time, so that a read which starts there misses and repeats
+     * nothing.
+     */
+    public LakeseamSourceBuilder boundedTimestamp(Instant time) {
+        return option(
+                        LakeseamOptions.BOUNDED_MODE.key(),
+                        LakeseamOptions.BoundedMode.TIMESTAMP.toString())
+                .option(
+                        LakeseamOptions.BOUNDED_TIMESTAMP.key(),
+                        Long.toString(time.toEpochMilli()));
+    }
+
+    /** Reads the table as it was at a past time, with the changes of that millisecond. */
+    public LakeseamSourceBuilder asOf(Instant time) {
+        return option(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(time.toEpochMilli()));
+    }
+
     /** Goes on to follow the log for ever. */
     public LakeseamSourceBuilder unbounded() {
         return option(

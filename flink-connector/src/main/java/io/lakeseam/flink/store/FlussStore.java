@@ -1,12 +1,16 @@
 package io.lakeseam.flink.store;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.official.FlussConnector;
 import io.lakeseam.flink.official.FlussOptionRules;
 import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.official.OptionRules;
+import java.util.List;
 import java.util.Map;
 
 /** A Fluss cluster. */
@@ -50,5 +54,17 @@ final class FlussStore implements Store {
     @Override
     public OptionRules optionRules() {
         return new FlussOptionRules();
+    }
+
+    @Override
+    public List<String> tables(String database) {
+        try (FlussCluster cluster = new FlussCluster(address)) {
+            if (!cluster.hasDatabase(database)) {
+                throw refuse(
+                        "Fluss at %s has no database '%s'. Correct the name.",
+                        address.servers(), database);
+            }
+            return cluster.tables(database);
+        }
     }
 }

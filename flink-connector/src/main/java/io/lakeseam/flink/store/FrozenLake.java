@@ -5,6 +5,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.table.TableName;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 
@@ -14,8 +15,14 @@ public final class FrozenLake {
     private final TableName table;
     private final long snapshotId;
     private final long snapshotTime;
+    private final OptionalLong until;
 
     public FrozenLake(TableName table, long snapshotId, long snapshotTime) {
+        this(table, snapshotId, snapshotTime, OptionalLong.empty());
+    }
+
+    private FrozenLake(TableName table, long snapshotId, long snapshotTime, OptionalLong until) {
+        this.until = until;
         this.table = table;
         this.snapshotId = snapshotId;
         this.snapshotTime = snapshotTime;
@@ -31,6 +38,17 @@ public final class FrozenLake {
 
     public long snapshotTime() {
         return snapshotTime;
+    }
+
+    /**
+     * The same snapshot of a log table's lake, without the rows that Fluss stamped after a time.
+     */
+    public FrozenLake upTo(long millis) {
+        return new FrozenLake(table, snapshotId, snapshotTime, OptionalLong.of(millis));
+    }
+
+    public OptionalLong until() {
+        return until;
     }
 
     /** The snapshot, unless it has expired or another has taken its id. */

@@ -39,6 +39,10 @@ public final class FrozenTable {
         return layout;
     }
 
+    public FrozenTable withLake(@Nullable FrozenLake other) {
+        return new FrozenTable(name, flussId, layout, other);
+    }
+
     public @Nullable FrozenLake lake() {
         return lake;
     }

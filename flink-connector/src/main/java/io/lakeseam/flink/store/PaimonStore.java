@@ -7,6 +7,8 @@ import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.official.OptionRules;
 import io.lakeseam.flink.official.PaimonConnector;
 import io.lakeseam.flink.official.PaimonOptionRules;
+import io.lakeseam.flink.paimon.PaimonCatalog;
+import java.util.List;
 import java.util.Map;
 
 /** A Paimon catalog. */
@@ -52,5 +54,12 @@ final class PaimonStore implements Store {
     @Override
     public OptionRules optionRules() {
         return new PaimonOptionRules();
+    }
+
+    @Override
+    public List<String> tables(String database) {
+        try (PaimonCatalog catalog = new PaimonCatalog(address)) {
+            return catalog.tables(database);
+        }
     }
 }

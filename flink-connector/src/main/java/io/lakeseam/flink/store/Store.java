@@ -4,6 +4,7 @@ import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.official.OptionRules;
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 
@@ -28,6 +29,9 @@ public interface Store {
     boolean hasSeams();
 
     StoredTable open(TableLocation table);
+
+    /** The names of a database's tables. One that does not exist is refused. */
+    List<String> tables(String database);
 
     /**
      * The store's own Flink connector. It is given the options of lakes that Lakeseam does not

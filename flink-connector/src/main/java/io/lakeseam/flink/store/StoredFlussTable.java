@@ -17,14 +17,17 @@ import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.read.LakeListing;
+import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
+import java.time.ZoneId;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import javax.annotation.Nullable;
@@ -37,12 +40,14 @@ import org.apache.paimon.Snapshot;
 
 /** A Fluss table: its log, and the Paimon table that it may be tiered into. */
 final class StoredFlussTable extends StoredTable {
+    private final OptionalLong asOf;
     private @Nullable FlussCluster cluster;
     private @Nullable FlussTable log;
 
     StoredFlussTable(TableLocation location) {
-        super(location, "Fluss");
-        for (String key : location.tableOptions().keySet()) {
+        super(location.withoutTime(), "Fluss");
+        this.asOf = location.time(ZoneId.systemDefault());
+        for (String key : this.location.tableOptions().keySet()) {
             if (key.equals("scan.partitions")) {
                 throw refuse(
                         "%s is a Fluss table, which takes no '%s'. Select its partitions with WHERE.",
@@ -50,7 +55,7 @@ final class StoredFlussTable extends StoredTable {
             }
             if (PaimonKeys.TIME_TRAVEL.contains(key) || key.equals("branch")) {
                 throw refuse(
-                        "%s is a Fluss table, so '%s' would part its lake from its seams. To read it as of an earlier time, freeze a context then and set scan.context.",
+                        "%s is a Fluss table, so '%s' would part its lake from its seams. To read it as of an earlier time, set scan.timestamp.",
                         location, key);
             }
         }
@@ -74,6 +79,17 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public TableHead head() {
+        return head(asOf);
+    }
+
+    @Override
+    public Optional<TableHead> headAt(long millis) {
+        return millis < log().createdMillis()
+                ? Optional.empty()
+                : Optional.of(head(OptionalLong.of(millis)));
+    }
+
+    private TableHead head(OptionalLong time) {
         FlussTable fluss = log();
         FrozenLake lake = null;
         Map<TableBucket, Long> seams = new HashMap<>();
@@ -101,7 +117,8 @@ final class StoredFlussTable extends StoredTable {
                 seams,
                 layout.partitionKey().isEmpty()
                         ? Collections.singletonMap("", null)
-                        : fluss.partitions());
+                        : fluss.partitions(),
+                time);
     }
 
     /** After tiering recovers, a seam can be ahead of what the readable snapshot holds. */
@@ -162,7 +179,12 @@ final class StoredFlussTable extends StoredTable {
             FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
         TableLayout layout = frozen.layout();
         List<LakeBucket> buckets =
-                new LakeListing(lake(), true, filter, engine)
+                new LakeListing(
+                                lake(),
+                                true,
+                                filter,
+                                engine,
+                                requireNonNull(frozen.lake()).until().orElse(LakePart.WHOLE))
                         .list(requireNonNull(frozen.lake()).require(lake()), partitions);
         // A bucket whose tail is pruned must not be read from the lake alone.
         BiPredicate<Integer, Integer> selected = BucketPruner.create(log(), layout, filter);

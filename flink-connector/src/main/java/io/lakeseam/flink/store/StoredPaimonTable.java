@@ -12,13 +12,16 @@ import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.read.LakeListing;
+import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.Snapshot;
@@ -66,11 +69,30 @@ final class StoredPaimonTable extends StoredTable {
                 table.travels()
                         ? lake(snapshot.orElseThrow().schemaId())
                         : table.withLatestSchema();
+        return head(columns, snapshot, OptionalLong.empty());
+    }
+
+    @Override
+    public Optional<TableHead> headAt(long millis) {
+        PaimonTable table = lake();
+        table.checkWholeSnapshot();
+        Optional<Snapshot> snapshot = table.keptAt(millis);
+        return Stream.concat(
+                        table.schemaAt(millis).stream(), snapshot.map(Snapshot::schemaId).stream())
+                .max(Long::compare)
+                .map(schema -> head(lake(schema), snapshot, OptionalLong.of(millis)));
+    }
+
+    private static TableHead head(
+            PaimonTable columns, Optional<Snapshot> snapshot, OptionalLong asOf) {
         FrozenLake lake =
-                snapshot.map(at -> new FrozenLake(table.name(), at.id(), at.timeMillis()))
+                snapshot.map(at -> new FrozenLake(columns.name(), at.id(), at.timeMillis()))
                         .orElse(null);
         return new TableHead(
-                new FrozenTable(table.name(), null, columns.layout(), lake), Map.of(), Map.of());
+                new FrozenTable(columns.name(), null, columns.layout(), lake),
+                Map.of(),
+                Map.of(),
+                asOf);
     }
 
     @Override
@@ -110,7 +132,7 @@ final class StoredPaimonTable extends StoredTable {
     public List<LakeBucket> lakeBuckets(
             FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
         PaimonTable table = lake(frozen.layout().schemaId());
-        return new LakeListing(table, false, filter, engine)
+        return new LakeListing(table, false, filter, engine, LakePart.WHOLE)
                 .list(requireNonNull(frozen.lake()).require(table), partitions);
     }
 

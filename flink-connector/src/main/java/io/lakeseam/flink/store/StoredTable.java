@@ -54,6 +54,12 @@ public abstract class StoredTable implements AutoCloseable {
     /** Fixes the table's schema, its lake snapshot and its seams as they are now. */
     public abstract TableHead head();
 
+    /**
+     * The same for a past time, or empty if the table was created after it. A table with a log
+     * gives its present head, from which the past is rebuilt.
+     */
+    public abstract Optional<TableHead> headAt(long millis);
+
     /** Refuses a table whose rows as they are now only the store's own connector can read. */
     public abstract void checkReadable();
 

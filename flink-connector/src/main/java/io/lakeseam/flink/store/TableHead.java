@@ -2,6 +2,7 @@ package io.lakeseam.flink.store;
 
 import java.util.Collections;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.metadata.TableBucket;
@@ -20,7 +21,15 @@ public final class TableHead {
      */
     public final Map<String, Long> partitionIds;
 
-    TableHead(FrozenTable table, Map<TableBucket, Long> seams, Map<String, Long> partitionIds) {
+    /** The past time that is wanted, if any. */
+    public final OptionalLong asOf;
+
+    TableHead(
+            FrozenTable table,
+            Map<TableBucket, Long> seams,
+            Map<String, Long> partitionIds,
+            OptionalLong asOf) {
+        this.asOf = asOf;
         this.table = table;
         this.seams = Map.copyOf(seams);
         this.partitionIds = Collections.unmodifiableMap(new TreeMap<>(partitionIds));

@@ -14,6 +14,7 @@ import java.util.OptionalLong;
 import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.fluss.client.metadata.KvSnapshotMetadata;
 import org.apache.fluss.client.metadata.KvSnapshots;
 import org.apache.fluss.exception.PartitionNotExistException;
 import org.apache.fluss.fs.FsPathAndFileName;
@@ -59,6 +60,24 @@ public final class KvBaselines {
         return found;
     }
 
+    /**
+     * That snapshot or an older one of its bucket: the newest that still exists and has nothing
+     * from the stop offset on.
+     */
+    public static Optional<KvSnapshot> newestBefore(
+            FlussTable table, TableBucket bucket, KvSnapshot latest, long stop) {
+        Optional<KvSnapshot> found = Optional.of(latest);
+        while (found.isPresent() && found.get().logOffset > stop) {
+            long id = found.get().snapshotId - 1;
+            found =
+                    id < 0
+                            ? Optional.empty()
+                            : describe(table, bucket, id)
+                                    .map(metadata -> new KvSnapshot(id, metadata.getLogOffset()));
+        }
+        return found;
+    }
+
     /** Holds the snapshots for a time. Taking a lease again extends it. */
     public static void lease(
             FlussTable table, String leaseId, Map<TableBucket, Long> snapshots, Duration duration) {
@@ -88,12 +107,16 @@ public final class KvBaselines {
 
     static Optional<List<FsPathAndFileName>> files(
             FlussTable table, TableBucket bucket, long snapshotId) {
+        return describe(table, bucket, snapshotId).map(KvSnapshotMetadata::getSnapshotFiles);
+    }
+
+    private static Optional<KvSnapshotMetadata> describe(
+            FlussTable table, TableBucket bucket, long snapshotId) {
         return table.cluster()
                 .callOrEmpty(
                         "describe a KV snapshot of " + table.name(),
                         fluss -> fluss.getAdmin().getKvSnapshotMetadata(bucket, snapshotId).get(),
-                        ErrorTexts::isKvSnapshotGone)
-                .map(metadata -> metadata.getSnapshotFiles());
+                        ErrorTexts::isKvSnapshotGone);
     }
 
     /** A snapshot, and the log offset from which changes are not in it. */

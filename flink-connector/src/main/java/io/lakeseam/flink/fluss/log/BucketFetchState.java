@@ -110,15 +110,15 @@ final class BucketFetchState {
      */
     LogChunk deliver(LogDecoder decoder, int maxRows) {
         RowPage page = decoder.newPage((int) Math.min(RowPage.TARGET_BYTES, 4 * bufferedBytes));
-        long commitTime = -1;
+        LogRecordBatch last = null;
         while (!fetched.isEmpty() && !page.isFull() && page.size() < maxRows) {
             Fetched first = fetched.remove();
             decoder.decode(first.batch, first.projected, next, stop, page);
             next = Math.min(stop, first.batch.nextLogOffset());
             bufferedBytes -= first.batch.sizeInBytes();
-            commitTime = first.batch.commitTimestamp();
+            last = first.batch;
         }
-        return new LogChunk(this, page, commitTime);
+        return new LogChunk(this, page, last);
     }
 
     /** A batch, and whether the server projected it. */

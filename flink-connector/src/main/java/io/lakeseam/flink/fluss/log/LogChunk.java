@@ -1,7 +1,9 @@
 package io.lakeseam.flink.fluss.log;
 
 import io.lakeseam.flink.data.binary.RowPage;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.fluss.record.LogRecordBatch;
 
 /**
  * The next rows of one bucket's log. It may have none, and only move the offset or end the range.
@@ -18,10 +20,15 @@ public final class LogChunk {
     /** When the server took the last of these rows, in epoch milliseconds, or -1. */
     public final long commitTime;
 
+    /** The offsets of the whole batch that those rows end in, which all have that time. */
+    final long batchStart;
+
+    final long batchEnd;
+
     /** Whether the range ends here because its partition was dropped. */
     public final boolean dropped;
 
-    LogChunk(BucketFetchState log, RowPage rows, long commitTime) {
+    LogChunk(BucketFetchState log, RowPage rows, @Nullable LogRecordBatch last) {
         this.log = log;
         this.rows = rows;
         this.nextOffset = log.next;
@@ -29,7 +36,9 @@ public final class LogChunk {
                 Math.max(
                         0,
                         (log.stop == LogPoller.NO_STOP ? log.highWatermark : log.stop) - log.next);
-        this.commitTime = commitTime;
+        this.commitTime = last == null ? -1 : last.commitTimestamp();
+        this.batchStart = last == null ? log.next : last.baseLogOffset();
+        this.batchEnd = last == null ? log.next : last.nextLogOffset();
         this.dropped = log.dropped;
     }
 

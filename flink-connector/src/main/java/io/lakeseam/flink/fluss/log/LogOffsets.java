@@ -1,11 +1,16 @@
 package io.lakeseam.flink.fluss.log;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.FlussInternals;
+import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.fluss.FlussTable;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -16,11 +21,13 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.client.admin.OffsetSpec;
 import org.apache.fluss.client.utils.ClientRpcMessageUtils;
+import org.apache.fluss.exception.InvalidTimestampException;
 import org.apache.fluss.exception.LeaderNotAvailableException;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.rpc.gateway.TabletServerGateway;
@@ -39,6 +46,9 @@ import org.apache.fluss.rpc.protocol.ApiError;
 @Internal
 public final class LogOffsets {
 
+    /** How long a server whose clock is behind gets to reach a time that is asked for. */
+    private static final Duration CLOCK_SKEW = Duration.ofSeconds(2);
+
     private LogOffsets() {}
 
     /** The first offset that each bucket still has. Buckets of dropped partitions are left out. */
@@ -52,8 +62,11 @@ public final class LogOffsets {
         return lookUp(table, buckets, new OffsetSpec.LatestSpec());
     }
 
-    /** The first offset that was written at or after a time. */
-    public static Map<TableBucket, Long> at(
+    /**
+     * Fluss's guess at the first offset that was stamped at or after a time. {@link LogTimes} makes
+     * it exact.
+     */
+    static Map<TableBucket, Long> at(
             FlussTable table, Collection<TableBucket> buckets, long epochMillis) {
         return lookUp(table, buckets, new OffsetSpec.TimestampSpec(epochMillis));
     }
@@ -64,6 +77,7 @@ public final class LogOffsets {
         Set<TableBucket> missing = ConcurrentHashMap.newKeySet();
         missing.addAll(buckets);
         AtomicBoolean retry = new AtomicBoolean();
+        Deadline skew = Deadline.after(CLOCK_SKEW);
         if (buckets.isEmpty()) {
             return offsets;
         }
@@ -76,6 +90,18 @@ public final class LogOffsets {
                     leaders.refresh(missing);
                     try {
                         request(leaders, missing, spec, offsets).get();
+                    } catch (ExecutionException e) {
+                        if (!Failures.causedBy(e, InvalidTimestampException.class)) {
+                            throw e;
+                        }
+                        if (skew.expired()) {
+                            throw refuse(
+                                    e.getCause(),
+                                    "Cannot read %s at that time: it is in the future by the clock of Fluss's servers (%s). Choose an earlier one.",
+                                    table.name(),
+                                    Failures.reason(e));
+                        }
+                        throw new IOException("the server's clock has not reached that time");
                     } finally {
                         missing.removeAll(offsets.keySet());
                     }
@@ -106,6 +132,10 @@ public final class LogOffsets {
             ListOffsetsRequest request =
                     ClientRpcMessageUtils.makeListOffsetsRequest(
                             first.getTableId(), first.getPartitionId(), numbers, spec);
+            if (spec instanceof OffsetSpec.TimestampSpec) {
+                // A follower is also told of records that are stamped but not yet acknowledged.
+                request.setFollowerServerId(0);
+            }
             TabletServerGateway server = leaders.gateway(first);
             CompletableFuture<Map<TableBucket, Long>> found = list(server, first, request);
             if (spec instanceof OffsetSpec.EarliestSpec

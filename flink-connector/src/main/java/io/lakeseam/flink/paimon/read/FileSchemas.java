@@ -58,10 +58,14 @@ final class FileSchemas {
         if (safe == null) {
             return true;
         }
-        SimpleStatsEvolution.Result stats =
-                statistics
-                        .getOrCreate(file.schemaId())
-                        .evolution(file.valueStats(), file.rowCount(), file.valueStatsCols());
+        SimpleStatsEvolution.Result stats = statisticsOf(file);
         return safe.test(file.rowCount(), stats.minValues(), stats.maxValues(), stats.nullCounts());
+    }
+
+    /** A file's statistics, by the table's columns. */
+    SimpleStatsEvolution.Result statisticsOf(DataFileMeta file) {
+        return statistics
+                .getOrCreate(file.schemaId())
+                .evolution(file.valueStats(), file.rowCount(), file.valueStatsCols());
     }
 }

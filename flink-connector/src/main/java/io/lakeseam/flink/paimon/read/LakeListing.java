@@ -15,6 +15,7 @@ import io.lakeseam.flink.table.Filter;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -54,11 +55,16 @@ public final class LakeListing {
     private final SchemaHistory history;
     private final SnapshotFiles listing;
     private final boolean rehashed;
+    private final long until;
 
     /**
      * @param tiered whether this is a Fluss table's lake, whose seams say what must be read
+     * @param until the time after which rows of a log table's lake are left out, or {@link
+     *     LakePart#WHOLE}
      */
-    public LakeListing(PaimonTable source, boolean tiered, Filter filter, Engine engine) {
+    public LakeListing(
+            PaimonTable source, boolean tiered, Filter filter, Engine engine, long until) {
+        this.until = until;
         this.source = source;
         this.table = source.unwrap();
         this.options = table.coreOptions();
@@ -119,7 +125,33 @@ public final class LakeListing {
                 }
             }
         }
-        return new LakeBucket(partition, first.bucket(), count, parts, obstacle);
+        return new LakeBucket(
+                partition,
+                first.bucket(),
+                count,
+                until == LakePart.WHOLE ? parts : cut(parts, files.keySet()),
+                obstacle);
+    }
+
+    /** Only a part that may have rows from both sides of the time needs its stamps read. */
+    private List<LakePart> cut(List<LakePart> parts, Set<DataFileMeta> withStatistics) {
+        Map<String, FileStamps> stamps = new HashMap<>();
+        withStatistics.forEach(
+                file -> stamps.put(file.fileName(), new FileStamps(table, schemas, file)));
+        List<LakePart> kept = new ArrayList<>();
+        for (LakePart part : parts) {
+            List<FileStamps> own =
+                    part.files().dataFiles().stream()
+                            .map(file -> stamps.get(file.fileName()))
+                            .collect(toList());
+            if (own.stream().anyMatch(file -> file.first <= until)) {
+                kept.add(
+                        own.stream().allMatch(file -> file.endsBy(until))
+                                ? part
+                                : part.upTo(until));
+            }
+        }
+        return kept;
     }
 
     /** Groups of sorted runs, such that no key is live in two groups. */

@@ -17,15 +17,19 @@ import org.apache.paimon.table.source.DataSplit;
  */
 @Internal
 public final class LakePart {
+    /** The {@link #until} of a part that is read to its end. */
+    public static final long WHOLE = Long.MAX_VALUE;
+
     private final DataSplit files;
     private final boolean columnar;
     private final int group;
     private final boolean contends;
     private final boolean emits;
     private final boolean begunWithSkips;
+    private final long until;
 
     LakePart(DataSplit files, boolean columnar, int group, boolean contends, boolean emits) {
-        this(files, columnar, group, contends, emits, false);
+        this(files, columnar, group, contends, emits, false, WHOLE);
     }
 
     private LakePart(
@@ -34,7 +38,9 @@ public final class LakePart {
             int group,
             boolean contends,
             boolean emits,
-            boolean begunWithSkips) {
+            boolean begunWithSkips,
+            long until) {
+        this.until = until;
         this.files = files;
         this.columnar = columnar;
         this.group = group;
@@ -83,7 +89,7 @@ public final class LakePart {
     }
 
     public LakePart maskOnly() {
-        return new LakePart(files, columnar, group, contends, false, begunWithSkips);
+        return new LakePart(files, columnar, group, contends, false, begunWithSkips, until);
     }
 
     /**
@@ -91,7 +97,16 @@ public final class LakePart {
      * file, so where skipping misreads rows, the split's position cannot be found again.
      */
     public LakePart begunWithSkips() {
-        return new LakePart(files, columnar, group, contends, emits, true);
+        return new LakePart(files, columnar, group, contends, emits, true, until);
+    }
+
+    /** The part without the rows that Fluss stamped after a time. */
+    LakePart upTo(long millis) {
+        return new LakePart(files, columnar, group, contends, emits, begunWithSkips, millis);
+    }
+
+    long until() {
+        return until;
     }
 
     boolean wasBegunWithSkips() {
@@ -121,6 +136,7 @@ public final class LakePart {
         out.writeBoolean(contends);
         out.writeBoolean(emits);
         out.writeBoolean(begunWithSkips);
+        out.writeLong(until);
         // Paimon's format has its own version, and reads its older ones.
         DataOutputSerializer split = new DataOutputSerializer(1024);
         files.serialize(split);
@@ -138,7 +154,8 @@ public final class LakePart {
         boolean contends = in.readBoolean();
         boolean emits = in.readBoolean();
         boolean begunWithSkips = version >= 2 && in.readBoolean();
+        long until = version >= 3 ? in.readLong() : WHOLE;
         DataSplit files = DataSplit.deserialize(new DataInputDeserializer(Bytes.read(in)));
-        return new LakePart(files, columnar, group, contends, emits, begunWithSkips);
+        return new LakePart(files, columnar, group, contends, emits, begunWithSkips, until);
     }
 }

@@ -79,6 +79,21 @@ public final class LakeReader implements Closeable {
      */
     public BatchReader<? extends FileBatch> open(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
+        if (part.until() == LakePart.WHOLE) {
+            return openWhole(part, columns, filter, versions);
+        }
+        List<RowType.RowField> stamped = new ArrayList<>(columns.getFields());
+        stamped.add(
+                RowTypes.require(
+                        source.name(), PaimonTypes.toFlink(table.rowType()), FileStamps.STAMP));
+        return new RowsUpTo(
+                openWhole(part, new RowType(stamped), filter, versions),
+                columns.getFieldCount(),
+                part.until());
+    }
+
+    private BatchReader<? extends FileBatch> openWhole(
+            LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         // Parquet treats a filtered column that is not read as all null, and would skip every row.
         List<String> filterable = new ArrayList<>(columns.getFieldNames());
         filterable.retainAll(table.rowType().getFieldNames());

@@ -9,16 +9,20 @@ import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.fluss.BucketPruner;
 import io.lakeseam.flink.fluss.FlussTable;
-import io.lakeseam.flink.fluss.log.LogOffsets;
+import io.lakeseam.flink.fluss.log.LogTimes;
 import io.lakeseam.flink.scan.plan.BucketWork.TailUse;
 import io.lakeseam.flink.source.StartupMode;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.TableLayout;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -62,10 +66,58 @@ final class LogRanges {
         }
         Map<TableBucket, Long> starts = stops(context, selected(context, partitions));
         if (startup == StartupMode.TIMESTAMP) {
-            starts.putAll(
-                    LogOffsets.at(store.log(), starts.keySet(), table.settings.startupMillis));
+            starts.putAll(startsAt(table.settings.startupMillis, context, partitions));
         }
         return ranges(context, partitions, (bucket, range) -> requireNonNull(starts.get(bucket)));
+    }
+
+    private Map<TableBucket, Long> startsAt(
+            long millis, ReadContext context, PartitionChoice partitions) {
+        Map<TableBucket, String> names = new HashMap<>();
+        Set<Long> live =
+                table.layout().partitionKey().isEmpty()
+                        ? Set.of()
+                        : new HashSet<>(store.log().partitions().values());
+        for (PartitionRanges partition : selected(context, partitions)) {
+            if (partition.id() == null || live.contains(partition.id())) {
+                partition
+                        .buckets()
+                        .forEach(
+                                range ->
+                                        names.put(
+                                                bucket(context, partition, range),
+                                                store.log()
+                                                        .describe(
+                                                                partition.name(), range.bucket())));
+            }
+        }
+        try (LogTimes logs = new LogTimes(store.log(), names)) {
+            Map<TableBucket, Long> starts = logs.firstAfter(millis - 1, names.keySet());
+            // A read with no end in time starts at what is left, as in Fluss's connector.
+            Optional<TableBucket> shortest =
+                    names.keySet().stream()
+                            .filter(
+                                    bucket ->
+                                            table.settings.asOf().isPresent()
+                                                    && logs.earliest(bucket) > 0
+                                                    && Objects.equals(
+                                                            starts.get(bucket),
+                                                            logs.earliest(bucket)))
+                            .max(Comparator.comparingLong(logs::firstStamp));
+            if (shortest.isPresent()) {
+                throw refuse(
+                        "Cannot read the changes of %s from %s: its log has expired up to offset %d. The earliest time that can be read is %s. To keep more, raise table.log.ttl.",
+                        names.get(shortest.get()),
+                        Instant.ofEpochMilli(millis),
+                        logs.earliest(shortest.get()),
+                        Instant.ofEpochMilli(
+                                Math.min(
+                                                logs.firstStamp(shortest.get()),
+                                                System.currentTimeMillis())
+                                        + 1));
+            }
+            return starts;
+        }
     }
 
     private static Map<TableBucket, Long> stops(

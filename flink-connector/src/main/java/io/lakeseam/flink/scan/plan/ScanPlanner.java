@@ -55,7 +55,7 @@ public final class ScanPlanner implements AutoCloseable {
         this.spec = spec;
         this.store = StoredTable.open(spec.table());
         this.logs = new LogRanges(store, spec);
-        this.capture = new SharedCapture(jobId, spec.table());
+        this.capture = new SharedCapture(jobId, spec.table(), table.settings.isLogOnly());
         this.leaseId = leaseId;
     }
 
@@ -97,7 +97,7 @@ public final class ScanPlanner implements AutoCloseable {
         if (table.context() == null
                 && (logOnly
                         ? table.settings.startup == StartupMode.EARLIEST
-                        : store.losesExpiredRows())) {
+                        : store.losesExpiredRows() && table.settings.asOf().isEmpty())) {
             works.replaceAll(work -> work.startingAtEarliest(true));
         }
         return works;

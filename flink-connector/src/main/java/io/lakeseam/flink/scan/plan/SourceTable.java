@@ -8,8 +8,8 @@ import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.config.SplitSettings;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.context.ContextChecks;
+import io.lakeseam.flink.context.ContextFiles;
 import io.lakeseam.flink.context.ReadContext;
-import io.lakeseam.flink.context.ReadContexts;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.TableLayout;
@@ -47,12 +47,18 @@ public final class SourceTable implements Serializable {
      */
     public SourceTable(ScanSettings settings, Map<String, ReadContext> given) {
         this.settings = settings;
-        this.context = load(settings.context, given);
-        this.after = load(settings.afterContext, given);
-        if (after != null && context != null && context.capturedAt().isBefore(after.capturedAt())) {
+        this.context = load(settings.context, settings.table, given);
+        this.after = load(settings.afterContext, settings.table, given);
+        if (after != null && context != null && context.asOf().isBefore(after.asOf())) {
             throw refuse(
                     "%s has a scan.context that is older than its scan.after-context. Swap them.",
                     settings.table);
+        }
+        if (after != null
+                && settings.asOf().orElse(Long.MAX_VALUE) < after.asOf().toEpochMilli() - 1) {
+            throw refuse(
+                    "%s ends at a time before its scan.after-context, which is of %s. Choose a later time.",
+                    settings.table, after.asOf());
         }
         try (StoredTable store = StoredTable.open(settings.table)) {
             boolean changelog = settings.follows || settings.isLogOnly();
@@ -73,10 +79,12 @@ public final class SourceTable implements Serializable {
     }
 
     private static @Nullable ReadContext load(
-            @Nullable String name, Map<String, ReadContext> given) {
+            @Nullable String name, TableLocation table, Map<String, ReadContext> given) {
         return name == null
                 ? null
-                : given.containsKey(name) ? given.get(name) : ReadContexts.load(name);
+                : given.containsKey(name)
+                        ? given.get(name)
+                        : new ContextFiles(table.store()).load(name, table.name());
     }
 
     public TableLocation location() {

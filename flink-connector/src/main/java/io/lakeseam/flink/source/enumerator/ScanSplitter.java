@@ -167,7 +167,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         follows(),
                         pushdown.counts(),
                         remembersOrigins);
-        List<?> history = List.of(pushdown.filter().canonical(), pushdown.limit());
+        List<Object> history =
+                new ArrayList<>(List.of(pushdown.filter().canonical(), pushdown.limit()));
+        table.settings.asOf().ifPresent(history::add);
         QuerySignature signature = QuerySignature.of(always, history);
         return remembersOrigins ? signature.refusingUnknown() : signature;
     }

@@ -28,17 +28,22 @@ public final class TableEstimates {
 
     /**
      * Estimates the rows. It counts every version of a key, and the whole lake whatever the filter.
+     * A Fluss table counts as it is now, whatever time is read.
      */
     public static OptionalLong rows(SourceTable table, Filter filter) {
         if (table.settings.follows || table.settings.isLogOnly()) {
             return OptionalLong.empty();
         }
-        try (StoredTable store = StoredTable.open(table.location())) {
+        try (StoredTable store =
+                StoredTable.open(
+                        table.settings.asOf().isPresent()
+                                ? table.location().withoutTime()
+                                : table.location())) {
             PartitionChoice partitions =
                     new PartitionChoice(table.layout(), filter, values -> true);
             ReadContext context = table.context();
             if (context == null) {
-                ContextCapture cut = new ContextCapture(store.head());
+                ContextCapture cut = new ContextCapture(store);
                 if (cut.bucketCount(partitions::selects) > MAX_BUCKETS) {
                     return OptionalLong.empty();
                 }

@@ -125,7 +125,8 @@ public abstract class ScanSplit implements LakeseamSplit {
 
     /**
      * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
-     * lake part and tail. In version 3 a columnar part may have several files, which are merged.
+     * lake part and tail. In version 3 a columnar part may have several files, which are merged,
+     * and a part may end at a time.
      */
     public static final class Serializer extends StateSerializer<ScanSplit> {
         public Serializer() {

@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.catalog.Catalog;
@@ -47,6 +48,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
     private final Catalog official;
     private final CatalogDescriptions descriptions;
     private final LakeTables lakes;
+    private final @Nullable FrozenDatabase frozen;
     private final Set<ObjectPath> createdForAQuery = ConcurrentHashMap.newKeySet();
 
     CatalogTables(
@@ -54,7 +56,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
             CatalogSettings settings,
             Catalog official,
             CatalogDescriptions descriptions,
-            LakeTables lakes) {
+            LakeTables lakes,
+            @Nullable FrozenDatabase frozen) {
+        this.frozen = frozen;
         this.name = name;
         this.settings = settings;
         this.official = official;
@@ -79,6 +83,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
                     true);
         }
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
+        if (frozen != null && path.getObjectName().contains("$")) {
+            throw frozen.refusal("read " + path + ", which shows the present");
+        }
         if (lakes.base(path).isPresent() && !lakes.has(path)) {
             return ((DynamicTableSourceFactory) official.getFactory().orElseThrow())
                     .createDynamicTableSource(context);
@@ -86,18 +93,23 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         TimesInAQuery.check(context);
         Map<String, String> options = MergedScanHints.options(context, false);
         return lakes.base(path).isPresent() && LakeTables.isSeams(path)
-                ? seams(options)
+                ? seams(path, options)
                 : LakeseamTableSource.create(table(context, options));
     }
 
-    private SeamsTable seams(Map<String, String> declared) {
+    private SeamsTable seams(ObjectPath path, Map<String, String> declared) {
         Map<String, String> options = new HashMap<>(settings.inherited);
         options.putAll(declared);
         options.keySet().removeAll(List.of(TableDescriptions.CONNECTOR, TableDescriptions.MARK));
         TableLocation location = TableLocation.parse(options, List.of());
         // This connects to nothing, but refuses the options that no Fluss table takes.
         StoredTable.open(location).close();
-        return new SeamsTable(location);
+        if (!location.withoutTime().tableOptions().equals(location.tableOptions())) {
+            throw refuse(
+                    "Cannot read %s at a time: it shows the table as it is. Freeze that time, and call sys.describe_context.",
+                    path);
+        }
+        return new SeamsTable(location, LakeTables.isPast(path));
     }
 
     private SqlTable table(Context context, Map<String, String> options) {
@@ -118,6 +130,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
+        if (frozen != null) {
+            throw frozen.refusal("write " + path);
+        }
         if (Store.at(settings.address).hasSeams() && path.getObjectName().contains("$")) {
             throw refuse(
                     "Cannot write %s: it only shows a Fluss table. Write to that table.", path);

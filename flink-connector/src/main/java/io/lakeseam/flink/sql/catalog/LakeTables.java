@@ -27,12 +27,13 @@ import org.apache.flink.table.catalog.exceptions.CatalogException;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 
 /**
- * The tables that a catalog over Fluss has beside each {@code t}: {@code t$seams}, {@code t$lake},
- * and the lake's system tables, such as {@code t$lake$snapshots}. The lake is read as any Paimon
- * table.
+ * The tables that a catalog over Fluss has beside each {@code t}: {@code t$seams}, {@code t$past},
+ * {@code t$lake}, and the lake's system tables, such as {@code t$lake$snapshots}. The lake is read
+ * as any Paimon table.
  */
 final class LakeTables {
-    private static final Pattern NAME = Pattern.compile("([^$]+)(?:\\$seams|\\$lake(\\$.+)?)");
+    private static final Pattern NAME =
+            Pattern.compile("([^$]+)(?:\\$seams|\\$past|\\$lake(\\$.+)?)");
     private static final List<String> SYSTEM_COLUMNS =
             List.of("__bucket", "__offset", "__timestamp");
 
@@ -74,8 +75,13 @@ final class LakeTables {
         return Store.at(settings.address).official(Map.of()).storedOptions(baseName(path));
     }
 
+    /** Whether it is one of the two tables that {@link SeamsTable} gives. */
     static boolean isSeams(ObjectPath path) {
-        return path.getObjectName().endsWith(SeamsTable.SUFFIX);
+        return path.getObjectName().endsWith(SeamsTable.SUFFIX) || isPast(path);
+    }
+
+    static boolean isPast(ObjectPath path) {
+        return path.getObjectName().endsWith(SeamsTable.PAST_SUFFIX);
     }
 
     TableName baseName(ObjectPath path) {
@@ -106,7 +112,11 @@ final class LakeTables {
         Map<String, String> naming = descriptions.naming(baseName(path));
         if (isSeams(path)) {
             return CatalogTable.newBuilder()
-                    .schema(Schema.newBuilder().fromRowDataType(SeamsTable.TYPE).build())
+                    .schema(
+                            Schema.newBuilder()
+                                    .fromRowDataType(
+                                            isPast(path) ? SeamsTable.PAST_TYPE : SeamsTable.TYPE)
+                                    .build())
                     .options(naming)
                     .build();
         }

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogBaseTable;
@@ -49,21 +50,47 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     private final CatalogDescriptions descriptions;
     private final LakeTables lakes;
     private final Map<String, Procedure> procedures;
+    private final @Nullable FrozenDatabase frozen;
 
     public LakeseamCatalog(String name, CatalogSettings settings, ClassLoader loader) {
-        super(open(name, settings, loader));
+        this(
+                name,
+                settings,
+                loader,
+                settings.frozenFolder()
+                        .map(folder -> new FrozenDatabase(name, folder, settings.address))
+                        .orElse(null));
+    }
+
+    private LakeseamCatalog(
+            String name,
+            CatalogSettings settings,
+            ClassLoader loader,
+            @Nullable FrozenDatabase frozen) {
+        super(open(name, settings, loader, frozen));
+        this.frozen = frozen;
         this.address = settings.address;
         this.descriptions = new CatalogDescriptions(settings, official);
         this.lakes = new LakeTables(name, settings, official, loader);
-        this.tables = new CatalogTables(name, settings, official, descriptions, lakes);
+        this.tables = new CatalogTables(name, settings, official, descriptions, lakes, frozen);
         this.procedures = Procedures.all(settings.inherited);
     }
 
-    private static Catalog open(String name, CatalogSettings settings, ClassLoader loader) {
+    private static Catalog open(
+            String name,
+            CatalogSettings settings,
+            ClassLoader loader,
+            @Nullable FrozenDatabase frozen) {
         Store store = Store.at(settings.address);
-        return store.official(settings.otherLakes)
-                .openCatalog(
-                        name, settings.defaultDatabase.orElse(store.defaultDatabase()), loader);
+        String database = settings.defaultDatabase.orElse(store.defaultDatabase());
+        Catalog official = store.official(settings.otherLakes).openCatalog(name, database, loader);
+        return frozen == null ? official : frozen.readOnly(official);
+    }
+
+    @Override
+    public List<String> listTables(String database) throws DatabaseNotExistException {
+        List<String> live = official.listTables(database);
+        return frozen == null ? live : frozen.tables(database);
     }
 
     @Override
@@ -79,9 +106,11 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     @Override
     public CatalogBaseTable getTable(ObjectPath table) throws TableNotExistException {
         TimesInAQuery.forgetIfOver();
-        return lakes.has(table)
-                ? lakes.describe(table, descriptions)
-                : descriptions.show(table, officialTable(table));
+        if (lakes.has(table)) {
+            return lakes.describe(table, descriptions);
+        }
+        CatalogBaseTable now = descriptions.show(table, officialTable(table));
+        return frozen == null ? now : frozen.describe(table, now, descriptions);
     }
 
     private CatalogBaseTable officialTable(ObjectPath table) throws TableNotExistException {
@@ -102,8 +131,20 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     public CatalogBaseTable getTable(ObjectPath table, long timestamp)
             throws TableNotExistException {
         TimesInAQuery.forgetIfOver();
-        return descriptions.show(
-                table, Descriptions.at(timestamp, official.getTable(table, timestamp)));
+        if (!Store.at(address).hasSeams()) {
+            return descriptions.show(
+                    table, Descriptions.at(timestamp, official.getTable(table, timestamp)));
+        }
+        CatalogBaseTable now = getTable(table);
+        if (table.getObjectName().contains("$")) {
+            throw refuse(
+                    "Cannot read %s with FOR SYSTEM_TIME AS OF: it only shows a Fluss table as it is. Read that table at the time, or choose a snapshot of its lake with a hint.",
+                    table);
+        }
+        return Descriptions.ofFlussAt(
+                timestamp,
+                now,
+                descriptions.naming(new TableName(table.getDatabaseName(), table.getObjectName())));
     }
 
     @Override
@@ -218,6 +259,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
                 procedure.getDatabaseName().equals(SYSTEM_DATABASE)
                         ? procedures.get(procedure.getObjectName())
                         : null;
+        if (frozen != null && own != null && procedure.getObjectName().startsWith("freeze")) {
+            throw frozen.refusal("call " + procedure);
+        }
         return own != null ? own : official.getProcedure(procedure);
     }
 }

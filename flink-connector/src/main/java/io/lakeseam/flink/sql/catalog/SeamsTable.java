@@ -6,6 +6,7 @@ import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.PartitionRanges;
+import io.lakeseam.flink.context.PastTable;
 import io.lakeseam.flink.store.StoredTable;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -22,11 +23,12 @@ import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.DataType;
 
 /**
  * A row for each bucket of a Fluss table as it is now: where its baseline ends, and how long its
- * tail is.
+ * tail is. Or, as {@code t$past}, one row with the earliest time that can be read.
  */
 final class SeamsTable extends GenericInputFormat<RowData>
         implements ScanTableSource, NonParallelInput {
@@ -40,34 +42,50 @@ final class SeamsTable extends GenericInputFormat<RowData>
                     DataTypes.FIELD("seam", DataTypes.BIGINT()),
                     DataTypes.FIELD("stop", DataTypes.BIGINT()),
                     DataTypes.FIELD("lag", DataTypes.BIGINT()));
+    static final String PAST_SUFFIX = "$past";
+    static final DataType PAST_TYPE =
+            DataTypes.ROW(DataTypes.FIELD("earliest_time", DataTypes.TIMESTAMP_LTZ(3)));
+
     private static final long serialVersionUID = 1L;
 
     private final TableLocation table;
+    private final boolean past;
     private transient @Nullable Iterator<RowData> rows;
 
-    SeamsTable(TableLocation table) {
+    SeamsTable(TableLocation table, boolean past) {
+        this.past = past;
         this.table = table;
     }
 
     @Override
     public void open(GenericInputSplit split) {
-        List<RowData> all = new ArrayList<>();
         try (StoredTable store = StoredTable.open(table)) {
-            for (PartitionRanges partition :
-                    new ContextCapture(store.head()).context(store, name -> true).partitions()) {
-                for (BucketRange range : partition.buckets()) {
-                    all.add(
-                            GenericRowData.of(
-                                    StringData.fromString(partition.name()),
-                                    range.bucket(),
-                                    StringData.fromString(range.baseline().wireName()),
-                                    range.start(),
-                                    range.stop(),
-                                    range.stop() - range.start()));
-                }
+            rows = (past ? List.of(earliestTime(store)) : seams(store)).iterator();
+        }
+    }
+
+    private static RowData earliestTime(StoredTable store) {
+        try (PastTable times = new PastTable(store, store.head(), name -> true)) {
+            return GenericRowData.of(times.earliest().map(TimestampData::fromInstant).orElse(null));
+        }
+    }
+
+    private static List<RowData> seams(StoredTable store) {
+        List<RowData> all = new ArrayList<>();
+        for (PartitionRanges partition :
+                new ContextCapture(store).context(store, name -> true).partitions()) {
+            for (BucketRange range : partition.buckets()) {
+                all.add(
+                        GenericRowData.of(
+                                StringData.fromString(partition.name()),
+                                range.bucket(),
+                                StringData.fromString(range.baseline().wireName()),
+                                range.start(),
+                                range.stop(),
+                                range.stop() - range.start()));
             }
         }
-        rows = all.iterator();
+        return all;
     }
 
     @Override
@@ -87,7 +105,7 @@ final class SeamsTable extends GenericInputFormat<RowData>
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        return InputFormatProvider.of(new SeamsTable(table));
+        return InputFormatProvider.of(new SeamsTable(table, past));
     }
 
     @Override
@@ -97,6 +115,6 @@ final class SeamsTable extends GenericInputFormat<RowData>
 
     @Override
     public String asSummaryString() {
-        return "Lakeseam " + table + SUFFIX;
+        return "Lakeseam " + table + (past ? PAST_SUFFIX : SUFFIX);
     }
 }

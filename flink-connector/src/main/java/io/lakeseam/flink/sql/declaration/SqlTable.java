@@ -202,6 +202,11 @@ public final class SqlTable {
         return StatementOptions.engine(name, merge(defaults, effective()), option);
     }
 
+    /** Whether its catalog has a scan.context. */
+    public boolean isOfAFrozenCatalog() {
+        return defaults.containsKey(LakeseamOptions.CONTEXT.key());
+    }
+
     /** The stored options, and over them the statement's. */
     public Map<String, String> effective() {
         return merge(stored, given);
@@ -230,7 +235,12 @@ public final class SqlTable {
                                     LakeseamOptions.STARTUP_MODE.key(),
                                     LakeseamOptions.STARTUP_TIMESTAMP.key()));
         }
-        return complete(rules.forScan(applying, given, context.getConfiguration()));
+        Map<String, String> own = new HashMap<>(given);
+        if (isOfAFrozenCatalog()) {
+            own.putIfAbsent(
+                    LakeseamOptions.CONTEXT.key(), defaults.get(LakeseamOptions.CONTEXT.key()));
+        }
+        return complete(rules.forScan(applying, own, context.getConfiguration()));
     }
 
     /** The options for the builder of Lakeseam's sink. */

@@ -48,7 +48,10 @@ public final class EngineChoice<T> {
      * others.
      */
     private static final List<ConfigOption<?>> ROWS =
-            List.of(LakeseamOptions.CONTEXT, LakeseamOptions.AFTER_CONTEXT);
+            List.of(
+                    LakeseamOptions.CONTEXT,
+                    LakeseamOptions.AFTER_CONTEXT,
+                    LakeseamOptions.BOUNDED_TIMESTAMP);
 
     private final Engine engine;
     private final String reason;
@@ -81,7 +84,7 @@ public final class EngineChoice<T> {
                             return own(table, SCAN, source, Optional.empty(), "a plain scan");
                         });
         if (choice.own == null) {
-            choice.refuseOptions(table, ROWS);
+            choice.refuseChosenRows(table);
             choice.refuseOptions(table, List.of(LakeseamOptions.SCAN_UID));
             choice.refuseGivenOptions(
                     table,
@@ -98,7 +101,7 @@ public final class EngineChoice<T> {
     /** For a table whose scan would be Lakeseam's, once Flink asks for lookups. */
     public static EngineChoice<SourceTable> ofLookupJoin(SqlTable table) {
         EngineChoice<SourceTable> choice = handOver(table, SCAN, "a lookup join");
-        choice.refuseOptions(table, ROWS);
+        choice.refuseChosenRows(table);
         return choice;
     }
 
@@ -113,6 +116,7 @@ public final class EngineChoice<T> {
                 !table.session().streaming
                         && source.settings.engine == Engine.AUTO
                         && source.context() == null
+                        && source.settings.asOf().isEmpty()
                         && !source.settings.isLogOnly()
                         && !pushdown.counts()
                         && pushdown.steps().isEmpty()
@@ -185,7 +189,7 @@ public final class EngineChoice<T> {
         WriteLimits.checkNotTiered(table.name, table.stored());
         EngineChoice<WriteSpec> choice = handOver(table, SINK, statement);
         // Rows of an earlier moment would be written back over the newer ones.
-        choice.refuseOptions(table, ROWS);
+        choice.refuseChosenRows(table);
         if (!statement.equals("TRUNCATE")) {
             choice.checkHandedOverWrite(table, false);
         }
@@ -253,6 +257,15 @@ public final class EngineChoice<T> {
         boolean explicit = set == Engine.OFFICIAL;
         return new EngineChoice<>(
                 Engine.OFFICIAL, explicit ? "set by " + option.key() : reason, explicit, null);
+    }
+
+    private void refuseChosenRows(SqlTable table) {
+        if (table.isOfAFrozenCatalog()) {
+            throw conflict(table, LakeseamOptions.CONTEXT);
+        }
+        refuseOptions(table, ROWS);
+        refuseGivenOptions(
+                table, List.of(LakeseamOptions.TIMESTAMP, LakeseamOptions.TIMESTAMP_MILLIS));
     }
 
     private void refuseOptions(SqlTable table, List<ConfigOption<?>> options) {

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.planner;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlannerRules;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,8 +13,9 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.paimon.CoreOptions;
 
 /**
- * Refuses a query that reads a table at two times with the same hint. Flink 1.20 tells scans apart
- * by name and hint alone while it optimizes, and would give one time's rows for both.
+ * Refuses a query that reads a table at two times with the same hint, unless the planner rules are
+ * there to keep them apart. Flink 1.20 tells scans apart by name and hint alone while it optimizes,
+ * and would give one time's rows for both.
  */
 @Internal
 public final class TimesInAQuery {
@@ -38,6 +40,9 @@ public final class TimesInAQuery {
             return;
         }
         Optional<Long> time = scan.getCatalogTable().getOrigin().getSnapshot();
+        if (time.isPresent() && PlannerRules.tellTimesApart(scan.getConfiguration())) {
+            return;
+        }
         Map<String, String> options = new HashMap<>(scan.getCatalogTable().getOptions());
         if (time.isPresent()) {
             options.keySet()

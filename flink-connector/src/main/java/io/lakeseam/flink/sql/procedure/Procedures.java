@@ -1,18 +1,25 @@
 package io.lakeseam.flink.sql.procedure;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.config.Session;
+import io.lakeseam.flink.config.Times;
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.ContextStatus;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.ReadContexts;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.annotation.ArgumentHint;
@@ -41,14 +48,120 @@ public final class Procedures {
      */
     public static Map<String, Procedure> all(Map<String, String> store) {
         return Map.of(
-                "freeze", new Freeze(store),
-                "describe_context", new Describe(),
-                "check_context", new Check(store),
-                "release", new Release(store));
+                "freeze",
+                new Freeze(store),
+                "freeze_database",
+                new FreezeDatabase(store),
+                "describe_context",
+                new Describe(store),
+                "check_context",
+                new Check(store),
+                "release",
+                new Release(store));
     }
 
     private static @Nullable Long lakeSnapshot(ReadContext context) {
         return context.lakeSnapshotId().isPresent() ? context.lakeSnapshotId().getAsLong() : null;
+    }
+
+    /**
+     * Saves contexts that can be read, and gives a row for each: its id, its lake snapshot and its
+     * end.
+     */
+    private static List<Row> save(
+            List<ReadContext> contexts, Map<String, String> store, Runnable saving) {
+        try {
+            List<Row> rows = new ArrayList<>();
+            for (ReadContext context : contexts) {
+                ContextStatus status = ReadContexts.check(context, store);
+                if (!status.isReadable()) {
+                    throw refuse(
+                            "Cannot freeze %s. %s",
+                            context.table(), String.join(" ", status.problems()));
+                }
+                rows.add(
+                        Row.of(
+                                context.id(),
+                                lakeSnapshot(context),
+                                status.lastsUntil().orElse(null)));
+            }
+            saving.run();
+            return rows;
+        } catch (LakeseamException e) {
+            // With no file, nobody could release them later.
+            contexts.forEach(
+                    context -> IOUtils.closeQuietly(() -> ReadContexts.release(context, store)));
+            throw e;
+        }
+    }
+
+    private static Duration duration(String owner, @Nullable String text) {
+        try {
+            return text == null || text.isBlank() ? Duration.ZERO : TimeUtils.parseDuration(text);
+        } catch (IllegalArgumentException e) {
+            throw refuse(
+                    "Cannot freeze %s: '%s' is no time to retain it for. Write it as '7 d' or '12 h'.",
+                    owner, text);
+        }
+    }
+
+    private static Optional<Instant> time(
+            ProcedureContext call, String owner, @Nullable String text) {
+        return Optional.ofNullable(text)
+                .filter(given -> !given.isBlank())
+                .map(
+                        given ->
+                                Instant.ofEpochMilli(
+                                        Times.parse(
+                                                owner,
+                                                "as_of",
+                                                given,
+                                                Session.sql(
+                                                                call.getExecutionEnvironment()
+                                                                        .getConfiguration())
+                                                        .zone)));
+    }
+
+    /**
+     * Captures a context of each table of a database at one instant, and saves them in a folder.
+     */
+    public static final class FreezeDatabase implements Procedure {
+        private static final long serialVersionUID = 1L;
+
+        private final Map<String, String> store;
+
+        FreezeDatabase(Map<String, String> store) {
+            this.store = store;
+        }
+
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "database_name", type = @DataTypeHint(STRING)),
+                    @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
+                    @ArgumentHint(name = "retain", type = @DataTypeHint(STRING), isOptional = true),
+                    @ArgumentHint(name = "as_of", type = @DataTypeHint(STRING), isOptional = true)
+                },
+                output =
+                        @DataTypeHint(
+                                "ROW<table_name STRING, context_id STRING, lake_snapshot_id BIGINT, lasts_until TIMESTAMP_LTZ(3)>"))
+        public Row[] call(
+                ProcedureContext call,
+                String database,
+                String path,
+                @Nullable String retain,
+                @Nullable String asOf) {
+            List<ReadContext> contexts =
+                    ReadContexts.captureDatabase(
+                            database,
+                            store,
+                            duration(database, retain),
+                            time(call, database, asOf).orElseGet(Instant::now));
+            List<Row> rows =
+                    save(contexts, store, () -> ReadContexts.saveAll(contexts, path, store));
+            return IntStream.range(0, rows.size())
+                    .mapToObj(i -> Row.join(Row.of(contexts.get(i).table()), rows.get(i)))
+                    .toArray(Row[]::new);
+        }
     }
 
     /** Captures a context and saves it. */
@@ -68,7 +181,8 @@ public final class Procedures {
                     @ArgumentHint(
                             name = "partition_specs",
                             type = @DataTypeHint(STRING),
-                            isOptional = true)
+                            isOptional = true),
+                    @ArgumentHint(name = "as_of", type = @DataTypeHint(STRING), isOptional = true)
                 },
                 output =
                         @DataTypeHint(
@@ -78,37 +192,16 @@ public final class Procedures {
                 String table,
                 String path,
                 @Nullable String retain,
-                @Nullable String partitions) {
+                @Nullable String partitions,
+                @Nullable String asOf) {
+            List<Map<String, String>> specs = specs(table, partitions);
+            Duration kept = duration(table, retain);
             ReadContext context =
-                    ReadContexts.capture(
-                            table, store, specs(table, partitions), duration(table, retain));
-            try {
-                ContextStatus status = ReadContexts.check(context, store);
-                if (!status.isReadable()) {
-                    throw refuse(
-                            "Cannot freeze %s. %s", table, String.join(" ", status.problems()));
-                }
-                ReadContexts.save(context, path);
-                return new Row[] {
-                    Row.of(context.id(), lakeSnapshot(context), status.lastsUntil().orElse(null))
-                };
-            } catch (LakeseamException e) {
-                // With no file, nobody could release it later.
-                IOUtils.closeQuietly(() -> ReadContexts.release(context, store));
-                throw e;
-            }
-        }
-
-        private static Duration duration(String table, @Nullable String text) {
-            try {
-                return text == null || text.isBlank()
-                        ? Duration.ZERO
-                        : TimeUtils.parseDuration(text);
-            } catch (IllegalArgumentException e) {
-                throw refuse(
-                        "Cannot freeze %s: '%s' is no time to retain it for. Write it as '7 d' or '12 h'.",
-                        table, text);
-            }
+                    time(call, table, asOf)
+                            .map(past -> ReadContexts.capture(table, store, specs, kept, past))
+                            .orElseGet(() -> ReadContexts.capture(table, store, specs, kept));
+            return save(List.of(context), store, () -> ReadContexts.save(context, path, store))
+                    .toArray(new Row[0]);
         }
 
         private static List<Map<String, String>> specs(String table, @Nullable String text) {
@@ -136,13 +229,25 @@ public final class Procedures {
     public static final class Describe implements Procedure {
         private static final long serialVersionUID = 1L;
 
+        private final Map<String, String> store;
+
+        Describe(Map<String, String> store) {
+            this.store = store;
+        }
+
         @ProcedureHint(
                 argument = @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
                 output =
                         @DataTypeHint(
                                 "ROW<table_name STRING, captured_at TIMESTAMP_LTZ(3), lake_snapshot_id BIGINT, partition_name STRING, bucket INT, baseline STRING, seam BIGINT, stop BIGINT>"))
         public Row[] call(ProcedureContext call, String path) {
-            ReadContext context = ReadContexts.load(path);
+            return ReadContexts.loadAll(path, store).stream()
+                    .map(Describe::rows)
+                    .flatMap(List::stream)
+                    .toArray(Row[]::new);
+        }
+
+        private static List<Row> rows(ReadContext context) {
             Row table = Row.of(context.table(), context.capturedAt(), lakeSnapshot(context));
             List<Row> rows = new ArrayList<>();
             for (PartitionRanges partition : context.partitions()) {
@@ -152,13 +257,11 @@ public final class Procedures {
                     rows.add(Row.join(table, bucket, Row.of(range.start(), range.stop())));
                 }
             }
-            return rows.isEmpty()
-                    ? new Row[] {Row.join(table, new Row(5))}
-                    : rows.toArray(new Row[0]);
+            return rows.isEmpty() ? List.of(Row.join(table, new Row(5))) : rows;
         }
     }
 
-    /** Asks the stores whether a saved context can still be read. */
+    /** Asks the stores whether a saved context, or all in a folder, can still be read. */
     public static final class Check implements Procedure {
         private static final long serialVersionUID = 1L;
         private final Map<String, String> store;
@@ -173,17 +276,28 @@ public final class Procedures {
                         @DataTypeHint(
                                 "ROW<readable BOOLEAN, lasts_until TIMESTAMP_LTZ(3), problems STRING>"))
         public Row[] call(ProcedureContext call, String path) {
-            ContextStatus status = ReadContexts.check(ReadContexts.load(path), store);
+            List<ContextStatus> all =
+                    ReadContexts.loadAll(path, store).stream()
+                            .map(context -> ReadContexts.check(context, store))
+                            .collect(toList());
+            boolean readable = all.stream().allMatch(ContextStatus::isReadable);
+            Optional<Instant> until =
+                    all.stream()
+                            .flatMap(status -> status.lastsUntil().stream())
+                            .min(Instant::compareTo)
+                            .filter(first -> readable);
             return new Row[] {
                 Row.of(
-                        status.isReadable(),
-                        status.lastsUntil().orElse(null),
-                        String.join(" ", status.problems()))
+                        readable,
+                        until.orElse(null),
+                        all.stream()
+                                .flatMap(status -> status.problems().stream())
+                                .collect(joining(" ")))
             };
         }
     }
 
-    /** Ends a saved context's retention. The file stays. */
+    /** Ends the retention of a saved context, or of all in a folder. The files stay. */
     public static final class Release implements Procedure {
         private static final long serialVersionUID = 1L;
         private final Map<String, String> store;
@@ -196,9 +310,9 @@ public final class Procedures {
                 argument = @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
                 output = @DataTypeHint("ROW<released STRING>"))
         public Row[] call(ProcedureContext call, String path) {
-            ReadContext context = ReadContexts.load(path);
-            ReadContexts.release(context, store);
-            return new Row[] {Row.of(context.id())};
+            List<ReadContext> contexts = ReadContexts.loadAll(path, store);
+            contexts.forEach(context -> ReadContexts.release(context, store));
+            return contexts.stream().map(context -> Row.of(context.id())).toArray(Row[]::new);
         }
     }
 }

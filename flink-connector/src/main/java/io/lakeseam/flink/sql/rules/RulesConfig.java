@@ -13,13 +13,14 @@ import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkChainedProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkOptimizeProgram;
+import org.apache.flink.table.planner.plan.optimize.program.FlinkStreamProgram;
 import org.apache.flink.table.planner.plan.optimize.program.StreamOptimizeContext;
 import org.slf4j.LoggerFactory;
 import scala.Option;
 
 /**
- * Flink's default planner configuration, but for more phases in its batch program. It has no state,
- * and serves every session.
+ * Flink's default planner configuration, but for more phases in its programs. It has no state, and
+ * serves every session.
  */
 @Internal
 public final class RulesConfig implements CalciteConfig {
@@ -49,7 +50,7 @@ public final class RulesConfig implements CalciteConfig {
                     "lakeseam_reader_steps",
                     guarded(new ReaderStepsRule(session, expressions)::apply));
         }
-        return program.optimize(root, context);
+        return program.optimize(TimedScans.mark(root), context);
     }
 
     /** No rule changes the nodes that it is given, so Flink's plan still stands if one fails. */
@@ -69,7 +70,13 @@ public final class RulesConfig implements CalciteConfig {
 
     @Override
     public Option<FlinkChainedProgram<StreamOptimizeContext>> getStreamProgram() {
-        return Option.empty();
+        FlinkChainedProgram<StreamOptimizeContext> program = new FlinkChainedProgram<>();
+        program.addLast(
+                "lakeseam",
+                (root, context) ->
+                        FlinkStreamProgram.buildProgram(context.getTableConfig())
+                                .optimize(TimedScans.mark(root), context));
+        return Option.apply(program);
     }
 
     @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
+import io.lakeseam.flink.paimon.write.CachedIndexFiles;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.HashMap;
@@ -45,7 +46,7 @@ public final class DynamicBuckets {
         long rows = options.dynamicBucketTargetRowNum();
         int max = options.dynamicBucketMaxBuckets();
         SnapshotManager snapshots = stored.snapshotManager();
-        IndexFileHandler index = stored.store().newIndexFileHandler();
+        IndexFileHandler index = new CachedIndexFiles(stored);
         this.newAssigner =
                 overwrite
                         ? id -> new SimpleHashBucketAssigner(assigners, id, rows, max)

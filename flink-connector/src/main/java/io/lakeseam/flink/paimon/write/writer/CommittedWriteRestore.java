@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.paimon.write.CachedIndexFiles;
 import org.apache.paimon.operation.FileSystemWriteRestore;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.SnapshotManager;
@@ -13,7 +14,7 @@ final class CommittedWriteRestore extends FileSystemWriteRestore {
                 table.coreOptions(),
                 table.snapshotManager(),
                 table.store().newScan(),
-                table.store().newIndexFileHandler());
+                new CachedIndexFiles(table));
         this.snapshots = table.snapshotManager();
     }
 

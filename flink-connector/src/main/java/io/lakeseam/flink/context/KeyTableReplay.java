@@ -1,0 +1,207 @@
+package io.lakeseam.flink.context;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.fluss.kv.KvBaselines;
+import io.lakeseam.flink.fluss.log.LogTimes;
+import io.lakeseam.flink.paimon.read.LakeTimes;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
+
+/**
+ * Finds where each bucket of a key table must replay its log from, on top of a lake snapshot that
+ * holds nothing after the time.
+ *
+ * <p>Fluss forgets the seams of older snapshots. But its log has whole rows, so any start at or
+ * before the true seam gives the same table.
+ */
+final class KeyTableReplay {
+    private final PastTable table;
+    private final LogTimes logs;
+    private final @Nullable LakeTimes lake;
+    private final @Nullable Snapshot snapshot;
+    private final long millis;
+    private final boolean lasting;
+    private final Map<String, Map<TableBucket, KvBaselines.KvSnapshot>> kvSnapshots =
+            new HashMap<>();
+
+    /** With {@code lasting}, it also fails where only a later time cannot be read. */
+    KeyTableReplay(
+            PastTable table,
+            LogTimes logs,
+            @Nullable LakeTimes lake,
+            @Nullable Snapshot snapshot,
+            long millis,
+            boolean lasting) {
+        this.table = table;
+        this.logs = logs;
+        this.lake = lake;
+        this.snapshot = snapshot;
+        this.millis = millis;
+        this.lasting = lasting;
+    }
+
+    Map<TableBucket, BucketRange> ranges(Map<TableBucket, Long> stops) throws MissingPast {
+        Map<TableBucket, Long> starts = starts(stops.keySet());
+        Set<Map.Entry<String, Integer>> dropped =
+                table.isNewest(snapshot) ? Set.of() : table.dropped(snapshot);
+        Map<Map.Entry<String, Integer>, LakeTimes.Mark> lacking =
+                lacking(
+                        stops.keySet().stream()
+                                .filter(bucket -> !starts.containsKey(bucket))
+                                .collect(toList()),
+                        dropped);
+        for (Map.Entry<String, Integer> bucket : dropped) {
+            LakeTimes.Mark first = lacking.get(bucket);
+            if (first != null && (lasting || first.stamp <= millis)) {
+                throw droppedSince(bucket);
+            }
+        }
+        Map<TableBucket, BucketRange> ranges = new HashMap<>();
+        for (Map.Entry<TableBucket, Long> stop : stops.entrySet()) {
+            TableBucket bucket = stop.getKey();
+            Long start = starts.get(bucket);
+            ranges.put(
+                    bucket,
+                    start == null
+                            ? withoutOverlap(
+                                    bucket, stop.getValue(), lacking.get(table.inLake(bucket)))
+                            : from(bucket, start, stop.getValue()));
+        }
+        return ranges;
+    }
+
+    /**
+     * The starts that are known at once: Fluss's own seams, or a retained record that the snapshot
+     * has too.
+     */
+    private Map<TableBucket, Long> starts(Set<TableBucket> buckets) {
+        Map<TableBucket, Long> starts = new HashMap<>();
+        if (table.isNewest(snapshot)) {
+            buckets.forEach(bucket -> starts.compute(bucket, (same, none) -> table.seam(bucket)));
+        } else if (snapshot != null) {
+            // This goes by the stamp, since the offset could be one of an earlier partition of the
+            // same name.
+            Map<TableBucket, LakeTimes.Mark> last = new HashMap<>();
+            buckets.forEach(
+                    bucket ->
+                            last.put(
+                                    bucket,
+                                    requireNonNull(lake)
+                                            .lastApplied(snapshot, table.inLake(bucket))));
+            last.values().removeIf(mark -> mark.stamp < 0);
+            starts.putAll(
+                    logs.firstAfter(
+                            last.keySet(),
+                            bucket -> requireNonNull(last.get(bucket)).stamp - 1,
+                            bucket -> requireNonNull(last.get(bucket)).offset + 1));
+            starts.entrySet().removeIf(start -> start.getValue() == logs.earliest(start.getKey()));
+        }
+        return starts;
+    }
+
+    /** The first change that the snapshot lacks, of buckets whose log may not have it. */
+    private Map<Map.Entry<String, Integer>, LakeTimes.Mark> lacking(
+            List<TableBucket> unknown, Set<Map.Entry<String, Integer>> dropped) {
+        Set<Map.Entry<String, Integer>> wanted = new HashSet<>(dropped);
+        unknown.stream()
+                .filter(bucket -> logs.earliest(bucket) > 0)
+                .map(table::inLake)
+                .forEach(wanted::add);
+        boolean mayBeRecreated =
+                unknown.stream().anyMatch(bucket -> bucket.getPartitionId() != null);
+        return table.isNewest(snapshot) || (wanted.isEmpty() && !mayBeRecreated)
+                ? Map.of()
+                : requireNonNull(lake).firstChanges(snapshot, millis, wanted);
+    }
+
+    private BucketRange withoutOverlap(
+            TableBucket bucket, long stop, @Nullable LakeTimes.Mark lacking) throws MissingPast {
+        long earliest = logs.earliest(bucket);
+        boolean needed = lacking != null && (lasting || lacking.stamp <= millis);
+        boolean beforeTheLog = needed && requireNonNull(lacking).stamp < logs.firstStamp(bucket);
+        if (earliest == 0 && beforeTheLog && requireNonNull(lacking).stamp >= 0) {
+            throw droppedSince(table.inLake(bucket));
+        }
+        Optional<KvBaselines.KvSnapshot> kv =
+                isInSnapshot(bucket) || (lasting && earliest == 0)
+                        ? Optional.empty()
+                        : kvSnapshot(bucket, stop);
+        if (kv.isPresent()) {
+            return new BucketRange(
+                    bucket.getBucket(),
+                    Baseline.KV_SNAPSHOT,
+                    kv.get().snapshotId,
+                    kv.get().logOffset,
+                    stop,
+                    earliest);
+        }
+        if (earliest == 0) {
+            return from(bucket, 0, stop);
+        }
+        if (lacking == null) {
+            return from(bucket, requireNonNullElse(table.seam(bucket), 0L), stop);
+        }
+        if (lacking.offset >= earliest && lacking.stamp >= logs.firstStamp(bucket)) {
+            return from(bucket, earliest, stop);
+        }
+        if (needed) {
+            throw table.expired(bucket);
+        }
+        // Nothing changed between the snapshot and the time. With 0, a read that goes on from there
+        // fails.
+        return table.range(bucket, baseline(bucket), 0, 0);
+    }
+
+    private BucketRange from(TableBucket bucket, long start, long stop) throws MissingPast {
+        if (start < logs.earliest(bucket)) {
+            throw table.expired(bucket);
+        }
+        return table.range(bucket, baseline(bucket), start, Math.max(start, stop));
+    }
+
+    private Baseline baseline(TableBucket bucket) {
+        return isInSnapshot(bucket) ? Baseline.LAKE : Baseline.NONE;
+    }
+
+    private boolean isInSnapshot(TableBucket bucket) {
+        return snapshot != null
+                && requireNonNull(lake).buckets(snapshot).contains(table.inLake(bucket));
+    }
+
+    private Optional<KvBaselines.KvSnapshot> kvSnapshot(TableBucket bucket, long stop) {
+        long earliest = logs.earliest(bucket);
+        // Unless a retained record is within the time, a snapshot's last change may not be.
+        if (stop == earliest) {
+            return Optional.empty();
+        }
+        Map<TableBucket, KvBaselines.KvSnapshot> latest =
+                kvSnapshots.computeIfAbsent(
+                        table.inLake(bucket).getKey(),
+                        name ->
+                                KvBaselines.latest(
+                                        table.log(),
+                                        bucket.getPartitionId() == null ? null : name,
+                                        bucket.getPartitionId()));
+        return Optional.ofNullable(latest.get(bucket))
+                .flatMap(newest -> KvBaselines.newestBefore(table.log(), bucket, newest, stop))
+                .filter(found -> found.logOffset >= earliest);
+    }
+
+    private static MissingPast droppedSince(Map.Entry<String, Integer> bucket) {
+        return new MissingPast(
+                "its partition "
+                        + bucket.getKey()
+                        + " has been dropped since, and changes that it had then were only in its log",
+                "Filter that partition out. To keep more, drop partitions later, as with table.auto-partition.num-retention");
+    }
+}

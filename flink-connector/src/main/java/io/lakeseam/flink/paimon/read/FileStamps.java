@@ -1,0 +1,53 @@
+package io.lakeseam.flink.paimon.read;
+
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.stats.SimpleStatsEvolution;
+import org.apache.paimon.table.FileStoreTable;
+
+/**
+ * The log offsets and stamps of the records in one file of a Fluss table's lake, as its statistics
+ * give them.
+ */
+final class FileStamps {
+    /** Fluss's columns for a record's stamp and offset. */
+    static final String STAMP = "__timestamp";
+
+    private static final String OFFSET = "__offset";
+
+    /**
+     * For a file without statistics. Fluss also writes it for rows that it tiers from a KV
+     * snapshot.
+     */
+    static final long UNKNOWN = -1;
+
+    final long first;
+    final long last;
+    final long firstOffset;
+    final long lastOffset;
+
+    FileStamps(FileStoreTable table, FileSchemas schemas, DataFileMeta file) {
+        SimpleStatsEvolution.Result stats = schemas.statisticsOf(file);
+        int stamp = table.rowType().getFieldIndex(STAMP);
+        int offset = table.rowType().getFieldIndex(OFFSET);
+        this.first = stamp(stats.minValues(), stamp);
+        this.last = stamp(stats.maxValues(), stamp);
+        this.firstOffset = offset(stats.minValues(), offset);
+        this.lastOffset = offset(stats.maxValues(), offset);
+    }
+
+    private static long stamp(InternalRow values, int field) {
+        return field < 0 || values.isNullAt(field)
+                ? UNKNOWN
+                : values.getTimestamp(field, 3).getMillisecond();
+    }
+
+    private static long offset(InternalRow values, int field) {
+        return field < 0 || values.isNullAt(field) ? UNKNOWN : values.getLong(field);
+    }
+
+    /** Whether all its records are known to have been stamped at or before a time. */
+    boolean endsBy(long millis) {
+        return first != UNKNOWN && last <= millis;
+    }
+}

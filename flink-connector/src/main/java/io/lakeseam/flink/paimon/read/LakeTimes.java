@@ -1,0 +1,265 @@
+package io.lakeseam.flink.paimon.read;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.table.PartitionNames;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.manifest.FileKind;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.ScanMode;
+
+/**
+ * What the snapshots of a Fluss table's lake hold, by the times that Fluss stamped on their
+ * records. It reads only manifests. A bucket is its partition's name, or "" without partitions, and
+ * its number.
+ */
+@Internal
+public final class LakeTimes {
+    private final PaimonTable lake;
+    private final FileStoreTable table;
+    private final FileSchemas schemas;
+    private final Snapshot newest;
+    private final Map<List<Object>, Map<Map.Entry<String, Integer>, List<DataFileMeta>>> listed =
+            new HashMap<>();
+
+    /** Looks at no snapshot after the given one. */
+    public LakeTimes(PaimonTable lake, Snapshot newest) {
+        this.lake = lake;
+        this.table = lake.unwrap();
+        this.schemas = new FileSchemas(table);
+        this.newest = newest;
+    }
+
+    /** Whether the newest snapshot may have records that were stamped after a time. */
+    public boolean mayHoldLater(long millis) {
+        return stamps(newest, ScanMode.ALL)
+                .anyMatch(
+                        file ->
+                                file.first == FileStamps.UNKNOWN
+                                        ? newest.timeMillis() > millis
+                                        : file.last > millis);
+    }
+
+    /** The newest retained snapshot that holds no change from after a time. */
+    public Optional<Snapshot> newestUpTo(long millis) {
+        // Commit times come from the tiering job's clock, so the records' own stamps are checked
+        // too.
+        Optional<Snapshot> found = committedBy(millis);
+        while (found.isPresent() && showsLater(found.get(), millis)) {
+            found = before(found.get());
+        }
+        for (long id = found.map(Snapshot::id).orElse(0L) + 1; id <= newest.id(); id++) {
+            Optional<Snapshot> next = lake.snapshot(id);
+            if (next.isEmpty() || !addsNothingLater(next.get(), millis)) {
+                break;
+            }
+            found = next;
+        }
+        return found;
+    }
+
+    private Optional<Snapshot> committedBy(long millis) {
+        return newest.timeMillis() <= millis
+                ? Optional.of(newest)
+                : lake.committedBy(millis).filter(found -> found.id() < newest.id());
+    }
+
+    private Optional<Snapshot> before(Snapshot snapshot) {
+        return snapshot.id() > Snapshot.FIRST_SNAPSHOT_ID
+                ? lake.snapshot(snapshot.id() - 1)
+                : Optional.empty();
+    }
+
+    /**
+     * A compaction leaves no trace of a deletion, so the last round of tiering is looked at too.
+     */
+    private boolean showsLater(Snapshot snapshot, long millis) {
+        Optional<Snapshot> round = Optional.of(snapshot);
+        while (round.isPresent() && !isRound(round.get())) {
+            round = before(round.get());
+        }
+        return Stream.concat(
+                        stamps(snapshot, ScanMode.ALL),
+                        round.stream().flatMap(last -> stamps(last, ScanMode.DELTA)))
+                .anyMatch(file -> file.last > millis);
+    }
+
+    private boolean addsNothingLater(Snapshot snapshot, long millis) {
+        return isRound(snapshot)
+                ? stamps(snapshot, ScanMode.DELTA).allMatch(file -> file.endsBy(millis))
+                : snapshot.commitKind() != Snapshot.CommitKind.OVERWRITE;
+    }
+
+    private static boolean isRound(Snapshot snapshot) {
+        return snapshot.commitKind() == Snapshot.CommitKind.APPEND;
+    }
+
+    /** The buckets that have files in a snapshot. */
+    public Set<Map.Entry<String, Integer>> buckets(Snapshot snapshot) {
+        return files(snapshot, ScanMode.ALL).keySet();
+    }
+
+    /**
+     * A late record among those that a read of the snapshot has applied. It has applied all of the
+     * bucket's that were stamped before.
+     */
+    public Mark lastApplied(Snapshot snapshot, Map.Entry<String, Integer> bucket) {
+        return files(snapshot, bucket).stream()
+                .filter(file -> !isHidden(file))
+                .map(this::stamps)
+                .map(file -> new Mark(file.last, file.lastOffset))
+                .max(Comparator.comparingLong(mark -> mark.stamp))
+                .orElse(Mark.UNKNOWN);
+    }
+
+    /** With deletion vectors, a read leaves out the files that have not been compacted. */
+    private boolean isHidden(DataFileMeta file) {
+        return file.level() == 0 && table.coreOptions().deletionVectorsEnabled();
+    }
+
+    /**
+     * Finds the first change of buckets that a read of a snapshot lacks, in the changelogs of the
+     * later rounds. It has every bucket with such a change up to the time, and may have others.
+     *
+     * @param from null for an empty lake
+     * @param wanted the buckets that get an answer even if a round that found nothing up to the
+     *     time has passed them over
+     */
+    public Map<Map.Entry<String, Integer>, Mark> firstChanges(
+            @Nullable Snapshot from, long millis, Set<Map.Entry<String, Integer>> wanted) {
+        Map<Map.Entry<String, Integer>, Mark> found = new HashMap<>();
+        Set<Map.Entry<String, Integer>> open = new HashSet<>(wanted);
+        if (from != null) {
+            open.removeIf(
+                    bucket ->
+                            !names(from, bucket).isEmpty()
+                                    && names(from, bucket).equals(names(newest, bucket)));
+            open.stream()
+                    .filter(bucket -> files(from, bucket).stream().anyMatch(this::isHidden))
+                    .forEach(bucket -> found.put(bucket, Mark.UNKNOWN));
+        }
+        boolean passed = false;
+        for (long id = from == null ? Snapshot.FIRST_SNAPSHOT_ID : from.id() + 1;
+                id <= newest.id() && !(passed && found.keySet().containsAll(open));
+                id++) {
+            Snapshot next = lake.snapshot(id).orElse(null);
+            if (next == null) {
+                open.forEach(bucket -> found.putIfAbsent(bucket, Mark.UNKNOWN));
+                break;
+            }
+            if (isRound(next)) {
+                Map<Map.Entry<String, Integer>, Mark> round = firstChanges(next);
+                passed |=
+                        !round.isEmpty()
+                                && round.values().stream().allMatch(first -> first.stamp > millis);
+                round.forEach(found::putIfAbsent);
+            }
+        }
+        return found;
+    }
+
+    /** A data file has only each key's last change of a round, but a changelog file has all. */
+    private Map<Map.Entry<String, Integer>, Mark> firstChanges(Snapshot round) {
+        Map<Map.Entry<String, Integer>, Mark> first = new HashMap<>();
+        files(round, ScanMode.DELTA).keySet().forEach(bucket -> first.put(bucket, Mark.UNKNOWN));
+        files(round, ScanMode.CHANGELOG)
+                .forEach(
+                        (bucket, files) ->
+                                files.stream()
+                                        .map(this::stamps)
+                                        .min(Comparator.comparingLong(file -> file.firstOffset))
+                                        .ifPresent(
+                                                file ->
+                                                        first.put(
+                                                                bucket,
+                                                                new Mark(
+                                                                        file.first,
+                                                                        file.firstOffset))));
+        return first;
+    }
+
+    private Set<String> names(Snapshot snapshot, Map.Entry<String, Integer> bucket) {
+        return files(snapshot, bucket).stream()
+                .map(file -> file.fileName() + file.level())
+                .collect(toSet());
+    }
+
+    private Stream<FileStamps> stamps(Snapshot snapshot, ScanMode mode) {
+        return files(snapshot, mode).values().stream().flatMap(List::stream).map(this::stamps);
+    }
+
+    private FileStamps stamps(DataFileMeta file) {
+        return new FileStamps(table, schemas, file);
+    }
+
+    private List<DataFileMeta> files(Snapshot snapshot, Map.Entry<String, Integer> bucket) {
+        return files(snapshot, ScanMode.ALL).getOrDefault(bucket, List.of());
+    }
+
+    private Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(
+            Snapshot snapshot, ScanMode mode) {
+        return listed.computeIfAbsent(
+                List.of(snapshot.id(), mode),
+                absent ->
+                        lake.call("list the files of " + lake.name(), () -> list(snapshot, mode)));
+    }
+
+    private Map<Map.Entry<String, Integer>, List<DataFileMeta>> list(
+            Snapshot snapshot, ScanMode mode) {
+        RowType type = PaimonTypes.toFlink(table.schema().logicalPartitionType());
+        Function<DataGetters, RowData> values = PaimonRows.INSTANCE.copier(type, type);
+        return table
+                .store()
+                .newScan()
+                .withSnapshot(snapshot)
+                .withKind(mode)
+                .plan()
+                .files(FileKind.ADD)
+                .stream()
+                .collect(
+                        groupingBy(
+                                entry ->
+                                        Map.entry(
+                                                PartitionNames.name(
+                                                        PartitionNames.parts(
+                                                                values.apply(entry.partition()),
+                                                                type)),
+                                                entry.bucket()),
+                                mapping(ManifestEntry::file, toList())));
+    }
+
+    /** The stamp and the offset of a log record. Both are negative if the lake does not tell. */
+    public static final class Mark {
+        static final Mark UNKNOWN = new Mark(FileStamps.UNKNOWN, FileStamps.UNKNOWN);
+
+        public final long stamp;
+        public final long offset;
+
+        Mark(long stamp, long offset) {
+            this.stamp = stamp;
+            this.offset = offset;
+        }
+    }
+}
