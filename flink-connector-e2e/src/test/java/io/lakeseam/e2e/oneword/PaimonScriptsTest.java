@@ -184,6 +184,7 @@ class PaimonScriptsTest extends StackTest {
         assertSameRows(
                 ours.rows(old + " UNION ALL SELECT k FROM t"),
                 List.of(Row.of(1), Row.of(1), Row.of(2)));
+        assertThat(ours.rows(old + " AS aliased")).containsExactly(Row.of(1));
         String byDigest = "table.optimizer.reuse-optimize-block-with-digest-enabled";
         ours.tables().getConfig().set(byDigest, "true");
         assertRefused(
@@ -191,6 +192,7 @@ class PaimonScriptsTest extends StackTest {
                 "c.default.t",
                 "two times",
                 "scan.timestamp");
+        assertRefused(() -> ours.rows(old + " AS aliased"), "alias", "scan.timestamp");
         ours.tables().getConfig().set(byDigest, "false");
         assertSameRows(
                 ours.rows(

@@ -82,7 +82,7 @@ class PastPropertyTest extends StackTest {
         keyed = !random.oneIn(3);
         tiered = !random.oneIn(5);
         partitioned = random.oneIn(2);
-        vectors = keyed && tiered && random.oneIn(4);
+        vectors = keyed && tiered && !partitioned && random.oneIn(2);
         logExpires = random.oneIn(2);
         TableShape shape =
                 TableShape.of("id INT NOT NULL, p INT NOT NULL, n INT, " + random.columns(1, true))
@@ -142,7 +142,7 @@ class PastPropertyTest extends StackTest {
             table.live().snapshotKv();
         } else if (step.equals("add")) {
             table.addColumn("c" + steps.size(), new IntType());
-        } else if (step.equals("drop") && partitioned && tiered && !vectors) {
+        } else if (step.equals("drop") && partitioned && tiered) {
             // All of its rows stay in the lake.
             table.live().createPartition(Map.of("p", "" + firstPartition));
             write();

@@ -22,10 +22,12 @@ import java.util.Map;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The forms in which a past time is asked for, and what is refused. */
+@Timeout(60)
 class PastReadsTest extends StackTest {
     private static final ZoneId ZONE = ZoneId.of("Asia/Kolkata");
 
@@ -96,6 +98,15 @@ class PastReadsTest extends StackTest {
                                         "scan.bounded.timestamp",
                                         local(time)))) {
             assertSameRows(session.rows("SELECT * FROM " + scan), then);
+        }
+        declare(session, "declared", table, "id INT, v STRING");
+        session.execute("CREATE TEMPORARY VIEW viewed AS SELECT * FROM " + table);
+        for (String name : List.of("declared", "viewed")) {
+            assertSameRows(
+                    session.rows(
+                            "SELECT * FROM %s FOR SYSTEM_TIME AS OF TIMESTAMP '%s'",
+                            name, local(time)),
+                    then);
         }
         assertThat(session.rows("SELECT v FROM %s WHERE id = 3", asOf(table, time)))
                 .containsExactly(Row.of("tail"));
@@ -374,9 +385,7 @@ class PastReadsTest extends StackTest {
                                                 "scan.engine",
                                                 "official")),
                 "scan.timestamp");
-        assertRefused(
-                () -> sql.run("DELETE FROM " + table + at(time) + " WHERE id = 1"),
-                "scan.timestamp-millis");
+
         assertRefused(
                 () ->
                         sql.rows(

@@ -20,7 +20,17 @@ public final class ErrorTexts {
     static final String DELTA_STRING_READER = "DeltaByteArrayReader";
     static final String NO_KV_SNAPSHOT = "Kv snapshot not found";
 
+    static final String NO_LOCAL_RECORD = "is larger than the max timestamp";
+
     private ErrorTexts() {}
+
+    /**
+     * Fluss has found no offset for a past time, because the records that it would look at have
+     * expired.
+     */
+    public static boolean isTimeWithoutRecords(Throwable error) {
+        return says(error, NO_LOCAL_RECORD);
+    }
 
     /** Paimon has refused a commit, because the table has changed since its files were written. */
     public static boolean isCommitConflict(Throwable error) {

@@ -5,6 +5,7 @@ import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.sql.catalog.CatalogTables;
 import io.lakeseam.flink.sql.declaration.SqlTable;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.sink.LakeseamTableSink;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import java.util.Set;
@@ -39,6 +40,7 @@ public final class LakeseamTableFactory
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
         Dependencies.check();
+        TimesInAQuery.checkDeclared(context);
         return LakeseamTableSource.create(
                 SqlTable.declared(context, MergedScanHints.options(context, true)));
     }

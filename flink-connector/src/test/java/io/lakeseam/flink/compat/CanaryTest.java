@@ -177,6 +177,8 @@ class CanaryTest {
     void theServersAndPaimonKeepTheirTexts() throws IOException {
         assertThat(classFile("org.apache.fluss.server.RpcServiceBase"))
                 .contains(ErrorTexts.NO_KV_SNAPSHOT);
+        assertThat(classFile("org.apache.fluss.server.log.LogTablet"))
+                .contains(ErrorTexts.NO_LOCAL_RECORD);
         assertThat(classFile("org.apache.paimon.operation.FileStoreCommitImpl"))
                 .contains(ErrorTexts.EXPIRED_PARTITION);
         assertThat(classFile("org.apache.paimon.format.parquet.reader.VectorizedColumnReader"))

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.compat.FlussInternals;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.error.Failures;
@@ -137,15 +138,16 @@ public final class LogOffsets {
                 request.setFollowerServerId(0);
             }
             TabletServerGateway server = leaders.gateway(first);
-            CompletableFuture<Map<TableBucket, Long>> found = list(server, first, request);
+
             if (spec instanceof OffsetSpec.EarliestSpec
                     || group.stream().noneMatch(leaders::isReplicated)) {
-                answers.add(found.thenAccept(offsets::putAll));
+                answers.add(list(server, first, request).thenAccept(offsets::putAll));
             } else {
                 // A replica that lags gives too low an offset, so its answer counts only once it is
                 // known to lead and to have caught up.
                 answers.add(
-                        found.thenCompose(listed -> checkLeads(server, listed))
+                        list(server, first, latest(first, numbers))
+                                .thenCompose(listed -> checkLeads(server, listed))
                                 .thenCompose(ends -> checkCaughtUp(server, first, numbers, ends))
                                 .thenCompose(checked -> list(server, first, request))
                                 .thenAccept(offsets::putAll));
@@ -162,12 +164,14 @@ public final class LogOffsets {
     private static Map<TableBucket, Long> offsets(TableBucket like, ListOffsetsResponse response) {
         Map<TableBucket, Long> offsets = new HashMap<>();
         for (PbListOffsetsRespForBucket answer : response.getBucketsRespsList()) {
-            if (answer.hasErrorCode()) {
+            if (answer.hasErrorCode()
+                    && !ErrorTexts.isTimeWithoutRecords(
+                            ApiError.fromErrorMessage(answer).exception())) {
                 throw ApiError.fromErrorMessage(answer).exception();
             }
             offsets.put(
                     new TableBucket(like.getTableId(), like.getPartitionId(), answer.getBucketId()),
-                    answer.getOffset());
+                    answer.hasErrorCode() ? 0 : answer.getOffset());
         }
         return offsets;
     }
@@ -215,13 +219,13 @@ public final class LogOffsets {
             List<Integer> numbers,
             Map<Integer, Long> ends) {
         ListOffsetsRequest request =
-                ClientRpcMessageUtils.makeListOffsetsRequest(
-                                like.getTableId(),
-                                like.getPartitionId(),
-                                numbers,
-                                new OffsetSpec.LatestSpec())
-                        .setOffsetType(FlussInternals.END_WHEN_ELECTED);
+                latest(like, numbers).setOffsetType(FlussInternals.END_WHEN_ELECTED);
         return list(server, like, request).thenAccept(elected -> checkReached(elected, ends));
+    }
+
+    private static ListOffsetsRequest latest(TableBucket like, List<Integer> numbers) {
+        return ClientRpcMessageUtils.makeListOffsetsRequest(
+                like.getTableId(), like.getPartitionId(), numbers, new OffsetSpec.LatestSpec());
     }
 
     private static void checkReached(Map<TableBucket, Long> elected, Map<Integer, Long> ends) {

@@ -131,6 +131,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     public CatalogBaseTable getTable(ObjectPath table, long timestamp)
             throws TableNotExistException {
         TimesInAQuery.forgetIfOver();
+        TimesInAQuery.askedAtATime(table);
         if (!Store.at(address).hasSeams()) {
             return descriptions.show(
                     table, Descriptions.at(timestamp, official.getTable(table, timestamp)));

@@ -5,23 +5,29 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlannerRules;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.paimon.CoreOptions;
 
 /**
- * Refuses a query that reads a table at two times with the same hint, unless the planner rules are
- * there to keep them apart. Flink 1.20 tells scans apart by name and hint alone while it optimizes,
- * and would give one time's rows for both.
+ * Sees to it that FOR SYSTEM_TIME AS OF is honoured. That takes the planner rules. Where they
+ * cannot run, this refuses what Flink 1.20 would get wrong: a table with an alias, and one at two
+ * times.
  */
 @Internal
 public final class TimesInAQuery {
     /** The time of each table and hint in the query that this thread is converting. */
     private static final ThreadLocal<Map<List<Object>, Long>> TIMES =
             ThreadLocal.withInitial(HashMap::new);
+
+    /** The tables that Flink has looked up at a time, and not yet made a source for. */
+    private static final ThreadLocal<Set<ObjectPath>> ASKED = ThreadLocal.withInitial(HashSet::new);
 
     private TimesInAQuery() {}
 
@@ -35,14 +41,27 @@ public final class TimesInAQuery {
         }
     }
 
+    public static void askedAtATime(ObjectPath table) {
+        ASKED.get().add(table);
+    }
+
+    /** Flink never gives a declared table its time, so only the planner rules can. */
+    public static void checkDeclared(DynamicTableFactory.Context scan) {
+        if (PlannerInternals.mayBeMakingALookup()) {
+            PlannerRules.tellTimesApart(scan.getConfiguration());
+        }
+    }
+
     public static void check(DynamicTableFactory.Context scan) {
         if (!PlannerInternals.isConvertingSql()) {
             return;
         }
-        Optional<Long> time = scan.getCatalogTable().getOrigin().getSnapshot();
-        if (time.isPresent() && PlannerRules.tellTimesApart(scan.getConfiguration())) {
+        boolean temporal = PlannerInternals.mayBeMakingALookup();
+        boolean asked = temporal && ASKED.get().remove(scan.getObjectIdentifier().toObjectPath());
+        if (temporal && PlannerRules.tellTimesApart(scan.getConfiguration())) {
             return;
         }
+        Optional<Long> time = scan.getCatalogTable().getOrigin().getSnapshot();
         Map<String, String> options = new HashMap<>(scan.getCatalogTable().getOptions());
         if (time.isPresent()) {
             options.keySet()
@@ -56,9 +75,10 @@ public final class TimesInAQuery {
                         .put(
                                 List.of(scan.getObjectIdentifier(), options),
                                 time.orElse(Long.MAX_VALUE));
-        if (other != null && !other.equals(time.orElse(Long.MAX_VALUE))) {
+        if ((asked && time.isEmpty())
+                || (other != null && !other.equals(time.orElse(Long.MAX_VALUE)))) {
             throw refuse(
-                    "Cannot read %s at two times in one query with FOR SYSTEM_TIME AS OF: Flink 1.20 would give one time's rows for both. Choose each time with a hint, as in OPTIONS('scan.timestamp' = '2026-01-31 00:00:00').",
+                    "Cannot read %s with FOR SYSTEM_TIME AS OF under an alias, or at two times in one query: Lakeseam's planner rules cannot run in this session, and Flink 1.20 would give another time's rows. Choose each time with a hint, as in OPTIONS('scan.timestamp' = '2026-01-31 00:00:00').",
                     scan.getObjectIdentifier().asSummaryString());
         }
     }

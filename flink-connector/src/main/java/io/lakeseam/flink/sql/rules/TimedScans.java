@@ -1,8 +1,15 @@
 package io.lakeseam.flink.sql.rules;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import javax.annotation.Nullable;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Snapshot;
 import org.apache.calcite.rel.hint.RelHint;
@@ -11,52 +18,87 @@ import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.rex.RexSubQuery;
+import org.apache.calcite.util.TimestampString;
+import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.planner.calcite.FlinkContext;
+import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
+import org.apache.flink.table.planner.plan.nodes.exec.spec.DynamicTableSourceSpec;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
+import org.apache.flink.table.planner.utils.ShortcutUtils;
 
 /**
- * Gives each scan under FOR SYSTEM_TIME AS OF its time as a hint. Flink 1.20 tells scans apart by
- * name and hint alone while it optimizes, and would give one time's rows for all.
+ * Turns FOR SYSTEM_TIME AS OF into a hint on each of Lakeseam's scans below it. Flink 1.20 forgets
+ * the time of a table that has an alias, a declared table and a view. And it tells scans apart by
+ * name and hint alone, so it would give one time's rows for all.
  */
 final class TimedScans {
+    private static final String TIME = LakeseamOptions.TIMESTAMP_MILLIS.key();
+
     private TimedScans() {}
 
-    static RelNode mark(RelNode node) {
-        if (node instanceof LogicalTableScan && node.getTable() instanceof TableSourceTable) {
-            ResolvedCatalogTable table =
-                    Plans.table(node).contextResolvedTable().getResolvedTable();
-            return table.getSnapshot()
-                    .filter(time -> TableDescriptions.isDescription(table.getOptions()))
-                    .map(
-                            time ->
-                                    ((LogicalTableScan) node)
-                                            .attachHints(
-                                                    List.of(
-                                                            RelHint.builder("OPTIONS")
-                                                                    .hintOption(
-                                                                            LakeseamOptions
-                                                                                    .TIMESTAMP_MILLIS
-                                                                                    .key(),
-                                                                            time.toString())
-                                                                    .build())))
-                    .orElse(node);
-        }
-        RelNode marked = Plans.withInputs(node, TimedScans::mark);
-        if (marked instanceof Snapshot
-                && ((Snapshot) marked).getPeriod() instanceof RexLiteral
-                && !marked.equals(node)) {
+    static RelNode mark(RelNode root) {
+        return mark(root, null);
+    }
+
+    private static RelNode mark(RelNode node, @Nullable Long time) {
+        if (node instanceof Snapshot && ((Snapshot) node).getPeriod() instanceof RexLiteral) {
+            RelNode input = mark(node.getInput(0), millis((Snapshot) node));
             // Flink would drop this node too, but only after it has kept filters away from the
             // scan.
-            return marked.getInput(0);
+            return input.equals(node.getInput(0)) ? node : input;
         }
-        return marked.accept(
-                new RexShuttle() {
-                    @Override
-                    public RexNode visitSubQuery(RexSubQuery query) {
-                        RexSubQuery visited = (RexSubQuery) super.visitSubQuery(query);
-                        RelNode inner = mark(visited.rel);
-                        return inner.equals(visited.rel) ? visited : visited.clone(inner);
-                    }
-                });
+        if (node instanceof LogicalTableScan && node.getTable() instanceof TableSourceTable) {
+            return time == null ? node : at((LogicalTableScan) node, time);
+        }
+        return Plans.withInputs(node, input -> mark(input, time))
+                .accept(
+                        new RexShuttle() {
+                            @Override
+                            public RexNode visitSubQuery(RexSubQuery query) {
+                                RexSubQuery visited = (RexSubQuery) super.visitSubQuery(query);
+                                RelNode inner = mark(visited.rel, time);
+                                return inner.equals(visited.rel) ? visited : visited.clone(inner);
+                            }
+                        });
+    }
+
+    private static long millis(Snapshot snapshot) {
+        TimestampString local =
+                requireNonNull(
+                        ((RexLiteral) snapshot.getPeriod()).getValueAs(TimestampString.class));
+        return Instant.ofEpochMilli(local.getMillisSinceEpoch())
+                .atZone(ZoneOffset.UTC)
+                .withZoneSameLocal(ShortcutUtils.unwrapTableConfig(snapshot).getLocalTimeZone())
+                .toInstant()
+                .toEpochMilli();
+    }
+
+    private static RelNode at(LogicalTableScan scan, long millis) {
+        TableSourceTable table = Plans.table(scan);
+        ResolvedCatalogTable described = table.contextResolvedTable().getResolvedTable();
+        Map<String, String> options = new HashMap<>(described.getOptions());
+        if (!LakeseamOptions.IDENTIFIER.equals(options.get(TableDescriptions.CONNECTOR))) {
+            return scan;
+        }
+        // As in a view, a scan's own time wins over an outer one.
+        if (options.putIfAbsent(TIME, Long.toString(millis)) == null) {
+            ContextResolvedTable timed = table.contextResolvedTable().copy(options);
+            FlinkContext context = ShortcutUtils.unwrapContext(scan);
+            table =
+                    table.copy(
+                            new DynamicTableSourceSpec(timed, List.of(table.abilitySpecs()))
+                                    .getScanTableSource(
+                                            context, ShortcutUtils.unwrapTypeFactory(scan)),
+                            timed,
+                            table.getRowType(),
+                            new SourceAbilitySpec[0]);
+        }
+        return LogicalTableScan.create(scan.getCluster(), table, scan.getHints())
+                .attachHints(
+                        List.of(
+                                RelHint.builder("OPTIONS")
+                                        .hintOption(TIME, requireNonNull(options.get(TIME)))
+                                        .build()));
     }
 }
