@@ -17,6 +17,9 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -66,12 +69,16 @@ class ManualTest extends StackTest {
         Path files = Files.createDirectory(stack.directory().resolve(newName()));
 
         List<String> blocks = find(page, "```sql\n(.*?)```");
+        String now =
+                LocalDateTime.ofInstant(mark(), ZoneId.systemDefault())
+                        .format(DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS"));
         // Flink's SQL client starts in streaming mode.
         assertThat(blocks.stream().limit(1))
                 .allMatch(block -> block.contains("SET 'execution.runtime-mode'"), "sets the mode");
         for (String block : blocks) {
             String script =
                     block.replace("localhost:9123", stack.servers().address())
+                            .replace("2026-01-31 00:00:00", now)
                             .replace("file:///tmp/lakeseam", "file://" + files);
             boolean endless = script.contains("'streaming'");
             String runnable =

@@ -40,7 +40,7 @@ class ContextFormatTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"v1-fluss", "v1-paimon"})
+    @ValueSource(strings = {"v1-fluss", "v1-paimon", "v2-fluss"})
     void anExampleLoadsWholeAndFitsTheSchema(String name) throws IOException {
         JsonNode written =
                 JSON.readTree(
@@ -99,7 +99,11 @@ class ContextFormatTest {
                 arguments("not valid JSON", "PAR1"),
                 arguments("not a JSON object", "[]"),
                 arguments("not valid JSON", good + "x"),
-                arguments("version 2", good.replace("\"version\": 1", "\"version\": 2")),
+                arguments("version 3", good.replace("\"version\": 1", "\"version\": 3")),
+                arguments(
+                        "only for a log table",
+                        good.replace("\"version\": 1", "\"version\": 2")
+                                .replace("\"snapshot_id\"", "\"until\": 5, \"snapshot_id\"")),
                 arguments("'kind'", good.replace("\"fluss\"", "\"iceberg\"")),
                 arguments("baseline", good.replace("\"none\"", "\"cache\"")),
                 arguments("reversed range", good.replace("480", "119")),
