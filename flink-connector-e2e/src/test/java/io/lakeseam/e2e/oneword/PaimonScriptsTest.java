@@ -185,6 +185,8 @@ class PaimonScriptsTest extends StackTest {
                 ours.rows(old + " UNION ALL SELECT k FROM t"),
                 List.of(Row.of(1), Row.of(1), Row.of(2)));
         assertThat(ours.rows(old + " AS aliased")).containsExactly(Row.of(1));
+        assertThat(ours.rows(old.replace(" t ", " `t$ro` ") + " AS aliased"))
+                .containsExactly(Row.of(1));
         String byDigest = "table.optimizer.reuse-optimize-block-with-digest-enabled";
         ours.tables().getConfig().set(byDigest, "true");
         assertRefused(

@@ -110,6 +110,8 @@ class FrozenDatabaseTest extends StackTest {
                         "CALL sys.expire_snapshots('x')")) {
             assertRefused(() -> sql.execute(statement), "frozen", "read-only");
         }
+        sql.execute("CREATE TEMPORARY TABLE copied LIKE payments");
+        assertThat(sql.rows("SELECT * FROM copied")).containsExactly(Row.of(1, 10));
         assertRefused(() -> sql.rows("SELECT * FROM newer"), "newer", "has none");
         assertRefused(
                 () -> sql.rows("SELECT * FROM orders" + hint("scan.engine", "official")),

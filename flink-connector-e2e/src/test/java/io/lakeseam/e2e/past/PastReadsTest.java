@@ -339,6 +339,26 @@ class PastReadsTest extends StackTest {
     }
 
     @Test
+    void aStoredStartAndAJoinTableGiveWayToATime() throws Exception {
+        Model table =
+                fluss(keyed().option("scan.startup.mode", "earliest")).put(1, "a").put(1, "b");
+        Instant time = table.mark();
+        table.put(2, "c").flush();
+        Sql session = session("STREAMING");
+        session.execute(
+                "CREATE TEMPORARY TABLE joined (id INT) WITH ('connector' = 'lakeseam-join', 'left.table' = '%s', 'right.table' = '%1$s', %s)",
+                table.name(), Sql.with(stack.fluss()));
+
+        assertThat(session.rows("SELECT * FROM " + asOf(table, time)))
+                .containsExactly(Row.of(1, "b"));
+        assertThat(
+                        session.rows(
+                                "SELECT * FROM joined FOR SYSTEM_TIME AS OF TIMESTAMP '%s'",
+                                local(time)))
+                .containsExactly(Row.of(1));
+    }
+
+    @Test
     void whatCannotBeReadIsRefused() throws Exception {
         Instant before = mark();
         Model table = fluss(keyed()).put(1, "a");

@@ -13,7 +13,12 @@ import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
+import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.StreamTableCommit;
+import org.apache.paimon.table.sink.StreamTableWrite;
+import org.apache.paimon.table.sink.StreamWriteBuilder;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -127,5 +132,33 @@ class MergeEnginesTest extends StackTest {
                         })
                 .limit(count)
                 .collect(toList());
+    }
+
+    @Test
+    void versionsThatTieHaveOneWinnerWhateverIsRead() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL, a INT")
+                                .key("k")
+                                .buckets(1)
+                                .option("merge-engine", "partial-update")
+                                .option("write-only", "true"));
+        // Two writers that start together give their rows the same sequence numbers.
+        StreamWriteBuilder builder = stack.warehouse().table(name).newStreamWriteBuilder();
+        try (StreamTableWrite first = builder.newWrite();
+                StreamTableWrite second = builder.newWrite();
+                StreamTableCommit commit = builder.newCommit()) {
+            for (int k = 0; k < 3000; k++) {
+                first.write(GenericRow.of(k, 1));
+                second.write(GenericRow.of(k, 2));
+            }
+            second.write(GenericRow.of(-1, 2));
+            commit.commit(1, first.prepareCommit(true, 1));
+            commit.commit(2, second.prepareCommit(true, 2));
+        }
+
+        assertSameRows(
+                sql.rows("SELECT * FROM lake.shop." + name + hint("read.batch-size", "7")),
+                sql.rows("SELECT * FROM lake.shop." + name));
     }
 }

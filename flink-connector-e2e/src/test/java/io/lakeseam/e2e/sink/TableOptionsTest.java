@@ -85,8 +85,8 @@ class TableOptionsTest extends StackTest {
                         + "')";
         sql.execute("CREATE TABLE part (c MULTISET<INT>, d INT, a INT) " + with);
         sql.run("INSERT INTO part SELECT COLLECT(x), 4, 1 FROM (VALUES (5), (5)) AS t (x)");
-        assertThat(List.of(sql.metric("fallbacks"), sql.metric("sdkRowsWritten")))
-                .containsExactly(1L, 1L);
+        assertThat(List.of(sql.metric("fallbacks"), sql.metric("columnarRowsWritten")))
+                .containsExactly(0L, 1L);
         assertRefused(
                 () -> sql.run("INSERT INTO part (d, a) VALUES (1, 2), (3, CAST(NULL AS INT))"),
                 name,

@@ -114,7 +114,7 @@ final class KeyTableReplay {
             List<TableBucket> unknown, Set<Map.Entry<String, Integer>> dropped) {
         Set<Map.Entry<String, Integer>> wanted = new HashSet<>(dropped);
         unknown.stream()
-                .filter(bucket -> logs.earliest(bucket) > 0)
+                .filter(bucket -> logs.earliest(bucket) > 0 || isRecreated(bucket))
                 .map(table::inLake)
                 .forEach(wanted::add);
         boolean mayBeRecreated =
@@ -129,7 +129,9 @@ final class KeyTableReplay {
         long earliest = logs.earliest(bucket);
         boolean needed = lacking != null && (lasting || lacking.stamp <= millis);
         boolean beforeTheLog = needed && requireNonNull(lacking).stamp < logs.firstStamp(bucket);
-        if (earliest == 0 && beforeTheLog && requireNonNull(lacking).stamp >= 0) {
+        if (earliest == 0
+                && beforeTheLog
+                && (requireNonNull(lacking).stamp >= 0 || isRecreated(bucket))) {
             throw droppedSince(table.inLake(bucket));
         }
         Optional<KvBaselines.KvSnapshot> kv =
@@ -160,6 +162,21 @@ final class KeyTableReplay {
         // Nothing changed between the snapshot and the time. With 0, a read that goes on from there
         // fails.
         return table.range(bucket, baseline(bucket), 0, 0);
+    }
+
+    /**
+     * Whether the lake has rows that a log which is still whole never had, so that they are of an
+     * earlier partition.
+     */
+    private boolean isRecreated(TableBucket bucket) {
+        return lake != null
+                && !table.isNewest(snapshot)
+                && bucket.getPartitionId() != null
+                && lake.shows(table.inLake(bucket))
+                && (table.seam(bucket) == null
+                        || lake.first(table.inLake(bucket))
+                                .filter(first -> first.stamp < logs.firstStamp(bucket))
+                                .isPresent());
     }
 
     private BucketRange from(TableBucket bucket, long start, long stop) throws MissingPast {

@@ -187,15 +187,21 @@ public final class PastTable implements AutoCloseable {
         long earliest = logs().earliest(bucket);
         Long seam = seam(bucket);
         if (seam == null) {
-            // Rows that had outlived their time to live by then were no part of the table any more.
-            if (earliest > 0
-                    && millis - store.log().logRetention().orElse(Duration.ZERO).toMillis()
-                            < logs().firstStamp(bucket)) {
-                throw new MissingPast(
-                        "rows that " + name(bucket) + " had then may have expired since",
-                        "To keep more, raise table.log.ttl or give the table a lake. To read the rows that are left, set scan.startup.mode to 'earliest'");
+            if (earliest > 0) {
+                checkOutlived(bucket, logs().firstStamp(bucket), millis);
             }
             return range(bucket, Baseline.NONE, earliest, stop);
+        }
+        // The lake of a table without a bucket key has one bucket. It may have been turned on after
+        // rows had expired.
+        Optional<LakeTimes.Mark> first =
+                requireNonNull(lake)
+                        .first(
+                                now.table.layout().bucketKey().isEmpty()
+                                        ? Map.entry(inLake(bucket).getKey(), 0)
+                                        : inLake(bucket));
+        if (first.isPresent() && first.get().offset > 0) {
+            checkOutlived(bucket, first.get().stamp, millis);
         }
         if (seam < earliest) {
             throw expired(bucket);
@@ -206,6 +212,18 @@ public final class PastTable implements AutoCloseable {
         // Where the log no longer shows the stop, 0 makes a read that goes on from there fail.
         long end = stop > earliest ? stop : 0;
         return range(bucket, Baseline.LAKE, Math.min(seam, end), end);
+    }
+
+    /**
+     * The rows before the first that is left were no part of the table at a time only if they had
+     * outlived their time to live by then.
+     */
+    private void checkOutlived(TableBucket bucket, long firstLeft, long millis) throws MissingPast {
+        if (millis - store.log().logRetention().orElse(Duration.ZERO).toMillis() < firstLeft) {
+            throw new MissingPast(
+                    "rows that " + name(bucket) + " had then may have expired since",
+                    "To keep more, raise table.log.ttl, or give the table a lake in time. To read what the log has left, set scan.startup.mode to 'earliest'");
+        }
     }
 
     BucketRange range(TableBucket bucket, Baseline baseline, long start, long stop) {

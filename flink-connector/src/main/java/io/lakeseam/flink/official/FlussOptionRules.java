@@ -5,9 +5,11 @@ import static io.lakeseam.flink.error.Failures.unsupported;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.table.TableName;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -62,6 +64,8 @@ public final class FlussOptionRules implements OptionRules {
         // As in Fluss's connector, a stored start applies to streams only.
         if ((Session.sql(flink).streaming || given.containsKey(STARTUP_TIMESTAMP))
                 && !options.containsKey(LakeseamOptions.CONTEXT.key())
+                && (given.containsKey(STARTUP_TIMESTAMP)
+                        || Collections.disjoint(options.keySet(), PaimonKeys.TIME_TRAVEL))
                 && !options.containsKey(LakeseamOptions.AFTER_CONTEXT.key())) {
             copy(stored, STARTUP_MODE, options);
         }

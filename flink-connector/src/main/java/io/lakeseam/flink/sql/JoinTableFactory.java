@@ -2,12 +2,14 @@ package io.lakeseam.flink.sql;
 
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.source.JoinTableSource;
 import java.util.HashSet;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 
 /** The {@code lakeseam-join} connector. */
@@ -34,6 +36,7 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
         Dependencies.check();
+        TimesInAQuery.checkDeclared(context);
         return JoinTableSource.create(context);
     }
 }

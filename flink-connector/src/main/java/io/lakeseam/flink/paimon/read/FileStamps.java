@@ -4,6 +4,7 @@ import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.stats.SimpleStatsEvolution;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataTypeChecks;
 
 /**
  * The log offsets and stamps of the records in one file of a Fluss table's lake, as its statistics
@@ -30,16 +31,20 @@ final class FileStamps {
         SimpleStatsEvolution.Result stats = schemas.statisticsOf(file);
         int stamp = table.rowType().getFieldIndex(STAMP);
         int offset = table.rowType().getFieldIndex(OFFSET);
-        this.first = stamp(stats.minValues(), stamp);
-        this.last = stamp(stats.maxValues(), stamp);
+        this.first = stamp(table, stats.minValues(), stamp);
+        this.last = stamp(table, stats.maxValues(), stamp);
         this.firstOffset = offset(stats.minValues(), offset);
         this.lastOffset = offset(stats.maxValues(), offset);
     }
 
-    private static long stamp(InternalRow values, int field) {
+    /** An older Fluss gave the column microseconds. */
+    private static long stamp(FileStoreTable table, InternalRow values, int field) {
         return field < 0 || values.isNullAt(field)
                 ? UNKNOWN
-                : values.getTimestamp(field, 3).getMillisecond();
+                : values.getTimestamp(
+                                field,
+                                DataTypeChecks.getPrecision(table.rowType().getTypeAt(field)))
+                        .getMillisecond();
     }
 
     private static long offset(InternalRow values, int field) {

@@ -88,7 +88,7 @@ public final class LakeReader implements Closeable {
                         source.name(), PaimonTypes.toFlink(table.rowType()), FileStamps.STAMP));
         return new RowsUpTo(
                 openWhole(part, new RowType(stamped), filter, versions),
-                columns.getFieldCount(),
+                new RowType(stamped),
                 part.until());
     }
 

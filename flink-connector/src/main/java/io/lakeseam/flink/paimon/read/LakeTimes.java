@@ -134,6 +134,31 @@ public final class LakeTimes {
                 .orElse(Mark.UNKNOWN);
     }
 
+    /** The lowest known stamp and offset that the newest snapshot has in a bucket. */
+    public Optional<Mark> first(Map.Entry<String, Integer> bucket) {
+        List<FileStamps> known =
+                files(newest, bucket).stream()
+                        .map(this::stamps)
+                        .filter(file -> file.last != FileStamps.UNKNOWN)
+                        .collect(toList());
+        return known.stream()
+                .map(file -> file.first == FileStamps.UNKNOWN ? file.last : file.first)
+                .min(Long::compare)
+                .map(
+                        stamp ->
+                                new Mark(
+                                        stamp,
+                                        known.stream()
+                                                .mapToLong(file -> file.firstOffset)
+                                                .min()
+                                                .orElseThrow()));
+    }
+
+    /** Whether a read of the newest snapshot has files in a bucket. */
+    public boolean shows(Map.Entry<String, Integer> bucket) {
+        return files(newest, bucket).stream().anyMatch(file -> !isHidden(file));
+    }
+
     /** With deletion vectors, a read leaves out the files that have not been compacted. */
     private boolean isHidden(DataFileMeta file) {
         return file.level() == 0 && table.coreOptions().deletionVectorsEnabled();
@@ -159,6 +184,10 @@ public final class LakeTimes {
             open.stream()
                     .filter(bucket -> files(from, bucket).stream().anyMatch(this::isHidden))
                     .forEach(bucket -> found.put(bucket, Mark.UNKNOWN));
+            if (table.coreOptions().deletionVectorsEnabled()) {
+                // A deletion changes no file there.
+                open.addAll(wanted);
+            }
         }
         boolean passed = false;
         for (long id = from == null ? Snapshot.FIRST_SNAPSHOT_ID : from.id() + 1;
@@ -166,7 +195,7 @@ public final class LakeTimes {
                 id++) {
             Snapshot next = lake.snapshot(id).orElse(null);
             if (next == null) {
-                open.forEach(bucket -> found.putIfAbsent(bucket, Mark.UNKNOWN));
+                wanted.forEach(bucket -> found.putIfAbsent(bucket, Mark.UNKNOWN));
                 break;
             }
             if (isRound(next)) {

@@ -7,6 +7,7 @@ import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -136,6 +137,8 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
         do {
             sameKey.add(queue.remove());
         } while (!queue.isEmpty() && compare(least, queue.element()) == 0);
+        // Versions can tie, and their order must not depend on where batches end.
+        Collections.sort(sameKey);
         // A filter may have skipped some versions of a key that fails it.
         if (passes(least)) {
             sameKey.forEach(run -> runs.get(run).addVersion());

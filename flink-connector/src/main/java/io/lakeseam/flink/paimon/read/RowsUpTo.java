@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.Vector;
 import java.io.IOException;
 import java.util.Arrays;
@@ -11,6 +12,7 @@ import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
  * The rows of a log table's lake part that were stamped at or before a time. Each batch that it
@@ -19,6 +21,7 @@ import org.apache.flink.table.data.utils.ProjectedRowData;
 final class RowsUpTo implements BatchReader<FileBatch>, FileBatch {
     private final BatchReader<? extends FileBatch> batches;
     private final int stampField;
+    private final int precision;
     private final long millis;
     private final ProjectedRowData view;
 
@@ -27,7 +30,9 @@ final class RowsUpTo implements BatchReader<FileBatch>, FileBatch {
     private int size;
 
     /** The batches have the stamp after the scan's columns. */
-    RowsUpTo(BatchReader<? extends FileBatch> batches, int columns, long millis) {
+    RowsUpTo(BatchReader<? extends FileBatch> batches, RowType stamped, long millis) {
+        int columns = stamped.getFieldCount() - 1;
+        this.precision = new ValueType(stamped.getTypeAt(columns)).precision;
         this.batches = batches;
         this.stampField = columns;
         this.millis = millis;
@@ -43,7 +48,7 @@ final class RowsUpTo implements BatchReader<FileBatch>, FileBatch {
         kept = kept.length < batch.size() ? new int[batch.size()] : kept;
         size = 0;
         for (int i = 0; i < batch.size(); i++) {
-            if (batch.row(i).getTimestamp(stampField, 3).getMillisecond() <= millis) {
+            if (batch.row(i).getTimestamp(stampField, precision).getMillisecond() <= millis) {
                 kept[size++] = i;
             }
         }

@@ -166,6 +166,13 @@ final class LogRanges {
                 }
                 TableBucket bucket = bucket(context, partition, range);
                 long from = Math.min(start.applyAsLong(bucket, range), range.stop());
+                if (logOnly
+                        && range.stop() < range.earliest()
+                        && table.settings.startup != StartupMode.EARLIEST) {
+                    throw refuse(
+                            "Cannot read the changes of %s up to %s: its log has expired past that time. Raise table.log.ttl, or read the table's rows at that time.",
+                            store.log().describe(partition.name(), range.bucket()), context.asOf());
+                }
                 if (from < range.stop() && from < range.earliest()) {
                     throw refuse(
                             "Cannot read %s: it needs log offsets %d to %d, but the log starts at %d. Raise table.log.ttl, and start from a context that is newer, after tiering or a KV snapshot has caught up.",

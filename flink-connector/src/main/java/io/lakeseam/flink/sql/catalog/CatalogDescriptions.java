@@ -108,6 +108,8 @@ final class CatalogDescriptions {
                                                     Optional.ofNullable(given.get(addressOption))))
                             .orElse(given);
             options.keySet().removeAll(TableDescriptions.ADDRESS);
+            // No context is of a table that does not exist yet.
+            options.remove(LakeseamOptions.CONTEXT.key());
             options.entrySet()
                     .removeIf(option -> isOfOneTable(option) && theirs.entrySet().contains(option));
         } else if (options.containsKey(TABLE)) {

@@ -5,9 +5,11 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.Forwarding;
+import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.context.ContextFiles;
 import io.lakeseam.flink.official.Descriptions;
+import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.util.HashMap;
@@ -77,9 +79,21 @@ final class FrozenDatabase {
     CatalogBaseTable describe(
             ObjectPath path, CatalogBaseTable now, CatalogDescriptions descriptions) {
         TableName name = new TableName(path.getDatabaseName(), path.getObjectName());
-        if (!tables.contains(name) || !(now instanceof CatalogTable)) {
+        if (!(now instanceof CatalogTable) || !TableDescriptions.isDescription(now.getOptions())) {
             return now;
         }
+        CatalogTable table =
+                tables.contains(name)
+                        ? withFrozenColumns(name, (CatalogTable) now, descriptions)
+                        : (CatalogTable) now;
+        // A copy by LIKE or in a compiled plan must read the same rows.
+        Map<String, String> options = new HashMap<>(table.getOptions());
+        options.put(LakeseamOptions.CONTEXT.key(), folder);
+        return table.copy(options);
+    }
+
+    private CatalogTable withFrozenColumns(
+            TableName name, CatalogTable now, CatalogDescriptions descriptions) {
         TableLayout frozen = files.load(folder, name).frozen().layout();
         Map<String, Object> types = new HashMap<>();
         for (Schema.UnresolvedColumn column : now.getUnresolvedSchema().getColumns()) {

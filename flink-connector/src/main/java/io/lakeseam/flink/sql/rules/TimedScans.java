@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.rules;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -69,7 +70,8 @@ final class TimedScans {
                         ((RexLiteral) snapshot.getPeriod()).getValueAs(TimestampString.class));
         return Instant.ofEpochMilli(local.getMillisSinceEpoch())
                 .atZone(ZoneOffset.UTC)
-                .withZoneSameLocal(ShortcutUtils.unwrapTableConfig(snapshot).getLocalTimeZone())
+                .toLocalDateTime()
+                .atZone(ShortcutUtils.unwrapTableConfig(snapshot).getLocalTimeZone())
                 .toInstant()
                 .toEpochMilli();
     }
@@ -78,7 +80,16 @@ final class TimedScans {
         TableSourceTable table = Plans.table(scan);
         ResolvedCatalogTable described = table.contextResolvedTable().getResolvedTable();
         Map<String, String> options = new HashMap<>(described.getOptions());
-        if (!LakeseamOptions.IDENTIFIER.equals(options.get(TableDescriptions.CONNECTOR))) {
+        String connector = options.get(TableDescriptions.CONNECTOR);
+        // A system table names no connector.
+        boolean own =
+                connector == null
+                        ? table.contextResolvedTable()
+                                .getCatalog()
+                                .filter(LakeseamCatalog.class::isInstance)
+                                .isPresent()
+                        : connector.startsWith(LakeseamOptions.IDENTIFIER);
+        if (!own) {
             return scan;
         }
         // As in a view, a scan's own time wins over an outer one.
