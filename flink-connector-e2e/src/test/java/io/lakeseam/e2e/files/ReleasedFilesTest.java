@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.scan.TableScanner;
@@ -103,6 +104,8 @@ class ReleasedFilesTest extends StackTest {
         SourceTable table =
                 LakeseamSource.builder()
                         .table("shop." + released("partial-update"))
+                        // That release merged such a table with Paimon's reader.
+                        .engine(Engine.SDK)
                         .warehouse(stack.warehouse().path())
                         .lookUp(Session.dataStream());
         ScanSpec spec =

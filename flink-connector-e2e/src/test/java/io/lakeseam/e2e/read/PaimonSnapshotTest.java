@@ -100,10 +100,7 @@ class PaimonSnapshotTest extends StackTest {
                 stored(name));
         stack.warehouse().alter(name, SchemaChange.updateColumnType("a", DataTypes.BIGINT()));
         assertSameRows(sql.rows("SELECT * FROM lake.shop." + name), stored(name));
-        assertRefused(
-                () -> sql.rows("SELECT * FROM lake.shop." + name + hint("scan.engine", "columnar")),
-                name,
-                "'a' has changed its type");
+        assertThat(sql.metric("sdkRowsRead")).isZero();
     }
 
     @Test

@@ -55,7 +55,7 @@ final class StoredFlussTable extends StoredTable {
             }
             if (PaimonKeys.TIME_TRAVEL.contains(key) || key.equals("branch")) {
                 throw refuse(
-                        "%s is a Fluss table, so '%s' would part its lake from its seams. To read it as of an earlier time, set scan.timestamp.",
+                        "%s is a Fluss table, so '%s' would part its lake from its seams. To read it as of an earlier time, set scan.timestamp or scan.context.",
                         location, key);
             }
         }
