@@ -13,6 +13,7 @@ final class TimeSearch {
 
     private long high;
     private long stride;
+    private boolean downward;
 
     TimeSearch(long millis, long guess, long earliest, long end) {
         this.millis = millis;
@@ -37,7 +38,8 @@ final class TimeSearch {
         if (low < guess && guess <= high) {
             return guess - 1;
         }
-        long probe = low + Math.min(stride, (high - low) / 2);
+        long step = Math.min(stride, (high - low - 1) / 2);
+        long probe = downward ? high - 1 - step : low + step;
         stride = Math.min(2 * stride + 1, high);
         return probe;
     }
@@ -47,6 +49,7 @@ final class TimeSearch {
         if (stamp <= millis) {
             low = Math.min(high, end);
         } else {
+            downward |= stride == 0;
             high = Math.max(low, start);
         }
     }

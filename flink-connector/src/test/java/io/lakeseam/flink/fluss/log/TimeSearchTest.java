@@ -29,10 +29,13 @@ class TimeSearchTest {
                             .mapToLong(batch -> batch[0])
                             .findFirst()
                             .orElse(end);
-            boolean right = random.nextBoolean();
+            int error = random.nextBoolean() ? random.nextInt(3) - 1 : random.nextInt(2000) - 1000;
             TimeSearch search =
                     new TimeSearch(
-                            time, right ? expected : random.nextInt((int) end + 20), earliest, end);
+                            time,
+                            Math.max(earliest, Math.min(end, expected + error)),
+                            earliest,
+                            end);
 
             int probes = 0;
             for (; !search.isDone() && probes < 100; probes++) {
@@ -46,7 +49,7 @@ class TimeSearchTest {
             }
 
             assertThat(search.answer()).isEqualTo(expected);
-            assertThat(probes).isLessThanOrEqualTo(right ? 2 : 24);
+            assertThat(probes).isLessThanOrEqualTo(error == 0 ? 2 : Math.abs(error) == 1 ? 4 : 24);
         }
     }
 }
