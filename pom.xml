@@ -28,9 +28,12 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
 
+    <flink.line>1.20</flink.line>
+    <line.suffix/>
     <flink.version>1.20.3</flink.version>
     <fluss.version>0.9.1-incubating</fluss.version>
     <paimon.version>1.3.1</paimon.version>
+    <scala.version>2.12.7</scala.version>
     <hadoop.version>3.3.6</hadoop.version>
     <slf4j.version>1.7.36</slf4j.version>
     <log4j.version>2.24.3</log4j.version>
@@ -72,6 +75,9 @@
   </dependencyManagement>
 
   <build>
+    <!-- The two lines of Flink share sources, but no classes. -->
+    <outputDirectory>${project.build.directory}/classes${line.suffix}</outputDirectory>
+    <testOutputDirectory>${project.build.directory}/test-classes${line.suffix}</testOutputDirectory>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -98,6 +104,31 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.0</version>
+      </plugin>
+      <!-- What differs between the lines is in a source folder for each. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>add-source</goal>
+              <goal>add-resource</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/flink-${flink.line}/java</source>
+              </sources>
+              <resources>
+                <resource>
+                  <directory>src/flink-${flink.line}/resources</directory>
+                </resource>
+              </resources>
+              <skipAddResourceIfMissing>true</skipAddResourceIfMissing>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
@@ -161,6 +192,9 @@
             <version>3.5.0</version>
             <configuration>
               <java>
+                <includes>
+                  <include>src/*/java/**/*.java</include>
+                </includes>
                 <googleJavaFormat>
                   <version>1.28.0</version>
                   <style>AOSP</style>
@@ -182,7 +216,9 @@
             <version>3.6.0</version>
             <configuration>
               <configLocation>${maven.multiModuleProjectDirectory}/.mvn/checkstyle.xml</configLocation>
-              <includeTestSourceDirectory>true</includeTestSourceDirectory>
+              <sourceDirectories>
+                <sourceDirectory>src</sourceDirectory>
+              </sourceDirectories>
               <includeResources>false</includeResources>
               <includeTestResources>false</includeTestResources>
             </configuration>
@@ -204,6 +240,18 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <id>flink-2.2</id>
+      <properties>
+        <!-- A job compiles against the artifact for 1.20, whose API is the same. -->
+        <maven.install.skip>true</maven.install.skip>
+        <flink.line>2.2</flink.line>
+        <line.suffix>-2.2</line.suffix>
+        <flink.version>2.2.0</flink.version>
+        <paimon.version>2.0.0</paimon.version>
+        <scala.version>2.12.20</scala.version>
+      </properties>
     </profile>
     <profile>
       <id>demo</id>

@@ -24,6 +24,9 @@
     <workloads/>
     <runs/>
     <heap>8g</heap>
+    <!-- The S3 server, and the tests that need it. The profile s3 sets both. -->
+    <weed/>
+    <excludedGroups>s3</excludedGroups>
   </properties>
 
   <!-- Flink comes first: the Paimon jar holds its own copies of some Flink classes. -->
@@ -85,7 +88,7 @@
     </dependency>
     <dependency>
       <groupId>org.apache.fluss</groupId>
-      <artifactId>fluss-flink-1.20</artifactId>
+      <artifactId>fluss-flink-${flink.line}</artifactId>
       <version>${fluss.version}</version>
       <exclusions>
         <exclusion>
@@ -96,7 +99,7 @@
     </dependency>
     <dependency>
       <groupId>org.apache.paimon</groupId>
-      <artifactId>paimon-flink-1.20</artifactId>
+      <artifactId>paimon-flink-${flink.line}</artifactId>
       <version>${paimon.version}</version>
       <exclusions>
         <exclusion>
@@ -175,7 +178,7 @@
     <dependency>
       <groupId>org.scala-lang</groupId>
       <artifactId>scala-library</artifactId>
-      <version>2.12.7</version>
+      <version>${scala.version}</version>
       <scope>runtime</scope>
     </dependency>
   </dependencies>
@@ -218,25 +221,25 @@
                   <groupId>org.apache.flink</groupId>
                   <artifactId>flink-sql-client</artifactId>
                   <version>${flink.version}</version>
-                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                  <outputDirectory>${project.build.directory}/sql-client-${flink.line}</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>org.apache.flink</groupId>
                   <artifactId>flink-sql-gateway</artifactId>
                   <version>${flink.version}</version>
-                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                  <outputDirectory>${project.build.directory}/sql-client-${flink.line}</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>org.apache.flink</groupId>
                   <artifactId>flink-python</artifactId>
                   <version>${flink.version}</version>
-                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                  <outputDirectory>${project.build.directory}/sql-client-${flink.line}</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>org.apache.flink</groupId>
                   <artifactId>flink-json</artifactId>
                   <version>${flink.version}</version>
-                  <outputDirectory>${project.build.directory}/sql-client</outputDirectory>
+                  <outputDirectory>${project.build.directory}/sql-client-${flink.line}</outputDirectory>
                 </artifactItem>
               </artifactItems>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
@@ -255,6 +258,7 @@
             <additionalClasspathElement>${lake.plugin}</additionalClasspathElement>
           </additionalClasspathElements>
           <systemPropertyVariables>
+            <lakeseam.weed>${weed}</lakeseam.weed>
             <lakeseam.log>${project.build.directory}/test-${surefire.forkNumber}.log</lakeseam.log>
           </systemPropertyVariables>
         </configuration>
@@ -263,6 +267,94 @@
   </build>
 
   <profiles>
+    <!-- Fluss's Paimon plugin needs Paimon 1.3, so here both get a class loader of their own. -->
+    <profile>
+      <id>flink-2.2</id>
+      <properties>
+        <lake.plugin>${project.build.outputDirectory}</lake.plugin>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>paimon-for-fluss</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.paimon</groupId>
+                      <artifactId>paimon-flink-1.20</artifactId>
+                      <version>1.3.1</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <outputDirectory>${project.build.directory}/lib</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Installs an S3 server from conda-forge, for which it needs micromamba. -->
+    <profile>
+      <id>s3</id>
+      <properties>
+        <weed>${project.build.directory}/seaweedfs/bin/weed</weed>
+        <excludedGroups/>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.paimon</groupId>
+          <artifactId>paimon-s3</artifactId>
+          <version>${paimon.version}</version>
+          <scope>runtime</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.fluss</groupId>
+          <artifactId>fluss-fs-s3</artifactId>
+          <version>${fluss.version}</version>
+          <scope>runtime</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>install-seaweedfs</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>micromamba</executable>
+                  <commandlineArgs>create -y -q -p "${project.build.directory}/seaweedfs" -c conda-forge seaweedfs=4.18</commandlineArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <profile>
       <id>demo</id>
       <properties>
@@ -292,7 +384,7 @@
       <properties>
         <program.jvm>-Xms${heap} -Xmx${heap}</program.jvm>
         <program.log>bench.log</program.log>
-        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} io.lakeseam.e2e.bench.Benchmark</program>
+        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} "-Dlakeseam.weed=${weed}" io.lakeseam.e2e.bench.Benchmark</program>
       </properties>
       <build>
         <plugins>

@@ -55,7 +55,7 @@
     <dependency>
       <groupId>org.scala-lang</groupId>
       <artifactId>scala-library</artifactId>
-      <version>2.12.7</version>
+      <version>${scala.version}</version>
       <scope>provided</scope>
     </dependency>
     <!-- The compiler's lint needs the annotations that Calcite's classes carry. -->
@@ -73,7 +73,7 @@
     </dependency>
         <dependency>
             <groupId>org.apache.fluss</groupId>
-            <artifactId>fluss-flink-1.20</artifactId>
+            <artifactId>fluss-flink-${flink.line}</artifactId>
             <version>${fluss.version}</version>
             <scope>provided</scope>
             <exclusions>
@@ -85,7 +85,7 @@
         </dependency>
     <dependency>
       <groupId>org.apache.paimon</groupId>
-      <artifactId>paimon-flink-1.20</artifactId>
+      <artifactId>paimon-flink-${flink.line}</artifactId>
       <version>${paimon.version}</version>
       <scope>provided</scope>
       <exclusions>
@@ -205,6 +205,7 @@
   </dependencies>
 
   <build>
+    <finalName>lakeseam-flink-${flink.line}-${project.version}</finalName>
     <plugins>
       <!-- As in a cluster, the tests see the planner only through its loader. -->
       <plugin>
@@ -215,6 +216,33 @@
             <exclude>org.scala-lang:scala-library</exclude>
           </classpathDependencyExcludes>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-clean-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <id>jars-of-the-other-line</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>clean</goal>
+            </goals>
+            <configuration>
+              <excludeDefaultDirectories>true</excludeDefaultDirectories>
+              <filesets>
+                <fileset>
+                  <directory>${project.build.directory}/lib</directory>
+                  <includes>
+                    <include>*-flink-*</include>
+                  </includes>
+                  <excludes>
+                    <exclude>*-flink-${flink.line}-*</exclude>
+                  </excludes>
+                </fileset>
+              </filesets>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <!-- target/lib is what a bare Flink lacks: the connector and the jars that it builds on. -->
       <plugin>
@@ -227,7 +255,7 @@
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <includeArtifactIds>fluss-flink-1.20,paimon-flink-1.20,hadoop-client-api,hadoop-client-runtime,commons-logging</includeArtifactIds>
+              <includeArtifactIds>fluss-flink-${flink.line},paimon-flink-${flink.line},hadoop-client-api,hadoop-client-runtime,commons-logging</includeArtifactIds>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>
           </execution>

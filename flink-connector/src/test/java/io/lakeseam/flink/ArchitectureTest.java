@@ -10,7 +10,6 @@ import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.fluss.FlussCluster;
 import java.lang.reflect.Field;
@@ -28,7 +27,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final JavaClasses CODE =
             new ClassFileImporter()
-                    .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+                    .withImportOption(location -> !location.contains("/test-classes"))
                     .importPackages("io.lakeseam.flink");
 
     /** Each package may import only from those that come after it. */
@@ -136,7 +135,7 @@ class ArchitectureTest {
                 .check(CODE);
         noClasses()
                 .that()
-                .resideOutsideOfPackages(packages(List.of("paimon..", "parquet..")))
+                .resideOutsideOfPackages(packages(List.of("paimon..", "parquet..", "compat")))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

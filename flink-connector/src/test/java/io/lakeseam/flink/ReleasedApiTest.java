@@ -7,7 +7,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaMember;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.context.ReadContext;
 import java.io.IOException;
 import java.io.InputStream;
@@ -30,14 +30,19 @@ import org.junit.jupiter.api.Test;
 class ReleasedApiTest {
     private static final JavaClasses CODE =
             new ClassFileImporter()
-                    .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+                    .withImportOption(location -> !location.contains("/test-classes"))
                     .importPackages("io.lakeseam.flink");
     private static final Path RELEASED = Path.of("src", "test", "resources", "released", "api.txt");
 
     @Test
     void everyReleasedSignatureIsStillThere() throws IOException {
         Set<String> now = signatures();
-        assertThat(Files.readAllLines(RELEASED)).hasSizeGreaterThan(100).isSubsetOf(now);
+        assertThat(Files.readAllLines(RELEASED))
+                // Flink 2 has no such type.
+                .filteredOn(
+                        line -> Line.FLINK.startsWith("1.") || !line.contains("Sink$InitContext"))
+                .hasSizeGreaterThan(100)
+                .isSubsetOf(now);
         if (Boolean.getBoolean("lakeseam.release")) {
             Files.write(RELEASED, now);
         }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.join.plan.JoinSplit;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.write.BucketId;
@@ -52,12 +53,18 @@ class ReleasedStateTest {
     <T> void readsEachVersionAndRefusesALaterOne(
             String name, SimpleVersionedSerializer<T> serializer) throws IOException {
         int newest = serializer.getVersion();
+        // Paimon 2.0 writes its splits and commit messages in newer versions of its own.
+        byte[] expected =
+                Line.PAIMON.startsWith("1.")
+                        ? released(newest, name)
+                        : serializer.serialize(
+                                serializer.deserialize(newest, released(newest, name)));
         for (int version = 1; version <= newest; version++) {
             assertThat(
                             serializer.serialize(
                                     serializer.deserialize(version, released(version, name))))
                     .as("read from version %d", version)
-                    .isEqualTo(released(newest, name));
+                    .isEqualTo(expected);
         }
         assertThatThrownBy(
                         () -> serializer.deserialize(serializer.getVersion() + 1, released(name)))

@@ -55,9 +55,9 @@ final class Bench {
                                 "jobmanager.scheduler",
                                 "Default"));
         all.putAll(settings);
-        Sql sql = new Sql(flink.environment(all), fluss, warehouse.path());
+        Sql sql = new Sql(flink.environment(all), fluss, warehouse);
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
-        sql.addPaimonsCatalog(warehouse.path());
+        sql.addPaimonsCatalog(warehouse);
         sql.execute("CREATE TABLE tally (%s) WITH ('connector' = 'tally')", Tpch.LINEITEM);
         sql.execute(
                 "CREATE TABLE nested_tally (%s, %s) WITH ('connector' = 'tally')",

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.S3Server;
 import io.lakeseam.e2e.stack.Stack;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -128,6 +129,9 @@ public final class Benchmark {
                     tables.sources();
                     writes.keyed();
                 });
+        if (!property(S3Server.PROGRAM, "").isEmpty()) {
+            all.put("s3", () -> ObjectStore.run(bench));
+        }
         all.put("past", () -> reads.past(tables.nowAndPast()));
         all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkState;
 import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.PlainSource;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Tpch;
@@ -22,7 +23,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.streaming.api.functions.source.SourceFunction;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -169,7 +169,7 @@ final class SteadyStream {
     }
 
     @SuppressWarnings("deprecation")
-    private static final class Slices implements SourceFunction<RowData> {
+    private static final class Slices implements PlainSource<RowData> {
         private static final long serialVersionUID = 1L;
 
         @Override

@@ -1,17 +1,17 @@
 package io.lakeseam.e2e.bench;
 
+import io.lakeseam.e2e.stack.PlainSink;
 import io.lakeseam.flink.data.binary.Bytes;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.flink.api.common.functions.AbstractRichFunction;
+import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.Configuration;
-import org.apache.flink.streaming.api.functions.sink.RichSinkFunction;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
-import org.apache.flink.table.connector.sink.SinkFunctionProvider;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.MapData;
 import org.apache.flink.table.data.RowData;
@@ -78,11 +78,11 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
     @SuppressWarnings("deprecation")
     @Override
     public SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context context) {
-        return SinkFunctionProvider.of(new Tally());
+        return PlainSink.provider(new Tally());
     }
 
     @SuppressWarnings("deprecation")
-    private static final class Tally extends RichSinkFunction<RowData> {
+    private static final class Tally extends AbstractRichFunction implements PlainSink<RowData> {
         private static final long serialVersionUID = 1L;
         private static final int[] STRINGS = {8, 9, 13, 14, 15};
 
@@ -91,7 +91,7 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
         private transient AtomicLong hashes;
 
         @Override
-        public void open(Configuration parameters) {
+        public void open(OpenContext context) {
             rows = new AtomicLong();
             hashes = new AtomicLong();
             TALLIES.add(this);
@@ -115,7 +115,7 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
         }
 
         @Override
-        public void invoke(RowData row, Context context) {
+        public void invoke(RowData row, PlainSink.Context context) {
             long hash =
                     ((row.getLong(0) * 31 + row.getLong(1)) * 31 + row.getLong(2)) * 31
                             + row.getInt(3);

@@ -42,7 +42,7 @@ public final class Demo {
                 new Sql(
                         stack.flink().environment(Map.of("execution.runtime-mode", "BATCH")),
                         stack.fluss(),
-                        stack.warehouse().path());
+                        stack.warehouse());
         this.lineitem = stack.create("lineitem", Tpch.lineitemShape());
     }
 

@@ -37,7 +37,7 @@ public final class FlussServers implements AutoCloseable {
     private int stops;
 
     public FlussServers(
-            Path directory, String warehouse, int tabletServers, Map<String, String> more)
+            Path directory, Map<String, String> lake, int tabletServers, Map<String, String> more)
             throws Exception {
         this.directory = directory;
         this.zooKeeper =
@@ -59,7 +59,7 @@ public final class FlussServers implements AutoCloseable {
         settings.put("remote.data.dir", "file://" + directory.resolve("remote"));
         settings.put("datalake.format", "paimon");
         settings.put("datalake.paimon.metastore", "filesystem");
-        settings.put("datalake.paimon.warehouse", warehouse);
+        lake.forEach((key, value) -> settings.put("datalake.paimon." + key, value));
         // KV snapshots are taken on request, so that a bucket's baseline never depends on timing.
         settings.put("kv.snapshot.interval", "1000d");
         // So are moves of the log to remote storage, and its expiry.

@@ -3,6 +3,7 @@ package io.lakeseam.e2e.stack;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -28,8 +29,13 @@ public final class Sql {
     private final StreamTableEnvironment tables;
     private @Nullable JobID lastJob;
 
-    public Sql(StreamExecutionEnvironment env, Map<String, String> fluss, String warehouse) {
+    public Sql(StreamExecutionEnvironment env, Map<String, String> fluss, Warehouse warehouse) {
         this.env = env;
+        Map<String, String> overFluss = new HashMap<>(fluss);
+        // Fluss reports where its lake is, but no secrets.
+        if (warehouse.options().size() > 1) {
+            overFluss.putAll(warehouse.prefixed());
+        }
         this.tables =
                 StreamTableEnvironment.create(
                         env,
@@ -39,17 +45,17 @@ public final class Sql {
                                 .build());
         execute(
                 "CREATE CATALOG fresh WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
-                with(fluss));
+                with(overFluss));
         execute(
-                "CREATE CATALOG lake WITH ('type' = 'lakeseam', 'default-database' = 'shop', 'warehouse' = '%s')",
-                warehouse);
+                "CREATE CATALOG lake WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
+                with(warehouse.options()));
     }
 
     /** Adds Paimon's own catalog, as {@code paimon}. */
-    public void addPaimonsCatalog(String warehouse) {
+    public void addPaimonsCatalog(Warehouse warehouse) {
         execute(
-                "CREATE CATALOG paimon WITH ('type' = 'paimon', 'default-database' = 'shop', 'cache-enabled' = 'false', 'warehouse' = '%s')",
-                warehouse);
+                "CREATE CATALOG paimon WITH ('type' = 'paimon', 'default-database' = 'shop', 'cache-enabled' = 'false', %s)",
+                with(warehouse.options()));
     }
 
     /** Options as they are written in a WITH clause or a hint. */

@@ -20,7 +20,7 @@ import org.apache.fluss.metadata.DatabaseDescriptor;
  */
 public final class Stack implements AutoCloseable {
     private final Path directory = Files.createTempDirectory("lakeseam-stack-");
-    private final Warehouse warehouse = new Warehouse("file://" + directory.resolve("warehouse"));
+    private final Warehouse warehouse;
     private final FlussServers servers;
     private final Map<String, String> client = new HashMap<>();
     private final Map<Integer, Connection> connections = new HashMap<>();
@@ -38,9 +38,24 @@ public final class Stack implements AutoCloseable {
             Map<String, String> login,
             Configuration flinkSettings)
             throws Exception {
+        this(tabletServers, server, login, flinkSettings, Map.of());
+    }
+
+    /** The same with the options of the lake's catalog. Without any, the lake is a local folder. */
+    public Stack(
+            int tabletServers,
+            Map<String, String> server,
+            Map<String, String> login,
+            Configuration flinkSettings,
+            Map<String, String> lake)
+            throws Exception {
+        this.warehouse =
+                lake.isEmpty()
+                        ? new Warehouse("file://" + directory.resolve("warehouse"))
+                        : new Warehouse(lake);
         org.awaitility.Awaitility.setDefaultTimeout(Duration.ofMinutes(1));
         org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
-        this.servers = new FlussServers(directory, warehouse.path(), tabletServers, server);
+        this.servers = new FlussServers(directory, warehouse.options(), tabletServers, server);
         client.putAll(login);
         client.put("bootstrap.servers", servers.address());
         connection()
@@ -114,15 +129,15 @@ public final class Stack implements AutoCloseable {
         if (tiering == null || stopsBeforeTiering != servers.stops()) {
             IOUtils.closeAll(tiering);
             stopsBeforeTiering = servers.stops();
-            tiering = new Tiering(servers, warehouse.path(), client);
+            tiering = new Tiering(servers, warehouse.options(), client);
         }
         return tiering;
     }
 
     /** A session that also has Paimon's own catalog, as {@code paimon}. */
     public Sql sql(Map<String, String> settings) {
-        Sql sql = new Sql(flink.environment(settings), client, warehouse.path());
-        sql.addPaimonsCatalog(warehouse.path());
+        Sql sql = new Sql(flink.environment(settings), client, warehouse);
+        sql.addPaimonsCatalog(warehouse);
         return sql;
     }
 

@@ -22,7 +22,8 @@ final class Tiering implements AutoCloseable {
     private final FlinkCluster cluster = new FlinkCluster(1, 2, new Configuration());
     private final LakeTableTieringManager manager;
 
-    Tiering(FlussServers servers, String warehouse, Map<String, String> client) throws Exception {
+    Tiering(FlussServers servers, Map<String, String> lake, Map<String, String> client)
+            throws Exception {
         this.manager =
                 (LakeTableTieringManager) field(servers.coordinator(), "lakeTableTieringManager");
         Map<String, String> fluss = new HashMap<>(client);
@@ -35,7 +36,7 @@ final class Tiering implements AutoCloseable {
                                         "restart-strategy.fixed-delay.attempts",
                                         "100")),
                         flussSettings(fluss),
-                        flussSettings(Map.of("metastore", "filesystem", "warehouse", warehouse)),
+                        flussSettings(lake),
                         flussSettings(Map.of()),
                         "paimon")
                 .build();

@@ -1,5 +1,8 @@
 package io.lakeseam.e2e.stack;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
 import java.util.Map;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
@@ -14,16 +17,31 @@ public final class Warehouse implements AutoCloseable {
     public static final String DATABASE = "shop";
 
     private final String path;
+    private final Map<String, String> options;
     private final Catalog catalog;
 
     public Warehouse(String path) throws Exception {
-        this.path = path;
-        this.catalog =
-                CatalogFactory.createCatalog(
-                        CatalogContext.create(
-                                Options.fromMap(
-                                        Map.of("warehouse", path, "cache-enabled", "false"))));
+        this(Map.of("warehouse", path));
+    }
+
+    /** Takes the options of a Paimon catalog. */
+    public Warehouse(Map<String, String> options) throws Exception {
+        this.options = Map.copyOf(options);
+        this.path = requireNonNull(options.get("warehouse"));
+        Options uncached = Options.fromMap(options);
+        uncached.set("cache-enabled", "false");
+        this.catalog = CatalogFactory.createCatalog(CatalogContext.create(uncached));
         catalog.createDatabase(DATABASE, true);
+    }
+
+    public Map<String, String> options() {
+        return options;
+    }
+
+    /** The options as Lakeseam's builders and a catalog over Fluss take them. */
+    public Map<String, String> prefixed() {
+        return options.entrySet().stream()
+                .collect(toMap(option -> "paimon." + option.getKey(), Map.Entry::getValue));
     }
 
     public String path() {

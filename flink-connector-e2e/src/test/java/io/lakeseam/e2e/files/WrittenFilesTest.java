@@ -3,8 +3,8 @@ package io.lakeseam.e2e.files;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
-import org.apache.paimon.format.parquet.ParquetUtil;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
@@ -31,7 +31,7 @@ class WrittenFilesTest extends StackTest {
         DataSplit split = table.newSnapshotReader().read().dataSplits().get(0);
         DataFileMeta file = split.dataFiles().get(0);
         try (ParquetFileReader footer =
-                ParquetUtil.getParquetReader(
+                PaimonRows.openParquet(
                         table.fileIO(),
                         new Path(split.bucketPath(), file.fileName()),
                         file.fileSize())) {

@@ -264,8 +264,7 @@ class ServerFaultsTest extends StackTest {
         Model table = fill(fluss(log().option("table.log.ttl", "1s")), 1);
         Replica leader = table.live().leaders().get(0);
         try (FlinkCluster empty = new FlinkCluster(0, 2, new Configuration())) {
-            Sql stream =
-                    new Sql(empty.environment(Map.of()), stack.fluss(), stack.warehouse().path());
+            Sql stream = new Sql(empty.environment(Map.of()), stack.fluss(), stack.warehouse());
             CloseableIterator<Row> rows = stream.execute("SELECT * FROM " + table).collect();
             await().until(() -> stream.metric("unassignedSplits") == 1);
             fill(table, 30);

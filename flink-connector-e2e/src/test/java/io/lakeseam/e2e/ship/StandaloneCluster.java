@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -201,7 +202,7 @@ final class StandaloneCluster implements AutoCloseable {
 
     private String withSqlClient() throws IOException {
         return classPath
-                + UserJar.list(Path.of("target", "sql-client")).stream()
+                + UserJar.list(Path.of("target", "sql-client-" + Line.FLINK)).stream()
                         .map(jar -> File.pathSeparator + jar)
                         .collect(joining());
     }

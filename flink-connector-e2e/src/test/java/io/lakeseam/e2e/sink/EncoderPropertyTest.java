@@ -3,6 +3,7 @@ package io.lakeseam.e2e.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
@@ -26,7 +27,6 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingConsumer;
-import org.apache.paimon.format.parquet.ParquetUtil;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.io.DataFileMeta;
@@ -238,7 +238,7 @@ class EncoderPropertyTest extends StackTest {
     }
 
     private static ParquetFileReader open(DataSplit split) throws IOException {
-        return ParquetUtil.getParquetReader(
+        return PaimonRows.openParquet(
                 LocalFileIO.create(), new Path(path(split)), split.dataFiles().get(0).fileSize());
     }
 

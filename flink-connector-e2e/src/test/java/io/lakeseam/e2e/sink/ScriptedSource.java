@@ -1,17 +1,18 @@
 package io.lakeseam.e2e.sink;
 
+import io.lakeseam.e2e.stack.PlainParallelSource;
 import io.lakeseam.e2e.support.FaultyFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.functions.AbstractRichFunction;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
-import org.apache.flink.streaming.api.functions.source.RichParallelSourceFunction;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
@@ -21,8 +22,8 @@ import org.apache.flink.table.data.RowData;
  * can be rescaled.
  */
 @SuppressWarnings("deprecation")
-final class ScriptedSource extends RichParallelSourceFunction<RowData>
-        implements CheckpointedFunction {
+final class ScriptedSource extends AbstractRichFunction
+        implements PlainParallelSource<RowData>, CheckpointedFunction {
     private static final long serialVersionUID = 1L;
 
     private final String id;

@@ -59,7 +59,10 @@ final class WriteJob {
         this.cluster = stack.flink().cluster();
         this.kind = kind;
         this.table = table;
-        options.putAll(FaultyFiles.sinkOptions(stack.warehouse()));
+        options.putAll(
+                stack.warehouse().options().size() > 1
+                        ? stack.warehouse().prefixed()
+                        : FaultyFiles.sinkOptions(stack.warehouse()));
         options.put("sink.engine", engine.name());
     }
 

@@ -25,6 +25,8 @@ import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.FlinkRowData;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.flink.LogicalTypeConversion;
+import org.apache.paimon.format.parquet.ParquetInputFile;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.index.HashBucketAssigner;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
@@ -33,6 +35,9 @@ import org.apache.paimon.manifest.BucketEntry;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.guava30.com.google.common.cache.Cache;
+import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
+import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
@@ -239,5 +244,13 @@ public final class PaimonRows {
                                     marks,
                                     CompactIncrement.emptyIncrement())));
         }
+    }
+
+    public static ParquetFileReader openParquet(
+            FileIO files, org.apache.paimon.fs.Path path, long size) throws IOException {
+        return new ParquetFileReader(
+                ParquetInputFile.fromPath(files, path, size),
+                ParquetReadOptions.builder(new PlainParquetConfiguration()).build(),
+                null);
     }
 }

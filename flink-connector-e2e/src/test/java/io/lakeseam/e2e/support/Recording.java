@@ -3,6 +3,7 @@ package io.lakeseam.e2e.support;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.PlainSink;
 import io.lakeseam.e2e.stack.Stack;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,9 +29,9 @@ import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.sink.SinkFunction;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
@@ -190,7 +191,7 @@ public final class Recording {
     }
 
     @SuppressWarnings("deprecation")
-    private static final class Keeper implements SinkFunction<RowData>, CheckpointedFunction {
+    private static final class Keeper implements PlainSink<RowData>, CheckpointedFunction {
         private static final long serialVersionUID = 1L;
         private final String key;
         private transient ListState<RowData> state;

@@ -1,12 +1,12 @@
 package io.lakeseam.e2e.support;
 
+import io.lakeseam.e2e.stack.PlainSource;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.streaming.api.checkpoint.ListCheckpointed;
-import org.apache.flink.streaming.api.functions.source.SourceFunction;
 import org.apache.flink.table.data.RowData;
 
 /** Gives a stream its rows in slices, with a checkpoint between each two, and perhaps one crash. */
@@ -28,7 +28,7 @@ public final class SlicedSource implements AutoCloseable {
         ALL.put(id, this);
     }
 
-    public SourceFunction<RowData> function() {
+    public PlainSource<RowData> function() {
         return new Emitter(id);
     }
 
@@ -39,7 +39,7 @@ public final class SlicedSource implements AutoCloseable {
 
     /** The part that runs in the job. Its state is the number of slices that it has emitted. */
     @SuppressWarnings("deprecation")
-    static final class Emitter implements SourceFunction<RowData>, ListCheckpointed<Integer> {
+    static final class Emitter implements PlainSource<RowData>, ListCheckpointed<Integer> {
         private static final long serialVersionUID = 1L;
         private final String id;
         private int emitted;

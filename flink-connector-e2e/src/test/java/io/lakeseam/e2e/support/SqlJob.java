@@ -3,6 +3,7 @@ package io.lakeseam.e2e.support;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.PlainSink;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import java.time.Duration;
@@ -28,10 +29,10 @@ import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.functions.sink.SinkFunction;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.Table;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.awaitility.core.ConditionFactory;
@@ -179,7 +180,7 @@ public final class SqlJob implements AutoCloseable {
     }
 
     @SuppressWarnings("deprecation")
-    private static final class Keeper implements SinkFunction<Row>, CheckpointedFunction {
+    private static final class Keeper implements PlainSink<Row>, CheckpointedFunction {
         private static final long serialVersionUID = 1L;
 
         private final String name;

@@ -3,6 +3,7 @@ package io.lakeseam.e2e.tables;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
 import java.io.IOException;
@@ -32,7 +33,6 @@ import org.apache.paimon.flink.FlinkRowData;
 import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.FormatReaderContext;
-import org.apache.paimon.format.parquet.ParquetUtil;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.options.Options;
@@ -91,7 +91,7 @@ final class StoredFiles {
             }
             boolean ours = isOurs(file.getValue());
             try (ParquetFileReader footer =
-                    ParquetUtil.getParquetReader(
+                    PaimonRows.openParquet(
                             paimon.fileIO(), file.getKey(), file.getValue().fileSize())) {
                 for (ColumnChunkMetaData chunk :
                         footer.getRowGroups().stream()

@@ -8,6 +8,7 @@ import java.io.UncheckedIOException;
 import java.util.Properties;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -17,7 +18,8 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class Dependencies {
     /** The jar of Fluss's own connector, which also holds its client. */
-    public static final String FLUSS_CONNECTOR = "fluss-flink-1.20-0.9.1-incubating.jar";
+    public static final String FLUSS_CONNECTOR =
+            "fluss-flink-" + Line.FLINK + "-0.9.1-incubating.jar";
 
     private static volatile boolean checked;
 
@@ -25,8 +27,20 @@ public final class Dependencies {
 
     public static void check() {
         if (!checked) {
+            checkFlink(EnvironmentInformation.getVersion());
             check(Dependencies.class.getClassLoader());
             checked = true;
+        }
+    }
+
+    /**
+     * Refuses a Flink of the other major version. One that does not say its version is let through.
+     */
+    static void checkFlink(String version) {
+        if (version.matches("\\d+\\..*") && !version.startsWith(Line.FLINK.substring(0, 2))) {
+            throw refuse(
+                    "This is Lakeseam's jar for Flink %s, but it runs on Flink %s. Replace it with lakeseam-flink-%s and the other jars of its lib folder.",
+                    Line.FLINK, version, version.startsWith("1.") ? "1.20" : "2.2");
         }
     }
 
@@ -49,8 +63,8 @@ public final class Dependencies {
                 loader,
                 "org.apache.paimon.flink.FlinkCatalogFactory",
                 "org.apache.paimon/paimon-core",
-                "1.3.",
-                "paimon-flink-1.20-1.3.1.jar");
+                Line.PAIMON.substring(0, Line.PAIMON.lastIndexOf('.') + 1),
+                "paimon-flink-" + Line.FLINK + "-" + Line.PAIMON + ".jar");
         check(
                 loader,
                 "org.apache.hadoop.conf.Configuration",

@@ -22,7 +22,14 @@ public final class ErrorTexts {
 
     static final String NO_LOCAL_RECORD = "is larger than the max timestamp";
 
+    static final String CLOSED_LOADER = "Trying to access closed classloader";
+
     private ErrorTexts() {}
+
+    /** A thread has used the class loader of a job that has ended. */
+    public static boolean isClosedClassLoader(Throwable error) {
+        return says(error, CLOSED_LOADER);
+    }
 
     /**
      * Fluss has found no offset for a past time, because the records that it would look at have

@@ -31,7 +31,7 @@ public final class PlannerRules {
             ConfigOptions.key("table.optimizer.reuse-optimize-block-with-digest-enabled")
                     .booleanType()
                     .defaultValue(false);
-    private static final String KNOWN_FLINK = "1.20.";
+    private static final String KNOWN_FLINK = Line.FLINK + ".";
 
     /**
      * The configuration that was made for each planner's class loader. It is empty if none could

@@ -1,10 +1,12 @@
 package io.lakeseam.flink.config;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.error.Suggestions;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -12,9 +14,9 @@ import java.util.stream.StreamSupport;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.flink.FlinkConnectorOptions;
-import org.apache.paimon.lookup.rocksdb.RocksDBOptions;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.ConfigOption;
+import org.apache.paimon.options.ConfigOptions;
 import org.apache.paimon.options.FallbackKey;
 
 /**
@@ -49,6 +51,32 @@ public final class PaimonKeys {
                     "incremental-to-auto-tag",
                     "consumer-id");
 
+    /**
+     * The options under which only Paimon's connector reads and writes a table, unless they are
+     * empty or false. Most are Paimon 2.0's.
+     */
+    public static final Set<String> UNSUPPORTED =
+            Set.of(
+                    "data-evolution.enabled",
+                    "query-auth.enabled",
+                    "chain-table.enabled",
+                    "scan.fallback-snapshot-branch",
+                    "scan.fallback-delta-branch",
+                    "scan.primary-branch",
+                    "pk-clustering-override",
+                    "sequence.snapshot-ordering",
+                    "blob-field",
+                    "blob-descriptor-field",
+                    "blob-view-field",
+                    "vector-field",
+                    "postpone.merge-on-read",
+                    "deletion-vectors.merge-on-read",
+                    "key-value.sequence_number.enabled",
+                    "scan.bucket",
+                    "scan.ignore-corrupt-files",
+                    "scan.ignore-lost-files",
+                    "scan.plan-auto-tag-for-read.time-retained");
+
     private static final List<String> OPEN_PREFIXES =
             List.of(
                     "fields.",
@@ -79,9 +107,14 @@ public final class PaimonKeys {
             Stream.of(
                             CoreOptions.getOptions(),
                             FlinkConnectorOptions.getOptions(),
+                            // Paimon 1.3 declares these two elsewhere.
                             List.<ConfigOption<?>>of(
-                                    RocksDBOptions.LOOKUP_CACHE_ROWS,
-                                    RocksDBOptions.LOOKUP_CONTINUOUS_DISCOVERY_INTERVAL))
+                                    ConfigOptions.key("lookup.cache-rows")
+                                            .longType()
+                                            .noDefaultValue(),
+                                    ConfigOptions.key("lookup.continuous.discovery-interval")
+                                            .durationType()
+                                            .noDefaultValue()))
                     .flatMap(List::stream)
                     .flatMap(
                             option ->
@@ -117,6 +150,16 @@ public final class PaimonKeys {
 
     public static Set<String> tableOptions() {
         return KEYS;
+    }
+
+    /** Whether an option turns on a feature of a table that Lakeseam's own engines lack. */
+    public static boolean isUnsupported(Map.Entry<String, String> option) {
+        String value = requireNonNullElse(option.getValue(), "").strip();
+        return option.getKey().endsWith(".map.storage-layout")
+                ? !value.equalsIgnoreCase("default")
+                : UNSUPPORTED.contains(option.getKey())
+                        && !value.isEmpty()
+                        && !value.equalsIgnoreCase("false");
     }
 
     public static boolean isTableOption(String key) {

@@ -1,13 +1,13 @@
 package io.lakeseam.flink.data;
 
+import io.lakeseam.flink.compat.LineRowData;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RawValueData;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
 
 /** A read-only row whose values lie elsewhere. */
 @Internal
-public abstract class RowView implements RowData {
+public abstract class RowView implements LineRowData {
     private RowKind kind = RowKind.INSERT;
 
     @Override

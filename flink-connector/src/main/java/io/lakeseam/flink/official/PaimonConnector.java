@@ -5,6 +5,7 @@ import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.Forwarding;
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
@@ -74,7 +75,7 @@ public final class PaimonConnector implements OfficialConnector {
                         "open the Paimon catalog",
                         () -> {
                             try {
-                                return new FlinkCatalog(
+                                return PaimonCalls.flinkCatalog(
                                         store.unwrap(), name, defaultDatabase, loader, options);
                             } catch (RuntimeException e) {
                                 // It creates the default database, and a user who only reads may
@@ -91,7 +92,7 @@ public final class PaimonConnector implements OfficialConnector {
             PaimonCatalog store, String name, String defaultDatabase, ClassLoader loader) {
         Options options = Options.fromMap(address.catalogOptions());
         options.set(FlinkCatalogOptions.DISABLE_CREATE_TABLE_IN_DEFAULT_DB, true);
-        return new FlinkCatalog(store.unwrap(), name, defaultDatabase, loader, options);
+        return PaimonCalls.flinkCatalog(store.unwrap(), name, defaultDatabase, loader, options);
     }
 
     /**
@@ -131,7 +132,7 @@ public final class PaimonConnector implements OfficialConnector {
 
     @Override
     public Map<String, String> storedOptions(TableName table) {
-        try (PaimonCatalog store = new PaimonCatalog(address)) {
+        try (PaimonCatalog store = PaimonCatalog.unguarded(address)) {
             return store.anyTable(table).options();
         }
     }

@@ -66,6 +66,18 @@ public final class PaimonCatalog implements AutoCloseable {
      * snapshot would be a stale one.
      */
     public PaimonCatalog(StoreAddress address) {
+        this(true, address);
+    }
+
+    /**
+     * The same, for a table whose privileges have been or will be checked. That check costs a call
+     * to the store.
+     */
+    public static PaimonCatalog unguarded(StoreAddress address) {
+        return new PaimonCatalog(false, address);
+    }
+
+    private PaimonCatalog(boolean guarded, StoreAddress address) {
         this.address = address;
         Options options = Options.fromMap(address.catalogOptions());
         // Hadoop's configuration keeps the class loader of the thread that made it, which ends with
@@ -81,7 +93,11 @@ public final class PaimonCatalog implements AutoCloseable {
             this.catalog =
                     call(
                             OPENING,
-                            () -> PrivilegedCatalog.tryToCreate(await(shared.resource), options));
+                            () ->
+                                    guarded
+                                            ? PrivilegedCatalog.tryToCreate(
+                                                    await(shared.resource), options)
+                                            : await(shared.resource));
         } catch (RuntimeException e) {
             shared.abandon();
             throw e;

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -62,6 +63,9 @@ public final class PaimonTable {
                     CoreOptions.StartupMode.FROM_CREATION_TIMESTAMP,
                     CoreOptions.StartupMode.FROM_FILE_CREATION_TIME,
                     CoreOptions.StartupMode.INCREMENTAL);
+
+    /** By their names, since Paimon 1.3 lacks them. */
+    private static final Set<String> NEWER_TYPES = Set.of("BLOB", "VECTOR");
 
     private static final Pattern NEWEST_PARTITIONS = Pattern.compile("(?i)max_(two_)?pt\\(\\)");
 
@@ -126,11 +130,18 @@ public final class PaimonTable {
         if (!jobTravels && !belongsToFluss()) {
             travel.putAll(storedTravel);
         }
-        if (table.coreOptions().dataEvolutionEnabled()) {
-            throw lacking("sets data-evolution.enabled");
+        Optional<String> unsupported =
+                table.options().entrySet().stream()
+                        .filter(PaimonKeys::isUnsupported)
+                        .map(Map.Entry::getKey)
+                        .sorted()
+                        .findFirst();
+        if (unsupported.isPresent()) {
+            throw lacking("sets " + unsupported.get());
         }
-        if (table.coreOptions().queryAuthEnabled()) {
-            throw lacking("sets query-auth.enabled");
+        if (PaimonTypes.holds(
+                table.rowType(), type -> NEWER_TYPES.contains(type.getTypeRoot().name()))) {
+            throw lacking("has a BLOB or VECTOR column");
         }
     }
 
@@ -209,9 +220,11 @@ public final class PaimonTable {
         TableSchema schema = table.schema();
         for (DataField field : schema.fields()) {
             if (PaimonTypes.holds(field.type(), type -> type.is(DataTypeRoot.VARIANT))) {
-                throw refuse(
-                        "%s has the VARIANT column '%s', for which Flink 1.20 has no type. Use another engine, such as Spark.",
-                        name, field.name());
+                throw Line.HAS_VARIANT
+                        ? lacking("has the VARIANT column '" + field.name() + "'")
+                        : refuse(
+                                "%s has the VARIANT column '%s', for which Flink 1.20 has no type. Use Flink 2.2, or another engine such as Spark.",
+                                name, field.name());
             }
         }
         CoreOptions.BucketFunctionType function = table.coreOptions().bucketFunctionType();
@@ -254,14 +267,6 @@ public final class PaimonTable {
         return option.startsWith("fields.")
                 || option.equals("bucket-key")
                 || option.equals("sequence.field");
-    }
-
-    /** The table at its newest schema. */
-    public PaimonTable withLatestSchema() {
-        return withSchema(
-                call(
-                        "load the schema of " + name,
-                        () -> table.schemaManager().latest().orElseThrow().id()));
     }
 
     /**

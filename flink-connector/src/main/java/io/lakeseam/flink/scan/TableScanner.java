@@ -31,7 +31,7 @@ public final class TableScanner implements Closeable {
     public TableScanner(ScanSpec spec, String[] spillDirectories, ScanCounters counters) {
         this.spec = spec;
         this.counters = counters;
-        this.store = StoredTable.open(spec.table());
+        this.store = StoredTable.openPlanned(spec.table());
         this.spillDirectories = spillDirectories.clone();
         this.space =
                 new SpillSpace(

@@ -4,7 +4,6 @@ import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.route.RowRouter;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
-import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
@@ -24,7 +23,6 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
     BundleOperator(SinkJob job, int assigners) {
         this.job = job;
         this.assigners = assigners;
-        setChainingStrategy(ChainingStrategy.ALWAYS);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The task stops its timers.

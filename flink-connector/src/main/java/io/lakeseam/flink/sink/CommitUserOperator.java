@@ -7,7 +7,6 @@ import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
-import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 
 /** An operator of the sink that keeps the commit user in its state, and flushes at each barrier. */
@@ -22,7 +21,6 @@ abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
 
     CommitUserOperator(SinkJob job) {
         this.job = job;
-        setChainingStrategy(ChainingStrategy.ALWAYS);
     }
 
     /** Emits all that belongs to a checkpoint. Nothing may be emitted after the last one. */

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.Dependencies;
+import io.lakeseam.flink.compat.LineSink;
 import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.write.FileChanges;
@@ -37,6 +38,7 @@ import org.apache.flink.table.data.RowData;
 @PublicEvolving
 public final class LakeseamSink
         implements Sink<RowData>,
+                LineSink<RowData>,
                 SupportsCommitter<Commit>,
                 SupportsPreWriteTopology<RowData>,
                 SupportsPreCommitTopology<FileChanges, Commit> {

@@ -20,7 +20,9 @@ import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.transformations.PhysicalTransformation;
 import org.apache.flink.streaming.api.transformations.SinkTransformation;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
@@ -140,6 +142,8 @@ final class SinkTopology {
             TypeInformation<O> type,
             OneInputStreamOperator<I, O> operator) {
         SingleOutputStreamOperator<O> added = from.transform(name, type, operator);
+        ((PhysicalTransformation<?>) added.getTransformation())
+                .setChainingStrategy(ChainingStrategy.ALWAYS);
         return hasUid ? added.uid(name) : added;
     }
 

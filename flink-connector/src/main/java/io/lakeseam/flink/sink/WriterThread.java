@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.concurrent.WorkerThread;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.write.SinkTable;
@@ -105,9 +106,12 @@ final class WriterThread implements AutoCloseable {
                             () ->
                                     unavailable(
                                             error,
-                                            "Cannot write the files of %s: %s. Nothing since the last checkpoint is visible. Check the table's storage and the local disk.",
+                                            "Cannot write the files of %s: %s. Nothing since the last checkpoint is visible. %s.",
                                             table,
-                                            Failures.reason(error)));
+                                            Failures.reason(error),
+                                            ErrorTexts.isClosedClassLoader(error)
+                                                    ? "The file system's threads still have the class loader of an earlier job. Set classloader.check-leaked-classloader to false"
+                                                    : "Check the table's storage and the local disk"));
         }
     }
 

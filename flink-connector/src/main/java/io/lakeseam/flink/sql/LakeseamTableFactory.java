@@ -42,7 +42,8 @@ public final class LakeseamTableFactory
         Dependencies.check();
         TimesInAQuery.checkDeclared(context);
         return LakeseamTableSource.create(
-                SqlTable.declared(context, MergedScanHints.options(context, true)));
+                SqlTable.declared(
+                        context, CatalogTables.withAccess(MergedScanHints.options(context, true))));
     }
 
     @Override
@@ -56,7 +57,9 @@ public final class LakeseamTableFactory
                                         () ->
                                                 SqlTable.declared(
                                                         context,
-                                                        context.getCatalogTable().getOptions()),
+                                                        CatalogTables.withAccess(
+                                                                context.getCatalogTable()
+                                                                        .getOptions())),
                                         () -> {}));
     }
 }

@@ -196,6 +196,11 @@ final class StoredFlussTable extends StoredTable {
     }
 
     @Override
+    public boolean isAnalyzed() {
+        return false;
+    }
+
+    @Override
     public boolean losesExpiredRows() {
         return !layout().hasPrimaryKey() && !log().isTiered();
     }

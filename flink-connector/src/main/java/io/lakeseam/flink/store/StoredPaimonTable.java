@@ -29,6 +29,11 @@ import org.apache.paimon.Snapshot;
 /** A Paimon table, which is all lake and has no log. */
 final class StoredPaimonTable extends StoredTable {
 
+    /** The snapshot of the last head, which a plan needs again at once. */
+    private volatile Optional<Snapshot> chosen = Optional.empty();
+
+    private volatile boolean estimates;
+
     StoredPaimonTable(TableLocation location) {
         super(location, "Paimon");
     }
@@ -63,12 +68,15 @@ final class StoredPaimonTable extends StoredTable {
     @Override
     public TableHead head() {
         PaimonTable table = lake();
-        Optional<Snapshot> snapshot = table.chosenSnapshot();
-        // The schema is read second, so that it has every column of the snapshot's files.
+        Optional<Snapshot> snapshot =
+                estimates && chosen.isPresent() ? chosen : table.chosenSnapshot();
+        chosen = snapshot;
+        // The table was loaded first, so it may lack a column of the snapshot's files.
         PaimonTable columns =
-                table.travels()
-                        ? lake(snapshot.orElseThrow().schemaId())
-                        : table.withLatestSchema();
+                snapshot.map(Snapshot::schemaId)
+                        .filter(id -> table.travels() || id > table.unwrap().schema().id())
+                        .map(this::lake)
+                        .orElse(table);
         return head(columns, snapshot, OptionalLong.empty());
     }
 
@@ -93,6 +101,22 @@ final class StoredPaimonTable extends StoredTable {
                 Map.of(),
                 Map.of(),
                 asOf);
+    }
+
+    /** A loaded table needs its catalog no more, so this object serves although it is closed. */
+    @Override
+    public StoredTable forEstimates() {
+        estimates = true;
+        return this;
+    }
+
+    @Override
+    public Snapshot snapshot(FrozenLake frozen) {
+        return chosen.filter(
+                        known ->
+                                known.id() == frozen.snapshotId()
+                                        && known.timeMillis() == frozen.snapshotTime())
+                .orElseGet(() -> frozen.require(lake()));
     }
 
     @Override
@@ -133,7 +157,15 @@ final class StoredPaimonTable extends StoredTable {
             FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
         PaimonTable table = lake(frozen.layout().schemaId());
         return new LakeListing(table, false, filter, engine, LakePart.WHOLE)
-                .list(requireNonNull(frozen.lake()).require(table), partitions);
+                .list(snapshot(requireNonNull(frozen.lake())), partitions);
+    }
+
+    @Override
+    public boolean isAnalyzed() {
+        return Optional.ofNullable(head().table.lake())
+                .map(this::snapshot)
+                .map(Snapshot::statistics)
+                .isPresent();
     }
 
     @Override

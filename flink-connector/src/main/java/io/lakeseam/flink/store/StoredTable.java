@@ -21,6 +21,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
+import org.apache.paimon.Snapshot;
 
 /** One table in its store. It connects on first use, and must be closed. */
 @Internal
@@ -29,6 +30,7 @@ public abstract class StoredTable implements AutoCloseable {
     private final String storeName;
     private @Nullable PaimonCatalog catalog;
     private @Nullable PaimonTable lake;
+    private boolean planned;
 
     StoredTable(TableLocation location, String storeName) {
         this.location = location;
@@ -37,6 +39,24 @@ public abstract class StoredTable implements AutoCloseable {
 
     public static StoredTable open(TableLocation location) {
         return Store.at(location.store()).open(location);
+    }
+
+    /**
+     * Opens a table that a job has been planned against, so that the right to read it has been
+     * checked.
+     */
+    public static StoredTable openPlanned(TableLocation location) {
+        StoredTable table = open(location);
+        table.planned = true;
+        return table;
+    }
+
+    /**
+     * The table as it is now, or as this object last saw it where that saves calls to the store. It
+     * is good only for estimates.
+     */
+    public StoredTable forEstimates() {
+        return openPlanned(location);
     }
 
     /** The columns that a scan would find now. */
@@ -81,7 +101,12 @@ public abstract class StoredTable implements AutoCloseable {
     /** The Paimon table that holds the table's files. */
     public final synchronized PaimonTable lake() {
         if (lake == null) {
-            catalog = catalog == null ? new PaimonCatalog(lakeAddress()) : catalog;
+            catalog =
+                    catalog != null
+                            ? catalog
+                            : planned
+                                    ? PaimonCatalog.unguarded(lakeAddress())
+                                    : new PaimonCatalog(lakeAddress());
             lake = catalog.table(location.name(), location.tableOptions());
         }
         return lake;
@@ -90,9 +115,17 @@ public abstract class StoredTable implements AutoCloseable {
     /** The lake, with the columns that the rows of a context with this schema are read by. */
     public abstract PaimonTable lake(long schemaId);
 
+    /** The snapshot of a context. It refuses one that has expired. */
+    public Snapshot snapshot(FrozenLake frozen) {
+        return frozen.require(lake());
+    }
+
     /** The lake's share of each bucket that a scan may need. The frozen table must have a lake. */
     public abstract List<LakeBucket> lakeBuckets(
             FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions);
+
+    /** Whether ANALYZE TABLE has stored statistics with it. */
+    public abstract boolean isAnalyzed();
 
     /** Whether the table has only the rows that its log retains, so that old ones leave it. */
     public abstract boolean losesExpiredRows();

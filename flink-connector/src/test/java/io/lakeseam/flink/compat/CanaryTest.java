@@ -148,7 +148,10 @@ class CanaryTest {
     void aCommittersContextHasTheRuntimeContext() throws Exception {
         Class<?> context =
                 Class.forName(
-                        "org.apache.flink.streaming.runtime.operators.sink.CommitterOperator$CommitterInitContextImp");
+                        "org.apache.flink.streaming.runtime.operators.sink."
+                                + (Line.FLINK.startsWith("1.")
+                                        ? "CommitterOperator$CommitterInitContextImp"
+                                        : "CommitterInitContextImpl"));
         assertThat(context.getSuperclass().getDeclaredField("runtimeContext").getType())
                 .isEqualTo(StreamingRuntimeContext.class);
     }
@@ -177,9 +180,18 @@ class CanaryTest {
     void theServersAndPaimonKeepTheirTexts() throws IOException {
         assertThat(classFile("org.apache.fluss.server.RpcServiceBase"))
                 .contains(ErrorTexts.NO_KV_SNAPSHOT);
+        assertThat(
+                        classFile(
+                                "org.apache.flink.util.FlinkUserCodeClassLoaders$SafetyNetWrapperClassLoader"))
+                .contains(ErrorTexts.CLOSED_LOADER);
         assertThat(classFile("org.apache.fluss.server.log.LogTablet"))
                 .contains(ErrorTexts.NO_LOCAL_RECORD);
-        assertThat(classFile("org.apache.paimon.operation.FileStoreCommitImpl"))
+        assertThat(
+                        classFile(
+                                "org.apache.paimon.operation."
+                                        + (Line.PAIMON.startsWith("1.")
+                                                ? "FileStoreCommitImpl"
+                                                : "commit.ConflictDetection")))
                 .contains(ErrorTexts.EXPIRED_PARTITION);
         assertThat(classFile("org.apache.paimon.format.parquet.reader.VectorizedColumnReader"))
                 .contains(ErrorTexts.DELTA_STRING_READER);

@@ -15,7 +15,7 @@ class DependenciesTest {
     @ParameterizedTest
     @CsvSource({
         "org.apache.fluss, fluss-client-0.9.1",
-        "org.apache.paimon, paimon-flink-1.20-1.3.1",
+        "org.apache.paimon, paimon-flink-" + Line.FLINK + "-" + Line.PAIMON,
         "org.apache.hadoop, hadoop-client-runtime-3.3.6"
     })
     void whenItIsMissing(String hidden, String jar) {
@@ -47,6 +47,18 @@ class DependenciesTest {
                     }
                 };
         assertThatThrownBy(() -> Dependencies.check(loader))
-                .hasMessageContainingAll("paimon-flink-1.20-1.3.1.jar", "1.2.0");
+                .hasMessageContainingAll(
+                        "paimon-flink-" + Line.FLINK + "-" + Line.PAIMON + ".jar", "1.2.0");
+    }
+
+    @Test
+    void theJarOfTheOtherLine() {
+        boolean first = Line.FLINK.equals("1.20");
+        Dependencies.checkFlink(Line.FLINK + ".3");
+
+        assertThatThrownBy(() -> Dependencies.checkFlink(first ? "2.2.0" : "1.20.3"))
+                .hasMessageContainingAll(
+                        "jar for Flink " + Line.FLINK,
+                        first ? "lakeseam-flink-2.2" : "lakeseam-flink-1.20");
     }
 }

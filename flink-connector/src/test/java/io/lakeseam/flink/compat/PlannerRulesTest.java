@@ -17,12 +17,12 @@ class PlannerRulesTest {
                     }
                 };
         assertThat(PlannerRules.load(untouched, "1.21.0")).isEmpty();
-        assertThatThrownBy(() -> PlannerRules.load(untouched, "1.20.3"))
+        assertThatThrownBy(() -> PlannerRules.load(untouched, Line.FLINK + ".3"))
                 .hasStackTraceContaining("asked for");
     }
 
     @Test
     void stepsAsideIfThePlannerLacksAClass() {
-        assertThat(PlannerRules.load(getClass().getClassLoader(), "1.20.3")).isEmpty();
+        assertThat(PlannerRules.load(getClass().getClassLoader(), Line.FLINK + ".3")).isEmpty();
     }
 }

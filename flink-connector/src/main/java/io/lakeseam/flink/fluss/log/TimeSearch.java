@@ -31,8 +31,8 @@ final class TimeSearch {
     }
 
     /**
-     * The offset to look at next. A guess is mostly right, or else a little too low, so the search
-     * starts there and takes ever longer strides.
+     * The offset to look at next. A guess is mostly right or close, so the search takes ever longer
+     * strides away from it.
      */
     long nextProbe() {
         if (low < guess && guess <= high) {

@@ -25,11 +25,11 @@ final class SnapshotWriter implements AutoCloseable {
     /** The last identifier that was given to Paimon. */
     private long lastIdentifier;
 
-    SnapshotWriter(SinkTable table, String user, String job) {
+    SnapshotWriter(SinkTable table, String user, String job, CommitWatch watch) {
         this.table = table;
         this.user = user;
         this.job = job;
-        this.paimon = table.unwrap().newCommit(user);
+        this.paimon = watch.watched.newCommit(user);
     }
 
     /** Whether the table wants a snapshot even of no changes, as automatic tags do. */

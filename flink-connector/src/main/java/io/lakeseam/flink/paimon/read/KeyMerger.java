@@ -1,7 +1,9 @@
 package io.lakeseam.flink.paimon.read;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
@@ -18,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.types.logical.RowType;
@@ -65,14 +66,9 @@ final class KeyMerger {
     KeyMerger(FileStoreTable table, List<DataFileMeta> files, RowType columns, IOManager spill) {
         CoreOptions options = table.coreOptions();
         this.keyType = table.rowType().project(table.schema().trimmedPrimaryKeys());
-        MergeFunctionFactory<KeyValue> engine =
-                PrimaryKeyTableUtils.createMergeFunctionFactory(
-                        table.schema(), PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR);
-        int[][] projection =
-                requireNonNull(
-                        engine.adjustProjection(needed(table, files, columns)).pushdownProjection);
+        MergeFunctionFactory<KeyValue> engine = PaimonCalls.mergeEngine(table.schema());
         org.apache.paimon.types.RowType valueType =
-                table.rowType().project(Stream.of(projection).mapToInt(path -> path[0]).toArray());
+                PaimonCalls.mergedColumns(engine, table.rowType(), needed(table, files, columns));
         if (options.needLookup()) {
             engine =
                     LookupMergeFunction.wrap(
@@ -84,7 +80,9 @@ final class KeyMerger {
         if (engine instanceof LookupMergeFunction.Factory) {
             ((LookupMergeFunction.Factory) engine).withIOManager(spill);
         }
-        this.function = new ReducerMergeFunctionWrapper(engine.create(projection));
+        this.function =
+                new ReducerMergeFunctionWrapper(
+                        PaimonCalls.mergeFunction(engine, table.rowType(), valueType));
         Comparator<InternalRow> bySequenceField =
                 UserDefinedSeqComparator.create(
                         valueType,
@@ -110,7 +108,8 @@ final class KeyMerger {
         this.results = new RowEncoder(columns);
     }
 
-    private static int[][] needed(FileStoreTable table, List<DataFileMeta> files, RowType columns) {
+    private static List<String> needed(
+            FileStoreTable table, List<DataFileMeta> files, RowType columns) {
         // Whether a retraction removes a row can depend on a sequence group that the scan does not
         // read.
         boolean all =
@@ -121,10 +120,7 @@ final class KeyMerger {
         Set<String> used = new HashSet<>(columns.getFieldNames());
         used.addAll(table.schema().trimmedPrimaryKeys());
         used.addAll(table.coreOptions().sequenceField());
-        return IntStream.range(0, names.size())
-                .filter(i -> all || used.contains(names.get(i)))
-                .mapToObj(i -> new int[] {i})
-                .toArray(int[][]::new);
+        return names.stream().filter(name -> all || used.contains(name)).collect(toList());
     }
 
     /** The test of a key for a filter on its columns, or null if it has no condition. */

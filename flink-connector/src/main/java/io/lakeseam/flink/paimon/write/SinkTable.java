@@ -50,6 +50,13 @@ public final class SinkTable implements Serializable {
         return layout;
     }
 
+    /** Whether two jobs' commits can replace each other. */
+    public boolean commitsWithoutALock() {
+        return table.fileIO().isObjectStore()
+                && table.catalogEnvironment().lockFactory() == null
+                && !table.catalogEnvironment().supportsVersionManagement();
+    }
+
     public boolean isBucketed() {
         return table.bucketMode() != BucketMode.BUCKET_UNAWARE;
     }
@@ -82,8 +89,7 @@ public final class SinkTable implements Serializable {
                 || options.changelogProducer() == ChangelogProducer.INPUT
                 || options.mergeEngine() == MergeEngine.AGGREGATE
                 || (options.mergeEngine() == MergeEngine.PARTIAL_UPDATE && options.definedAggFunc())
-                || options().get(CoreOptions.LOG_CHANGELOG_MODE)
-                        == CoreOptions.LogChangelogMode.ALL;
+                || "all".equalsIgnoreCase(options().get("log.changelog-mode"));
     }
 
     /** Whether a key's last row is all that the table keeps of it. */

@@ -34,6 +34,13 @@ public final class WriteLimits {
                     Map.entry("clustering.columns", ""),
                     Map.entry("sink.clustering.by-columns", ""),
                     Map.entry("upsert-key", ""),
+                    Map.entry("pk-bitmap.index.columns", ""),
+                    Map.entry("pk-btree.index.columns", ""),
+                    Map.entry("pk-full-text.index.columns", ""),
+                    Map.entry("pk-vector.index.columns", ""),
+                    Map.entry("write.sequence-number-init-mode", "scan"),
+                    Map.entry("visibility-callback.enabled", "false"),
+                    Map.entry("sink.coordinator-commit.enabled", "false"),
                     Map.entry("commit.custom-listeners", ""),
                     Map.entry("end-input.check-partition-expire", "false"),
                     Map.entry("row-tracking.enabled", "false"));

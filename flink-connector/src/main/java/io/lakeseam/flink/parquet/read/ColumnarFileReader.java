@@ -1,5 +1,6 @@
 package io.lakeseam.flink.parquet.read;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -20,7 +21,6 @@ import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
 import org.apache.paimon.shade.org.apache.parquet.column.EncodingStats;
 import org.apache.paimon.shade.org.apache.parquet.column.page.PageReadStore;
 import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
-import org.apache.paimon.shade.org.apache.parquet.filter2.predicate.ParquetFilters;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
@@ -116,13 +116,11 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             List<Predicate> filters,
             PageDecompressor decompressor)
             throws IOException {
-        return new ParquetFileReader(
+        return PaimonCalls.openParquet(
                 ParquetInputFile.fromPath(where.fileIO(), where.filePath(), where.fileSize()),
                 ParquetReadOptions.builder(new PlainParquetConfiguration(options))
-                        .withCodecFactory(decompressor)
-                        .withRecordFilter(ParquetFilters.convert(filters))
-                        .build(),
-                null);
+                        .withCodecFactory(decompressor),
+                filters);
     }
 
     private static boolean hasKnownPages(ParquetFileReader file, MessageType read) {

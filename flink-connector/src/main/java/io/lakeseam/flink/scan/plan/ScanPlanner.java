@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.UUID;
 import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -51,9 +52,18 @@ public final class ScanPlanner implements AutoCloseable {
      * @param jobId scans with the same one share a cut
      */
     public ScanPlanner(ScanSpec spec, String jobId, String leaseId) {
+        this(spec, StoredTable.openPlanned(spec.table()), jobId, leaseId);
+    }
+
+    /** A planner whose work is only counted, and never read. */
+    public static ScanPlanner forEstimates(ScanSpec spec) {
+        return new ScanPlanner(spec, spec.source.forEstimates(), UUID.randomUUID().toString(), "");
+    }
+
+    private ScanPlanner(ScanSpec spec, StoredTable store, String jobId, String leaseId) {
         this.table = spec.source;
         this.spec = spec;
-        this.store = StoredTable.open(spec.table());
+        this.store = store;
         this.logs = new LogRanges(store, spec);
         this.capture = new SharedCapture(jobId, spec.table(), table.settings.isLogOnly());
         this.leaseId = leaseId;

@@ -39,6 +39,9 @@ public final class SourceTable implements Serializable {
     private final ChangeMode changes;
     public final boolean hasOneBucketCount;
 
+    /** What the table was looked up through. It is closed, and does not travel to the cluster. */
+    private final transient @Nullable StoredTable lookedUp;
+
     /**
      * Asks the store for the table's columns. This fixes no snapshot and no offset.
      *
@@ -75,6 +78,7 @@ public final class SourceTable implements Serializable {
             this.layout = kept ? now : requireNonNull(context).frozen().layout();
             this.splitSettings = new SplitSettings(settings, store.storedOptions());
             this.hasOneBucketCount = store.hasOneBucketCount();
+            this.lookedUp = store;
         }
     }
 
@@ -85,6 +89,14 @@ public final class SourceTable implements Serializable {
                 : given.containsKey(name)
                         ? given.get(name)
                         : new ContextFiles(table.store()).load(name, table.name());
+    }
+
+    /** A Fluss table counts as it is now, whatever time is read. */
+    public StoredTable forEstimates() {
+        return lookedUp != null
+                ? lookedUp.forEstimates()
+                : StoredTable.openPlanned(
+                        settings.asOf().isPresent() ? location().withoutTime() : location());
     }
 
     public TableLocation location() {

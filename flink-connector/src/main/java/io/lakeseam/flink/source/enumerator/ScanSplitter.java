@@ -43,9 +43,13 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     private final String leaseId;
 
     public ScanSplitter(SourceTable table, Pushdown pushdown, String jobId, String leaseId) {
+        this(table, pushdown, new ScanPlanner(pushdown.scanOf(table), jobId, leaseId), leaseId);
+    }
+
+    ScanSplitter(SourceTable table, Pushdown pushdown, ScanPlanner planner, String leaseId) {
         this.table = table;
         this.pushdown = pushdown;
-        this.planner = new ScanPlanner(pushdown.scanOf(table), jobId, leaseId);
+        this.planner = planner;
         this.leaseId = leaseId;
     }
 

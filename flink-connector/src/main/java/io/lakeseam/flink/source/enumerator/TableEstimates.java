@@ -9,13 +9,13 @@ import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.scan.plan.PartitionChoice;
+import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
 import java.util.OptionalLong;
-import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 
 /** Guesses at a scan's size for Flink's planner and scheduler. A guess fixes no job's cut. */
@@ -28,17 +28,12 @@ public final class TableEstimates {
 
     /**
      * Estimates the rows. It counts every version of a key, and the whole lake whatever the filter.
-     * A Fluss table counts as it is now, whatever time is read.
      */
     public static OptionalLong rows(SourceTable table, Filter filter) {
         if (table.settings.follows || table.settings.isLogOnly()) {
             return OptionalLong.empty();
         }
-        try (StoredTable store =
-                StoredTable.open(
-                        table.settings.asOf().isPresent()
-                                ? table.location().withoutTime()
-                                : table.location())) {
+        try (StoredTable store = table.forEstimates()) {
             PartitionChoice partitions =
                     new PartitionChoice(table.layout(), filter, values -> true);
             ReadContext context = table.context();
@@ -53,7 +48,7 @@ public final class TableEstimates {
             long rows =
                     lake == null
                             ? 0
-                            : requireNonNullElse(lake.require(store.lake()).totalRecordCount(), 0L);
+                            : requireNonNullElse(store.snapshot(lake).totalRecordCount(), 0L);
             for (PartitionRanges partition : context.partitions()) {
                 for (BucketRange range : partition.buckets()) {
                     rows +=
@@ -64,6 +59,13 @@ public final class TableEstimates {
                 }
             }
             return OptionalLong.of(rows);
+        }
+    }
+
+    /** Whether ANALYZE TABLE has stored statistics with the snapshot of a table without a log. */
+    public static boolean isAnalyzed(SourceTable table) {
+        try (StoredTable store = table.forEstimates()) {
+            return store.isAnalyzed();
         }
     }
 
@@ -78,7 +80,8 @@ public final class TableEstimates {
             return limit;
         }
         try (ScanSplitter splitter =
-                new ScanSplitter(table, pushdown, UUID.randomUUID().toString(), "")) {
+                new ScanSplitter(
+                        table, pushdown, ScanPlanner.forEstimates(pushdown.scanOf(table)), "")) {
             return Math.max(1, Math.min(limit, splitter.splits(limit, values -> true).size()));
         }
     }

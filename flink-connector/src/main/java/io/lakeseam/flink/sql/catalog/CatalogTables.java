@@ -187,6 +187,34 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         }
     }
 
+    /**
+     * The options of a temporary table, with the access of the catalog that it was copied from by
+     * LIKE. No description shows that, since it has secrets.
+     */
+    @SuppressWarnings("ReferenceEquality") // As above.
+    public static Map<String, String> withAccess(Map<String, String> options) {
+        Map<String, String> all = new HashMap<>();
+        synchronized (OPEN) {
+            OPEN.stream()
+                    .filter(open -> open.descriptions.mark == options.get(TableDescriptions.MARK))
+                    .map(open -> open.settings.inherited)
+                    .filter(
+                            access ->
+                                    TableDescriptions.ADDRESS.stream()
+                                            .allMatch(
+                                                    key ->
+                                                            !options.containsKey(key)
+                                                                    || options.get(key)
+                                                                            .equals(
+                                                                                    access.get(
+                                                                                            key))))
+                    .findFirst()
+                    .ifPresent(all::putAll);
+        }
+        all.putAll(options);
+        return all;
+    }
+
     @Override
     public String factoryIdentifier() {
         return LakeseamOptions.IDENTIFIER;

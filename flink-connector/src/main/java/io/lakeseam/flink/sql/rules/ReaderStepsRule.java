@@ -28,8 +28,8 @@ import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
 import org.apache.calcite.rex.RexUtil;
+import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.api.TableConfig;
-import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.functions.UserDefinedFunction;
 import org.apache.flink.table.planner.functions.aggfunctions.AvgAggFunction;
 import org.apache.flink.table.planner.functions.aggfunctions.Count1AggFunction;
@@ -72,15 +72,15 @@ final class ReaderStepsRule {
     private final boolean movesFilters;
     private final boolean movesAggregates;
 
-    @SuppressWarnings("deprecation") // Flink 1.20 still honours both settings.
     ReaderStepsRule(TableConfig session, Expressions expressions) {
         this.expressions = expressions;
-        this.movesFilters =
-                session.get(
-                        OptimizerConfigOptions.TABLE_OPTIMIZER_SOURCE_PREDICATE_PUSHDOWN_ENABLED);
-        this.movesAggregates =
-                session.get(
-                        OptimizerConfigOptions.TABLE_OPTIMIZER_SOURCE_AGGREGATE_PUSHDOWN_ENABLED);
+        this.movesFilters = isOn(session, "table.optimizer.source.predicate-pushdown-enabled");
+        this.movesAggregates = isOn(session, "table.optimizer.source.aggregate-pushdown-enabled");
+    }
+
+    /** Only Flink 1.20 declares these settings. */
+    private static boolean isOn(TableConfig session, String key) {
+        return session.get(ConfigOptions.key(key).booleanType().defaultValue(true));
     }
 
     RelNode apply(RelNode node) {

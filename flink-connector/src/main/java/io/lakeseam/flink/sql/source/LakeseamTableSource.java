@@ -314,6 +314,7 @@ public class LakeseamTableSource
         if (table.context() == null
                 && !table.settings.follows
                 && !sql.session().streaming
+                && TableEstimates.isAnalyzed(table)
                 && sql.official.isAnalyzed(sql.context.getCatalogTable().getOrigin())) {
             return ((SupportsStatisticReport) HandedOverSource.create(sql, choice, Purpose.SCAN))
                     .reportStatistics();

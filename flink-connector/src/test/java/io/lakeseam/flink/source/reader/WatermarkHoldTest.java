@@ -2,6 +2,7 @@ package io.lakeseam.flink.source.reader;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,10 +13,6 @@ import org.apache.flink.runtime.metrics.groups.UnregisteredMetricGroups;
 import org.apache.flink.streaming.api.operators.source.TimestampsAndWatermarks;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.io.PushingAsyncDataInput;
-import org.apache.flink.streaming.runtime.streamrecord.LatencyMarker;
-import org.apache.flink.streaming.runtime.streamrecord.RecordAttributes;
-import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
-import org.apache.flink.streaming.runtime.tasks.TestProcessingTimeService;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 import org.apache.flink.util.clock.ManualClock;
 import org.junit.jupiter.api.Test;
@@ -34,14 +31,16 @@ class WatermarkHoldTest {
                             .withTimestampAssigner((time, none) -> time + 1)
                             .withIdleness(IDLE),
                     new UnregisteredMetricsGroup(),
-                    new TestProcessingTimeService(),
+                    null,
                     0,
                     clock,
                     clock,
                     UnregisteredMetricGroups.createUnregisteredTaskMetricGroup()
                             .getIOMetricGroup());
     private final ReaderOutput<Long> output =
-            flink.createMainOutput(new Downstream(), new Downstream());
+            flink.createMainOutput(
+                    downstream(PushingAsyncDataInput.DataOutput.class),
+                    downstream(TimestampsAndWatermarks.WatermarkUpdateListener.class));
     private final WatermarkHold hold = new WatermarkHold(output);
 
     private void row(String split, long time) {
@@ -105,39 +104,23 @@ class WatermarkHoldTest {
         assertThat(emitted).containsExactly(10L, 50L);
     }
 
-    /** Keeps the watermarks and the changes of status. */
-    private final class Downstream
-            implements PushingAsyncDataInput.DataOutput<Long>,
-                    TimestampsAndWatermarks.WatermarkUpdateListener {
-        @Override
-        public void emitWatermark(Watermark watermark) {
-            emitted.add(watermark.getTimestamp());
-        }
-
-        @Override
-        public void emitWatermarkStatus(WatermarkStatus status) {
-            emitted.add(status);
-        }
-
-        @Override
-        public void emitRecord(StreamRecord<Long> row) {}
-
-        @Override
-        public void emitLatencyMarker(LatencyMarker marker) {}
-
-        @Override
-        public void emitRecordAttributes(RecordAttributes attributes) {}
-
-        @Override
-        public void updateIdle(boolean idle) {}
-
-        @Override
-        public void updateCurrentEffectiveWatermark(long watermark) {}
-
-        @Override
-        public void updateCurrentSplitWatermark(String split, long watermark) {}
-
-        @Override
-        public void splitFinished(String split) {}
+    /**
+     * Keeps the watermarks and the changes of status. The interfaces' other methods differ between
+     * the lines of Flink.
+     */
+    private <T> T downstream(Class<T> type) {
+        return type.cast(
+                Proxy.newProxyInstance(
+                        type.getClassLoader(),
+                        new Class<?>[] {type},
+                        (proxy, method, arguments) -> {
+                            if (method.getName().startsWith("emitWatermark")) {
+                                emitted.add(
+                                        arguments[0] instanceof Watermark
+                                                ? ((Watermark) arguments[0]).getTimestamp()
+                                                : arguments[0]);
+                            }
+                            return null;
+                        }));
     }
 }

@@ -2,6 +2,7 @@ package io.lakeseam.flink.sql.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.apache.flink.table.catalog.Catalog;
 import org.junit.jupiter.api.Test;
 
@@ -11,10 +12,22 @@ class ForwardingCatalogTest {
     void everyOtherMethodIsForwarded() {
         assertThat(LakeseamCatalog.class.getMethods())
                 .filteredOn(method -> method.getDeclaringClass() == Catalog.class)
-                .extracting(method -> method.getName() + "/" + method.getParameterCount())
-                // The first two are deprecated, and neither official catalog has them. The last
-                // calls its longer form.
-                .containsExactlyInAnyOrder(
-                        "getTableFactory/0", "supportsManagedTable/0", "dropDatabase/2");
+                // Neither official catalog has the others either, so Flink's defaults are theirs
+                // too.
+                .isNotEmpty()
+                .allSatisfy(
+                        method -> {
+                            for (Class<?> official :
+                                    List.of(
+                                            org.apache.paimon.flink.FlinkCatalog.class,
+                                            org.apache.fluss.flink.catalog.FlinkCatalog.class)) {
+                                assertThat(
+                                                official.getMethod(
+                                                                method.getName(),
+                                                                method.getParameterTypes())
+                                                        .getDeclaringClass())
+                                        .isEqualTo(Catalog.class);
+                            }
+                        });
     }
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.sort;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.List;
@@ -7,7 +8,6 @@ import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.table.FileStoreTable;
@@ -31,7 +31,7 @@ public final class KeyOrder {
         // Repeat the last field, so that Paimon cannot return a cached descending comparator.
         int[] fields =
                 IntStream.concat(IntStream.of(key), IntStream.of(key[key.length - 1])).toArray();
-        this.keys = CodeGenUtils.newRecordComparator(table.rowType().getFieldTypes(), fields, true);
+        this.keys = PaimonCalls.ascending(table.rowType(), fields);
         this.sequence = UserDefinedSeqComparator.create(table.rowType(), table.coreOptions());
     }
 

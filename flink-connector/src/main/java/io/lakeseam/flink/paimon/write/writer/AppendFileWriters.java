@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write.writer;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.write.BucketId;
@@ -14,12 +15,10 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.RowDataRollingFileWriter;
-import org.apache.paimon.manifest.FileSource;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.FileStorePathFactory;
 import org.apache.paimon.utils.LongCounter;
-import org.apache.paimon.utils.StatsCollectorFactories;
 
 /**
  * Writes an append table's files. The first few buckets write straight to an open file, and the
@@ -81,22 +80,11 @@ final class AppendFileWriters {
         private void start() {
             streamsLeft--;
             open =
-                    new RowDataRollingFileWriter(
-                            table.fileIO(),
-                            table.schema().id(),
+                    PaimonCalls.appendFiles(
+                            table,
                             format,
-                            options.targetFileSize(false),
-                            table.rowType(),
                             paths.createDataFilePathFactory(id.partition(), id.bucket()),
-                            sequence,
-                            options.fileCompression(),
-                            StatsCollectorFactories.createStatsFactories(
-                                    options.statsMode(), options, table.rowType().getFieldNames()),
-                            options.indexColumnsOptions(),
-                            FileSource.APPEND,
-                            options.asyncFileWrite(),
-                            options.statsDenseStore(),
-                            null);
+                            sequence);
         }
 
         private void write(RowPage rows) throws IOException {

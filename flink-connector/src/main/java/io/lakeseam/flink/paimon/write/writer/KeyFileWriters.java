@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -66,8 +67,7 @@ final class KeyFileWriters {
                         FileFormat.fileFormat(options),
                         format -> paths.computeIfAbsent(format, absent -> paths(table, format)),
                         options.targetFileSize(true));
-        this.engine =
-                PrimaryKeyTableUtils.createMergeFunctionFactory(table.schema(), fields).create();
+        this.engine = PaimonCalls.mergeEngine(table.schema()).create();
         this.binaryKey = CodeGenUtils.newProjection(table.rowType(), order.key);
         this.writesChangelog = options.changelogProducer() == ChangelogProducer.INPUT;
         this.lastWins = options.mergeEngine() == MergeEngine.DEDUPLICATE;

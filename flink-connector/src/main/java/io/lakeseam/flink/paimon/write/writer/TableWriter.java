@@ -132,7 +132,7 @@ public final class TableWriter implements AutoCloseable {
                 stored.schema().logicalPrimaryKeysType(),
                 type -> type.is(DataTypeFamily.BINARY_STRING))) {
             // Paimon's sorted lookup files, the default, cannot compare binary keys.
-            options.putIfAbsent(CoreOptions.LOOKUP_LOCAL_FILE_TYPE.key(), "hash");
+            options.putIfAbsent("lookup.local-file-type", "hash");
         }
         return TableCopies.withOwnSequenceOrder(
                 FileStoreTableFactory.createWithoutFallbackBranch(

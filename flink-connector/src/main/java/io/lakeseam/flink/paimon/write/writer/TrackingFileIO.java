@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.compat.StoreCalls;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,7 +27,8 @@ final class TrackingFileIO implements FileIO {
     private final ConcurrentHashMap<String, Path> own = new ConcurrentHashMap<>();
 
     TrackingFileIO(FileIO files) {
-        this.files = files;
+        this.files =
+                files.isObjectStore() ? StoreCalls.observed(files, (file, content) -> {}) : files;
     }
 
     /** From now on a commit may be tried with these files, so they are never deleted here. */

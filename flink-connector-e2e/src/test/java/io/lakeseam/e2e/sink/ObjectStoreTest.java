@@ -1,0 +1,167 @@
+package io.lakeseam.e2e.sink;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.S3Server;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.e2e.support.Warnings;
+import io.lakeseam.flink.Engine;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.IOUtils;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.table.FileStoreTable;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Everything with the lake and Fluss's remote data in a bucket of a real S3 server. */
+@Tag("s3")
+class ObjectStoreTest extends StackTest {
+    private static S3Server server;
+    private static Stack own;
+
+    @BeforeAll
+    static void start() throws Exception {
+        server = new S3Server();
+        Map<String, String> fluss = new HashMap<>(server.access(""));
+        fluss.put("remote.data.dir", "s3://lake/remote");
+        own =
+                new Stack(
+                        1,
+                        fluss,
+                        server.access("client.fs."),
+                        new Configuration(),
+                        server.catalog());
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        IOUtils.closeAll(own, server);
+    }
+
+    @AfterEach
+    void recover() {
+        server.proxy().throttleEvery(0);
+    }
+
+    @Override
+    protected Stack stack() {
+        return own;
+    }
+
+    private WriteJob job(Kind kind) throws Exception {
+        return new WriteJob(stack, kind, paimon(kind.shape()), Engine.AUTO);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"APPEND", "SUMMING", "DELETION_VECTORS", "DYNAMIC_BUCKETS"})
+    void theSinkSurvivesCrashes(Kind kind) throws Exception {
+        WriteJob job = job(kind).start(2).emit(300).commit().emit(200).crash().commit();
+        job.emit(100).trigger().get();
+        job.crash().emit(100).finish();
+
+        assertSameRows(sql.rows("SELECT * FROM lake.shop." + job.table().name()), kind.after(700));
+    }
+
+    @Test
+    void aStoreThatThrottlesOrIsAwayCostsNoRows() throws Exception {
+        WriteJob job = job(Kind.SUMMING).start(2).emit(300).commit().emit(300);
+
+        server.proxy().beAway(Duration.ofSeconds(8));
+        job.commit();
+        server.proxy().throttleEvery(15);
+        job.emit(300).finish();
+        server.proxy().beAway(Duration.ofSeconds(8));
+
+        assertSameRows(
+                sql.rows("SELECT * FROM lake.shop." + job.table().name()), Kind.SUMMING.after(900));
+    }
+
+    @Test
+    void aReplacedCommitStopsTheJob() throws Exception {
+        WriteJob job =
+                job(Kind.APPEND)
+                        .option("write-only", "true")
+                        .start(1)
+                        .emit(100)
+                        .commit()
+                        .emit(100)
+                        .commit();
+        FileStoreTable table = job.table();
+        Snapshot first = table.snapshot(1);
+        // What a rival does that found no snapshot 2 either.
+        table.fileIO()
+                .overwriteFileUtf8(
+                        table.snapshotManager().snapshotPath(2),
+                        first.toJson()
+                                .replace("\"id\" : 1", "\"id\" : 2")
+                                .replace(first.commitUser(), "rival"));
+
+        job.emit(100).trigger();
+
+        assertRefused(job::awaitEnd, table.name(), "replaced snapshot 2", "lock.enabled");
+    }
+
+    @Test
+    void aWriteWithoutALockWarnsAndACopyKeepsItsAccess() throws Exception {
+        String name = paimon(TableShape.of("id INT"));
+        sql.execute("CREATE TEMPORARY TABLE copied LIKE lake.shop." + name);
+
+        try (Warnings warnings = new Warnings()) {
+            sql.run("INSERT INTO copied VALUES (1)");
+            assertThat(warnings.lines())
+                    .anyMatch(line -> line.contains(name) && line.contains("no lock"));
+        }
+        assertThat(sql.rows("SELECT * FROM copied")).containsExactly(Row.of(1));
+        assertThat(sql.rows("SHOW CREATE TABLE copied") + sql.explain("SELECT * FROM copied"))
+                .doesNotContain(S3Server.SECRET);
+    }
+
+    @Test
+    void theUnionReadAndItsContexts() throws Exception {
+        TableShape shape =
+                TableShape.of("id INT NOT NULL, v STRING")
+                        .key("id")
+                        .option("table.log.tiered.local-segments", "1");
+        Model tiered =
+                fluss(shape)
+                        .put(0, 100, i -> Row.of(i, "lake"))
+                        .tier()
+                        .put(50, 120, i -> Row.of(i, "remote"));
+        Model untiered = fluss(shape).put(0, 100, i -> Row.of(i, "kv"));
+        tiered.live().retireSegments();
+        untiered.live().retireSegments();
+        List<Row> frozen = tiered.put(1, "local").rows();
+        assertReads(tiered);
+        assertReads(untiered.put(1, "local"));
+
+        String file = "s3://lake/contexts/" + newName();
+        sql.rows("CALL fresh.sys.freeze('%s', '%s.json', '1 h')", tiered.name(), file);
+        sql.rows("CALL fresh.sys.freeze_database('shop', '%s')", file);
+        tiered.put(2, "later").tier();
+
+        for (String path : List.of(file + ".json", file)) {
+            assertSameRows(
+                    sql.rows("SELECT * FROM " + tiered + hint("scan.context", path)), frozen);
+            assertThat(sql.rows("CALL fresh.sys.check_context('%s')", path))
+                    .map(row -> row.getField(0))
+                    .containsExactly(true);
+            assertThat(sql.rows("CALL fresh.sys.`release`('%s')", path)).isNotEmpty();
+            assertRefused(
+                    () -> sql.rows("CALL fresh.sys.freeze('%s', '%s')", tiered.name(), path),
+                    "exists");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+package io.lakeseam.flink.compat;
+
+import org.apache.flink.annotation.Internal;
+
+/** The line of Flink that this jar is built for, and the Paimon that goes with it. */
+@Internal
+public final class Line {
+    public static final String FLINK = "1.20";
+    public static final String PAIMON = "1.3.1";
+
+    /** Whether Flink has a type for Paimon's VARIANT. */
+    public static final boolean HAS_VARIANT = false;
+
+    private Line() {}
+}

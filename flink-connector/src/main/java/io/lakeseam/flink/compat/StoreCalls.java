@@ -1,0 +1,76 @@
+package io.lakeseam.flink.compat;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.util.function.BiConsumer;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.TemporaryClassLoaderContext;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.PositionOutputStream;
+import org.apache.paimon.fs.PositionOutputStreamWrapper;
+
+/**
+ * Makes the writes to an object store under Paimon's class loader. S3A's upload threads keep the
+ * loader of the thread that first needs them, and fail in a later job if that was a job's.
+ */
+@Internal
+public final class StoreCalls {
+    private StoreCalls() {}
+
+    /**
+     * The same file system, with every method as it has it.
+     *
+     * @param written is told of each file that has been written atomically, as a snapshot is
+     */
+    public static FileIO observed(FileIO files, BiConsumer<Path, String> written) {
+        return (FileIO)
+                Proxy.newProxyInstance(
+                        FileIO.class.getClassLoader(),
+                        new Class<?>[] {FileIO.class},
+                        (proxy, method, arguments) -> {
+                            try (TemporaryClassLoaderContext own = paimonsLoader()) {
+                                Object result = method.invoke(files, arguments);
+                                if (method.getName().equals("tryToWriteAtomic")
+                                        && Boolean.TRUE.equals(result)) {
+                                    written.accept((Path) arguments[0], (String) arguments[1]);
+                                }
+                                return result instanceof PositionOutputStream
+                                        ? uploading((PositionOutputStream) result)
+                                        : result;
+                            } catch (InvocationTargetException e) {
+                                throw requireNonNull(e.getCause());
+                            }
+                        });
+    }
+
+    private static PositionOutputStream uploading(PositionOutputStream stream) {
+        return new PositionOutputStreamWrapper(stream) {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                try (TemporaryClassLoaderContext own = paimonsLoader()) {
+                    super.write(bytes, offset, length);
+                }
+            }
+
+            @Override
+            public void write(byte[] bytes) throws IOException {
+                write(bytes, 0, bytes.length);
+            }
+
+            @Override
+            public void close() throws IOException {
+                try (TemporaryClassLoaderContext own = paimonsLoader()) {
+                    super.close();
+                }
+            }
+        };
+    }
+
+    private static TemporaryClassLoaderContext paimonsLoader() {
+        return TemporaryClassLoaderContext.of(FileIO.class.getClassLoader());
+    }
+}
