@@ -320,21 +320,32 @@
             </exclusion>
           </exclusions>
         </dependency>
-        <dependency>
-          <groupId>org.apache.fluss</groupId>
-          <artifactId>fluss-fs-s3</artifactId>
-          <version>${fluss.version}</version>
-          <scope>runtime</scope>
-          <exclusions>
-            <exclusion>
-              <groupId>*</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
-        </dependency>
       </dependencies>
       <build>
         <plugins>
+          <!-- The parent POM of Fluss's S3 jar is not published either. -->
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>s3-for-fluss</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.fluss</groupId>
+                      <artifactId>fluss-fs-s3</artifactId>
+                      <version>${fluss.version}</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <outputDirectory>${project.build.directory}/s3</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
           <plugin>
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>exec-maven-plugin</artifactId>

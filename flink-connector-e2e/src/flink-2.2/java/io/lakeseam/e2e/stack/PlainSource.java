@@ -1,6 +1,6 @@
 package io.lakeseam.e2e.stack;
 
-import org.apache.flink.streaming.api.functions.source.legacy.SourceFunction;
-
 /** Flink's source function, whose package depends on the line. */
-public interface PlainSource<T> extends SourceFunction<T> {}
+@SuppressWarnings("deprecation")
+public interface PlainSource<T>
+        extends org.apache.flink.streaming.api.functions.source.legacy.SourceFunction<T> {}

@@ -140,15 +140,7 @@ public final class Benchmark {
                     tables.kinds();
                     new TableKinds(bench, scale).run();
                 });
-        all.put(
-                "growth",
-                () -> {
-                    tables.lineitem();
-                    tables.tenth();
-                    tables.sources();
-                    reads.growth();
-                    writes.growth();
-                });
+        all.put("growth", () -> growth(tables, reads, writes));
         all.put(
                 "memory",
                 () -> {
@@ -171,6 +163,14 @@ public final class Benchmark {
                     reads.capture();
                 });
         return all;
+    }
+
+    private static void growth(Tables tables, Reads reads, Writes writes) throws Exception {
+        tables.lineitem();
+        tables.tenth();
+        tables.sources();
+        reads.growth();
+        writes.growth();
     }
 
     private static String property(String name, String otherwise) {

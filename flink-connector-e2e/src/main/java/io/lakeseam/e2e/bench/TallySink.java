@@ -115,7 +115,7 @@ public final class TallySink implements DynamicTableSinkFactory, DynamicTableSin
         }
 
         @Override
-        public void invoke(RowData row, PlainSink.Context context) {
+        public void invoke(RowData row) {
             long hash =
                     ((row.getLong(0) * 31 + row.getLong(1)) * 31 + row.getLong(2)) * 31
                             + row.getInt(3);

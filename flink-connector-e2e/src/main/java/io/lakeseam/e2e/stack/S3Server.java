@@ -1,12 +1,15 @@
 package io.lakeseam.e2e.stack;
 
+import static java.util.Objects.requireNonNull;
 import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
-import java.net.HttpURLConnection;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,6 +29,8 @@ public final class S3Server implements AutoCloseable {
 
     /** The system property with the path of the server's program. */
     public static final String PROGRAM = "lakeseam.weed";
+
+    private static final String KEY = "lakeseam-test-key";
 
     private final Path directory = Files.createTempDirectory("lakeseam-s3-");
     private final Process process;
@@ -48,7 +53,7 @@ public final class S3Server implements AutoCloseable {
                                 "-volume.max=32",
                                 "-filer.localSocket=" + directory.resolve("filer.sock"),
                                 "-s3.localSocket=" + directory.resolve("s3.sock")));
-        int port = 0;
+        Map<String, Integer> ports = new HashMap<>();
         List<ServerSocket> taken = new ArrayList<>();
         for (String listener :
                 List.of(
@@ -61,33 +66,47 @@ public final class S3Server implements AutoCloseable {
                         "s3.port.grpc",
                         "s3.port")) {
             taken.add(new ServerSocket(0, 1, InetAddress.getLoopbackAddress()));
-            port = taken.get(taken.size() - 1).getLocalPort();
-            command.add("-" + listener + "=" + port);
+            ports.put(listener, taken.get(taken.size() - 1).getLocalPort());
+            command.add("-" + listener + "=" + ports.get(listener));
         }
         IOUtils.closeAll(taken);
+        ProcessBuilder server = new ProcessBuilder(command);
+        server.environment()
+                .putAll(Map.of("AWS_ACCESS_KEY_ID", KEY, "AWS_SECRET_ACCESS_KEY", SECRET));
         this.process =
-                new ProcessBuilder(command)
-                        .directory(directory.toFile())
+                server.directory(directory.toFile())
                         .redirectErrorStream(true)
                         .redirectOutput(directory.resolve("log").toFile())
                         .start();
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
-        this.proxy = new RequestProxy(port);
+        this.proxy = new RequestProxy(requireNonNull(ports.get("s3.port")));
         await("the S3 server")
                 .ignoreExceptions()
                 .atMost(Duration.ofMinutes(1))
                 .failFast(() -> !process.isAlive())
-                .until(() -> put("/lake", 0) != 500 && put("/lake/ready", 1) == 200);
+
+                // A folder under /buckets is a bucket.
+                .until(
+                        () ->
+                                put(
+                                                        "http://127.0.0.1:"
+                                                                + ports.get("filer.port")
+                                                                + "/buckets/lake/ready")
+                                                == 201
+                                        && put(endpoint() + "/lake/unsigned") == 403);
     }
 
-    private int put(String path, int bytes) throws IOException {
-        HttpURLConnection request =
-                (HttpURLConnection) URI.create(endpoint() + path).toURL().openConnection();
-        request.setRequestMethod("PUT");
-        request.setReadTimeout(10_000);
-        request.setDoOutput(true);
-        request.getOutputStream().write(new byte[bytes]);
-        return request.getResponseCode();
+    private static int put(String address) throws IOException, InterruptedException {
+        return HttpClient.newBuilder()
+                .version(HttpClient.Version.HTTP_1_1)
+                .build()
+                .send(
+                        HttpRequest.newBuilder(URI.create(address))
+                                .timeout(Duration.ofSeconds(10))
+                                .PUT(HttpRequest.BodyPublishers.ofString("ready"))
+                                .build(),
+                        HttpResponse.BodyHandlers.discarding())
+                .statusCode();
     }
 
     private String endpoint() {
@@ -99,26 +118,26 @@ public final class S3Server implements AutoCloseable {
     }
 
     /** The options of a file system, as Paimon and Fluss both take them. */
-    public Map<String, String> access(String prefix) {
+    public Map<String, String> access() {
         return Map.of(
-                prefix + "s3.endpoint",
+                "s3.endpoint",
                 endpoint(),
-                prefix + "s3.access-key",
-                "lakeseam-test-key",
-                prefix + "s3.secret-key",
+                "s3.access-key",
+                KEY,
+                "s3.secret-key",
                 SECRET,
-                prefix + "s3.path.style.access",
+                "s3.path.style.access",
                 "true",
-                prefix + "s3.region",
+                "s3.region",
                 "us-east-1",
                 // Fluss would ask Amazon for the tokens of its clients.
-                prefix + "s3.assumed.role.sts.endpoint",
+                "s3.assumed.role.sts.endpoint",
                 endpoint());
     }
 
     /** The options of a Paimon catalog in the bucket. */
     public Map<String, String> catalog() {
-        Map<String, String> options = new HashMap<>(access(""));
+        Map<String, String> options = new HashMap<>(access());
         options.put("warehouse", "s3://lake/warehouse");
         return options;
     }

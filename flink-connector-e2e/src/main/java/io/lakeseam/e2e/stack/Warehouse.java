@@ -3,6 +3,7 @@ package io.lakeseam.e2e.stack;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
+import io.lakeseam.flink.compat.Line;
 import java.util.Map;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
@@ -58,6 +59,11 @@ public final class Warehouse implements AutoCloseable {
     }
 
     public void alter(String name, SchemaChange change) throws Exception {
+        if (Line.PAIMON.startsWith("2.")
+                && change instanceof SchemaChange.SetOption
+                && ((SchemaChange.SetOption) change).key().equals("deletion-vectors.enabled")) {
+            alter(name, SchemaChange.setOption("deletion-vectors.modifiable", "true"));
+        }
         catalog.alterTable(Identifier.create(DATABASE, name), change, false);
     }
 

@@ -2,10 +2,12 @@ package io.lakeseam.e2e.context;
 
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -64,6 +66,12 @@ class StoredOptionsTest extends StackTest {
     void choosesTheRows(String key, String value, long count) throws Exception {
         String name = table(key, value);
         List<Row> expected = sql.rows("SELECT v FROM paimon.shop." + name);
+        if (Line.PAIMON.startsWith("2.") && key.contains("partition")) {
+            assertThat(sql.explain("SELECT v FROM lake.shop." + name))
+                    .contains("engine=[official]");
+            assertSameRows(sql.rows("SELECT v FROM lake.shop." + name), expected);
+            return;
+        }
         assertThat(expected).hasSize((int) count);
 
         assertSelects("v", name, "", expected);
@@ -75,6 +83,9 @@ class StoredOptionsTest extends StackTest {
 
     @Test
     void aHintComesFirst() throws Exception {
+        assumeTrue(
+                Line.PAIMON.startsWith("1."),
+                "On Paimon 2.0, its own connector reads by scan.partitions.");
         String name = table("scan.partitions", "p=a", "scan.snapshot-id", "1");
         assertSameRows(
                 sql.rows(

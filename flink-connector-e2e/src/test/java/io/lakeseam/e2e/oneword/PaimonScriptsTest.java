@@ -7,6 +7,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
@@ -117,7 +118,10 @@ class PaimonScriptsTest extends StackTest {
                         twins.same(
                                 "SELECT `key`, `value` FROM sys.all_table_options WHERE `key` = 'owner'"))
                 .hasSize(1);
-        assertThat(twins.same("SELECT `key` FROM sys.catalog_options")).hasSize(2);
+        if (Line.PAIMON.startsWith("1.")) {
+            // Paimon 2.0 hides this table.
+            assertThat(twins.same("SELECT `key` FROM sys.catalog_options")).hasSize(2);
+        }
         assertThat(twins.ours.rows("SHOW PROCEDURES IN sys"))
                 .contains(Row.of("freeze"), Row.of("compact"));
     }
@@ -146,7 +150,9 @@ class PaimonScriptsTest extends StackTest {
             Stream.of(twins.official, twins.ours)
                     .forEach(session -> session.tables().getConfig().set(key, "1"));
             assertThat(twins.same("SELECT * FROM t" + hint("scan.snapshot-id", "2"))).hasSize(3);
-            assertThat(twins.same("SELECT * FROM `t$audit_log`")).hasSizeGreaterThan(3);
+            // Only Paimon 2.0 gives the session's options to a system table.
+            assertThat(twins.same("SELECT * FROM `t$audit_log`").size() > 3)
+                    .isEqualTo(Line.PAIMON.startsWith("1."));
             twins.run("INSERT INTO t VALUES (5, 'c', 50)");
             Stream.of(twins.official, twins.ours)
                     .forEach(

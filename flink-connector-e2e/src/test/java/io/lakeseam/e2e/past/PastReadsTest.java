@@ -101,6 +101,15 @@ class PastReadsTest extends StackTest {
         }
         declare(session, "declared", table, "id INT, v STRING");
         session.execute("CREATE TEMPORARY VIEW viewed AS SELECT * FROM " + table);
+        session.execute(
+                "CREATE TEMPORARY VIEW hinted AS SELECT * FROM "
+                        + table
+                        + hint("scan.engine", "sdk"));
+        assertSameRows(
+                session.rows(
+                        "SELECT * FROM hinted FOR SYSTEM_TIME AS OF TIMESTAMP '%s'", local(time)),
+                then);
+        assertThat(session.metric("sdkRowsRead")).isPositive();
         for (String name : List.of("declared", "viewed")) {
             assertSameRows(
                     session.rows(

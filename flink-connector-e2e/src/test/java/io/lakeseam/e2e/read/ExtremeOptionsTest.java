@@ -4,6 +4,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.types.Row;
@@ -62,7 +63,10 @@ class ExtremeOptionsTest extends StackTest {
                                         + " VALUES (1, 1)"),
                 name,
                 option,
-                "Raise");
+                // Paimon 2.0 lets no job change this one.
+                Line.PAIMON.startsWith("2.") && option.endsWith("initial-buckets")
+                        ? "Remove"
+                        : "Raise");
     }
 
     @ParameterizedTest

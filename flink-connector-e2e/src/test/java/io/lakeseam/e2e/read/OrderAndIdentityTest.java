@@ -7,6 +7,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.source.LakeseamSource;
 import java.util.List;
 import java.util.Map;
@@ -100,11 +101,16 @@ class OrderAndIdentityTest extends StackTest {
 
     @ParameterizedTest
     @CsvSource({"columnar, 1", "sdk, 1", "columnar, 7", "columnar, -1"})
-    void bothZerosAreOneKey(String engine, int buckets) throws Exception {
+    void bothZerosAreOneKeyWherePaimonEquatesThem(String engine, int buckets) throws Exception {
         String name =
                 paimon(TableShape.of("k DOUBLE NOT NULL, v DOUBLE").key("k").buckets(buckets));
         sink(name, List.of(Row.of(0d, 1d), Row.of(-0d, -0d)), "sink.engine", engine);
-        assertSameRows(stored(name), List.of(Row.of(0d, -0d)));
+        assertSameRows(
+                stored(name),
+                Line.PAIMON.startsWith("1.")
+                        ? List.of(Row.of(0d, -0d))
+                        : List.of(Row.of(0d, 1d), Row.of(-0d, -0d)));
+        assertSelects("*", name, "", stored(name));
     }
 
     @Test
@@ -114,7 +120,7 @@ class OrderAndIdentityTest extends StackTest {
                         TableShape.of("k FLOAT NOT NULL, v INT").key("k").buckets(1),
                         List.of(Row.of(0f, 1), Row.of(1f, 1)),
                         List.of(Row.of(-0f, 2)));
-        assertThat(stored(name)).hasSize(2);
+        assertThat(stored(name)).hasSize(Line.PAIMON.startsWith("1.") ? 2 : 3);
         assertSelects("*", name, "", stored(name));
     }
 

@@ -7,6 +7,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -112,7 +113,13 @@ class PaimonSnapshotTest extends StackTest {
     void refusesVariantsAndDataEvolutionByName() throws Exception {
         String variant = paimon(TableShape.of("id INT"));
         stack.warehouse().alter(variant, SchemaChange.addColumn("v", DataTypes.VARIANT()));
-        assertRefused(() -> sql.rows("SELECT id FROM lake.shop." + variant), variant, "VARIANT");
+        if (Line.HAS_VARIANT) {
+            assertThat(sql.explain("SELECT * FROM lake.shop." + variant))
+                    .contains("engine=[official]", "VARIANT");
+        } else {
+            assertRefused(
+                    () -> sql.rows("SELECT id FROM lake.shop." + variant), variant, "VARIANT");
+        }
         String evolving =
                 paimon(
                         TableShape.of("id INT")

@@ -11,6 +11,7 @@ import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -162,7 +163,7 @@ class StandaloneClusterTest extends StackTest {
                             + table
                             + " VALUES (1, 1);\n";
             assertThatThrownBy(() -> cluster.sql(script))
-                    .hasMessageContaining("fluss-flink-1.20-0.9.1-incubating.jar")
+                    .hasMessageContaining("fluss-flink-" + Line.FLINK + "-0.9.1-incubating.jar")
                     .hasMessageNotContaining("NoClassDefFoundError");
         }
 
@@ -220,7 +221,12 @@ class StandaloneClusterTest extends StackTest {
                                                             .startsWith("hadoop"))
                                     .collect(toList()));
             assertThatThrownBy(() -> backfill(cluster, lacking))
-                    .hasMessageContaining("Lakeseam needs paimon-flink-1.20-1.3.1.jar")
+                    .hasMessageContaining(
+                            "Lakeseam needs paimon-flink-"
+                                    + Line.FLINK
+                                    + "-"
+                                    + Line.PAIMON
+                                    + ".jar")
                     .hasMessageNotContaining("NoClassDefFoundError");
         }
     }

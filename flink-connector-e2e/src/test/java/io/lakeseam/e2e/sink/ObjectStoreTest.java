@@ -6,11 +6,11 @@ import io.lakeseam.e2e.stack.S3Server;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.SeparateS3Plugin;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
 import io.lakeseam.flink.Engine;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
@@ -35,13 +35,12 @@ class ObjectStoreTest extends StackTest {
     @BeforeAll
     static void start() throws Exception {
         server = new S3Server();
-        Map<String, String> fluss = new HashMap<>(server.access(""));
-        fluss.put("remote.data.dir", "s3://lake/remote");
+        SeparateS3Plugin.access = server.access();
         own =
                 new Stack(
                         1,
-                        fluss,
-                        server.access("client.fs."),
+                        Map.of("remote.data.dir", "s3://lake/remote"),
+                        Map.of(),
                         new Configuration(),
                         server.catalog());
     }

@@ -5,6 +5,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.sink.LakeseamSink;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +53,7 @@ class RefusalsTest extends StackTest {
                                 .build(),
                 variant,
                 "VARIANT",
-                "another engine, such as Spark");
+                Line.HAS_VARIANT ? "'paimon' connector" : "another engine such as Spark");
     }
 
     @ParameterizedTest

@@ -34,6 +34,18 @@ import org.apache.paimon.utils.StatsCollectorFactories;
 /** The calls into Paimon whose form is particular to release 1.3. */
 @Internal
 public final class PaimonCalls {
+    /** Whether a file's statistics have the bounds of its binary columns. */
+    public static final boolean BOUNDS_BINARY = false;
+
+    /** Whether 0.0 and -0.0 are the same key. */
+    public static final boolean EQUATES_ZEROS = true;
+
+    /**
+     * Whether scan.partitions chooses the partitions that have some values, as Lakeseam's source
+     * takes it.
+     */
+    public static final boolean MATCHES_PARTIAL_PARTITIONS = true;
+
     private PaimonCalls() {}
 
     public static FlinkCatalog flinkCatalog(

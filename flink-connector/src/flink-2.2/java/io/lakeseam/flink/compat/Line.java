@@ -11,5 +11,8 @@ public final class Line {
     /** Whether Flink has a type for Paimon's VARIANT. */
     public static final boolean HAS_VARIANT = true;
 
+    /** Whether a compiled plan has a table's hints among its options. */
+    public static final boolean PLANS_KEEP_HINTS = true;
+
     private Line() {}
 }

@@ -31,6 +31,14 @@ public final class PlannerInternals {
 
     private PlannerInternals() {}
 
+    /**
+     * Whether a scan of this query is getting a new source, because it is merged with another or
+     * given a time.
+     */
+    public static boolean isRemakingASource() {
+        return isMergingScans() || isCalledBy(PlannerRules.RULES + "TimedScans", "");
+    }
+
     static boolean isMergingScans() {
         return isCalledBy(SCAN_MERGER, "");
     }

@@ -8,6 +8,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.Line;
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -273,6 +274,12 @@ public final class PaimonTable {
      * Refuses stored options under which Paimon reads something else than the rows of a snapshot.
      */
     public void checkWholeSnapshot() {
+        if (!PaimonCalls.MATCHES_PARTIAL_PARTITIONS
+                && !belongsToFluss()
+                && table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS)
+                        != null) {
+            throw lacking("sets scan.partitions");
+        }
         CoreOptions.StartupMode mode = new CoreOptions(storedOptions).startupMode();
         if (!jobTravels && !belongsToFluss() && PARTIAL_MODES.contains(mode)) {
             throw unsupported(

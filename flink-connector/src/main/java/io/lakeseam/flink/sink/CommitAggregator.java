@@ -52,6 +52,7 @@ final class CommitAggregator
     }
 
     @Override
+    @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
     void flush(long identifier, boolean last) {
         Commit.Ending ending = Commit.Ending.MORE;
         if (last) {

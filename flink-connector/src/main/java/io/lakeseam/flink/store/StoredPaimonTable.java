@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.error.Failures;
@@ -175,7 +176,7 @@ final class StoredPaimonTable extends StoredTable {
 
     @Override
     public boolean mergesSignedZeros() {
-        return true;
+        return PaimonCalls.EQUATES_ZEROS;
     }
 
     @Override

@@ -10,8 +10,8 @@ import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * The FLOAT and DOUBLE columns among some columns of a row. Paimon hashes them by their bits but
- * compares them as numbers, and the two disagree on NaN and on negative zero.
+ * The FLOAT and DOUBLE columns among some columns of a row. Paimon 1.3 hashes them by their bits
+ * but compares them as numbers, and the two disagree on NaN and on negative zero.
  */
 @Internal
 public final class FloatFields {

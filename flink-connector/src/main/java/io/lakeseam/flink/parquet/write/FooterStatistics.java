@@ -1,5 +1,6 @@
 package io.lakeseam.flink.parquet.write;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
 import java.io.IOException;
 import java.util.HashMap;
@@ -85,7 +86,7 @@ final class FooterStatistics implements SimpleStatsExtractor {
                 return BinaryString.fromString(((Binary) bound).toStringUsingUTF8());
             case BINARY:
             case VARBINARY:
-                return null;
+                return PaimonCalls.BOUNDS_BINARY ? ((Binary) bound).getBytes() : null;
             case TINYINT:
                 return ((Integer) bound).byteValue();
             case SMALLINT:

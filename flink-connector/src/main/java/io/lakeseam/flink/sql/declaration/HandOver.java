@@ -113,6 +113,7 @@ public final class HandOver {
      * The physical columns and the key. Empty for a virtual table whose types only Flink can
      * resolve.
      */
+    @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
     private static Optional<ResolvedSchema> storedSchema(Schema schema) {
         List<Column> columns = new ArrayList<>();
         for (Schema.UnresolvedColumn column : schema.getColumns()) {

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.declaration;
 import static io.lakeseam.flink.error.Failures.unsupported;
 
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.config.CatalogSettings;
@@ -138,13 +139,23 @@ public final class SqlTable {
      */
     private Map<String, String> withoutDescribed(OfficialConnector connector, boolean ofCatalog) {
         ResolvedCatalogTable table = context.getCatalogTable();
-        // Only a description that Flink has restored comes with enrichment options. It has no
-        // hints.
+        // Unless a source is being made again, only a description from a compiled plan comes with
+        // enrichment options.
+        boolean restored =
+                !context.getEnrichmentOptions().isEmpty() && !PlannerInternals.isRemakingASource();
         Map<String, String> shown =
                 new HashMap<>(
-                        context.getEnrichmentOptions().isEmpty()
-                                ? connector.describedOptions(table.getOrigin())
-                                : table.getOptions());
+                        restored
+                                ? table.getOptions()
+                                : connector.describedOptions(table.getOrigin()));
+        if (restored && Line.PLANS_KEEP_HINTS) {
+            shown.keySet()
+                    .removeIf(
+                            key ->
+                                    key.startsWith("scan.")
+                                            || key.equals("branch")
+                                            || PaimonKeys.OTHER_SCANS.contains(key));
+        }
         // FOR SYSTEM_TIME AS OF puts its time into the description.
         shown.keySet().removeAll(PaimonKeys.TIME_TRAVEL);
         Map<String, String> own = new HashMap<>(declared);

@@ -111,6 +111,7 @@ final class JoinRun {
     }
 
     /** Joins the inputs that are left from first to last, and restores the order of the fields. */
+    @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
     RelNode build() {
         while (size() > 1) {
             merge(0, 1);

@@ -7,9 +7,11 @@ import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import java.time.Instant;
 import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import javax.annotation.Nullable;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Snapshot;
@@ -23,6 +25,7 @@ import org.apache.calcite.util.TimestampString;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.planner.calcite.FlinkContext;
+import org.apache.flink.table.planner.hint.FlinkHints;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
 import org.apache.flink.table.planner.plan.nodes.exec.spec.DynamicTableSourceSpec;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
@@ -80,6 +83,7 @@ final class TimedScans {
         TableSourceTable table = Plans.table(scan);
         ResolvedCatalogTable described = table.contextResolvedTable().getResolvedTable();
         Map<String, String> options = new HashMap<>(described.getOptions());
+        options.putAll(FlinkHints.getHintedOptions(scan.getHints()));
         String connector = options.get(TableDescriptions.CONNECTOR);
         // A system table names no connector.
         boolean own =
@@ -105,11 +109,11 @@ final class TimedScans {
                             table.getRowType(),
                             new SourceAbilitySpec[0]);
         }
-        return LogicalTableScan.create(scan.getCluster(), table, scan.getHints())
-                .attachHints(
-                        List.of(
-                                RelHint.builder("OPTIONS")
-                                        .hintOption(TIME, requireNonNull(options.get(TIME)))
-                                        .build()));
+        Map<String, String> hint = new TreeMap<>(FlinkHints.getHintedOptions(scan.getHints()));
+        hint.put(TIME, requireNonNull(options.get(TIME)));
+        List<RelHint> hints = new ArrayList<>(scan.getHints());
+        hints.removeIf(other -> other.hintName.equalsIgnoreCase(FlinkHints.HINT_NAME_OPTIONS));
+        hints.add(RelHint.builder(FlinkHints.HINT_NAME_OPTIONS).hintOptions(hint).build());
+        return LogicalTableScan.create(scan.getCluster(), table, hints);
     }
 }

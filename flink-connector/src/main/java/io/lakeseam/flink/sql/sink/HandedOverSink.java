@@ -175,6 +175,7 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
          * asks for a partial update.
          */
         @Override
+        @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
         public Optional<int[][]> getTargetColumns() {
             List<String> names =
                     table.context.getCatalogTable().getResolvedSchema().getColumnNames();

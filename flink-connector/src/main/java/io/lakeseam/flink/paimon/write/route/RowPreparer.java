@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write.route;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.BinaryLayout;
 import io.lakeseam.flink.data.binary.FloatFields;
 import io.lakeseam.flink.data.binary.RowEncoder;
@@ -79,7 +80,9 @@ final class RowPreparer {
         this.keyed = table.layout().hasPrimaryKey();
         List<String> ordered = new ArrayList<>(table.layout().primaryKey());
         ordered.addAll(stored.coreOptions().sequenceField());
-        this.keyFloats = new FloatFields(type, table.layout().primaryKey());
+        this.keyFloats =
+                new FloatFields(
+                        type, PaimonCalls.EQUATES_ZEROS ? table.layout().primaryKey() : List.of());
         this.orderedFloats = new FloatFields(type, ordered);
         this.hashedFloats = new FloatFields(type, table.layout().bucketKey());
     }
