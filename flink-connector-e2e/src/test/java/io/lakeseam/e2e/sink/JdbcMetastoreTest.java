@@ -1,0 +1,18 @@
+package io.lakeseam.e2e.sink;
+
+import java.nio.file.Path;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Paimon's JDBC catalog with its lock, on SQLite. */
+class JdbcMetastoreTest extends Metastores {
+    @BeforeAll
+    static void start(@TempDir Path directory) throws Exception {
+        startOver(
+                map(
+                        "metastore", "jdbc",
+                        "uri", "jdbc:sqlite:" + directory.resolve("db") + "?busy_timeout=30000",
+                        "lock.enabled", "true",
+                        "warehouse", "file://" + directory.resolve("warehouse")));
+    }
+}
