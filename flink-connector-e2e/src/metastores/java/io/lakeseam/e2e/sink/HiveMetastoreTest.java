@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.sink;
 
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -9,9 +10,10 @@ import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStoreClient;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.io.TempDir;
-import java.io.OutputStream;
 
-/** Hive's metastore on Derby. It runs embedded, since its Thrift server listens on all addresses. */
+/**
+ * Hive's metastore on Derby. It runs embedded, since its Thrift server listens on all addresses.
+ */
 class HiveMetastoreTest extends Metastores {
     private static final HiveConf SETTINGS = new HiveConf();
 
@@ -32,9 +34,12 @@ class HiveMetastoreTest extends Metastores {
         SETTINGS.addResource(site);
         startOver(
                 map(
-                        "metastore", "hive",
-                        "hive-conf-dir", directory.toString(),
-                        "warehouse", warehouse));
+                        "metastore",
+                        "hive",
+                        "hive-conf-dir",
+                        directory.toString(),
+                        "warehouse",
+                        warehouse));
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.lakeseam.e2e.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lakeseam.e2e.stack.TableShape;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -12,7 +13,6 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import io.lakeseam.e2e.stack.TableShape;
 
 /** A REST catalog, on the server that Paimon tests its own client with. It listens on loopback. */
 class RestMetastoreTest extends Metastores {
@@ -44,7 +44,8 @@ class RestMetastoreTest extends Metastores {
 
     @Test
     void theTokenIsNeverShown() throws Exception {
-        sql.execute("CREATE TEMPORARY TABLE copied LIKE lake.shop." + paimon(TableShape.of("id INT")));
+        sql.execute(
+                "CREATE TEMPORARY TABLE copied LIKE lake.shop." + paimon(TableShape.of("id INT")));
 
         assertThat(sql.rows("SELECT * FROM copied")).isEmpty();
         assertThat(sql.rows("SHOW CREATE TABLE copied") + sql.explain("SELECT * FROM copied"))

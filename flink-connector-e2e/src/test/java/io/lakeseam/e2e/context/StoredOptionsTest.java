@@ -236,4 +236,13 @@ class StoredOptionsTest extends StackTest {
                 .map(OperatorIDPair::getGeneratedOperatorID)
                 .collect(toList());
     }
+
+    @Test
+    void filesWithoutCompression() throws Exception {
+        String name = paimon(TableShape.of("k INT").option("file.compression", "none"));
+
+        sql.run("INSERT INTO lake.shop.%s VALUES (1)", name);
+
+        assertSameRows(stored(name), List.of(Row.of(1)));
+    }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.Session;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.scan.TableScanner;
 import io.lakeseam.flink.scan.WorkReader;
@@ -15,7 +16,9 @@ import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.table.Filter;
+import java.math.BigDecimal;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.metrics.SimpleCounter;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
@@ -100,6 +103,40 @@ class ReleasedFilesTest extends StackTest {
     }
 
     @Test
+    void positionsOnTheSdkEngineDoNotDependOnWhatPaimonSkips() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("d DECIMAL(5, 0)"),
+                        Stream.of(1, 2, 3).map(d -> Row.of(new BigDecimal(d))).collect(toList()));
+        SourceTable table =
+                LakeseamSource.builder()
+                        .table("shop." + name)
+                        .engine(Engine.SDK)
+                        .warehouse(stack.warehouse().path())
+                        .lookUp(Session.dataStream());
+        ScanSpec spec =
+                new ScanSpec(
+                        table,
+                        table.layout().rowType(),
+                        Filter.of(Filter.Op.GREATER, "d", List.of(BigDecimal.ONE)));
+        try (ScanPlanner planner = new ScanPlanner(spec, newName(), "");
+                TableScanner scanner = scanner(spec);
+                WorkReader resumed = scanner.read(planner.plan(values -> true).get(0), 1, false)) {
+            RowBatch rest = resumed.next();
+
+            assertThat(rest.size()).isOne();
+            assertThat(rest.row(0).getDecimal(0, 5, 0).toUnscaledLong()).isEqualTo(3);
+        }
+    }
+
+    private TableScanner scanner(ScanSpec spec) {
+        return new TableScanner(
+                spec,
+                new String[] {stack.directory().toString()},
+                new ScanCounters(new UnregisteredMetricsGroup(), new SimpleCounter()));
+    }
+
+    @Test
     void aCheckpointOfRelease1InTheMiddleOfAFilteredReadIsRefused() throws Exception {
         SourceTable table =
                 LakeseamSource.builder()
@@ -113,14 +150,8 @@ class ReleasedFilesTest extends StackTest {
                         table,
                         table.layout().rowType(),
                         Filter.of(Filter.Op.STARTS_WITH, "k", List.of("c")));
-        String[] spill = {stack.directory().toString()};
         try (ScanPlanner planner = new ScanPlanner(spec, newName(), "");
-                TableScanner scanner =
-                        new TableScanner(
-                                spec,
-                                spill,
-                                new ScanCounters(
-                                        new UnregisteredMetricsGroup(), new SimpleCounter()));
+                TableScanner scanner = scanner(spec);
                 WorkReader resumed =
                         scanner.read(
                                 planner.plan(values -> true).get(0).begunWithSkips(part -> true),

@@ -176,6 +176,8 @@ class FlussScriptsTest extends StackTest {
                 .containsExactly(Row.of(7, 0L));
         assertThat(sql.rows("SELECT v, __offset FROM plain.shop.`%s$lake`", name))
                 .containsExactly(Row.of(7, 0L));
+        sql.execute("CREATE TEMPORARY TABLE copied LIKE fresh.shop.`%s$lake`", name);
+        assertThat(sql.rows("SELECT v FROM copied")).containsExactly(Row.of(7));
     }
 
     @Test

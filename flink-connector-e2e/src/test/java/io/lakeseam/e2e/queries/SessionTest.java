@@ -158,6 +158,24 @@ class SessionTest extends StackTest {
     }
 
     @Test
+    void aCompiledPlanKeepsTheHintsOfItsSink() throws Exception {
+        String name = paimon(TableShape.of("k INT"));
+        Sql stream = streaming();
+        String plan =
+                stream.tables()
+                        .compilePlanSql(
+                                "INSERT INTO lake.shop."
+                                        + name
+                                        + hint("commit.user-prefix", "hinted")
+                                        + " VALUES (1)")
+                        .asJsonString();
+
+        stream.tables().executePlan(PlanReference.fromJsonString(plan)).await();
+
+        assertThat(stack.warehouse().table(name).snapshot(1).commitUser()).startsWith("hinted");
+    }
+
+    @Test
     void aCommitterLogsNoNameCollision() throws Exception {
         String name = paimon(TableShape.of("k INT"));
         Model table = fluss(TableShape.of("k INT"));

@@ -10,9 +10,13 @@ class JdbcMetastoreTest extends Metastores {
     static void start(@TempDir Path directory) throws Exception {
         startOver(
                 map(
-                        "metastore", "jdbc",
-                        "uri", "jdbc:sqlite:" + directory.resolve("db") + "?busy_timeout=30000",
-                        "lock.enabled", "true",
-                        "warehouse", "file://" + directory.resolve("warehouse")));
+                        "metastore",
+                        "jdbc",
+                        "uri",
+                        "jdbc:sqlite:" + directory.resolve("db") + "?busy_timeout=30000",
+                        "lock.enabled",
+                        "true",
+                        "warehouse",
+                        "file://" + directory.resolve("warehouse")));
     }
 }

@@ -37,6 +37,9 @@ public final class PaimonCalls {
     /** Whether a file's statistics have the bounds of its binary columns. */
     public static final boolean BOUNDS_BINARY = true;
 
+    /** Whether a filtered read skips the rows that it did under state version 1. */
+    public static final boolean SKIPS_AS_VERSION_1 = false;
+
     /** Whether 0.0 and -0.0 are the same key. */
     public static final boolean EQUATES_ZEROS = false;
 

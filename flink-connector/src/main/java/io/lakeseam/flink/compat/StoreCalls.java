@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.util.function.BiConsumer;
+import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.paimon.fs.FileIO;
@@ -19,23 +20,37 @@ import org.apache.paimon.fs.PositionOutputStreamWrapper;
  */
 @Internal
 public final class StoreCalls {
+    private static final Pattern SCHEMES = Pattern.compile("(?i)(s3|emr|oss|wasb|abfs|gs|cosn).*");
+
     private StoreCalls() {}
+
+    /**
+     * Paimon 1.3 takes no file system of Hadoop's for an object store, so the scheme counts too.
+     */
+    public static boolean isObjectStore(FileIO files, Path path) {
+        return files.isObjectStore()
+                || SCHEMES.matcher(String.valueOf(path.toUri().getScheme())).matches();
+    }
 
     /**
      * The same file system, with every method as it has it.
      *
-     * @param written is told of each file that has been written atomically, as a snapshot is
+     * @param before runs before each file that is written atomically, as a snapshot is
+     * @param written is told of each such file that has been written
      */
-    public static FileIO observed(FileIO files, BiConsumer<Path, String> written) {
+    public static FileIO observed(FileIO files, Runnable before, BiConsumer<Path, String> written) {
         return (FileIO)
                 Proxy.newProxyInstance(
                         FileIO.class.getClassLoader(),
                         new Class<?>[] {FileIO.class},
                         (proxy, method, arguments) -> {
                             try (TemporaryClassLoaderContext own = paimonsLoader()) {
+                                boolean atomic = method.getName().equals("tryToWriteAtomic");
+                                if (atomic) {
+                                    before.run();
+                                }
                                 Object result = method.invoke(files, arguments);
-                                if (method.getName().equals("tryToWriteAtomic")
-                                        && Boolean.TRUE.equals(result)) {
+                                if (atomic && Boolean.TRUE.equals(result)) {
                                     written.accept((Path) arguments[0], (String) arguments[1]);
                                 }
                                 return result instanceof PositionOutputStream

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon;
 
+import io.lakeseam.flink.compat.StoreCalls;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -96,7 +97,7 @@ public final class WholeFiles {
     }
 
     private void publish(ThrowingConsumer<Path, IOException> writer) throws IOException {
-        if (files.isObjectStore()) {
+        if (StoreCalls.isObjectStore(files, path)) {
             // An object appears whole, and renaming it would be a copy.
             writer.accept(path);
             return;

@@ -144,6 +144,11 @@ final class StoredPaimonTable extends StoredTable {
     }
 
     @Override
+    boolean isLakeChecked() {
+        return planned;
+    }
+
+    @Override
     public StoreAddress lakeAddress() {
         return location.store();
     }

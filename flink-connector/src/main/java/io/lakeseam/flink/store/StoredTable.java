@@ -30,7 +30,7 @@ public abstract class StoredTable implements AutoCloseable {
     private final String storeName;
     private @Nullable PaimonCatalog catalog;
     private @Nullable PaimonTable lake;
-    private boolean planned;
+    boolean planned;
 
     StoredTable(TableLocation location, String storeName) {
         this.location = location;
@@ -104,12 +104,17 @@ public abstract class StoredTable implements AutoCloseable {
             catalog =
                     catalog != null
                             ? catalog
-                            : planned
+                            : isLakeChecked()
                                     ? PaimonCatalog.unguarded(lakeAddress())
                                     : new PaimonCatalog(lakeAddress());
             lake = catalog.table(location.name(), location.tableOptions());
         }
         return lake;
+    }
+
+    /** Whether the right to read the lake has been checked. A plan need not open a log's lake. */
+    boolean isLakeChecked() {
+        return false;
     }
 
     /** The lake, with the columns that the rows of a context with this schema are read by. */

@@ -30,13 +30,17 @@ public final class LocalTable {
     private final Path warehouse;
 
     public LocalTable(Path warehouse, Map<String, String> options) {
+        this(warehouse, "", options);
+    }
+
+    public LocalTable(Path warehouse, String scheme, Map<String, String> options) {
         this.warehouse = warehouse;
         Map<String, String> stored = new HashMap<>(Map.of("bucket", "1"));
         stored.putAll(options);
         try (PaimonCatalog catalog =
                 new PaimonCatalog(
                         StoreAddress.parse(
-                                "test", Map.of("paimon.warehouse", warehouse.toString())))) {
+                                "test", Map.of("paimon.warehouse", scheme + warehouse)))) {
             Schema schema =
                     Schema.newBuilder()
                             .column("k", DataTypes.INT().notNull())

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.commit;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.StoreCalls;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.FileNotFoundException;
@@ -42,10 +43,11 @@ final class CommitWatch {
         this.table = table;
         FileStoreTable stored = table.unwrap();
         this.watched =
-                !stored.fileIO().isObjectStore()
+                !table.isOnAnObjectStore()
                         ? stored
                         : FileStoreTableFactory.createWithoutFallbackBranch(
-                                StoreCalls.observed(stored.fileIO(), this::written),
+                                StoreCalls.observed(
+                                        stored.fileIO(), this::checkFresh, this::written),
                                 stored.location(),
                                 stored.schema(),
                                 new Options(),
@@ -60,25 +62,21 @@ final class CommitWatch {
     }
 
     /**
-     * Checks the commit that was just made. Its checkpoint still holds it, so a restart makes it
-     * again.
+     * Checks the snapshots of the commit that is being made. Its checkpoint still holds it, so a
+     * restart makes it again. That goes by our newest snapshot, so none may follow a replaced one.
      */
-    void afterCommit() {
-        if (fresh.isEmpty()) {
-            return;
-        }
-        Map<Path, Snapshot> written = new HashMap<>(fresh);
-        fresh.keySet().removeAll(written.keySet());
-        firstReplaced(written)
+    void checkFresh() {
+        firstReplaced(fresh)
                 .ifPresent(
                         lost -> {
-                            throw unavailable(
-                                    null,
-                                    "Cannot commit to %s: another job committed at the same moment, and has replaced snapshot %d. A restart tries again and loses nothing. Use a catalog with lock.enabled, or let one job write the table.",
-                                    table,
-                                    lost.id());
+                            throw restart(lost);
                         });
-        earlier.putAll(written);
+    }
+
+    void afterCommit() {
+        checkFresh();
+        earlier.putAll(fresh);
+        fresh.keySet().removeAll(earlier.keySet());
     }
 
     /**
@@ -89,11 +87,29 @@ final class CommitWatch {
         firstReplaced(earlier)
                 .ifPresent(
                         lost -> {
-                            throw refuse(
-                                    "Cannot go on writing %s: another job has replaced snapshot %d, so the rows of checkpoint %d are not in the table. Write them again, and use a catalog with lock.enabled, or let one job write the table.",
-                                    table, lost.id(), lost.commitIdentifier());
+                            throw hasRows(lost) ? stop(lost) : restart(lost);
                         });
         earlier.clear();
+    }
+
+    private static boolean hasRows(Snapshot snapshot) {
+        return snapshot.commitKind() == Snapshot.CommitKind.APPEND
+                && !Long.valueOf(0).equals(snapshot.deltaRecordCount());
+    }
+
+    private LakeseamException restart(Snapshot lost) {
+        return unavailable(
+                null,
+                "Cannot commit to %s: another job committed at the same moment, and has replaced snapshot %d. A restart tries again and loses nothing. Use a catalog with lock.enabled, or let one job write the table.",
+                table,
+                lost.id());
+    }
+
+    /** If the next snapshot was built on ours, it is the rival's rows that are lost. */
+    private LakeseamException stop(Snapshot lost) {
+        return refuse(
+                "Cannot go on writing %s: another job has replaced snapshot %d, so the table lacks either that job's rows or the rows of checkpoint %d. Check which, and write them again. Use a catalog with lock.enabled, or let one job write the table.",
+                table, lost.id(), lost.commitIdentifier());
     }
 
     private Optional<Snapshot> firstReplaced(Map<Path, Snapshot> ours) {

@@ -71,9 +71,12 @@ public final class TableCommitter implements AutoCloseable {
     /** False if the table had the commit already. */
     public boolean commit(Commit commit) throws Exception {
         watch.beforeCommit();
-        boolean fresh = commitUnchecked(commit);
-        watch.afterCommit();
-        return fresh;
+        try {
+            return commitUnchecked(commit);
+        } finally {
+            // Paimon's error for a commit that the watch has held back would not name the cause.
+            watch.afterCommit();
+        }
     }
 
     private boolean commitUnchecked(Commit commit) throws Exception {

@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
+import io.lakeseam.flink.compat.Line;
+import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.error.Failures;
@@ -27,12 +29,14 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.mergetree.SortedRun;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
@@ -182,11 +186,13 @@ public final class LakeReader implements Closeable {
                 read.getFieldCount() > 0 ? read : table.rowType().project(new int[] {0});
         boolean orc =
                 part.files().dataFiles().stream().anyMatch(file -> file.fileFormat().equals("orc"));
-        Predicate predicate =
-                orc
-                        ? null
-                        : PaimonFilters.toPredicate(
-                                withoutDottedNames(part, filter), table.rowType());
+        Filter known = withoutDottedNames(part, filter);
+        Predicate predicate = orc ? null : PaimonFilters.toPredicate(known, table.rowType());
+        if (predicate != null && part.wasBegunWithSkips() && !PaimonCalls.SKIPS_AS_VERSION_1) {
+            throw refuse(
+                    "Cannot go on reading %s from this checkpoint: it counts the rows that Paimon 1.3 did not skip in %s, and Paimon %s skips others. Start the job afresh, or let it finish the lake on Flink 1.20.",
+                    source.name(), part.files().bucketPath(), Line.PAIMON);
+        }
         org.apache.paimon.types.RowType touched =
                 table.primaryKeys().isEmpty() || part.files().rawConvertible()
                         ? some
@@ -199,8 +205,12 @@ public final class LakeReader implements Closeable {
         if (predicate != null) {
             reader.withFilter(predicate);
         }
+        RecordReader<InternalRow> rows = reader.withIOManager(spill).createReader(part.files());
         return new SdkRows(
-                reader.withIOManager(spill).createReader(part.files()),
+                // Positions count these rows, so they must not depend on what Paimon skips.
+                predicate == null || part.wasBegunWithSkips()
+                        ? rows
+                        : rows.filter(requireNonNull(PaimonFilters.toPredicate(known, some))::test),
                 PaimonTypes.toFlink(some),
                 columns);
     }

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.lakeseam.flink.compat.StoreCalls;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import io.lakeseam.flink.table.TableLayout;
@@ -52,9 +53,13 @@ public final class SinkTable implements Serializable {
 
     /** Whether two jobs' commits can replace each other. */
     public boolean commitsWithoutALock() {
-        return table.fileIO().isObjectStore()
+        return isOnAnObjectStore()
                 && table.catalogEnvironment().lockFactory() == null
                 && !table.catalogEnvironment().supportsVersionManagement();
+    }
+
+    public boolean isOnAnObjectStore() {
+        return StoreCalls.isObjectStore(table.fileIO(), table.location());
     }
 
     public boolean isBucketed() {

@@ -85,6 +85,9 @@ final class EncoderSettings {
     }
 
     CompressionCodecName codec(String compression) {
-        return CompressionCodecName.fromConf(requireNonNullElse(codec, compression));
+        String name = requireNonNullElse(codec, compression);
+        return name.equalsIgnoreCase("none")
+                ? CompressionCodecName.UNCOMPRESSED
+                : CompressionCodecName.fromConf(name);
     }
 }

@@ -15,10 +15,12 @@ import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.TableName;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -198,21 +200,21 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
             OPEN.stream()
                     .filter(open -> open.descriptions.mark == options.get(TableDescriptions.MARK))
                     .map(open -> open.settings.inherited)
-                    .filter(
-                            access ->
-                                    TableDescriptions.ADDRESS.stream()
-                                            .allMatch(
-                                                    key ->
-                                                            !options.containsKey(key)
-                                                                    || options.get(key)
-                                                                            .equals(
-                                                                                    access.get(
-                                                                                            key))))
+                    .filter(access -> hasAddress(options, access))
                     .findFirst()
                     .ifPresent(all::putAll);
         }
         all.putAll(options);
         return all;
+    }
+
+    /** A copy of a Fluss table's lake has another address than its catalog. */
+    private static boolean hasAddress(Map<String, String> options, Map<String, String> access) {
+        List<String> given = new ArrayList<>(TableDescriptions.ADDRESS);
+        given.retainAll(options.keySet());
+        return !given.isEmpty()
+                && given.stream()
+                        .allMatch(key -> Objects.equals(options.get(key), access.get(key)));
     }
 
     @Override

@@ -83,7 +83,7 @@ public final class TableWriter implements AutoCloseable {
 
     public TableWriter(WriterSetup setup) {
         this.table = setup.table;
-        this.files = new TrackingFileIO(table.unwrap().fileIO());
+        this.files = new TrackingFileIO(table);
         this.disk = IOManager.create(setup.spillDirectories);
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
 import io.lakeseam.flink.compat.StoreCalls;
+import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,9 +27,12 @@ final class TrackingFileIO implements FileIO {
     private final FileIO files;
     private final ConcurrentHashMap<String, Path> own = new ConcurrentHashMap<>();
 
-    TrackingFileIO(FileIO files) {
+    TrackingFileIO(SinkTable table) {
+        FileIO stored = table.unwrap().fileIO();
         this.files =
-                files.isObjectStore() ? StoreCalls.observed(files, (file, content) -> {}) : files;
+                table.isOnAnObjectStore()
+                        ? StoreCalls.observed(stored, () -> {}, (file, content) -> {})
+                        : stored;
     }
 
     /** From now on a commit may be tried with these files, so they are never deleted here. */
