@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.files;
 
+import io.lakeseam.e2e.stack.TableShape;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -93,8 +93,9 @@ final class CommitWatch {
     }
 
     private static boolean hasRows(Snapshot snapshot) {
-        return snapshot.commitKind() == Snapshot.CommitKind.APPEND
-                && !Long.valueOf(0).equals(snapshot.deltaRecordCount());
+        return snapshot.commitKind() == Snapshot.CommitKind.OVERWRITE
+                || (snapshot.commitKind() == Snapshot.CommitKind.APPEND
+                        && !Long.valueOf(0).equals(snapshot.deltaRecordCount()));
     }
 
     private LakeseamException restart(Snapshot lost) {

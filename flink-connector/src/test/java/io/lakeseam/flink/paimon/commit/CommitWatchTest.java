@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.testing.LocalTable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
