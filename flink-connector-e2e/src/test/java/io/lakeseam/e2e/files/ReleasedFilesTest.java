@@ -1,10 +1,10 @@
 package io.lakeseam.e2e.files;
 
-import io.lakeseam.e2e.stack.TableShape;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.Session;

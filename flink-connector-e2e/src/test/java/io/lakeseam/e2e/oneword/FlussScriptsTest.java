@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.oneword;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.Sql;
@@ -177,7 +178,13 @@ class FlussScriptsTest extends StackTest {
         assertThat(sql.rows("SELECT v, __offset FROM plain.shop.`%s$lake`", name))
                 .containsExactly(Row.of(7, 0L));
         sql.execute("CREATE TEMPORARY TABLE copied LIKE fresh.shop.`%s$lake`", name);
-        assertThat(sql.rows("SELECT v FROM copied")).containsExactly(Row.of(7));
+        assertThatThrownBy(() -> sql.rows("SELECT v FROM copied"))
+                .hasStackTraceContaining("does not say where it is");
+        assertThat(
+                        sql.rows(
+                                "SELECT v FROM copied"
+                                        + hint("paimon.warehouse", stack.warehouse().path())))
+                .containsExactly(Row.of(7));
     }
 
     @Test

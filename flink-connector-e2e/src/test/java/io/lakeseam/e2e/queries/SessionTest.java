@@ -10,6 +10,7 @@ import io.lakeseam.e2e.support.FaultyFiles;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
+import io.lakeseam.flink.compat.Line;
 import java.util.List;
 import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.PlanReference;
@@ -172,7 +173,10 @@ class SessionTest extends StackTest {
 
         stream.tables().executePlan(PlanReference.fromJsonString(plan)).await();
 
-        assertThat(stack.warehouse().table(name).snapshot(1).commitUser()).startsWith("hinted");
+        // Flink 1.20 leaves hints out of a plan.
+        assertThat(stack.warehouse().table(name).snapshot(1).commitUser().startsWith("hinted"))
+                .isEqualTo(plan.contains("hinted"))
+                .isEqualTo(Line.PLANS_KEEP_HINTS);
     }
 
     @Test

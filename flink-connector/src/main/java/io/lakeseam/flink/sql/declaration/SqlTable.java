@@ -149,10 +149,15 @@ public final class SqlTable {
                                 ? table.getOptions()
                                 : connector.describedOptions(table.getOrigin()));
         if (restored && Line.PLANS_KEEP_HINTS) {
+            // A hint cannot be told from an option that the table had when the plan was made. As in
+            // Paimon's connector, the plan's value applies.
+            Set<String> settable = PaimonKeys.tableOptions();
             shown.keySet()
                     .removeIf(
                             key ->
-                                    key.startsWith("scan.")
+                                    (settable.contains(key) && !stored.containsKey(key))
+                                            || key.startsWith("sink.")
+                                            || key.startsWith("scan.")
                                             || key.equals("branch")
                                             || PaimonKeys.OTHER_SCANS.contains(key));
         }
