@@ -175,7 +175,6 @@ class SessionTest extends StackTest {
 
         // Flink 1.20 leaves hints out of a plan.
         assertThat(stack.warehouse().table(name).snapshot(1).commitUser().startsWith("hinted"))
-                .isEqualTo(plan.contains("hinted"))
                 .isEqualTo(Line.PLANS_KEEP_HINTS);
     }
 

@@ -13,7 +13,8 @@ class JdbcMetastoreTest extends Metastores {
                         "metastore",
                         "jdbc",
                         "uri",
-                        "jdbc:sqlite:" + directory.resolve("db") + "?busy_timeout=30000",
+                        // Paimon leaves result sets open, whose read locks would keep every writer out.
+"jdbc:sqlite:file:" + directory.resolve("db") + "?cache=shared&read_uncommitted=true",
                         "lock.enabled",
                         "true",
                         "warehouse",
