@@ -388,6 +388,18 @@
           </exclusions>
         </dependency>
         <dependency>
+          <groupId>com.mysql</groupId>
+          <artifactId>mysql-connector-j</artifactId>
+          <version>9.4.0</version>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
           <groupId>com.squareup.okhttp3</groupId>
           <artifactId>mockwebserver</artifactId>
           <version>4.12.0</version>
@@ -482,6 +494,23 @@
                   <sources>
                     <source>src/metastores/java</source>
                   </sources>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>install-mysql</id>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>micromamba</executable>
+                  <commandlineArgs>create -y -q -p "${project.basedir}/target/mysql" -c conda-forge mysql-server=9.6</commandlineArgs>
                 </configuration>
               </execution>
             </executions>
