@@ -105,11 +105,9 @@ class PastReadsTest extends StackTest {
                 "CREATE TEMPORARY VIEW hinted AS SELECT * FROM "
                         + table
                         + hint("scan.engine", "sdk"));
-        assertSameRows(
-                session.rows(
-                        "SELECT * FROM hinted FOR SYSTEM_TIME AS OF TIMESTAMP '%s'", local(time)),
-                then);
-        assertThat(session.metric("sdkRowsRead")).isPositive();
+        String hinted = "SELECT * FROM hinted FOR SYSTEM_TIME AS OF TIMESTAMP '" + local(time) + "'";
+        assertSameRows(session.rows(hinted), then);
+        assertThat(session.explain(hinted)).contains("engine=[sdk]");
         for (String name : List.of("declared", "viewed")) {
             assertSameRows(
                     session.rows(

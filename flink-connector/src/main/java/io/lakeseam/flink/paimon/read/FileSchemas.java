@@ -20,8 +20,8 @@ final class FileSchemas {
 
     FileSchemas(FileStoreTable table) {
         this.table = table;
-        this.statistics = new SimpleStatsEvolutions(id -> schema(id).fields(), table.schema().id());
         schemas.put(table.schema().id(), table.schema());
+        this.statistics = new SimpleStatsEvolutions(id -> schema(id).fields(), table.schema().id());
     }
 
     TableSchema schema(long id) {
