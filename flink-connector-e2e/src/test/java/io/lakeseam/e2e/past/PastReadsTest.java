@@ -105,7 +105,8 @@ class PastReadsTest extends StackTest {
                 "CREATE TEMPORARY VIEW hinted AS SELECT * FROM "
                         + table
                         + hint("scan.engine", "sdk"));
-        String hinted = "SELECT * FROM hinted FOR SYSTEM_TIME AS OF TIMESTAMP '" + local(time) + "'";
+        String hinted =
+                "SELECT * FROM hinted FOR SYSTEM_TIME AS OF TIMESTAMP '" + local(time) + "'";
         assertSameRows(session.rows(hinted), then);
         assertThat(session.explain(hinted)).contains("engine=[sdk]");
         for (String name : List.of("declared", "viewed")) {
