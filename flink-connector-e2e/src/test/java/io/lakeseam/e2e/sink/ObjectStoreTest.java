@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.sink;
 
+import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.S3Server;
@@ -86,6 +87,29 @@ class ObjectStoreTest extends StackTest {
 
         assertSameRows(
                 sql.rows("SELECT * FROM lake.shop." + job.table().name()), Kind.SUMMING.after(900));
+    }
+
+    @Test
+    void anotherCatalogsChangesShowAtOnce() throws Exception {
+        String name = paimon(TableShape.of("k INT"));
+        String query = "SELECT * FROM lake.shop." + name;
+        sql.run("INSERT INTO paimon.shop.%s VALUES (1)", name);
+        await("a read that takes the schema and the manifests from memory")
+                .atMost(Duration.ofSeconds(30))
+                .untilAsserted(
+                        () -> {
+                            server.proxy().takeRequests();
+                            assertThat(sql.rows(query)).containsExactly(Row.of(1));
+                            assertThat(server.proxy().takeRequests())
+                                    .noneMatch(request -> request.matches(".*/" + name + "/(schema/schema|manifest/manifest)-.*"));
+                        });
+
+        sql.execute("DROP TABLE paimon.shop." + name);
+        sql.execute("CREATE TABLE paimon.shop.%s (j INT)", name);
+        sql.run("INSERT INTO paimon.shop.%s VALUES (2)", name);
+        assertThat(sql.rows("SELECT j FROM lake.shop." + name)).containsExactly(Row.of(2));
+        sql.execute("ALTER TABLE paimon.shop.%s ADD v INT", name);
+        assertThat(sql.rows(query)).containsExactly(Row.of(2, null));
     }
 
     @Test

@@ -1,5 +1,11 @@
 package io.lakeseam.flink.paimon;
 
+import java.io.IOException;
+import io.lakeseam.flink.compat.StoreCalls;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.factories.FactoryUtil;
+import org.apache.paimon.options.CatalogOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
@@ -87,7 +93,7 @@ public final class PaimonCatalog implements AutoCloseable {
                         Arrays.asList(
                                 Map.copyOf(address.catalogOptions()),
                                 Thread.currentThread().getContextClassLoader()),
-                        () -> bare(options));
+                        () -> bare(options, false));
         this.ownership = shared::release;
         try {
             this.catalog =
@@ -114,15 +120,31 @@ public final class PaimonCatalog implements AutoCloseable {
                         () ->
                                 caches
                                         ? FlinkCatalogFactory.createPaimonCatalog(options)
-                                        : PrivilegedCatalog.tryToCreate(bare(options), options));
+                                        : PrivilegedCatalog.tryToCreate(bare(options, true), options));
         this.ownership = catalog;
     }
 
-    /** Leaves the cache out without an option, since sys.catalog_options would show that. */
-    private static Catalog bare(Options options) {
-        return CatalogFactory.createUnwrappedCatalog(
-                CatalogContext.create(options, new FlinkFileIOLoader()),
-                CatalogFactory.class.getClassLoader());
+    /**
+     * Leaves the cache out without an option, since sys.catalog_options would show that.
+     *
+     * @param makesWarehouse whether a missing folder in an object store is worth the requests to make it
+     */
+    private static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
+        CatalogContext context = CatalogContext.create(options, new FlinkFileIOLoader());
+        ClassLoader loader = CatalogFactory.class.getClassLoader();
+        String metastore = options.get(CatalogOptions.METASTORE);
+        // The other metastores make their own file systems.
+        if (!List.of("filesystem", "jdbc").contains(metastore)
+                || !StoreCalls.hasObjectScheme(CatalogFactory.warehouse(context))) {
+            return CatalogFactory.createUnwrappedCatalog(context, loader);
+        }
+        Path warehouse = CatalogFactory.warehouse(context);
+        FileIO files = FileIO.get(warehouse, context);
+        if (makesWarehouse) {
+            files.checkOrMkdirs(warehouse);
+        }
+        return FactoryUtil.discoverFactory(loader, CatalogFactory.class, metastore)
+                .create(MetadataFiles.over(files, options.toMap()), warehouse, context);
     }
 
     private static Catalog await(Future<Catalog> opening) throws Exception {

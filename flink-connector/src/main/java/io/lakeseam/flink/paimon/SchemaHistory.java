@@ -52,7 +52,9 @@ public final class SchemaHistory {
         this.name = name;
         this.table = table;
         this.now = table.coreOptions();
-        table.schemaManager().listAll().forEach(schema -> schemas.put(schema.id(), schema));
+        if (table.schema().id() > 0) {
+            table.schemaManager().listAll().forEach(schema -> schemas.put(schema.id(), schema));
+        }
     }
 
     /**
