@@ -136,7 +136,6 @@
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
-      <version>4.3.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>

@@ -28,11 +28,8 @@ public final class StoreCalls {
      * Paimon 1.3 takes no file system of Hadoop's for an object store, so the scheme counts too.
      */
     public static boolean isObjectStore(FileIO files, Path path) {
-        return files.isObjectStore() || hasObjectScheme(path);
-    }
-
-    public static boolean hasObjectScheme(Path path) {
-        return SCHEMES.matcher(String.valueOf(path.toUri().getScheme())).matches();
+        return files.isObjectStore()
+                || SCHEMES.matcher(String.valueOf(path.toUri().getScheme())).matches();
     }
 
     /**

@@ -34,6 +34,9 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     /** A store's times are in whole seconds, so a file that is younger may yet be replaced by one with the same time. */
     private static final Duration SETTLING = Duration.ofSeconds(2);
 
+    /** Paimon lists before it reads the newest schema, but not before it reads one by its id. */
+    private static final Duration LISTING_LIFE = Duration.ofSeconds(1);
+
     private static final int MAX_FILE_BYTES = 1 << 20;
     private static final int ENTRY_BYTES = 1 << 10;
     private static final Cache<Object, byte[]> CONTENTS =
@@ -62,6 +65,14 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     /**
+     * On other stores Paimon casts the file system to its class. And it cannot deserialize this one if Lakeseam is in a job's jar and Paimon is not.
+     */
+    static boolean suits(Path warehouse) {
+        return String.valueOf(warehouse.toUri().getScheme()).matches("s3a?")
+                && MetadataFiles.class.getClassLoader() == FileIO.class.getClassLoader();
+    }
+
+    /**
      * The same file system, with every other method as it has it.
      *
      * @param store the catalog's options, since one path can be in two stores
@@ -75,7 +86,7 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     @Override
-    public @Nullable Object invoke(Object proxy, Method method, @Nullable Object[] arguments) throws Throwable {
+    public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
         Map.Entry<Path, FileStatus[]> justListed = JUST_LISTED.get();
         JUST_LISTED.remove();
         if (arguments != null && arguments.length == 1 && arguments[0] instanceof Path) {
@@ -93,6 +104,11 @@ final class MetadataFiles implements InvocationHandler, Serializable {
             if (call.equals("newInputStream") && isManifest(path)) {
                 return manifest(path);
             }
+        }
+        if (arguments != null && method.getName().startsWith("delete")) {
+            // Expiry passes over a manifest that it no longer finds.
+            List<?> paths = arguments[0] instanceof List ? (List<?>) arguments[0] : List.of(requireNonNull(arguments[0]));
+            paths.forEach(path -> CONTENTS.invalidate(List.of(store, path)));
         }
         try {
             return method.invoke(files, arguments);
@@ -139,7 +155,7 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     private synchronized @Nullable Object keyOf(Path schema) {
-        return listed == null ? null : listed.get(schema);
+        return listed == null || System.nanoTime() - listedNanos > LISTING_LIFE.toNanos() ? null : listed.get(schema);
     }
 
     private String schema(Path path) throws IOException {

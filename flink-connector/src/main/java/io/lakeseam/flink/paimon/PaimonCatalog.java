@@ -1,7 +1,6 @@
 package io.lakeseam.flink.paimon;
 
 import java.io.IOException;
-import io.lakeseam.flink.compat.StoreCalls;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.factories.FactoryUtil;
@@ -135,7 +134,7 @@ public final class PaimonCatalog implements AutoCloseable {
         String metastore = options.get(CatalogOptions.METASTORE);
         // The other metastores make their own file systems.
         if (!List.of("filesystem", "jdbc").contains(metastore)
-                || !StoreCalls.hasObjectScheme(CatalogFactory.warehouse(context))) {
+                || !MetadataFiles.suits(CatalogFactory.warehouse(context))) {
             return CatalogFactory.createUnwrappedCatalog(context, loader);
         }
         Path warehouse = CatalogFactory.warehouse(context);

@@ -52,9 +52,7 @@ public final class SchemaHistory {
         this.name = name;
         this.table = table;
         this.now = table.coreOptions();
-        if (table.schema().id() > 0) {
-            table.schemaManager().listAll().forEach(schema -> schemas.put(schema.id(), schema));
-        }
+        table.schemaManager().listAll().forEach(schema -> schemas.put(schema.id(), schema));
     }
 
     /**

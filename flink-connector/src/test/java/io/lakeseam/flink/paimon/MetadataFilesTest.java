@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon;
 
+import java.io.FileNotFoundException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -95,5 +97,7 @@ class MetadataFilesTest {
         assertThat(read(files, large)).isEqualTo("two");
         assertThat(read(files, snapshot)).isEqualTo("two");
         assertThat(read(MetadataFiles.over(new LocalFileIO(), Map.of("s3.endpoint", "other")), small)).isEqualTo("two");
+        files.deleteQuietly(path(small));
+        assertThatThrownBy(() -> read(files, small)).isInstanceOf(FileNotFoundException.class);
     }
 }
