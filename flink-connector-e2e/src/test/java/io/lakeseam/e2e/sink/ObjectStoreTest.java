@@ -1,7 +1,7 @@
 package io.lakeseam.e2e.sink;
 
-import static org.awaitility.Awaitility.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.S3Server;
 import io.lakeseam.e2e.stack.Stack;
@@ -101,7 +101,12 @@ class ObjectStoreTest extends StackTest {
                             server.proxy().takeRequests();
                             assertThat(sql.rows(query)).containsExactly(Row.of(1));
                             assertThat(server.proxy().takeRequests())
-                                    .noneMatch(request -> request.matches(".*/" + name + "/(schema/schema|manifest/manifest)-.*"));
+                                    .noneMatch(
+                                            request ->
+                                                    request.matches(
+                                                            ".*/"
+                                                                    + name
+                                                                    + "/(schema/schema|manifest/manifest)-.*"));
                         });
 
         sql.execute("DROP TABLE paimon.shop." + name);

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.paimon;
 
-import java.util.Objects;
-import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -16,6 +14,8 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.paimon.fs.ByteArraySeekableStream;
 import org.apache.paimon.fs.FileIO;
@@ -26,12 +26,17 @@ import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Cach
 import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Caffeine;
 
 /**
- * Spares an object store the requests for metadata that cannot have changed. A manifest has a unique name and is never rewritten. A schema is kept while a fresh listing shows the same file. Snapshots are always read, since they can be replaced.
+ * Spares an object store the requests for metadata that cannot have changed. A manifest has a
+ * unique name and is never rewritten. A schema is kept while a fresh listing shows the same file.
+ * Snapshots are always read, since they can be replaced.
  */
 final class MetadataFiles implements InvocationHandler, Serializable {
     private static final long serialVersionUID = 1L;
 
-    /** A store's times are in whole seconds, so a file that is younger may yet be replaced by one with the same time. */
+    /**
+     * A store's times are in whole seconds, so a file that is younger may yet be replaced by one
+     * with the same time.
+     */
     private static final Duration SETTLING = Duration.ofSeconds(2);
 
     /** Paimon lists before it reads the newest schema, but not before it reads one by its id. */
@@ -49,7 +54,8 @@ final class MetadataFiles implements InvocationHandler, Serializable {
             Caffeine.newBuilder().executor(Runnable::run).maximumSize(1000).build();
 
     /** Paimon asks whether a folder of schemas exists right before it lists it. */
-    private static final ThreadLocal<Map.Entry<Path, FileStatus[]>> JUST_LISTED = new ThreadLocal<>();
+    private static final ThreadLocal<Map.Entry<Path, FileStatus[]>> JUST_LISTED =
+            new ThreadLocal<>();
 
     private final FileIO files;
     private final HashMap<String, String> store;
@@ -65,7 +71,8 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     /**
-     * On other stores Paimon casts the file system to its class. And it cannot deserialize this one if Lakeseam is in a job's jar and Paimon is not.
+     * On other stores Paimon casts the file system to its class. And it cannot deserialize this one
+     * if Lakeseam is in a job's jar and Paimon is not.
      */
     static boolean suits(Path warehouse) {
         return String.valueOf(warehouse.toUri().getScheme()).matches("s3a?")
@@ -80,13 +87,17 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     static FileIO over(FileIO files, Map<String, String> store) {
         Class<?>[] interfaces =
                 Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
-.flatMap(type -> Stream.of(type.getInterfaces())).distinct()
+                        .flatMap(type -> Stream.of(type.getInterfaces()))
+                        .distinct()
                         .toArray(Class<?>[]::new);
-        return (FileIO) Proxy.newProxyInstance(FileIO.class.getClassLoader(), interfaces, new MetadataFiles(files, store));
+        return (FileIO)
+                Proxy.newProxyInstance(
+                        FileIO.class.getClassLoader(), interfaces, new MetadataFiles(files, store));
     }
 
     @Override
-    public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
+    public @Nullable Object invoke(Object proxy, Method method, Object[] arguments)
+            throws Throwable {
         Map.Entry<Path, FileStatus[]> justListed = JUST_LISTED.get();
         JUST_LISTED.remove();
         if (arguments != null && arguments.length == 1 && arguments[0] instanceof Path) {
@@ -95,7 +106,9 @@ final class MetadataFiles implements InvocationHandler, Serializable {
             if (call.equals("exists") && holdsSchemas(path)) {
                 return listSchemas(path);
             }
-            if (call.equals("listStatus") && justListed != null && justListed.getKey().equals(path)) {
+            if (call.equals("listStatus")
+                    && justListed != null
+                    && justListed.getKey().equals(path)) {
                 return justListed.getValue();
             }
             if (call.equals("readFileUtf8") && path.getName().startsWith("schema-")) {
@@ -107,7 +120,10 @@ final class MetadataFiles implements InvocationHandler, Serializable {
         }
         if (arguments != null && method.getName().startsWith("delete")) {
             // Expiry passes over a manifest that it no longer finds.
-            List<?> paths = arguments[0] instanceof List ? (List<?>) arguments[0] : List.of(requireNonNull(arguments[0]));
+            List<?> paths =
+                    arguments[0] instanceof List
+                            ? (List<?>) arguments[0]
+                            : List.of(requireNonNull(arguments[0]));
             paths.forEach(path -> CONTENTS.invalidate(List.of(store, path)));
         }
         try {
@@ -155,7 +171,9 @@ final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     private synchronized @Nullable Object keyOf(Path schema) {
-        return listed == null || System.nanoTime() - listedNanos > LISTING_LIFE.toNanos() ? null : listed.get(schema);
+        return listed == null || System.nanoTime() - listedNanos > LISTING_LIFE.toNanos()
+                ? null
+                : listed.get(schema);
     }
 
     private String schema(Path path) throws IOException {
@@ -168,7 +186,8 @@ final class MetadataFiles implements InvocationHandler, Serializable {
             return new String(known, UTF_8);
         }
         long now = System.nanoTime();
-        boolean settled = now - requireNonNull(FIRST_SEEN_NANOS.get(key, unseen -> now)) > SETTLING.toNanos();
+        boolean settled =
+                now - requireNonNull(FIRST_SEEN_NANOS.get(key, unseen -> now)) > SETTLING.toNanos();
         String text = files.readFileUtf8(path);
         if (settled) {
             CONTENTS.put(key, text.getBytes(UTF_8));

@@ -1,10 +1,5 @@
 package io.lakeseam.flink.paimon;
 
-import java.io.IOException;
-import org.apache.paimon.fs.FileIO;
-import org.apache.paimon.fs.Path;
-import org.apache.paimon.factories.FactoryUtil;
-import org.apache.paimon.options.CatalogOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
@@ -17,6 +12,7 @@ import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -34,8 +30,12 @@ import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
+import org.apache.paimon.factories.FactoryUtil;
 import org.apache.paimon.flink.FlinkCatalogFactory;
 import org.apache.paimon.flink.FlinkFileIOLoader;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.privilege.PrivilegedCatalog;
 import org.apache.paimon.table.FileStoreTable;
@@ -119,14 +119,16 @@ public final class PaimonCatalog implements AutoCloseable {
                         () ->
                                 caches
                                         ? FlinkCatalogFactory.createPaimonCatalog(options)
-                                        : PrivilegedCatalog.tryToCreate(bare(options, true), options));
+                                        : PrivilegedCatalog.tryToCreate(
+                                                bare(options, true), options));
         this.ownership = catalog;
     }
 
     /**
      * Leaves the cache out without an option, since sys.catalog_options would show that.
      *
-     * @param makesWarehouse whether a missing folder in an object store is worth the requests to make it
+     * @param makesWarehouse whether a missing folder in an object store is worth the requests to
+     *     make it
      */
     private static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
         CatalogContext context = CatalogContext.create(options, new FlinkFileIOLoader());

@@ -1,10 +1,10 @@
 package io.lakeseam.flink.paimon;
 
-import java.io.FileNotFoundException;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -19,7 +19,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The tests change files behind the cache's back, so that an old content shows that it was kept. */
+/**
+ * The tests change files behind the cache's back, so that an old content shows that it was kept.
+ */
 @Timeout(30)
 class MetadataFilesTest {
     private static final String SCHEMA = "schema/schema-0";
@@ -33,7 +35,8 @@ class MetadataFilesTest {
 
     private void write(String name, String content, long millis) throws IOException {
         Files.createDirectories(table.resolve(name).getParent());
-        Files.setLastModifiedTime(Files.writeString(table.resolve(name), content), FileTime.fromMillis(millis));
+        Files.setLastModifiedTime(
+                Files.writeString(table.resolve(name), content), FileTime.fromMillis(millis));
     }
 
     private String read(FileIO from, String name) throws IOException {
@@ -57,12 +60,12 @@ class MetadataFilesTest {
         assertThat(load()).isEqualTo("two");
 
         await().until(
-                () -> {
-                    write(SCHEMA, "two", 1000);
-                    load();
-                    write(SCHEMA, "six", 1000);
-                    return load().equals("two");
-                });
+                        () -> {
+                            write(SCHEMA, "two", 1000);
+                            load();
+                            write(SCHEMA, "six", 1000);
+                            return load().equals("two");
+                        });
         assertThat(InstantiationUtil.clone(files).readFileUtf8(path(SCHEMA))).isEqualTo("six");
 
         write(SCHEMA, "longer", 1000);
@@ -86,7 +89,8 @@ class MetadataFilesTest {
         String small = "manifest/manifest-list-" + UUID.randomUUID() + "-0";
         String large = "manifest/manifest-" + UUID.randomUUID() + "-0";
         String snapshot = "snapshot/snapshot-1";
-        Map<String, String> contents = Map.of(small, "one", large, "x".repeat(2 << 20), snapshot, "one");
+        Map<String, String> contents =
+                Map.of(small, "one", large, "x".repeat(2 << 20), snapshot, "one");
         for (String name : contents.keySet()) {
             write(name, contents.get(name), 1000);
             assertThat(read(files, name)).isEqualTo(contents.get(name));
@@ -96,7 +100,12 @@ class MetadataFilesTest {
         assertThat(read(files, small)).isEqualTo("one");
         assertThat(read(files, large)).isEqualTo("two");
         assertThat(read(files, snapshot)).isEqualTo("two");
-        assertThat(read(MetadataFiles.over(new LocalFileIO(), Map.of("s3.endpoint", "other")), small)).isEqualTo("two");
+        assertThat(
+                        read(
+                                MetadataFiles.over(
+                                        new LocalFileIO(), Map.of("s3.endpoint", "other")),
+                                small))
+                .isEqualTo("two");
         files.deleteQuietly(path(small));
         assertThatThrownBy(() -> read(files, small)).isInstanceOf(FileNotFoundException.class);
     }
