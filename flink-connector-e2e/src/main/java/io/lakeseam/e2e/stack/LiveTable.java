@@ -2,6 +2,7 @@ package io.lakeseam.e2e.stack;
 
 import static java.util.Objects.requireNonNull;
 import static org.awaitility.Awaitility.await;
+import static org.awaitility.pollinterval.FibonacciPollInterval.fibonacci;
 
 import java.time.Duration;
 import java.util.List;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.data.RowData;
@@ -117,7 +119,8 @@ public final class LiveTable {
         flush();
         for (Replica leader : leaders()) {
             TableBucket bucket = leader.getTableBucket();
-            await().pollInterval(Duration.ofMillis(20))
+            // A trigger cancels a snapshot that is still being uploaded.
+            await().pollInterval(fibonacci(8, TimeUnit.MILLISECONDS))
                     .until(
                             () -> {
                                 requireNonNull(leader.getKvSnapshotManager()).triggerSnapshot();

@@ -95,6 +95,7 @@ class ObjectStoreTest extends StackTest {
         String query = "SELECT * FROM lake.shop." + name;
         sql.run("INSERT INTO paimon.shop.%s VALUES (1)", name);
         await("a read that takes the schema and the manifests from memory")
+                .pollInSameThread()
                 .atMost(Duration.ofSeconds(30))
                 .untilAsserted(
                         () -> {
