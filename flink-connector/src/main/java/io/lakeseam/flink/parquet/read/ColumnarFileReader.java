@@ -117,7 +117,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             PageDecompressor decompressor)
             throws IOException {
         return PaimonCalls.openParquet(
-                ParquetInputFile.fromPath(where.fileIO(), where.filePath(), where.fileSize()),
+                ParquetInputFile.fromPath(
+                        SmallFile.orStored(where), where.filePath(), where.fileSize()),
                 ParquetReadOptions.builder(new PlainParquetConfiguration(options))
                         .withCodecFactory(decompressor),
                 filters);
