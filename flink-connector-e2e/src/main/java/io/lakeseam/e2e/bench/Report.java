@@ -59,7 +59,7 @@ final class Report {
                 new StringBuilder(
                         String.format(
                                 Locale.ROOT,
-                                "<svg xmlns='http://www.w3.org/2000/svg' width='780' height='%d' font-family='sans-serif' font-size='13'>%n<rect width='100%%' height='100%%' fill='white'/>%n<text x='350' y='18'>Times as fast as the official connector (dashed: equal)</text>%n",
+                                "<svg xmlns='http://www.w3.org/2000/svg' width='840' height='%d' font-family='sans-serif' font-size='13'>%n<rect width='100%%' height='100%%' fill='white'/>%n<text x='410' y='18'>Times as fast as the official connector (dashed: equal)</text>%n",
                                 height));
         int y = ROW_PIXELS;
         for (Map.Entry<String, Double> ratio : ratios.entrySet()) {
@@ -67,12 +67,12 @@ final class Report {
             svg.append(
                     String.format(
                             Locale.ROOT,
-                            "<text x='342' y='%d' text-anchor='end'>%s</text><rect x='350' y='%d' width='%.0f' height='16' fill='#2a7ab0'/><text x='%.0f' y='%1$d'>%.1fx</text>%n",
+                            "<text x='402' y='%d' text-anchor='end'>%s</text><rect x='410' y='%d' width='%.0f' height='16' fill='#2a7ab0'/><text x='%.0f' y='%1$d'>%.1fx</text>%n",
                             y + 18,
                             ratio.getKey(),
                             y + 5,
                             width,
-                            356 + width,
+                            416 + width,
                             ratio.getValue()));
             y += ROW_PIXELS;
         }
@@ -80,7 +80,7 @@ final class Report {
                         String.format(
                                 Locale.ROOT,
                                 "<path d='M%.0f %dV%d' stroke='black' stroke-dasharray='3'/>%n</svg>%n",
-                                350 + unit,
+                                410 + unit,
                                 ROW_PIXELS,
                                 y + 4))
                 .toString();
