@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
+import io.lakeseam.flink.compat.MetadataFiles;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;

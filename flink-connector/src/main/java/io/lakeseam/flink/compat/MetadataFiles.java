@@ -1,4 +1,4 @@
-package io.lakeseam.flink.paimon;
+package io.lakeseam.flink.compat;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.fs.ByteArraySeekableStream;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileStatus;
@@ -30,7 +31,8 @@ import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Caff
  * unique name and is never rewritten. A schema is kept while a fresh listing shows the same file.
  * Snapshots are always read, since they can be replaced.
  */
-final class MetadataFiles implements InvocationHandler, Serializable {
+@Internal
+public final class MetadataFiles implements InvocationHandler, Serializable {
     private static final long serialVersionUID = 1L;
 
     /**
@@ -74,7 +76,7 @@ final class MetadataFiles implements InvocationHandler, Serializable {
      * On other stores Paimon casts the file system to its class. And it cannot deserialize this one
      * if Lakeseam is in a job's jar and Paimon is not.
      */
-    static boolean suits(Path warehouse) {
+    public static boolean suits(Path warehouse) {
         return String.valueOf(warehouse.toUri().getScheme()).matches("s3a?")
                 && MetadataFiles.class.getClassLoader() == FileIO.class.getClassLoader();
     }
@@ -84,7 +86,7 @@ final class MetadataFiles implements InvocationHandler, Serializable {
      *
      * @param store the catalog's options, since one path can be in two stores
      */
-    static FileIO over(FileIO files, Map<String, String> store) {
+    public static FileIO over(FileIO files, Map<String, String> store) {
         Class<?>[] interfaces =
                 Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
                         .flatMap(type -> Stream.of(type.getInterfaces()))

@@ -1,4 +1,4 @@
-package io.lakeseam.flink.paimon;
+package io.lakeseam.flink.compat;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
