@@ -60,7 +60,8 @@ final class CommitAggregator
             watermark = requireNonNullElse(job.spec.settings().endInputWatermark, watermark);
         }
         String token = UUID.randomUUID().toString();
-        long base = job.spec.table().latestSnapshotId();
+        // Only a restore looks at it, and a job without checkpoints has none.
+        long base = ending == Commit.Ending.ONLY ? 0 : job.spec.table().latestSnapshotId();
         FileChanges changes = FileChanges.concat(pending);
         Commit commit = new Commit(run, identifier, token, base, watermark, ending, changes);
         pending.clear();

@@ -148,6 +148,9 @@ public final class TableCommitter implements AutoCloseable {
      */
     private boolean commitOnly(Commit commit) throws Exception {
         SnapshotWriter snapshots = snapshots(commit.run.user);
+        if (commitFirstTry(commit, snapshots)) {
+            return true;
+        }
         Optional<SnapshotStamp> last = snapshots.latest();
         if (last.isPresent() && !last.get().isExpiry() && !last.get().has(SnapshotStamp.ONLY)) {
             throw twin(commit, last.get());
@@ -162,6 +165,29 @@ public final class TableCommitter implements AutoCloseable {
         boolean fresh = finish(commit, snapshots, last, false);
         compactAgain(commit, snapshots);
         return fresh;
+    }
+
+    /**
+     * Commits new rows if their user has no snapshot yet. Finding that out reads every snapshot, so
+     * it is left to Paimon's filter where that is exact: in a batch job, whose user has one
+     * identifier, and where no partition expiry can set the user's newest identifier back.
+     */
+    private boolean commitFirstTry(Commit commit, SnapshotWriter snapshots) throws Exception {
+        FileChanges rows = overwrite == null ? commit.changes.appends() : commit.changes;
+        boolean exact =
+                commit.identifier == Long.MAX_VALUE
+                        || table.unwrap().coreOptions().partitionExpireTime() == null;
+        if (rows.isEmpty()
+                || !exact
+                || !snapshots.filterAndCommit(commit, rows, overwrite, false)) {
+            return false;
+        }
+        if (overwrite == null) {
+            recovered.addAll(commit.changes.buckets());
+            finishCompaction(commit, snapshots, false);
+            compactAgain(commit, snapshots);
+        }
+        return true;
     }
 
     private boolean recover(Commit commit, SnapshotWriter snapshots, Optional<SnapshotStamp> last)
@@ -222,9 +248,19 @@ public final class TableCommitter implements AutoCloseable {
         if (reached.isEmpty() && (!appends.isEmpty() || commit.changes.isEmpty())) {
             snapshots.filterAndCommit(commit, appends, null, checkFiles);
         }
+        finishCompaction(
+                commit,
+                snapshots,
+                reached.filter(stamp -> !stamp.is(SnapshotStamp.TOKEN, commit.token)).isPresent());
+        return reached.isEmpty();
+    }
+
+    /**
+     * @param otherFiles whether the table has the commit's rows in the files of an earlier attempt
+     */
+    private void finishCompaction(Commit commit, SnapshotWriter snapshots, boolean otherFiles)
+            throws IOException {
         FileChanges compactions = commit.changes.compactions();
-        boolean otherFiles =
-                reached.filter(stamp -> !stamp.is(SnapshotStamp.TOKEN, commit.token)).isPresent();
         if (otherFiles
                 || (!compactions.isEmpty()
                         && !snapshots.compactionDropped
@@ -236,7 +272,6 @@ public final class TableCommitter implements AutoCloseable {
                     table);
             snapshots.compactionDropped = true;
         }
-        return reached.isEmpty();
     }
 
     /** For sink.accept-restore-from: commits the rows that the table may lack, under a new user. */

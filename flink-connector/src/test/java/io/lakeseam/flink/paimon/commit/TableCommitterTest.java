@@ -145,6 +145,17 @@ class TableCommitterTest {
     }
 
     @Test
+    void aStreamWithoutCheckpointsStopsAtTheSnapshotOfASavepoint() throws Exception {
+        commit("job", 0, adding(RUN, 1, 5, Commit.Ending.LAST));
+        Commit again = adding(new Commit.Run("user", "second run", 0), 1, 6, Commit.Ending.ONLY);
+
+        assertThatThrownBy(() -> commit("job", 0, again))
+                .isInstanceOf(LakeseamException.class)
+                .hasMessageContaining("rows would be written twice");
+        assertThat(local.readByPaimon()).containsExactly("1=5");
+    }
+
+    @Test
     void anIdleCheckpointMakesNoSnapshot() throws Exception {
         commit(
                 "job",
