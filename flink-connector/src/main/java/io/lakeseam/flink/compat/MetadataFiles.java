@@ -7,7 +7,6 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
@@ -128,11 +127,7 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
                             : List.of(requireNonNull(arguments[0]));
             paths.forEach(path -> CONTENTS.invalidate(List.of(store, path)));
         }
-        try {
-            return method.invoke(files, arguments);
-        } catch (InvocationTargetException e) {
-            throw requireNonNull(e.getCause());
-        }
+        return StoreCalls.forward(files, method, arguments);
     }
 
     /** A table may have that name too. */
@@ -204,11 +199,10 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
             try (SeekableInputStream in = files.newInputStream(path)) {
                 bytes = in.readNBytes(MAX_FILE_BYTES + 1);
             }
-            if (bytes.length > MAX_FILE_BYTES) {
-                return files.newInputStream(path);
-            }
+            // An empty entry remembers that the file is too large to keep.
+            bytes = bytes.length > MAX_FILE_BYTES ? new byte[0] : bytes;
             CONTENTS.put(key, bytes);
         }
-        return new ByteArraySeekableStream(bytes);
+        return bytes.length == 0 ? files.newInputStream(path) : new ByteArraySeekableStream(bytes);
     }
 }

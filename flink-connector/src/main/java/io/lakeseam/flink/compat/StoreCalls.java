@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.paimon.fs.FileIO;
@@ -49,17 +51,25 @@ public final class StoreCalls {
                                 if (atomic) {
                                     before.run();
                                 }
-                                Object result = method.invoke(files, arguments);
+                                Object result = forward(files, method, arguments);
                                 if (atomic && Boolean.TRUE.equals(result)) {
                                     written.accept((Path) arguments[0], (String) arguments[1]);
                                 }
                                 return result instanceof PositionOutputStream
                                         ? uploading((PositionOutputStream) result)
                                         : result;
-                            } catch (InvocationTargetException e) {
-                                throw requireNonNull(e.getCause());
                             }
                         });
+    }
+
+    /** Makes a proxy's call on the file system behind it, whose error then comes unwrapped. */
+    static @Nullable Object forward(FileIO files, Method method, Object[] arguments)
+            throws Throwable {
+        try {
+            return method.invoke(files, arguments);
+        } catch (InvocationTargetException e) {
+            throw requireNonNull(e.getCause());
+        }
     }
 
     private static PositionOutputStream uploading(PositionOutputStream stream) {
