@@ -9,6 +9,8 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.Histogram;
+import org.apache.flink.metrics.Meter;
 import org.apache.flink.metrics.Metric;
 import org.apache.flink.metrics.MetricConfig;
 import org.apache.flink.metrics.MetricGroup;
@@ -24,12 +26,22 @@ public final class JobMetrics implements MetricReporter {
     /** The sum over a job's tasks and attempts. */
     public static long sum(JobID job, String name) {
         return METRICS.getOrDefault(job + "/" + name, new ArrayDeque<>()).stream()
-                .mapToLong(
-                        metric ->
-                                metric instanceof Counter
-                                        ? ((Counter) metric).getCount()
-                                        : ((Number) ((Gauge<?>) metric).getValue()).longValue())
+                .mapToLong(JobMetrics::value)
                 .sum();
+    }
+
+    /** Of a meter or a histogram, it is the number of events. */
+    private static long value(Metric metric) {
+        switch (metric.getMetricType()) {
+            case COUNTER:
+                return ((Counter) metric).getCount();
+            case METER:
+                return ((Meter) metric).getCount();
+            case HISTOGRAM:
+                return ((Histogram) metric).getCount();
+            default:
+                return ((Number) ((Gauge<?>) metric).getValue()).longValue();
+        }
     }
 
     public static boolean exists(JobID job, String name) {
@@ -38,9 +50,7 @@ public final class JobMetrics implements MetricReporter {
 
     @Override
     public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
-        if (metric instanceof Counter || metric instanceof Gauge) {
-            queue(name, group).add(metric);
-        }
+        queue(name, group).add(metric);
     }
 
     @Override

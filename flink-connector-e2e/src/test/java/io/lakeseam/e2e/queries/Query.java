@@ -404,6 +404,10 @@ final class Query {
             if (random.oneIn(5)) {
                 hint.put("scan.engine", "sdk");
             }
+            // Under a window, a replayed change could be late.
+            if (!archive && !timed && random.oneIn(2)) {
+                hint.put("scan.kv.snapshot.replay", "true");
+            }
             boolean logWillDo =
                     table.keyed ? mode != Mode.BATCH && !timed : table.ordered || !timed;
             if (!archive && logWillDo && random.oneIn(4)) {

@@ -61,7 +61,14 @@ class MetricsTest extends StackTest {
                         "commitsFiltered",
                         0L);
         exact.forEach((name, value) -> assertThat(stream.metric(name)).as(name).isEqualTo(value));
-        assertThat(List.of("numRecordsIn", "numBytesIn", "numBytesSend", "commits"))
+        assertThat(
+                        List.of(
+                                "numRecordsIn",
+                                "numBytesIn",
+                                "numBytesSend",
+                                "commits",
+                                "bytesPerRequest",
+                                "fetchRequestsPerSecond"))
                 .allMatch(name -> stream.metric(name) > 0);
         assertThat(
                         Stream.concat(
@@ -69,6 +76,9 @@ class MetricsTest extends StackTest {
                                 Stream.of(
                                         "currentFetchEventTimeLag",
                                         "bytesSpilled",
+                                        "bytesPerRequest",
+                                        "fetchLatencyMs",
+                                        "fetchRequestsPerSecond",
                                         "lastCommitMillis")))
                 .allSatisfy(
                         name ->

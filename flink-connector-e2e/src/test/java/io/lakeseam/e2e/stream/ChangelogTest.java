@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.stream;
 
 import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
@@ -9,7 +10,9 @@ import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -53,6 +56,39 @@ class ChangelogTest extends StackTest {
 
         job.awaitRows(
                 IntStream.range(4950, 5000).mapToObj(i -> Row.of(i, i % 50)).collect(toList()));
+    }
+
+    @Test
+    void aCatalogReplaysTheChangesSinceAKvSnapshot() throws Exception {
+        Model table = fluss(TableShape.of(COLUMNS).key("k").buckets(1)).put(1, 1).put(1, 2).flush();
+        table.live().snapshotKv();
+        table.put(1, 3).put(2, 1).delete(2, 1).flush();
+        Sql stream = streaming();
+        declare(stream, "declared", table, COLUMNS);
+
+        assertThat(first(5, stream, table.toString()))
+                .containsExactly("+I[1, 2]", "-U[1, 2]", "+U[1, 3]", "+I[2, 1]", "-D[2, 1]");
+        assertThat(first(1, stream, table + hint("scan.kv.snapshot.replay", "false")))
+                .containsExactly("+I[1, 3]");
+        assertThat(first(1, stream, "declared")).containsExactly("+I[1, 3]");
+    }
+
+    @Test
+    void aCatalogFoldsTheChangesSinceALakeSnapshot() throws Exception {
+        Model table =
+                fluss(TableShape.of(COLUMNS).key("k").buckets(1))
+                        .put(1, 1)
+                        .tier()
+                        .put(1, 2)
+                        .flush();
+
+        assertThat(first(1, streaming(), table.toString())).containsExactly("+I[1, 2]");
+    }
+
+    private static List<String> first(int changes, Sql stream, String table) throws Exception {
+        try (CloseableIterator<Row> rows = stream.execute("SELECT * FROM " + table).collect()) {
+            return Stream.generate(rows::next).limit(changes).map(Row::toString).collect(toList());
+        }
     }
 
     @Test

@@ -38,6 +38,7 @@ public final class FlussClientSettings implements Serializable {
      */
     private static final Duration WAIT = Duration.ofMillis(100);
 
+    public final String clientId;
     public final int requestBytes;
     public final int bucketBytes;
     public final int minBytes;
@@ -91,6 +92,7 @@ public final class FlussClientSettings implements Serializable {
     }
 
     private FlussClientSettings(Configuration options) {
+        this.clientId = options.get(ConfigOptions.CLIENT_ID);
         this.requestBytes = bytes(options, ConfigOptions.CLIENT_SCANNER_LOG_FETCH_MAX_BYTES);
         this.bucketBytes =
                 bytes(options, ConfigOptions.CLIENT_SCANNER_LOG_FETCH_MAX_BYTES_FOR_BUCKET);

@@ -127,6 +127,13 @@ public final class LakeseamOptions {
                     .withDescription(
                             "The longest that a read keeps its KV snapshots from expiring.");
 
+    public static final ConfigOption<Boolean> KV_REPLAY =
+            ConfigOptions.key("scan.kv.snapshot.replay")
+                    .booleanType()
+                    .defaultValue(false)
+                    .withDescription(
+                            "Whether a stream that starts from KV snapshots gives each change since them, in place of each key's current row. A catalog's tables default to true.");
+
     public static final ConfigOption<Engine> SINK_ENGINE =
             ConfigOptions.key("sink.engine")
                     .enumType(Engine.class)
@@ -280,7 +287,8 @@ public final class LakeseamOptions {
                     SCAN_ENGINE,
                     SCAN_MEMORY,
                     DISCOVERY_INTERVAL,
-                    LEASE_DURATION);
+                    LEASE_DURATION,
+                    KV_REPLAY);
 
     static final List<ConfigOption<?>> OF_SINK =
             List.of(

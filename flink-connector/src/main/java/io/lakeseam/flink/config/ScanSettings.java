@@ -35,6 +35,10 @@ public final class ScanSettings implements Serializable {
     public final long memory;
     public final Duration discoveryInterval;
     public final Duration leaseDuration;
+
+    /** Whether a stream gives the changes since its KV snapshots one by one, and folds none. */
+    public final boolean replaysKv;
+
     public final SqlScanSettings sql;
 
     public static ScanSettings parse(Map<String, String> options, Session session) {
@@ -87,6 +91,8 @@ public final class ScanSettings implements Serializable {
         this.memory = parser.get(LakeseamOptions.SCAN_MEMORY).getBytes();
         this.discoveryInterval = parser.get(LakeseamOptions.DISCOVERY_INTERVAL);
         this.leaseDuration = parser.get(LakeseamOptions.LEASE_DURATION);
+        this.replaysKv =
+                parser.get(LakeseamOptions.KV_REPLAY) && follows && context == null && asOf == null;
         this.sql = new SqlScanSettings(parser);
         refuseIf(
                 time.isPresent() != (startup == StartupMode.TIMESTAMP),

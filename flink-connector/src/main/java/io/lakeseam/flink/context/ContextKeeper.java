@@ -8,6 +8,7 @@ import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.fluss.log.LogChunk;
 import io.lakeseam.flink.fluss.log.LogPoller;
+import io.lakeseam.flink.fluss.log.ScannerMetrics;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
@@ -106,7 +107,8 @@ final class ContextKeeper {
     /** Fetches the first record of each range, which is the one to expire first. */
     private void checkLogs(PartitionRanges partition) {
         FlussTable fluss = store.log();
-        try (LogPoller poller = new LogPoller(fluss, new RowType(List.of()), false)) {
+        try (LogPoller poller =
+                new LogPoller(fluss, new RowType(List.of()), false, ScannerMetrics.unreported())) {
             int open = 0;
             for (BucketRange range : partition.buckets()) {
                 if (range.start() < range.stop()) {

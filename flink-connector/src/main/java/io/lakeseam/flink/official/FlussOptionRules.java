@@ -33,7 +33,10 @@ public final class FlussOptionRules implements OptionRules {
             List.of("scan.kv.snapshot.lease.id", "table.datalake.enabled");
 
     private static final Set<String> TUNING =
-            Set.of(LakeseamOptions.DISCOVERY_INTERVAL.key(), LakeseamOptions.LEASE_DURATION.key());
+            Set.of(
+                    LakeseamOptions.DISCOVERY_INTERVAL.key(),
+                    LakeseamOptions.LEASE_DURATION.key(),
+                    LakeseamOptions.KV_REPLAY.key());
     private static final String STARTUP_MODE = LakeseamOptions.STARTUP_MODE.key();
     private static final String STARTUP_TIMESTAMP = LakeseamOptions.STARTUP_TIMESTAMP.key();
 

@@ -28,7 +28,12 @@ final class LogRangeReader implements BatchReader<RowPage> {
         this.tail = requireNonNull(work.tail());
         FlussTable table = scanner.fluss(tail);
         this.name = table.describe(work.partition(), work.bucket());
-        this.poller = new LogPoller(table, columns, work.use() == BucketWork.TailUse.REPLAY);
+        this.poller =
+                new LogPoller(
+                        table,
+                        columns,
+                        work.use() == BucketWork.TailUse.REPLAY,
+                        scanner.counters.scanner);
         this.droppable = droppable;
         this.counters = scanner.counters;
         this.next = from;

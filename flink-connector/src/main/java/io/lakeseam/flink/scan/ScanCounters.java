@@ -1,5 +1,6 @@
 package io.lakeseam.flink.scan;
 
+import io.lakeseam.flink.fluss.log.ScannerMetrics;
 import io.lakeseam.flink.metrics.Metrics;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
@@ -14,6 +15,7 @@ public final class ScanCounters {
     public final Counter sdkRows;
     public final Counter bytesSpilled;
     public final Counter bytesRead;
+    public final ScannerMetrics scanner;
 
     public ScanCounters(MetricGroup operator, Counter bytesRead) {
         this.lakeRows = Metrics.counter(operator, Metrics.LAKE_ROWS);
@@ -22,5 +24,6 @@ public final class ScanCounters {
         this.sdkRows = Metrics.counter(operator, Metrics.SDK_ROWS_READ);
         this.bytesSpilled = Metrics.counter(operator, Metrics.BYTES_SPILLED);
         this.bytesRead = bytesRead;
+        this.scanner = ScannerMetrics.of(operator);
     }
 }

@@ -51,6 +51,7 @@ class OptionsTest {
                         "scan.memory=128 mb",
                         "scan.partition.discovery.interval=10 s",
                         "scan.kv.snapshot.lease.duration=1 d",
+                        "scan.kv.snapshot.replay=false",
                         "scan.parallelism=",
                         "scan.uid=",
                         "scan.push-aggregates=",

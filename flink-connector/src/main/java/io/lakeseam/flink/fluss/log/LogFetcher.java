@@ -25,6 +25,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.apache.fluss.client.metrics.ScannerMetricGroup;
 import org.apache.fluss.cluster.ServerNode;
 import org.apache.fluss.exception.LogOffsetOutOfRangeException;
 import org.apache.fluss.exception.PartitionNotExistException;
@@ -50,8 +51,14 @@ final class LogFetcher {
     private final Executor pollingThread;
     private final FlussClient fluss;
     private final BucketLeaders leaders;
+    private final ScannerMetricGroup metrics;
 
-    LogFetcher(FlussTable table, int[] projection, Executor pollingThread) {
+    LogFetcher(
+            FlussTable table,
+            int[] projection,
+            Executor pollingThread,
+            ScannerMetricGroup metrics) {
+        this.metrics = metrics;
         this.table = table;
         this.cluster = table.cluster();
         this.options = table.scanner();
@@ -120,8 +127,16 @@ final class LogFetcher {
     }
 
     private MemoryLogRecords download(RemoteSegment segment) throws IOException {
-        fluss.prepareRemoteStorage();
-        return segment.read();
+        metrics.remoteFetchRequestCount().inc();
+        try {
+            fluss.prepareRemoteStorage();
+            MemoryLogRecords records = segment.read();
+            metrics.remoteFetchBytes().inc(records.sizeInBytes());
+            return records;
+        } catch (IOException | RuntimeException e) {
+            metrics.remoteFetchErrorCount().inc();
+            throw e;
+        }
     }
 
     private void downloaded(BucketFetchState log, RemoteSegment segment, MemoryLogRecords records) {
@@ -153,8 +168,22 @@ final class LogFetcher {
         request.addAllTablesReqs(List.of(buckets));
         start(
                 logs,
-                () -> leaders.gateway(logs.get(0).bucket).fetchLog(request),
+                () -> measured(logs.get(0).bucket, request),
                 response -> answered(logs, response, projected));
+    }
+
+    private CompletableFuture<FetchLogResponse> measured(
+            TableBucket bucket, FetchLogRequest request) {
+        long sent = System.nanoTime();
+        metrics.fetchRequestCount().inc();
+        return leaders.gateway(bucket)
+                .fetchLog(request)
+                .thenApply(
+                        response -> {
+                            metrics.updateFetchLatency(
+                                    TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sent));
+                            return response;
+                        });
     }
 
     static void ask(PbFetchLogReqForTable table, TableBucket bucket, long offset, int bytes) {
@@ -170,6 +199,7 @@ final class LogFetcher {
 
     private void answered(
             List<BucketFetchState> logs, FetchLogResponse response, boolean projected) {
+        metrics.bytesPerRequest().update(response.totalSize());
         Map<TableBucket, FetchLogResultForBucket> results = new HashMap<>();
         for (PbFetchLogRespForTable tableAnswer : response.getTablesRespsList()) {
             for (PbFetchLogRespForBucket answer : tableAnswer.getBucketsRespsList()) {

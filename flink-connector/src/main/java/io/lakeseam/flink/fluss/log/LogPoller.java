@@ -16,6 +16,7 @@ import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.fluss.client.metrics.ScannerMetricGroup;
 import org.apache.fluss.exception.CorruptMessageException;
 import org.apache.fluss.exception.CorruptRecordException;
 import org.apache.fluss.metadata.TableBucket;
@@ -37,6 +38,7 @@ public final class LogPoller implements AutoCloseable {
 
     private final LogDecoder decoder;
     private final LogFetcher fetcher;
+    private final ScannerMetricGroup metrics;
 
     /** The ranges, least recently served first, so that a busy bucket starves no other. */
     private final Map<String, BucketFetchState> logs = new LinkedHashMap<>();
@@ -50,10 +52,11 @@ public final class LogPoller implements AutoCloseable {
     /**
      * @param changelog whether to deliver the old row of an update too
      */
-    public LogPoller(FlussTable table, RowType columns, boolean changelog) {
+    public LogPoller(FlussTable table, RowType columns, boolean changelog, ScannerMetrics metrics) {
+        this.metrics = metrics.group(table);
         this.decoder = new LogDecoder(table, columns, changelog);
         this.maxRows = table.scanner().maxPollRecords;
-        this.fetcher = new LogFetcher(table, decoder.projection(), answers::add);
+        this.fetcher = new LogFetcher(table, decoder.projection(), answers::add, this.metrics);
     }
 
     /**
@@ -77,6 +80,13 @@ public final class LogPoller implements AutoCloseable {
      * range with no stop has changed.
      */
     public @Nullable LogChunk poll() {
+        metrics.recordPollStart(System.currentTimeMillis());
+        LogChunk chunk = await();
+        metrics.recordPollEnd(System.currentTimeMillis());
+        return chunk;
+    }
+
+    private @Nullable LogChunk await() {
         while (true) {
             for (Runnable answer = answers.poll(); answer != null; answer = answers.poll()) {
                 answer.run();

@@ -43,7 +43,8 @@ public final class LogTimes implements AutoCloseable {
         this.table = table;
         this.names = names;
         this.earliest = LogOffsets.earliest(table, names.keySet());
-        this.poller = new LogPoller(table, new RowType(List.of()), false);
+        this.poller =
+                new LogPoller(table, new RowType(List.of()), false, ScannerMetrics.unreported());
     }
 
     /** The first offset that the bucket's log still has. */

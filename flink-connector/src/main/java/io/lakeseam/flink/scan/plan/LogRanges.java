@@ -13,6 +13,7 @@ import io.lakeseam.flink.fluss.log.LogTimes;
 import io.lakeseam.flink.scan.plan.BucketWork.TailUse;
 import io.lakeseam.flink.source.StartupMode;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.TableLayout;
 import java.time.Instant;
@@ -156,6 +157,12 @@ final class LogRanges {
         TableLayout layout = context.frozen().layout();
         boolean logOnly = table.settings.isLogOnly();
         TailUse use = logOnly ? TailUse.REPLAY : TailUse.forRowsOf(layout);
+        // A lake's seam may lie before rows that it has, so only a KV snapshot can be replayed on.
+        boolean replays =
+                table.settings.replaysKv
+                        && !logOnly
+                        && table.changes() != ChangeMode.INSERT
+                        && context.frozen().lake() == null;
         BiPredicate<Integer, Integer> buckets =
                 BucketPruner.create(store.log(), layout, spec.filter);
         for (PartitionRanges partition : selected(context, partitions)) {
@@ -182,8 +189,9 @@ final class LogRanges {
                             range.earliest());
                 }
                 long kv = range.kvSnapshotId().orElse(Tail.NO_KV_SNAPSHOT);
-                Tail tail =
-                        new Tail(bucket, logOnly ? Tail.NO_KV_SNAPSHOT : kv, from, range.stop());
+                // A stream follows the log from where its folded tail stops.
+                long stop = replays ? from : range.stop();
+                Tail tail = new Tail(bucket, logOnly ? Tail.NO_KV_SNAPSHOT : kv, from, stop);
                 works.add(work(layout, partition.name(), count, tail, use));
             }
         }

@@ -103,7 +103,10 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     private void follow(ScanSplit.Log split) {
         Tail tail = requireNonNull(split.work().tail());
         FlussTable table = scanner.fluss(tail);
-        LogPoller logs = poller == null ? new LogPoller(table, pushdown.columns(), true) : poller;
+        LogPoller logs =
+                poller == null
+                        ? new LogPoller(table, pushdown.columns(), true, counters.scanner)
+                        : poller;
         poller = logs;
         String name = table.describe(split.work().partition(), split.work().bucket());
         logs.add(split.splitId(), name, tail.bucket(), split.offset, LogPoller.NO_STOP);

@@ -88,7 +88,10 @@ public final class EngineChoice<T> {
             choice.refuseOptions(table, List.of(LakeseamOptions.SCAN_UID));
             choice.refuseGivenOptions(
                     table,
-                    List.of(LakeseamOptions.STARTUP_MODE, LakeseamOptions.STARTUP_TIMESTAMP));
+                    List.of(
+                            LakeseamOptions.STARTUP_MODE,
+                            LakeseamOptions.STARTUP_TIMESTAMP,
+                            LakeseamOptions.KV_REPLAY));
             if (StatementOptions.bounded(table, table.effective())
                     .filter(bounded -> bounded == table.session().streaming)
                     .isPresent()) {
