@@ -404,8 +404,7 @@ final class Query {
             if (random.oneIn(5)) {
                 hint.put("scan.engine", "sdk");
             }
-            // Under a window, a replayed change could be late.
-            if (!archive && !timed && random.oneIn(2)) {
+            if (!archive && random.oneIn(2)) {
                 hint.put("scan.kv.snapshot.replay", "true");
             }
             boolean logWillDo =

@@ -62,8 +62,12 @@ class ChangelogTest extends StackTest {
     void aCatalogReplaysTheChangesSinceAKvSnapshot() throws Exception {
         Model table = fluss(TableShape.of(COLUMNS).key("k").buckets(1)).put(1, 1).put(1, 2).flush();
         table.live().snapshotKv();
-        table.put(1, 3).put(2, 1).delete(2, 1).flush();
         Sql stream = streaming();
+        new SqlJob(stack, streaming(), "SELECT * FROM " + table)
+                .awaitRows(table.rows())
+                .awaitRows(table.put(1, 3).put(2, 1).delete(2, 1).rows())
+                .close();
+
         declare(stream, "declared", table, COLUMNS);
 
         assertThat(first(5, stream, table.toString()))
@@ -71,6 +75,37 @@ class ChangelogTest extends StackTest {
         assertThat(first(1, stream, table + hint("scan.kv.snapshot.replay", "false")))
                 .containsExactly("+I[1, 3]");
         assertThat(first(1, stream, "declared")).containsExactly("+I[1, 3]");
+    }
+
+    @Test
+    void aReplayedChangeIsNeverLate() throws Exception {
+        String shape = "k INT NOT NULL, seconds INT NOT NULL";
+        // The log is long, so that the watermark would move before its last record.
+        Model table = fluss(TableShape.of(shape).key("k").buckets(1)).put(0, 1).put(1, 2).flush();
+        table.live().snapshotKv();
+        table.put(2, 60_000, k -> Row.of(k, 100)).delete(0, 1).flush();
+        Sql stream = streaming("pipeline.auto-watermark-interval", "1 ms");
+        declare(
+                stream,
+                "timed",
+                table,
+                shape + ", ts AS TO_TIMESTAMP_LTZ(seconds, 0), WATERMARK FOR ts AS ts");
+        String replayed =
+                "timed"
+                        + hint(
+                                "scan.kv.snapshot.replay",
+                                "true",
+                                "client.scanner.log.max-poll-records",
+                                "1");
+
+        assertThat(
+                        first(
+                                1,
+                                stream,
+                                "(SELECT COUNT(*) FROM "
+                                        + replayed
+                                        + " GROUP BY TUMBLE(ts, INTERVAL '10' SECOND))"))
+                .containsExactly("+I[1]");
     }
 
     @Test

@@ -16,6 +16,7 @@ import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A read resumes from wherever a checkpoint finds it, with no row lost or repeated. */
 class RestoreTest extends StackTest {
@@ -63,6 +64,32 @@ class RestoreTest extends StackTest {
         } else {
             job.awaitRows(table.rows());
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1000, ROWS + 1000})
+    void inTheKvSnapshotOrTheLogOfAReplay(int stopAt) throws Exception {
+        Model table =
+                fluss(TableShape.of("id INT NOT NULL, v INT").key("id").buckets(1))
+                        .put(0, ROWS, i -> Row.of(i, 0))
+                        .flush();
+        table.live().snapshotKv();
+        // A checkpoint falls between the log's batches, so there must be many.
+        for (int from = 0; from < ROWS; from += 200) {
+            table.put(from, from + 200, i -> Row.of(i % 100, i + 1)).flush();
+        }
+        LakeseamSourceBuilder replaying =
+                source(table)
+                        .unbounded()
+                        .option("scan.kv.snapshot.replay", "true")
+                        .option("client.scanner.log.max-poll-records", "101");
+        Recording job = new Recording(stack, replaying.build()).slowFrom(stopAt).start(1);
+        assertThat(job.checkpoint()).isBetween(stopAt, stopAt + ROWS - 1001);
+
+        job.crash();
+
+        job.awaitRows(table.delete(7, null).rows());
+        assertThat(job.rows()).hasSize(3 * ROWS + 1);
     }
 
     @ParameterizedTest

@@ -108,7 +108,8 @@ final class ContextKeeper {
     private void checkLogs(PartitionRanges partition) {
         FlussTable fluss = store.log();
         try (LogPoller poller =
-                new LogPoller(fluss, new RowType(List.of()), false, ScannerMetrics.unreported())) {
+                new LogPoller(
+                        fluss, new RowType(List.of()), false, ScannerMetrics.unreported(fluss))) {
             int open = 0;
             for (BucketRange range : partition.buckets()) {
                 if (range.start() < range.stop()) {

@@ -30,10 +30,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
         this.name = table.describe(work.partition(), work.bucket());
         this.poller =
                 new LogPoller(
-                        table,
-                        columns,
-                        work.use() == BucketWork.TailUse.REPLAY,
-                        scanner.counters.scanner);
+                        table, columns, work.use().replays(), scanner.counters.scanner(table));
         this.droppable = droppable;
         this.counters = scanner.counters;
         this.next = from;

@@ -1,7 +1,11 @@
 package io.lakeseam.flink.scan;
 
+import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.ScannerMetrics;
 import io.lakeseam.flink.metrics.Metrics;
+import io.lakeseam.flink.table.TableName;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
@@ -15,7 +19,9 @@ public final class ScanCounters {
     public final Counter sdkRows;
     public final Counter bytesSpilled;
     public final Counter bytesRead;
-    public final ScannerMetrics scanner;
+
+    private final MetricGroup operator;
+    private final Map<TableName, ScannerMetrics> scanners = new HashMap<>();
 
     public ScanCounters(MetricGroup operator, Counter bytesRead) {
         this.lakeRows = Metrics.counter(operator, Metrics.LAKE_ROWS);
@@ -24,6 +30,11 @@ public final class ScanCounters {
         this.sdkRows = Metrics.counter(operator, Metrics.SDK_ROWS_READ);
         this.bytesSpilled = Metrics.counter(operator, Metrics.BYTES_SPILLED);
         this.bytesRead = bytesRead;
-        this.scanner = ScannerMetrics.of(operator);
+        this.operator = operator;
+    }
+
+    /** All of a reader's polls of one table share these. */
+    public ScannerMetrics scanner(FlussTable table) {
+        return scanners.computeIfAbsent(table.name(), name -> new ScannerMetrics(operator, table));
     }
 }

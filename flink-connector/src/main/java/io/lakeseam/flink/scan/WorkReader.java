@@ -24,8 +24,8 @@ import org.apache.flink.util.IOUtils;
 /**
  * Reads one {@link BucketWork}: each lake part's live rows, and then the tail.
  *
- * <p>A position is a step, which is a part or the tail, and a row in it. Neither depends on the
- * memory budget, on batch sizes or on a hash table's order.
+ * <p>A position is a step, which is a part, the tail or the log after a KV snapshot, and a row in
+ * it. Neither depends on the memory budget, on batch sizes or on a hash table's order.
  */
 @Internal
 public final class WorkReader implements BatchReader<RowBatch> {
@@ -54,8 +54,10 @@ public final class WorkReader implements BatchReader<RowBatch> {
         this.work = work;
         this.droppable = droppable;
         ScanSpec spec = scanner.spec;
-        MaskInput input = new BucketInput(scanner, work, droppable);
-        this.mask = new Mask(work, input, spec.columns, spec.filter, scanner.space, spec.memory());
+        BucketWork masking = work.masking();
+        MaskInput input = new BucketInput(scanner, masking, droppable);
+        this.mask =
+                new Mask(masking, input, spec.columns, spec.filter, scanner.space, spec.memory());
         this.step = (int) (position >>> ROW_BITS);
         this.row = position & ((1L << ROW_BITS) - 1);
     }
@@ -77,7 +79,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        if (!masked) {
+        if (!masked && step <= work.parts().size()) {
             mask.build(step);
             masked = true;
         }
@@ -95,7 +97,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
         if (tail == null || tail.isEmpty() || work.use() == BucketWork.TailUse.MASK) {
             return null;
         }
-        RowBatch batch = work.use() == BucketWork.TailUse.FOLD ? nextFolded() : nextReplayed(tail);
+        RowBatch batch = nextInTail(tail);
         scanner.counters.tailRows.inc(batch == null ? 0 : batch.size());
         return batch;
     }
@@ -129,6 +131,18 @@ public final class WorkReader implements BatchReader<RowBatch> {
                 live.add(i);
             }
         }
+    }
+
+    private @Nullable RowBatch nextInTail(Tail tail) throws IOException {
+        if (work.use() == BucketWork.TailUse.SNAPSHOT_THEN_REPLAY && step == work.parts().size()) {
+            RowBatch rows = tail.hasKvSnapshot() ? nextFolded() : null;
+            if (rows != null) {
+                return rows;
+            }
+            step++;
+            row = 0;
+        }
+        return work.use().replays() ? nextReplayed(tail) : nextFolded();
     }
 
     private @Nullable RowBatch nextFolded() throws IOException {

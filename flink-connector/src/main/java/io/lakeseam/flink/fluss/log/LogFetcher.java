@@ -25,7 +25,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.apache.fluss.client.metrics.ScannerMetricGroup;
 import org.apache.fluss.cluster.ServerNode;
 import org.apache.fluss.exception.LogOffsetOutOfRangeException;
 import org.apache.fluss.exception.PartitionNotExistException;
@@ -51,13 +50,9 @@ final class LogFetcher {
     private final Executor pollingThread;
     private final FlussClient fluss;
     private final BucketLeaders leaders;
-    private final ScannerMetricGroup metrics;
+    private final ScannerMetrics metrics;
 
-    LogFetcher(
-            FlussTable table,
-            int[] projection,
-            Executor pollingThread,
-            ScannerMetricGroup metrics) {
+    LogFetcher(FlussTable table, int[] projection, Executor pollingThread, ScannerMetrics metrics) {
         this.metrics = metrics;
         this.table = table;
         this.cluster = table.cluster();
@@ -127,14 +122,14 @@ final class LogFetcher {
     }
 
     private MemoryLogRecords download(RemoteSegment segment) throws IOException {
-        metrics.remoteFetchRequestCount().inc();
+        metrics.remoteRequests.inc();
         try {
             fluss.prepareRemoteStorage();
             MemoryLogRecords records = segment.read();
-            metrics.remoteFetchBytes().inc(records.sizeInBytes());
+            metrics.remoteBytes.inc(records.sizeInBytes());
             return records;
         } catch (IOException | RuntimeException e) {
-            metrics.remoteFetchErrorCount().inc();
+            metrics.remoteErrors.inc();
             throw e;
         }
     }
@@ -175,13 +170,13 @@ final class LogFetcher {
     private CompletableFuture<FetchLogResponse> measured(
             TableBucket bucket, FetchLogRequest request) {
         long sent = System.nanoTime();
-        metrics.fetchRequestCount().inc();
+        metrics.requests.inc();
         return leaders.gateway(bucket)
                 .fetchLog(request)
                 .thenApply(
                         response -> {
-                            metrics.updateFetchLatency(
-                                    TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sent));
+                            metrics.latencyMillis =
+                                    TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sent);
                             return response;
                         });
     }
@@ -199,7 +194,7 @@ final class LogFetcher {
 
     private void answered(
             List<BucketFetchState> logs, FetchLogResponse response, boolean projected) {
-        metrics.bytesPerRequest().update(response.totalSize());
+        metrics.bytesPerRequest.update(response.totalSize());
         Map<TableBucket, FetchLogResultForBucket> results = new HashMap<>();
         for (PbFetchLogRespForTable tableAnswer : response.getTablesRespsList()) {
             for (PbFetchLogRespForBucket answer : tableAnswer.getBucketsRespsList()) {

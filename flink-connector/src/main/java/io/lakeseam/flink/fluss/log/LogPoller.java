@@ -16,7 +16,6 @@ import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.fluss.client.metrics.ScannerMetricGroup;
 import org.apache.fluss.exception.CorruptMessageException;
 import org.apache.fluss.exception.CorruptRecordException;
 import org.apache.fluss.metadata.TableBucket;
@@ -38,7 +37,7 @@ public final class LogPoller implements AutoCloseable {
 
     private final LogDecoder decoder;
     private final LogFetcher fetcher;
-    private final ScannerMetricGroup metrics;
+    private final ScannerMetrics metrics;
 
     /** The ranges, least recently served first, so that a busy bucket starves no other. */
     private final Map<String, BucketFetchState> logs = new LinkedHashMap<>();
@@ -53,10 +52,10 @@ public final class LogPoller implements AutoCloseable {
      * @param changelog whether to deliver the old row of an update too
      */
     public LogPoller(FlussTable table, RowType columns, boolean changelog, ScannerMetrics metrics) {
-        this.metrics = metrics.group(table);
+        this.metrics = metrics;
         this.decoder = new LogDecoder(table, columns, changelog);
         this.maxRows = table.scanner().maxPollRecords;
-        this.fetcher = new LogFetcher(table, decoder.projection(), answers::add, this.metrics);
+        this.fetcher = new LogFetcher(table, decoder.projection(), answers::add, metrics);
     }
 
     /**
@@ -80,14 +79,9 @@ public final class LogPoller implements AutoCloseable {
      * range with no stop has changed.
      */
     public @Nullable LogChunk poll() {
-        metrics.recordPollStart(System.currentTimeMillis());
-        LogChunk chunk = await();
-        metrics.recordPollEnd(System.currentTimeMillis());
-        return chunk;
-    }
-
-    private @Nullable LogChunk await() {
+        long waited = 0;
         while (true) {
+            metrics.polled(waited);
             for (Runnable answer = answers.poll(); answer != null; answer = answers.poll()) {
                 answer.run();
             }
@@ -102,7 +96,9 @@ public final class LogPoller implements AutoCloseable {
                 return null;
             }
             try {
+                long began = System.nanoTime();
                 Runnable answer = answers.poll(wait, TimeUnit.NANOSECONDS);
+                waited = System.nanoTime() - began;
                 if (answer != null) {
                     answer.run();
                 }

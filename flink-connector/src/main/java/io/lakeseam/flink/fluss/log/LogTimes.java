@@ -44,7 +44,8 @@ public final class LogTimes implements AutoCloseable {
         this.names = names;
         this.earliest = LogOffsets.earliest(table, names.keySet());
         this.poller =
-                new LogPoller(table, new RowType(List.of()), false, ScannerMetrics.unreported());
+                new LogPoller(
+                        table, new RowType(List.of()), false, ScannerMetrics.unreported(table));
     }
 
     /** The first offset that the bucket's log still has. */

@@ -33,7 +33,9 @@ public final class BucketWork {
         /** Only masks the lake. Another share of the bucket gives the tail's rows. */
         MASK(1),
         /** Gives every record as it is. */
-        REPLAY(2);
+        REPLAY(2),
+        /** Gives the rows of the KV snapshot, and then every record as it is. There is no lake. */
+        SNAPSHOT_THEN_REPLAY(3);
 
         /** Stands for the constant in checkpoints. */
         private final int code;
@@ -44,6 +46,11 @@ public final class BucketWork {
 
         static TailUse ofCode(int code) {
             return Stream.of(values()).filter(use -> use.code == code).findFirst().orElseThrow();
+        }
+
+        /** Whether the log's records are given one by one, old rows of updates included. */
+        public boolean replays() {
+            return this == REPLAY || this == SNAPSHOT_THEN_REPLAY;
         }
 
         /** The use that gives a table's rows, and not its changes. */
@@ -122,6 +129,13 @@ public final class BucketWork {
 
     public BucketWork startingAtEarliest(boolean earliest) {
         return with(parts, tail == null ? null : tail.startingAtEarliest(earliest), use);
+    }
+
+    /** What must be read before the first row, to find the rows that are dead. */
+    public BucketWork masking() {
+        return use == TailUse.SNAPSHOT_THEN_REPLAY && tail != null
+                ? with(parts, tail.withoutLog(), TailUse.FOLD)
+                : this;
     }
 
     public boolean isEmpty() {

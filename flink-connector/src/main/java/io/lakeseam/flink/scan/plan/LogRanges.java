@@ -156,13 +156,7 @@ final class LogRanges {
         }
         TableLayout layout = context.frozen().layout();
         boolean logOnly = table.settings.isLogOnly();
-        TailUse use = logOnly ? TailUse.REPLAY : TailUse.forRowsOf(layout);
-        // A lake's seam may lie before rows that it has, so only a KV snapshot can be replayed on.
-        boolean replays =
-                table.settings.replaysKv
-                        && !logOnly
-                        && table.changes() != ChangeMode.INSERT
-                        && context.frozen().lake() == null;
+        TailUse use = logOnly ? TailUse.REPLAY : useForRows(context);
         BiPredicate<Integer, Integer> buckets =
                 BucketPruner.create(store.log(), layout, spec.filter);
         for (PartitionRanges partition : selected(context, partitions)) {
@@ -189,13 +183,21 @@ final class LogRanges {
                             range.earliest());
                 }
                 long kv = range.kvSnapshotId().orElse(Tail.NO_KV_SNAPSHOT);
-                // A stream follows the log from where its folded tail stops.
-                long stop = replays ? from : range.stop();
-                Tail tail = new Tail(bucket, logOnly ? Tail.NO_KV_SNAPSHOT : kv, from, stop);
+                Tail tail =
+                        new Tail(bucket, logOnly ? Tail.NO_KV_SNAPSHOT : kv, from, range.stop());
                 works.add(work(layout, partition.name(), count, tail, use));
             }
         }
         return works;
+    }
+
+    private TailUse useForRows(ReadContext context) {
+        // A lake's seam may lie before rows that it has, so only a KV snapshot can be replayed on.
+        return table.settings.replaysKv
+                        && table.changes() != ChangeMode.INSERT
+                        && context.frozen().lake() == null
+                ? TailUse.SNAPSHOT_THEN_REPLAY
+                : TailUse.forRowsOf(context.frozen().layout());
     }
 
     private static BucketWork work(

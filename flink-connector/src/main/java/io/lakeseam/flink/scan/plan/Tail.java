@@ -75,6 +75,11 @@ public final class Tail {
         return new Tail(bucket, kvSnapshotId, start, stop, earliest);
     }
 
+    /** Only the KV snapshot, if there is one. */
+    Tail withoutLog() {
+        return new Tail(bucket, kvSnapshotId, start, start, startsAtEarliest);
+    }
+
     public boolean isEmpty() {
         return start == stop && !hasKvSnapshot();
     }

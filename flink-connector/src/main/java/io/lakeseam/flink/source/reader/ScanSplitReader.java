@@ -105,7 +105,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
         FlussTable table = scanner.fluss(tail);
         LogPoller logs =
                 poller == null
-                        ? new LogPoller(table, pushdown.columns(), true, counters.scanner)
+                        ? new LogPoller(table, pushdown.columns(), true, counters.scanner(table))
                         : poller;
         poller = logs;
         String name = table.describe(split.work().partition(), split.work().bucket());

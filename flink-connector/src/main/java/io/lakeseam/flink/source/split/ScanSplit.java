@@ -35,11 +35,12 @@ public abstract class ScanSplit implements LakeseamSplit {
     }
 
     /**
-     * A key table's tail is folded into its history. Any other tail is just the start of the log.
+     * A key table's tail is part of its history, so that none of it can be late. Any other tail is
+     * just the start of the log.
      */
     public static ScanSplit following(String id, BucketWork work) {
         Tail tail = requireNonNull(work.tail());
-        return work.use() == BucketWork.TailUse.FOLD
+        return work.use() != BucketWork.TailUse.REPLAY
                 ? following(id, work, 0, tail.stop())
                 : following(id, work.with(work.parts(), tail.none(), work.use()), 0, tail.start());
     }
@@ -125,8 +126,8 @@ public abstract class ScanSplit implements LakeseamSplit {
 
     /**
      * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
-     * lake part and tail. In version 3 a columnar part may have several files, which are merged,
-     * and a part may end at a time.
+     * lake part and tail. In version 3 a columnar part may have several files, which are merged, a
+     * part may end at a time, and a tail may be replayed after its KV snapshot.
      */
     public static final class Serializer extends StateSerializer<ScanSplit> {
         public Serializer() {
