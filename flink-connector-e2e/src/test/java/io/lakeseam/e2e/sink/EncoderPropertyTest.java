@@ -27,6 +27,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.io.DataFileMeta;
@@ -40,6 +42,7 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMet
 import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.ColumnIndexBuilder;
 import org.apache.paimon.shade.org.apache.parquet.internal.column.columnindex.OffsetIndex;
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.source.DataSplit;
 import org.junit.jupiter.api.Test;
@@ -92,6 +95,7 @@ class EncoderPropertyTest extends StackTest {
 
         assertThat(own.dataFiles().get(0).fileName()).endsWith(".lakeseam.parquet");
         assertThat(metadata(own.dataFiles().get(0))).isEqualTo(metadata(stock.dataFiles().get(0)));
+        assertThat(valueStats(own, shape, false)).isEqualTo(valueStats(stock, shape, true));
         assertThat(footer(own)).isEqualTo(footer(stock));
         checkPageIndexes(own, stock);
         try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
@@ -140,12 +144,41 @@ class EncoderPropertyTest extends StackTest {
                 file.minKey(),
                 file.maxKey(),
                 file.keyStats(),
-                file.valueStats(),
                 file.minSequenceNumber(),
                 file.maxSequenceNumber(),
                 file.deleteRowCount(),
                 file.level(),
                 file.fileSource());
+    }
+
+    /**
+     * Each column's bounds and count of NULLs.
+     *
+     * @param asInTheFooter whether to leave out the bounds of a column with NaN. No footer has
+     *     them, but Paimon 2.0 takes them from its writer's memory.
+     */
+    private static List<String> valueStats(
+            DataSplit split, TableShape shape, boolean asInTheFooter) {
+        SimpleStats stats = split.dataFiles().get(0).valueStats();
+        List<String> columns = new ArrayList<>();
+        for (int i = 0; i < shape.rowType().getFieldCount(); i++) {
+            InternalRow.FieldGetter bound =
+                    InternalRow.createFieldGetter(
+                            LogicalTypeConversion.toDataType(shape.rowType().getTypeAt(i))
+                                    .nullable(),
+                            i);
+            Object min = bound.getFieldOrNull(stats.minValues());
+            Object max = bound.getFieldOrNull(stats.maxValues());
+            boolean none =
+                    asInTheFooter
+                            && max instanceof Number
+                            && Double.isNaN(((Number) max).doubleValue());
+            Long nulls = stats.nullCounts().isNullAt(i) ? null : stats.nullCounts().getLong(i);
+            columns.add(
+                    Arrays.deepToString(
+                            new Object[] {none ? null : min, none ? null : max, nulls}));
+        }
+        return columns;
     }
 
     /** The schema with its field ids, and each column's statistics. */

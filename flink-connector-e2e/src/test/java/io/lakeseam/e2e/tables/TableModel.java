@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.tables;
 
 import io.lakeseam.e2e.support.Rows;
+import io.lakeseam.flink.compat.Line;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,7 +39,8 @@ final class TableModel {
             rows.put(appended++, row);
             return;
         }
-        if (Double.valueOf(-0d).equals(row.getField(KEY))) {
+        // Paimon 1.3 takes the two zeros for one key, and Paimon 2.0 for two.
+        if (Line.PAIMON.startsWith("1.") && Double.valueOf(-0d).equals(row.getField(KEY))) {
             row.setField(KEY, 0d);
         }
         Row key = Row.project(row, new int[] {KEY, ID, PARTITION});
