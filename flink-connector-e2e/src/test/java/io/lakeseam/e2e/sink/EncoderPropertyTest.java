@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.sink;
 
+import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -45,6 +46,7 @@ import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
 import org.apache.paimon.stats.SimpleStats;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.types.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -159,14 +161,14 @@ class EncoderPropertyTest extends StackTest {
      */
     private static List<String> valueStats(
             DataSplit split, TableShape shape, boolean asInTheFooter) {
-        SimpleStats stats = split.dataFiles().get(0).valueStats();
-        List<String> columns = new ArrayList<>();
-        for (int i = 0; i < shape.rowType().getFieldCount(); i++) {
+        DataFileMeta file = split.dataFiles().get(0);
+        SimpleStats stats = file.valueStats();
+        RowType type = LogicalTypeConversion.toDataType(shape.rowType());
+        List<String> names = requireNonNullElse(file.valueStatsCols(), type.getFieldNames());
+        List<String> columns = new ArrayList<>(names);
+        for (int i = 0; i < names.size(); i++) {
             InternalRow.FieldGetter bound =
-                    InternalRow.createFieldGetter(
-                            LogicalTypeConversion.toDataType(shape.rowType().getTypeAt(i))
-                                    .nullable(),
-                            i);
+                    InternalRow.createFieldGetter(type.getField(names.get(i)).type().nullable(), i);
             Object min = bound.getFieldOrNull(stats.minValues());
             Object max = bound.getFieldOrNull(stats.maxValues());
             boolean none =
