@@ -9,6 +9,7 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
+import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -165,12 +166,7 @@ public final class PaimonTable {
 
     /** Whether Fluss tiers into this table, or did so and may again. */
     public boolean belongsToFluss() {
-        return belongsToFluss(table.options());
-    }
-
-    /** Whether these are the options of a Fluss table's lake. */
-    public static boolean belongsToFluss(Map<String, String> options) {
-        return options.keySet().stream().anyMatch(key -> key.startsWith("fluss.table.datalake."));
+        return LakeOptions.areOfALake(table.options());
     }
 
     /** The options that are stored with the table, without this job's. */

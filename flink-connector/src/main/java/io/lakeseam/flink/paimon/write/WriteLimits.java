@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.table.TableName;
@@ -101,7 +102,7 @@ public final class WriteLimits {
 
     /** Refuses a table whose stored options say that it is the lake of a Fluss table. */
     public static void checkNotTiered(TableName name, Map<String, String> stored) {
-        if (PaimonTable.belongsToFluss(stored)) {
+        if (LakeOptions.areOfALake(stored)) {
             throw refuse(
                     "Cannot write %s: Fluss tiers into it, and other rows would corrupt its seams. Write to the Fluss table.",
                     name);

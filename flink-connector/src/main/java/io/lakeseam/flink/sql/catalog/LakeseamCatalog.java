@@ -7,8 +7,8 @@ import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.official.Descriptions;
-import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
+import io.lakeseam.flink.sql.procedure.OfficialProcedures;
 import io.lakeseam.flink.sql.procedure.Procedures;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
@@ -49,6 +49,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     private final CatalogTables tables;
     private final CatalogDescriptions descriptions;
     private final LakeTables lakes;
+    private final LakeGuard guard;
     private final Map<String, Procedure> procedures;
     private final @Nullable FrozenDatabase frozen;
 
@@ -71,6 +72,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         this.frozen = frozen;
         this.address = settings.address;
         this.descriptions = new CatalogDescriptions(settings, official);
+        this.guard = new LakeGuard(descriptions, Store.at(address).hasSeams());
         this.lakes = new LakeTables(name, settings, official, loader);
         this.tables = new CatalogTables(name, settings, official, descriptions, lakes, frozen);
         this.procedures = Procedures.all(settings.inherited);
@@ -152,7 +154,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     public void createTable(ObjectPath table, CatalogBaseTable description, boolean ignore)
             throws TableAlreadyExistException, DatabaseNotExistException {
         boolean forAQuery = PlannerInternals.isCreatingTableAs() && !tableExists(table);
-        official.createTable(table, descriptions.toCreate(table, description), ignore);
+        CatalogBaseTable created = descriptions.toCreate(table, description);
+        guard.checkCreate(table, created);
+        official.createTable(table, created, ignore);
         tables.created(table, forAQuery);
     }
 
@@ -160,7 +164,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     public void alterTable(ObjectPath table, CatalogBaseTable description, boolean ignore)
             throws TableNotExistException {
         if (!ignore || tableExists(table)) {
-            official.alterTable(table, descriptions.toAlter(table, description), ignore);
+            CatalogBaseTable altered = descriptions.toAlter(table, description);
+            guard.checkAlter(table, altered);
+            official.alterTable(table, altered, ignore);
         }
     }
 
@@ -171,33 +177,27 @@ public final class LakeseamCatalog extends ForwardingCatalog {
             List<TableChange> changes,
             boolean ignore)
             throws TableNotExistException {
-        if (!changes.stream()
-                .allMatch(
-                        change ->
-                                change instanceof TableChange.SetOption
-                                        || change instanceof TableChange.ResetOption)) {
-            checkNotALake("change the columns of", table);
-        }
+        guard.checkAlter(table, description, changes);
         official.alterTable(table, description, changes, ignore);
     }
 
     @Override
     public void renameTable(ObjectPath table, String name, boolean ignore)
             throws TableNotExistException, TableAlreadyExistException {
-        checkNotALake("rename", table);
+        guard.checkNotALake("rename", table);
         official.renameTable(table, name, ignore);
     }
 
     @Override
     public void dropTable(ObjectPath table, boolean ignore) throws TableNotExistException {
-        checkNotALake("drop", table);
+        guard.checkNotALake("drop", table);
         official.dropTable(table, ignore);
     }
 
     @Override
     public void dropPartition(ObjectPath table, CatalogPartitionSpec spec, boolean ignore)
             throws PartitionNotExistException {
-        checkNotALake("drop a partition of", table);
+        guard.checkNotALake("drop a partition of", table);
         official.dropPartition(table, spec, ignore);
     }
 
@@ -206,18 +206,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
             throws DatabaseNotExistException, DatabaseNotEmptyException {
         if (cascade && databaseExists(database)) {
             listTables(database)
-                    .forEach(table -> checkNotALake("drop", new ObjectPath(database, table)));
+                    .forEach(table -> guard.checkNotALake("drop", new ObjectPath(database, table)));
         }
         official.dropDatabase(database, ignore, cascade);
-    }
-
-    /** Fluss's seams point into its lake, so that table is only Fluss's to change. */
-    private void checkNotALake(String change, ObjectPath table) {
-        if (descriptions.storedOptions(table).filter(PaimonTable::belongsToFluss).isPresent()) {
-            throw refuse(
-                    "Cannot %s %s: it is the lake of a Fluss table. Change that table. If it is gone, drop this one through the 'paimon' catalog.",
-                    change, table);
-        }
     }
 
     @Override
@@ -263,6 +254,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         if (frozen != null && own != null && procedure.getObjectName().startsWith("freeze")) {
             throw frozen.refusal("call " + procedure);
         }
-        return own != null ? own : official.getProcedure(procedure);
+        return own != null
+                ? own
+                : OfficialProcedures.guarded(
+                        procedure.getObjectName(), official.getProcedure(procedure), address);
     }
 }

@@ -1,0 +1,126 @@
+package io.lakeseam.flink.sql.catalog;
+
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.config.LakeOptions;
+import io.lakeseam.flink.config.LakeseamOptions;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.flink.table.catalog.CatalogBaseTable;
+import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.TableChange;
+
+/**
+ * Refuses the DDL that would part a Fluss table's lake from its seams. A catalog over Paimon
+ * reaches the lake itself, and one over Fluss reaches it through a table's {@code paimon.*}
+ * options.
+ */
+final class LakeGuard {
+    private final CatalogDescriptions descriptions;
+    private final boolean overFluss;
+
+    LakeGuard(CatalogDescriptions descriptions, boolean overFluss) {
+        this.descriptions = descriptions;
+        this.overFluss = overFluss;
+    }
+
+    /** Fluss's seams point into its lake, so that table is only Fluss's to change. */
+    void checkNotALake(String change, ObjectPath table) {
+        if (isALake(table)) {
+            throw refuse(
+                    "Cannot %s %s: it is the lake of a Fluss table. Change that table. If it is gone, drop this one through the 'paimon' catalog.",
+                    change, table);
+        }
+    }
+
+    private boolean isALake(ObjectPath table) {
+        return descriptions.storedOptions(table).filter(LakeOptions::areOfALake).isPresent();
+    }
+
+    void checkCreate(ObjectPath table, CatalogBaseTable description) {
+        if (overFluss) {
+            checkKeepsRows(
+                    "create",
+                    table,
+                    description.getOptions(),
+                    description.getUnresolvedSchema().getPrimaryKey().isPresent());
+        }
+    }
+
+    void checkAlter(ObjectPath table, CatalogBaseTable description, List<TableChange> changes) {
+        Set<String> keys = new TreeSet<>();
+        for (TableChange change : changes) {
+            if (change instanceof TableChange.SetOption) {
+                keys.add(((TableChange.SetOption) change).getKey());
+            } else if (change instanceof TableChange.ResetOption) {
+                keys.add(((TableChange.ResetOption) change).getKey());
+            } else {
+                checkNotALake("change the columns of", table);
+            }
+        }
+        checkOptions(table, description, keys);
+    }
+
+    /** For an ALTER that gives the whole new description, which can differ only in its options. */
+    void checkAlter(ObjectPath table, CatalogBaseTable description) {
+        Map<String, String> before = descriptions.storedOptions(table).orElse(Map.of());
+        Set<String> keys = new TreeSet<>(before.keySet());
+        keys.addAll(description.getOptions().keySet());
+        checkOptions(table, description, keys);
+    }
+
+    private void checkOptions(ObjectPath table, CatalogBaseTable description, Set<String> keys) {
+        Map<String, String> before = descriptions.storedOptions(table).orElse(Map.of());
+        Map<String, String> after = description.getOptions();
+        keys.removeIf(key -> Objects.equals(before.get(key), after.get(key)));
+        if (overFluss) {
+            // Fluss takes such a change only while tiering is off, and passes it to an earlier
+            // lake.
+            keys.removeIf(key -> !key.startsWith(LakeseamOptions.PAIMON_PREFIX));
+            if (!keys.isEmpty()) {
+                checkKeepsRows(
+                        "alter",
+                        table,
+                        after,
+                        description.getUnresolvedSchema().getPrimaryKey().isPresent());
+            }
+        } else if (LakeOptions.areOfALake(before)) {
+            boolean keyed = description.getUnresolvedSchema().getPrimaryKey().isPresent();
+            for (String key : keys) {
+                // An option that should never have been set can be taken off again.
+                boolean mends =
+                        !after.containsKey(key)
+                                && LakeOptions.changingRows(before, keyed).equals(Optional.of(key));
+                if (!LakeOptions.mayChange(key) && !mends) {
+                    throw refuse(
+                            "Cannot change the option '%s' of %s: it is the lake of a Fluss table, and could then hold other rows than that table. Only the options of its files, compaction, tags and expiry can change. For any other, copy the Fluss table into a new one.",
+                            key, table);
+                }
+            }
+        }
+    }
+
+    private static void checkKeepsRows(
+            String verb, ObjectPath table, Map<String, String> ofFluss, boolean keyed) {
+        Map<String, String> ofLake = new HashMap<>();
+        ofFluss.forEach(
+                (key, value) ->
+                        ofLake.put(
+                                key.startsWith(LakeseamOptions.PAIMON_PREFIX)
+                                        ? key.substring(LakeseamOptions.PAIMON_PREFIX.length())
+                                        : LakeOptions.OF_FLUSS + key,
+                                value));
+        LakeOptions.changingRows(ofLake, keyed)
+                .ifPresent(
+                        key -> {
+                            throw refuse(
+                                    "Cannot %s %s with 'paimon.%s': its lake would hold other rows than the table. Remove that option. Fluss has its own table.merge-engine.",
+                                    verb, table, key);
+                        });
+    }
+}

@@ -1,0 +1,108 @@
+package io.lakeseam.flink.sql.procedure;
+
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.config.LakeOptions;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.table.TableName;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.paimon.table.FileStoreTable;
+
+/**
+ * Lets only those of Paimon's procedures run on a Fluss table's lake that keep it with its seams.
+ */
+final class LakeProcedures {
+    /** They change no row of the main branch. A procedure that a later Paimon adds is refused. */
+    private static final Set<String> ALLOWED =
+            Set.of(
+                    "clear_consumers",
+                    "compact",
+                    "compact_database",
+                    "compact_manifest",
+                    "create_branch",
+                    "create_tag",
+                    "create_tag_from_timestamp",
+                    "create_tag_from_watermark",
+                    "delete_branch",
+                    "delete_tag",
+                    "expire_changelogs",
+                    "expire_partitions",
+                    "expire_snapshots",
+                    "expire_tags",
+                    "grant_privilege_to_user",
+                    "mark_partition_done",
+                    "query_service",
+                    "remove_orphan_files",
+                    "rename_branch",
+                    "rename_tag",
+                    "repair",
+                    "replace_tag",
+                    "reset_consumer",
+                    "revoke_privilege_from_user",
+                    "rewrite_file_index",
+                    "trigger_tag_automatic_creation");
+
+    private LakeProcedures() {}
+
+    static void check(ProcedureCall call, TableName name, FileStoreTable table) {
+        if (!LakeOptions.areOfALake(table.options())) {
+            return;
+        }
+        if (!ALLOWED.contains(call.procedure)) {
+            throw refuse(
+                    "Cannot call sys.%s on %s: it is the lake of a Fluss table, and would no longer hold the rows that Fluss's seams say it has. Change the Fluss table. Compaction, tags and expiry work on its lake.",
+                    call.procedure, name);
+        }
+        if (call.argument("order_by").isPresent()) {
+            throw refuse(
+                    "Cannot call sys.compact with order_by on %s: it is the lake of a Fluss table, and a sorting compaction overwrites the rows that are tiered while it runs. Compact it without an order.",
+                    name);
+        }
+        call.options()
+                .forEach(
+                        (key, value) -> {
+                            if (!LakeOptions.mayChange(key)
+                                    && !value.equals(table.options().get(key))) {
+                                throw refuse(
+                                        "Cannot call sys.%s on %s with the option '%s': it is the lake of a Fluss table, and could then hold other rows than that table. Remove the option.",
+                                        call.procedure, name, key);
+                            }
+                        });
+        if (!table.primaryKeys().isEmpty() && expiresPartitionsByItsOwnRule(call)) {
+            throw refuse(
+                    "Cannot call sys.%s on %s with a partition expiry of its own: it is the lake of a Fluss key table, and scans would lose the rows of any such partition that Fluss still has. Set partition.expiration-time on the lake, which scans allow for, and leave it out of the call.",
+                    call.procedure, name);
+        }
+        if (call.procedure.equals("expire_snapshots")) {
+            keepTheSeams(call, call.catalog.table(name, call.options()));
+        }
+    }
+
+    /** A stored rule tells a scan which partitions the lake may lack. A call's leaves no trace. */
+    private static boolean expiresPartitionsByItsOwnRule(ProcedureCall call) {
+        return Stream.of(
+                                "expiration_time",
+                                "timestamp_formatter",
+                                "timestamp_pattern",
+                                "expire_strategy")
+                        .anyMatch(rule -> call.argument(rule).isPresent())
+                || call.options().keySet().stream()
+                        .anyMatch(
+                                key ->
+                                        key.matches(
+                                                "partition\\.(expiration-(time|strategy)|timestamp-.*)"));
+    }
+
+    /** Fluss's own union read fails once the snapshot of its seams has expired. */
+    private static void keepTheSeams(ProcedureCall call, PaimonTable lake) {
+        long wanted =
+                call.argument("max_deletes")
+                        .map(Integer::parseInt)
+                        .orElse(lake.unwrap().coreOptions().snapshotExpireLimit());
+        new TieredLake(lake)
+                .expirable()
+                .ifPresent(most -> call.replace("max_deletes", (int) Math.min(wanted, most)));
+    }
+}

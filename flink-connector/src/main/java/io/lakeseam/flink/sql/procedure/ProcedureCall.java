@@ -1,0 +1,118 @@
+package io.lakeseam.flink.sql.procedure;
+
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.table.TableName;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.Identifier;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.utils.ParameterUtils;
+
+/** One call of a procedure of Paimon's: its arguments, and the tables that they name. */
+final class ProcedureCall {
+    final String procedure;
+    final PaimonCatalog catalog;
+    private final Map<String, Object> arguments;
+
+    ProcedureCall(String procedure, Map<String, Object> arguments, PaimonCatalog catalog) {
+        this.procedure = procedure;
+        this.arguments = arguments;
+        this.catalog = catalog;
+    }
+
+    /** An argument as text. Paimon takes a blank one as left out. */
+    Optional<String> argument(String name) {
+        return Optional.ofNullable(arguments.get(name))
+                .map(Object::toString)
+                .filter(text -> !text.isBlank());
+    }
+
+    void replace(String name, Object value) {
+        arguments.replace(name, value);
+    }
+
+    /** The table options that apply to this call alone. */
+    Map<String, String> options() {
+        return argument("options")
+                .or(() -> argument("table_options"))
+                .map(ParameterUtils::parseCommaSeparatedKeyValues)
+                .orElse(Map.of());
+    }
+
+    /**
+     * The data tables of this catalog that the call works on. A name that has none is left to the
+     * procedure's own error.
+     */
+    Map<TableName, FileStoreTable> tables() {
+        return catalog.call(
+                "find the tables of sys." + procedure,
+                () -> {
+                    Map<TableName, FileStoreTable> found = new LinkedHashMap<>();
+                    for (Identifier name : names(catalog.unwrap())) {
+                        find(name)
+                                .ifPresent(
+                                        table ->
+                                                found.put(
+                                                        new TableName(
+                                                                name.getDatabaseName(),
+                                                                name.getObjectName()),
+                                                        table));
+                    }
+                    return found;
+                });
+    }
+
+    private Optional<FileStoreTable> find(Identifier name) {
+        try {
+            Table table = catalog.unwrap().getTable(name);
+            return Optional.of(table)
+                    .filter(FileStoreTable.class::isInstance)
+                    .map(FileStoreTable.class::cast);
+        } catch (Catalog.TableNotExistException e) {
+            return Optional.empty();
+        }
+    }
+
+    private List<Identifier> names(Catalog store) throws Catalog.DatabaseNotExistException {
+        if (procedure.equals("compact_database")) {
+            return matching(store);
+        }
+        Optional<String> table =
+                argument("target_table")
+                        .or(() -> argument("table"))
+                        .or(() -> argument("tableId"))
+                        .or(() -> argument("#1"));
+        if (arguments.containsKey("target_database")) {
+            // A copy between two catalogs. Without a table it copies a whole database.
+            String database = argument("target_database").or(() -> argument("database")).orElse("");
+            return table.isPresent()
+                    ? List.of(Identifier.create(database, table.get()))
+                    : List.of();
+        }
+        return table.filter(name -> name.contains(".")).map(Identifier::fromString).stream()
+                .collect(toList());
+    }
+
+    private List<Identifier> matching(Catalog store) throws Catalog.DatabaseNotExistException {
+        List<Identifier> names = new ArrayList<>();
+        for (String database : store.listDatabases()) {
+            if (database.matches(argument("including_databases").orElse(".*"))) {
+                for (String table : store.listTables(database)) {
+                    String name = database + "." + table;
+                    if (name.matches(argument("including_tables").orElse(".*"))
+                            && argument("excluding_tables").filter(name::matches).isEmpty()) {
+                        names.add(Identifier.create(database, table));
+                    }
+                }
+            }
+        }
+        return names;
+    }
+}
