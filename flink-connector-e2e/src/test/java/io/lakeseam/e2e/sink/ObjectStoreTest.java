@@ -3,29 +3,35 @@ package io.lakeseam.e2e.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.RequestProxy;
 import io.lakeseam.e2e.stack.S3Server;
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.SeparateS3Plugin;
 import io.lakeseam.e2e.support.StackTest;
-import io.lakeseam.e2e.support.Warnings;
 import io.lakeseam.flink.Engine;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.IOUtils;
-import org.apache.paimon.Snapshot;
-import org.apache.paimon.table.FileStoreTable;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Everything with the lake and Fluss's remote data in a bucket of a real S3 server. */
 @Tag("s3")
@@ -118,41 +124,108 @@ class ObjectStoreTest extends StackTest {
         assertThat(sql.rows(query)).containsExactly(Row.of(2, null));
     }
 
-    @Test
-    void aReplacedCommitStopsTheJob() throws Exception {
-        WriteJob job =
-                job(Kind.APPEND)
-                        .option("write-only", "true")
-                        .start(1)
-                        .emit(100)
-                        .commit()
-                        .emit(100)
-                        .commit();
-        FileStoreTable table = job.table();
-        Snapshot first = table.snapshot(1);
-        // What a rival does that found no snapshot 2 either.
-        table.fileIO()
-                .overwriteFileUtf8(
-                        table.snapshotManager().snapshotPath(2),
-                        first.toJson()
-                                .replace("\"id\" : 1", "\"id\" : 2")
-                                .replace(first.commitUser(), "rival"));
+    @ParameterizedTest
+    @CsvSource({"auto, false", "auto, true", "official, false"})
+    void sixJobsAtOnceAllSucceedAndAllStay(String engine, boolean keyed) throws Exception {
+        TableShape shape = TableShape.of("k INT NOT NULL");
+        String name = paimon(keyed ? shape.key("k").buckets(1, "k") : shape);
 
-        job.emit(100).trigger();
+        List<Row> expected = new ArrayList<>();
+        for (int round = 0; round < 10; round++) {
+            List<CompletableFuture<Void>> jobs = new ArrayList<>();
+            for (int i = 0; i < 6; i++) {
+                int key = expected.size();
+                expected.add(Row.of(key));
+                jobs.add(
+                        CompletableFuture.runAsync(
+                                ThrowingRunnable.unchecked(
+                                        () ->
+                                                stack.batch()
+                                                        .run(
+                                                                "INSERT INTO lake.shop.%s %s VALUES (%d)",
+                                                                name,
+                                                                hint(
+                                                                        "sink.engine",
+                                                                        engine,
+                                                                        "sink.parallelism",
+                                                                        "1"),
+                                                                key)),
+                                job -> new Thread(job).start()));
+            }
+            jobs.forEach(CompletableFuture::join);
+        }
 
-        assertRefused(job::awaitEnd, table.name(), "replaced snapshot 2", "lock.enabled");
+        assertSameRows(stored(name), expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {409, RequestProxy.LOST})
+    void aPutThatOnlySeemsToHaveLostCommitsOnce(int answer) throws Exception {
+        String name = paimon(TableShape.of("k INT").option("commit.max-retries", "0"));
+        sql.run("INSERT INTO lake.shop.%s VALUES (1)", name);
+        server.proxy().takeConditionalPuts();
+        server.proxy().answerConditionalPuts(answer);
+
+        sql.run("INSERT INTO lake.shop.%s VALUES (2)", name);
+
+        assertThat(server.proxy().takeConditionalPuts())
+                .hasSize(2)
+                .allMatch(put -> put.contains("/snapshot-2 "));
+        assertSameRows(stored(name), List.of(Row.of(1), Row.of(2)));
+    }
+
+    /** Each has options of its own, so that its store is probed anew. */
+    private void catalog(String name, String... more) {
+        Map<String, String> options = new HashMap<>(server.catalog());
+        options.putAll(map(more));
+        options.putAll(map("type", "lakeseam", "catalog-key", newName()));
+        sql.execute("CREATE CATALOG %s WITH (%s)", name, Sql.with(options));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {200, 501})
+    void aStoreThatIgnoresOrLacksTheConditionIsRefused(int answer) throws Exception {
+        String name = paimon(TableShape.of("k INT"));
+        catalog("loose");
+        server.proxy()
+                .answerConditionalPuts(
+                        Collections.nCopies(answer == 200 ? 2 : 1, answer).toArray(new Integer[0]));
+
+        assertRefused(
+                () -> sql.run("INSERT INTO loose.shop.%s VALUES (1)", name),
+                name,
+                "If-None-Match",
+                "sink.single-writer");
+        assertThat(sql.rows("SELECT * FROM loose.shop." + name)).isEmpty();
     }
 
     @Test
-    void aWriteWithoutALockWarnsAndACopyKeepsItsAccess() throws Exception {
+    void schemasAndProceduresPutConditionallyAndWithTheEncryption() throws Exception {
+        String name = newName();
+        catalog("sealed", "s3.server-side-encryption-algorithm", "AES256", "cache-enabled", "true");
+        sql.tables().getConfig().set("table.dml-sync", "true");
+        server.proxy().takeConditionalPuts();
+
+        sql.execute(
+                "CREATE TABLE sealed.shop.%s (k INT PRIMARY KEY NOT ENFORCED) WITH ('bucket' = '1')",
+                name);
+        sql.run("INSERT INTO sealed.shop.%s VALUES (1), (2)", name);
+        sql.run("DELETE FROM sealed.shop.%s WHERE k = 1", name);
+        sql.run("CALL sealed.sys.compact(`table` => 'shop.%s')", name);
+
+        assertThat(server.proxy().takeConditionalPuts())
+                .allMatch(put -> put.contains("x-amz-server-side-encryption: AES256"))
+                .map(put -> put.split(" ", -1)[1].replaceFirst(".*/", ""))
+                .contains("schema-0", "snapshot-1", "snapshot-2", "snapshot-3");
+        assertSameRows(stored(name), List.of(Row.of(2)));
+    }
+
+    @Test
+    void aCopyKeepsItsAccess() throws Exception {
         String name = paimon(TableShape.of("id INT"));
         sql.execute("CREATE TEMPORARY TABLE copied LIKE lake.shop." + name);
 
-        try (Warnings warnings = new Warnings()) {
-            sql.run("INSERT INTO copied VALUES (1)");
-            assertThat(warnings.lines())
-                    .anyMatch(line -> line.contains(name) && line.contains("no lock"));
-        }
+        sql.run("INSERT INTO copied VALUES (1)");
         assertThat(sql.rows("SELECT * FROM copied")).containsExactly(Row.of(1));
         assertThat(sql.rows("SHOW CREATE TABLE copied") + sql.explain("SELECT * FROM copied"))
                 .doesNotContain(S3Server.SECRET);

@@ -24,7 +24,14 @@ public final class ErrorTexts {
 
     static final String CLOSED_LOADER = "Trying to access closed classloader";
 
+    static final String UNKNOWN_USER = "not found, or password incorrect";
+
     private ErrorTexts() {}
+
+    /** Paimon's privileges know no user with this name and password. */
+    public static boolean isUnknownPaimonUser(Throwable error) {
+        return says(error, UNKNOWN_USER);
+    }
 
     /** A thread has used the class loader of a job that has ended. */
     public static boolean isClosedClassLoader(Throwable error) {

@@ -13,8 +13,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.fs.ByteArraySeekableStream;
@@ -86,11 +84,7 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
      * @param store the catalog's options, since one path can be in two stores
      */
     public static FileIO over(FileIO files, Map<String, String> store) {
-        Class<?>[] interfaces =
-                Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
-                        .flatMap(type -> Stream.of(type.getInterfaces()))
-                        .distinct()
-                        .toArray(Class<?>[]::new);
+        Class<?>[] interfaces = StoreCalls.interfacesOf(files).toArray(Class<?>[]::new);
         return (FileIO)
                 Proxy.newProxyInstance(
                         FileIO.class.getClassLoader(), interfaces, new MetadataFiles(files, store));

@@ -6,8 +6,9 @@ import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
-import java.util.function.BiConsumer;
+import java.util.Objects;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
@@ -22,7 +23,8 @@ import org.apache.paimon.fs.PositionOutputStreamWrapper;
  */
 @Internal
 public final class StoreCalls {
-    private static final Pattern SCHEMES = Pattern.compile("(?i)(s3|emr|oss|wasb|abfs|gs|cosn).*");
+    private static final Pattern SCHEMES =
+            Pattern.compile("(?i)(s3|emr|oss|wasb|abfs|gs|cosn|obs).*");
 
     private StoreCalls() {}
 
@@ -34,32 +36,27 @@ public final class StoreCalls {
                 || SCHEMES.matcher(String.valueOf(path.toUri().getScheme())).matches();
     }
 
-    /**
-     * The same file system, with every method as it has it.
-     *
-     * @param before runs before each file that is written atomically, as a snapshot is
-     * @param written is told of each such file that has been written
-     */
-    public static FileIO observed(FileIO files, Runnable before, BiConsumer<Path, String> written) {
+    /** The same file system, with every method as it has it. */
+    public static FileIO underPaimonsLoader(FileIO files) {
         return (FileIO)
                 Proxy.newProxyInstance(
                         FileIO.class.getClassLoader(),
                         new Class<?>[] {FileIO.class},
                         (proxy, method, arguments) -> {
                             try (TemporaryClassLoaderContext own = paimonsLoader()) {
-                                boolean atomic = method.getName().equals("tryToWriteAtomic");
-                                if (atomic) {
-                                    before.run();
-                                }
                                 Object result = forward(files, method, arguments);
-                                if (atomic && Boolean.TRUE.equals(result)) {
-                                    written.accept((Path) arguments[0], (String) arguments[1]);
-                                }
                                 return result instanceof PositionOutputStream
                                         ? uploading((PositionOutputStream) result)
                                         : result;
                             }
                         });
+    }
+
+    /** The interfaces that a proxy needs to stand in for a file system. */
+    static Stream<Class<?>> interfacesOf(FileIO files) {
+        return Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
+                .flatMap(type -> Stream.of(type.getInterfaces()))
+                .distinct();
     }
 
     /** Makes a proxy's call on the file system behind it, whose error then comes unwrapped. */

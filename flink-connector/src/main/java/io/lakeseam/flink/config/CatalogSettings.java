@@ -57,6 +57,14 @@ public final class CatalogSettings {
         }
         parser.get(LakeseamOptions.SCAN_ENGINE);
         parser.get(LakeseamOptions.SINK_ENGINE);
+        // It is kept among Paimon's options, since it applies to all that commits through the
+        // catalog.
+        String single = LakeseamOptions.SINGLE_WRITER.key();
+        parser.find(LakeseamOptions.SINGLE_WRITER)
+                .filter(alone -> !overFluss)
+                .ifPresent(
+                        alone -> own.put(LakeseamOptions.PAIMON_PREFIX + single, alone.toString()));
+        own.remove(single);
         this.tableDefaults =
                 take(
                         own,

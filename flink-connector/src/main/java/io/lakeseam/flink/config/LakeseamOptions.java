@@ -181,6 +181,13 @@ public final class LakeseamOptions {
                     .noDefaultValue()
                     .withDescription("Where writers spill. The default is Flink's `io.tmp.dirs`.");
 
+    public static final ConfigOption<Boolean> SINGLE_WRITER =
+            ConfigOptions.key("sink.single-writer")
+                    .booleanType()
+                    .defaultValue(false)
+                    .withDescription(
+                            "Says that only one job at a time commits to the table. It allows writes where the store has no conditional write and the catalog no lock.");
+
     public static final ConfigOption<Long> END_INPUT_WATERMARK =
             ConfigOptions.key("end-input.watermark")
                     .longType()
@@ -299,6 +306,7 @@ public final class LakeseamOptions {
                     MANAGED_MEMORY,
                     MANAGED_WEIGHT,
                     SPILL_DIRECTORY,
+                    SINGLE_WRITER,
                     END_INPUT_WATERMARK);
 
     public static final List<ConfigOption<?>> OF_JOIN =
@@ -337,6 +345,7 @@ public final class LakeseamOptions {
                     CONTEXT,
                     SCAN_ENGINE,
                     SINK_ENGINE,
+                    SINGLE_WRITER,
                     FactoryUtil.PROPERTY_VERSION);
 
     private LakeseamOptions() {}

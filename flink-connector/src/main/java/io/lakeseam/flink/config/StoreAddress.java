@@ -50,6 +50,12 @@ public final class StoreAddress implements Serializable {
         fluss.keySet().removeIf(key -> !isOfFluss(key));
         Map<String, String> catalog =
                 PropertiesUtils.extractAndRemovePrefix(options, LakeseamOptions.PAIMON_PREFIX);
+        new OptionParser(owner, options)
+                .find(LakeseamOptions.SINGLE_WRITER)
+                .filter(alone -> fluss.isEmpty())
+                .ifPresent(
+                        alone ->
+                                catalog.put(LakeseamOptions.SINGLE_WRITER.key(), alone.toString()));
         Duration timeout = new OptionParser(owner, options).get(LakeseamOptions.REMOTE_TIMEOUT);
         StoreAddress address = new StoreAddress(owner, fluss, catalog, timeout);
         PaimonKeys.checkCatalogOptions(owner, catalog.keySet(), LakeseamOptions.PAIMON_PREFIX);

@@ -11,6 +11,8 @@ import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.paimon.ProcedureCatalog;
+import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
@@ -85,7 +87,11 @@ public final class PaimonConnector implements OfficialConnector {
                             }
                         });
         return Forwarding.guarded(
-                Catalog.class, (method, call) -> guard(method, () -> call.on(catalog)));
+                Catalog.class,
+                (method, call) ->
+                        guard(
+                                method,
+                                () -> ProcedureCatalog.giveTo(call.on(catalog), store.unwrap())));
     }
 
     private FlinkCatalog readOnly(
@@ -248,6 +254,8 @@ public final class PaimonConnector implements OfficialConnector {
 
     @Override
     public DynamicTableSink sink(Context context) {
+        dataTable(context.getCatalogTable().getOrigin())
+                .ifPresent(table -> SafeCommits.check(address, table));
         return new FlinkTableFactory().createDynamicTableSink(context);
     }
 

@@ -10,6 +10,7 @@ import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.compat.MetadataFiles;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.concurrent.SharedResources;
+import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
@@ -27,18 +28,20 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.paimon.catalog.CachingCatalog;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.factories.FactoryUtil;
-import org.apache.paimon.flink.FlinkCatalogFactory;
 import org.apache.paimon.flink.FlinkFileIOLoader;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.privilege.NoPrivilegeException;
 import org.apache.paimon.privilege.PrivilegedCatalog;
+import org.apache.paimon.privilege.PrivilegedFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.utils.TimeUtils;
@@ -117,11 +120,12 @@ public final class PaimonCatalog implements AutoCloseable {
         this.catalog =
                 call(
                         OPENING,
-                        () ->
-                                caches
-                                        ? FlinkCatalogFactory.createPaimonCatalog(options)
-                                        : PrivilegedCatalog.tryToCreate(
-                                                bare(options, true), options));
+                        () -> {
+                            Catalog bare = bare(options, true);
+                            return PrivilegedCatalog.tryToCreate(
+                                    caches ? CachingCatalog.tryToCreate(bare, options) : bare,
+                                    options);
+                        });
         this.ownership = catalog;
     }
 
@@ -131,7 +135,11 @@ public final class PaimonCatalog implements AutoCloseable {
      * @param makesWarehouse whether a missing folder in an object store is worth the requests to
      *     make it
      */
-    private static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
+    static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
+        return SafeCommits.install(create(options, makesWarehouse));
+    }
+
+    private static Catalog create(Options options, boolean makesWarehouse) throws IOException {
         CatalogContext context = CatalogContext.create(options, new FlinkFileIOLoader());
         ClassLoader loader = CatalogFactory.class.getClassLoader();
         String metastore = options.get(CatalogOptions.METASTORE);
@@ -177,7 +185,35 @@ public final class PaimonCatalog implements AutoCloseable {
                     name);
         }
         return call(
-                "load " + name, () -> new PaimonTable(this, name, (FileStoreTable) table, options));
+                "load " + name,
+                () -> new PaimonTable(this, name, readable((FileStoreTable) table), options));
+    }
+
+    /**
+     * A lake without its privileges, once the user is known to have SELECT. Any other table keeps
+     * them and goes to Paimon's connector, which cannot read a lake together with its log.
+     */
+    private static FileStoreTable readable(FileStoreTable table) {
+        if (!(table instanceof PrivilegedFileStoreTable)
+                || !LakeOptions.areOfALake(table.options())) {
+            return table;
+        }
+        // Paimon checks SELECT here, and reads nothing yet.
+        table.newRead();
+        return ((PrivilegedFileStoreTable) table).wrapped();
+    }
+
+    /** Refuses a user whom Paimon's privileges do not allow to make or delete a table's tags. */
+    void checkMayTag(TableName name) {
+        if (catalog instanceof PrivilegedCatalog) {
+            run(
+                    "change the tags of " + name,
+                    () ->
+                            ((PrivilegedCatalog) catalog)
+                                    .privilegeManager()
+                                    .getPrivilegeChecker()
+                                    .assertCanInsert(identifier(name)));
+        }
     }
 
     /** Loads a table of any kind, or refuses a name that has none. */
@@ -255,6 +291,14 @@ public final class PaimonCatalog implements AutoCloseable {
                 throw (LakeseamException) cause;
             }
             refuseIfAJarIsMissing(address, what, cause);
+            if (cause instanceof NoPrivilegeException || ErrorTexts.isUnknownPaimonUser(cause)) {
+                throw refuse(
+                        address.safeCause(cause),
+                        "Cannot %s at %s: %s. The warehouse has Paimon's privileges, so set paimon.user and paimon.password to those of a user who has the right.",
+                        what,
+                        where(address),
+                        address.redact(Failures.reason(cause)));
+            }
             throw unavailable(
                     address.safeCause(cause),
                     "Cannot %s at %s: %s. Check the table's options and the paimon.* options.",

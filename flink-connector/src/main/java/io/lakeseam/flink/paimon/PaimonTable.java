@@ -432,6 +432,7 @@ public final class PaimonTable {
     }
 
     public void createTag(String tag, Snapshot snapshot, Duration keep) {
+        catalog.checkMayTag(name);
         catalog.run(
                 "tag " + name,
                 () -> {
@@ -447,6 +448,7 @@ public final class PaimonTable {
     /** Does nothing if there is no such tag. */
     public void deleteTag(String tag) {
         if (hasTag(tag)) {
+            catalog.checkMayTag(name);
             catalog.run("delete a tag of " + name, () -> table.deleteTag(tag));
         }
     }

@@ -22,7 +22,6 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.types.logical.RowType;
-import org.slf4j.LoggerFactory;
 
 /** What to write to which table, and how. Every operator of a sink has a copy. */
 @Internal
@@ -81,12 +80,6 @@ public final class WriteSpec implements Serializable {
                         "Cannot write %s without its column '%s', which is NOT NULL and has no default. Declare that column too.",
                         table, column);
             }
-        }
-        if (table.commitsWithoutALock()) {
-            LoggerFactory.getLogger(WriteSpec.class)
-                    .warn(
-                            "{} is in an object store, and its catalog has no lock. If two jobs commit to it at once, one can replace the other's commit. Let one job write and compact it, or use a catalog with lock.enabled.",
-                            table);
         }
         return new WriteSpec(table, type.getFieldNames(), settings, null);
     }

@@ -62,6 +62,7 @@ class OptionsTest {
                         "sink.use-managed-memory-allocator=false",
                         "sink.managed.writer-buffer-memory=256 mb",
                         "sink.spill-directory=",
+                        "sink.single-writer=false",
                         "end-input.watermark=",
                         "sink.parallelism=",
                         "sink.uid=",

@@ -25,11 +25,11 @@ final class SnapshotWriter implements AutoCloseable {
     /** The last identifier that was given to Paimon. */
     private long lastIdentifier;
 
-    SnapshotWriter(SinkTable table, String user, String job, CommitWatch watch) {
+    SnapshotWriter(SinkTable table, String user, String job) {
         this.table = table;
         this.user = user;
         this.job = job;
-        this.paimon = watch.watched.newCommit(user);
+        this.paimon = table.forCommits().newCommit(user);
     }
 
     /** Whether the table wants a snapshot even of no changes, as automatic tags do. */

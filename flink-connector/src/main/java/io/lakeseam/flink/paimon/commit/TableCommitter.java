@@ -41,7 +41,7 @@ public final class TableCommitter implements AutoCloseable {
     private final @Nullable UnaryOperator<String> successor;
     private final String[] spillDirectories;
     private final String job;
-    private final CommitWatch watch;
+
     private final Map<String, SnapshotWriter> users = new HashMap<>();
     private final Set<BucketId> recovered = new HashSet<>();
 
@@ -61,7 +61,7 @@ public final class TableCommitter implements AutoCloseable {
             String[] spillDirectories) {
         this.table = table;
         this.job = job;
-        this.watch = new CommitWatch(table);
+
         this.overwrite = overwrite;
         this.restored = restored;
         this.successor = successor;
@@ -70,16 +70,6 @@ public final class TableCommitter implements AutoCloseable {
 
     /** False if the table had the commit already. */
     public boolean commit(Commit commit) throws Exception {
-        watch.beforeCommit();
-        try {
-            return commitUnchecked(commit);
-        } finally {
-            // Paimon's error for a commit that the watch has held back would not name the cause.
-            watch.afterCommit();
-        }
-    }
-
-    private boolean commitUnchecked(Commit commit) throws Exception {
         if (commit.ending == Commit.Ending.ONLY) {
             return commitOnly(commit);
         }
@@ -350,7 +340,7 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     private SnapshotWriter snapshots(String user) {
-        return users.computeIfAbsent(user, absent -> new SnapshotWriter(table, user, job, watch));
+        return users.computeIfAbsent(user, absent -> new SnapshotWriter(table, user, job));
     }
 
     @Override

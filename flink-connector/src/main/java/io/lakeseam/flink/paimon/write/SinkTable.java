@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.compat.StoreCalls;
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
@@ -21,6 +22,7 @@ import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.DataField;
 
@@ -41,6 +43,7 @@ public final class SinkTable implements Serializable {
         this.table = source.unwrap();
         this.layout = source.layout();
         WriteLimits.check(source);
+        source.call("write " + name, () -> SafeCommits.check(table));
     }
 
     public FileStoreTable unwrap() {
@@ -51,11 +54,16 @@ public final class SinkTable implements Serializable {
         return layout;
     }
 
-    /** Whether two jobs' commits can replace each other. */
-    public boolean commitsWithoutALock() {
-        return isOnAnObjectStore()
-                && table.catalogEnvironment().lockFactory() == null
-                && !table.catalogEnvironment().supportsVersionManagement();
+    /** The table for a committer, whose uploads must not keep the job's class loader. */
+    public FileStoreTable forCommits() {
+        return FileStoreTableFactory.createWithoutFallbackBranch(
+                isOnAnObjectStore()
+                        ? StoreCalls.underPaimonsLoader(table.fileIO())
+                        : table.fileIO(),
+                table.location(),
+                table.schema(),
+                new Options(),
+                table.catalogEnvironment());
     }
 
     public boolean isOnAnObjectStore() {

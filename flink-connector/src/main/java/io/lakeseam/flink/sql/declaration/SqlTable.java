@@ -202,6 +202,7 @@ public final class SqlTable {
     /** Whether options name another table or warehouse than the one that Flink has looked up. */
     boolean isRedirected() {
         return !storedIdentifier().equals(context.getObjectIdentifier())
+                || given.containsKey(LakeseamOptions.SINGLE_WRITER.key())
                 || given.entrySet().stream()
                         .anyMatch(
                                 option ->

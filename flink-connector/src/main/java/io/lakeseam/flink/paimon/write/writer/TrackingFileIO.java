@@ -29,10 +29,7 @@ final class TrackingFileIO implements FileIO {
 
     TrackingFileIO(SinkTable table) {
         FileIO stored = table.unwrap().fileIO();
-        this.files =
-                table.isOnAnObjectStore()
-                        ? StoreCalls.observed(stored, () -> {}, (file, content) -> {})
-                        : stored;
+        this.files = table.isOnAnObjectStore() ? StoreCalls.underPaimonsLoader(stored) : stored;
     }
 
     /** From now on a commit may be tried with these files, so they are never deleted here. */

@@ -1,0 +1,128 @@
+package io.lakeseam.flink.compat;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.Serializable;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.catalog.AbstractCatalog;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.Path;
+
+/**
+ * A file system whose writes go through a {@link Guard}. Every other method is as the file system
+ * has it. It travels with Paimon's tables and catalog loaders, so the guard acts on TaskManagers
+ * too.
+ */
+@Internal
+public final class GuardedFiles implements InvocationHandler, Serializable {
+    private static final long serialVersionUID = 1L;
+    static final String SPLIT_SERIALIZER =
+            "org.apache.paimon.flink.source.FileStoreSourceSplitSerializer";
+
+    private final FileIO files;
+    private final Guard guard;
+
+    private GuardedFiles(FileIO files, Guard guard) {
+        this.files = files;
+        this.guard = guard;
+    }
+
+    /**
+     * Puts a guard before a catalog's file system. Hive's catalog cannot be given one when it is
+     * made.
+     */
+    public static void install(AbstractCatalog catalog, Guard guard) {
+        FileIO files = catalog.fileIO();
+        Class<?>[] interfaces =
+                Stream.concat(StoreCalls.interfacesOf(files), Stream.of(Replaceable.class))
+                        .toArray(Class<?>[]::new);
+        try {
+            PrivateFields.set(
+                    catalog,
+                    "fileIO",
+                    Proxy.newProxyInstance(
+                            GuardedFiles.class.getClassLoader(),
+                            interfaces,
+                            new GuardedFiles(files, guard)));
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException("Paimon's catalog has changed.", e);
+        }
+    }
+
+    /** The guard of a table's file system. A REST catalog's has none, since its server commits. */
+    public static Optional<Guard> guardOf(FileIO files) {
+        return files instanceof Replaceable
+                ? Optional.of(((GuardedFiles) Proxy.getInvocationHandler(files)).guard)
+                : Optional.empty();
+    }
+
+    @Override
+    public @Nullable Object invoke(Object proxy, Method method, Object[] arguments)
+            throws Throwable {
+        switch (method.getName()) {
+            case "writeReplace":
+                return isWritingASplit() ? files : proxy;
+            case "tryToWriteAtomic":
+                return guard.writeOnce((Path) arguments[0], (String) arguments[1]);
+            case "newOutputStream":
+                guard.beforeCreating((Path) arguments[0]);
+                break;
+            case "rename":
+                // A file system that Paimon puts before this one makes its atomic write by a
+                // rename.
+                if (((Path) arguments[1]).getName().matches("(snapshot|schema)-\\d+")) {
+                    return moveOnce((Path) arguments[0], (Path) arguments[1]);
+                }
+                break;
+            default:
+                break;
+        }
+        return StoreCalls.forward(files, method, arguments);
+    }
+
+    private boolean moveOnce(Path from, Path to) throws IOException {
+        boolean written;
+        try (InputStream in = files.newInputStream(from)) {
+            written = guard.writeOnce(to, new String(in.readAllBytes(), UTF_8));
+        }
+        if (written) {
+            files.deleteQuietly(from);
+        }
+        return written;
+    }
+
+    /**
+     * The split of a system table holds its table, and Paimon reads it with its own class loader.
+     * That loader cannot see Lakeseam in a job's jar. A split is only read from, so it needs no
+     * guard.
+     */
+    private static boolean isWritingASplit() {
+        return StackWalker.getInstance()
+                .walk(
+                        frames ->
+                                frames.anyMatch(
+                                        frame -> frame.getClassName().equals(SPLIT_SERIALIZER)));
+    }
+
+    /** Decides how a file system's commits are written, and whether they may be. */
+    public interface Guard extends Serializable {
+        /** Runs before a file is opened for writing. */
+        void beforeCreating(Path file) throws IOException;
+
+        /** Writes a whole file, or returns false if another writer has made it first. */
+        boolean writeOnce(Path file, String content) throws IOException;
+    }
+
+    /** Lets the proxy choose what Java serializes in its place. */
+    public interface Replaceable {
+        Object writeReplace();
+    }
+}
