@@ -85,7 +85,10 @@ public final class SqlJob implements AutoCloseable {
             newest.put(key.stream().map(change::getField).collect(toList()), change);
         }
         return newest.values().stream()
-                .filter(row -> row.getKind() != RowKind.DELETE)
+                .filter(
+                        row ->
+                                row.getKind() == RowKind.INSERT
+                                        || row.getKind() == RowKind.UPDATE_AFTER)
                 .map(row -> Rows.withKind(RowKind.INSERT, row))
                 .collect(toList());
     }

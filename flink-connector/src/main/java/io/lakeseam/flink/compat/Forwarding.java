@@ -27,9 +27,7 @@ public final class Forwarding {
                 proxy(
                         Set.of(type),
                         (method, arguments) ->
-                                guard.run(
-                                        method.getName(),
-                                        target -> invoke(method, target, arguments))));
+                                guard.run(method.getName(), new Call<>(method, arguments))));
     }
 
     /**
@@ -86,10 +84,22 @@ public final class Forwarding {
     }
 
     /** A call with its arguments, still to be made. */
-    @FunctionalInterface
-    public interface Call<T> {
-        @Nullable
-        Object on(T target) throws Exception;
+    public static final class Call<T> {
+        private final Method method;
+        private final Object[] arguments;
+
+        private Call(Method method, Object[] arguments) {
+            this.method = method;
+            this.arguments = arguments;
+        }
+
+        public Object argument(int position) {
+            return arguments[position];
+        }
+
+        public @Nullable Object on(T target) throws Exception {
+            return invoke(method, target, arguments);
+        }
     }
 
     private interface Handler {

@@ -122,7 +122,12 @@ public final class FlussConnector implements OfficialConnector {
     }
 
     @Override
-    public DynamicTableSink sink(Context context) {
+    public WriteChecks checks(TableName table, Context context) {
+        return new FlussWriteChecks(table, context.getCatalogTable().getOptions());
+    }
+
+    @Override
+    public DynamicTableSink sink(Context context, Purpose purpose) {
         return SharedFlussCatalog.sink(Contexts.withOptions(context, secrets()));
     }
 

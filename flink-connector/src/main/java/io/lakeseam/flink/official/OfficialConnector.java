@@ -38,18 +38,26 @@ public interface OfficialConnector {
     /** Makes the connector's source, for a context that holds one of its descriptions. */
     DynamicTableSource source(Context context, Purpose purpose);
 
-    DynamicTableSink sink(Context context);
+    /** Makes the connector's sink, for a context that holds one of its descriptions. */
+    DynamicTableSink sink(Context context, Purpose purpose);
+
+    /** The checks of such a sink, where the user has not chosen it. */
+    WriteChecks checks(TableName table, Context context);
 
     /** Drops a table that CREATE TABLE AS has just made, if that is sure to lose nothing. */
     void dropIfEmpty(TableName table);
 
-    /** Why a source is made. */
+    /** Why a source or a sink is made. */
     enum Purpose {
         /** The user has asked for this connector, so nothing about it is changed. */
         CHOSEN,
         /** A read that Lakeseam cannot do. */
         SCAN,
         /** A lookup join, and nothing else. */
-        LOOKUP
+        LOOKUP,
+        /** An insert that Lakeseam cannot do. */
+        INSERT,
+        /** A statement that changes or removes stored rows. */
+        CHANGE
     }
 }

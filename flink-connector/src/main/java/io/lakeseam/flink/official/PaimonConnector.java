@@ -13,6 +13,7 @@ import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.ProcedureCatalog;
 import io.lakeseam.flink.paimon.SafeCommits;
+import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
@@ -27,6 +28,7 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogBaseTable;
+import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
@@ -91,7 +93,25 @@ public final class PaimonConnector implements OfficialConnector {
                 (method, call) ->
                         guard(
                                 method,
-                                () -> ProcedureCatalog.giveTo(call.on(catalog), store.unwrap())));
+                                () -> {
+                                    if (method.equals("dropPartition")) {
+                                        checkDrop(
+                                                store,
+                                                (ObjectPath) call.argument(0),
+                                                (CatalogPartitionSpec) call.argument(1));
+                                    }
+                                    return ProcedureCatalog.giveTo(
+                                            call.on(catalog), store.unwrap());
+                                }));
+    }
+
+    private static void checkDrop(PaimonCatalog store, ObjectPath path, CatalogPartitionSpec spec)
+            throws Exception {
+        TableName name = new TableName(path.getDatabaseName(), path.getObjectName());
+        Table table = store.anyTable(name);
+        if (table instanceof FileStoreTable) {
+            ChangeLimits.checkDrop(name, (FileStoreTable) table, spec.getPartitionSpec());
+        }
     }
 
     private FlinkCatalog readOnly(
@@ -248,15 +268,34 @@ public final class PaimonConnector implements OfficialConnector {
             }
             precautions.keySet().removeAll(options.keySet());
         }
-        return new FlinkTableFactory()
-                .createDynamicTableSource(Contexts.withOptions(context, precautions));
+        Context careful = Contexts.withOptions(context, precautions);
+        return purpose == Purpose.CHOSEN
+                ? new FlinkTableFactory().createDynamicTableSource(careful)
+                : PaimonChangeReads.source(
+                        address, careful, new FlinkTableFactory()::createDynamicTableSource);
     }
 
     @Override
-    public DynamicTableSink sink(Context context) {
+    public DynamicTableSink sink(Context context, Purpose purpose) {
         dataTable(context.getCatalogTable().getOrigin())
                 .ifPresent(table -> SafeCommits.check(address, table));
-        return new FlinkTableFactory().createDynamicTableSink(context);
+        return new FlinkTableFactory()
+                .createDynamicTableSink(
+                        purpose == Purpose.CHOSEN
+                                ? context
+                                : AdjustedTables.of(
+                                        context,
+                                        table ->
+                                                ChangeLimits.forPaimonsSink(
+                                                        table, purpose == Purpose.CHANGE)));
+    }
+
+    @Override
+    public WriteChecks checks(TableName table, Context context) {
+        return dataTable(context.getCatalogTable().getOrigin())
+                .map(stored -> stored.copyWithoutTimeTravel(context.getCatalogTable().getOptions()))
+                .<WriteChecks>map(effective -> new PaimonWriteChecks(address, table, effective))
+                .orElse(WriteChecks.NONE);
     }
 
     @Override

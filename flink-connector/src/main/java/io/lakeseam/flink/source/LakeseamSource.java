@@ -10,6 +10,7 @@ import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
 import io.lakeseam.flink.source.reader.ScanSplitReader;
 import io.lakeseam.flink.source.split.ScanSplit;
+import io.lakeseam.flink.table.Filter;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
@@ -67,6 +68,12 @@ public final class LakeseamSource
     /** The type of the rows. */
     public RowType rowType() {
         return pushdown.outputType();
+    }
+
+    /** A condition that holds for every row that the query needs. */
+    @Internal
+    public Filter filter() {
+        return pushdown.filter();
     }
 
     @Override

@@ -1,26 +1,45 @@
 package io.lakeseam.flink.sql.sink;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.official.OfficialConnector.Purpose;
+import io.lakeseam.flink.official.WriteChecks;
+import io.lakeseam.flink.paimon.write.RowGuard;
+import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.HandOver;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.EngineChoice;
+import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.operators.ChainingStrategy;
+import org.apache.flink.streaming.api.transformations.PhysicalTransformation;
+import org.apache.flink.streaming.api.transformations.SourceTransformation;
+import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.RowLevelModificationScanContext;
 import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.abilities.SupportsDeletePushDown;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.conversion.DataStructureConverter;
 import org.apache.flink.table.expressions.ResolvedExpression;
@@ -31,24 +50,57 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.types.RowKind;
 
 /** The official connector's sink, behind the declared columns. */
-final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, SupportsPartitioning {
+final class HandedOverSink
+        implements DynamicTableSink,
+                SupportsOverwrite,
+                SupportsPartitioning,
+                SupportsRowLevelUpdate,
+                SupportsRowLevelDelete {
     private final SqlTable table;
     private final EngineChoice<?> choice;
     private final HandOver columns;
     private final DynamicTableSink official;
+    private final WriteChecks checks;
+
+    /** The columns that an UPDATE sets, or none for a DELETE. Null for an INSERT. */
+    private @Nullable List<String> assigned;
+
+    private Map<String, String> partition = Map.of();
+    private boolean overwrite;
 
     private HandedOverSink(
-            SqlTable table, EngineChoice<?> choice, HandOver columns, DynamicTableSink official) {
+            SqlTable table,
+            EngineChoice<?> choice,
+            HandOver columns,
+            DynamicTableSink official,
+            WriteChecks checks) {
+        this.checks = checks;
         this.table = table;
         this.choice = choice;
         this.columns = columns;
         this.official = official;
     }
 
+    /** The sink of an INSERT. */
     static HandedOverSink create(SqlTable table, EngineChoice<?> choice) {
+        return create(table, choice, Purpose.INSERT);
+    }
+
+    /** The sink of an UPDATE, a DELETE or a TRUNCATE. */
+    static HandedOverSink ofChange(SqlTable table, String statement) {
+        return create(table, EngineChoice.ofChange(table, statement), Purpose.CHANGE);
+    }
+
+    private static HandedOverSink create(SqlTable table, EngineChoice<?> choice, Purpose purpose) {
         HandOver columns = new HandOver(table, false);
         RowTypes.checkWritable(table, columns.stored, columns.declared);
-        return new HandedOverSink(table, choice, columns, table.official.sink(columns.context));
+        boolean chosen = choice.isExplicit();
+        return new HandedOverSink(
+                table,
+                choice,
+                columns,
+                table.official.sink(columns.context, chosen ? Purpose.CHOSEN : purpose),
+                chosen ? WriteChecks.NONE : table.official.checks(table.name, columns.context));
     }
 
     /** The official sink as one that can run a kind of statement. */
@@ -68,14 +120,49 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
                     "Cannot run %s on %s: it writes whole rows, and the declaration lacks the columns %s. Declare them too.",
                     statement, table, columns.missing());
         }
-        return able(ability, statement);
+        able(ability, statement);
+        return ability.cast(this);
+    }
+
+    @Override
+    public RowLevelUpdateInfo applyRowLevelUpdate(
+            List<Column> updated, @Nullable RowLevelModificationScanContext scan) {
+        assigned = updated.stream().map(Column::getName).collect(toList());
+        return asking(
+                "UPDATE",
+                () -> ((SupportsRowLevelUpdate) official).applyRowLevelUpdate(updated, scan));
+    }
+
+    @Override
+    public RowLevelDeleteInfo applyRowLevelDelete(@Nullable RowLevelModificationScanContext scan) {
+        assigned = List.of();
+        return asking(
+                "DELETE", () -> ((SupportsRowLevelDelete) official).applyRowLevelDelete(scan));
+    }
+
+    /** Gives the official sink's refusal of a statement the table's name and a remedy. */
+    private <T> T asking(String statement, Supplier<T> call) {
+        try {
+            return call.get();
+        } catch (UnsupportedOperationException e) {
+            throw refuse(
+                    e,
+                    "Cannot run %s on %s: %s. Change its rows with INSERT instead.",
+                    statement,
+                    table,
+                    Failures.reason(e));
+        }
     }
 
     boolean applyDeleteFilters(List<ResolvedExpression> conditions) {
         return official instanceof SupportsDeletePushDown
                 && columns.areOfStoredColumns(conditions)
-                && ((SupportsDeletePushDown) official)
-                        .applyDeleteFilters(columns.toStored(conditions));
+                && asking(
+                        "DELETE",
+                        () ->
+                                ((SupportsDeletePushDown) official)
+                                        .applyDeleteFilters(columns.toStored(conditions)))
+                && checks.mayDeleteAtOnce(columns.toStored(conditions));
     }
 
     @Override
@@ -107,11 +194,17 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
             public DataStreamSink<?> consumeDataStream(
                     ProviderContext node, DataStream<RowData> input) {
                 choice.explain(node);
-                return provider.consumeDataStream(
-                        node,
+                DataStream<RowData> stored =
                         columns.isAsStored() && !columns.admitsMoreNulls()
                                 ? input
-                                : toStored(input));
+                                : toStored(input);
+                Optional<RowGuard> guard =
+                        assigned == null
+                                ? checks.ofInsert(
+                                        overwrite ? partition : null, !table.session().streaming)
+                                : checks.ofChange(assigned, rowsRead(input));
+                return provider.consumeDataStream(
+                        node, guard.map(step -> guarded(stored, step, node)).orElse(stored));
             }
 
             @Override
@@ -128,6 +221,38 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
                                         table.toString(), columns.declared, columns.stored),
                                 InternalTypeInfo.of(columns.stored))
                         .name("Stored columns");
+        return after(input, mapped);
+    }
+
+    private DataStream<RowData> guarded(
+            DataStream<RowData> input, RowGuard guard, ProviderContext node) {
+        SingleOutputStreamOperator<RowData> passed =
+                input.transform(
+                        "Check rows",
+                        InternalTypeInfo.of(columns.stored),
+                        new GuardOperator(guard));
+        ((PhysicalTransformation<?>) passed.getTransformation())
+                .setChainingStrategy(ChainingStrategy.ALWAYS);
+        node.generateUid("lakeseam-guard").ifPresent(passed::uid);
+        return after(input, passed);
+    }
+
+    /** A condition that holds for all that the statement reads from its table. */
+    private Filter rowsRead(DataStream<RowData> input) {
+        List<Transformation<?>> sources =
+                input.getTransformation().getTransitivePredecessors().stream()
+                        .filter(step -> step.getInputs().isEmpty())
+                        .collect(toList());
+        // Among several scans, the table's own cannot be told from a subquery's.
+        Object source =
+                sources.size() == 1 && sources.get(0) instanceof SourceTransformation
+                        ? ((SourceTransformation<?, ?, ?>) sources.get(0)).getSource()
+                        : null;
+        return source instanceof LakeseamSource ? ((LakeseamSource) source).filter() : Filter.ALL;
+    }
+
+    private static DataStream<RowData> after(
+            DataStream<RowData> input, DataStream<RowData> mapped) {
         // Another parallelism would reorder a key's rows.
         mapped.getTransformation()
                 .setParallelism(
@@ -137,12 +262,14 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
     }
 
     @Override
-    public void applyOverwrite(boolean overwrite) {
+    public void applyOverwrite(boolean replace) {
+        overwrite = replace;
         able(SupportsOverwrite.class, "INSERT OVERWRITE").applyOverwrite(overwrite);
     }
 
     @Override
     public void applyStaticPartition(Map<String, String> values) {
+        partition = new HashMap<>(values);
         able(SupportsPartitioning.class, "INSERT with a PARTITION").applyStaticPartition(values);
     }
 
@@ -154,7 +281,11 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
 
     @Override
     public DynamicTableSink copy() {
-        return new HandedOverSink(table, choice, columns, official.copy());
+        HandedOverSink copy = new HandedOverSink(table, choice, columns, official.copy(), checks);
+        copy.assigned = assigned;
+        copy.partition = partition;
+        copy.overwrite = overwrite;
+        return copy;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.sink;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.sink.LakeseamSink;
 import io.lakeseam.flink.sink.WriteSpec;
 import io.lakeseam.flink.sql.declaration.Declarations;
@@ -92,6 +93,9 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
                     objectionToMaterializer(input),
                     "Cannot write %s after Flink's upsert materializer, which would keep rows from its merge engine. Set table.exec.sink.upsert-materialize to NONE.",
                     spec.table());
+        }
+        if (overwrite) {
+            ChangeLimits.checkOverwrite(table, spec.table().unwrap().coreOptions(), partition);
         }
         WriteSpec write = overwrite ? spec.overwriting(partition) : spec;
         write.checkJob(input);

@@ -91,7 +91,7 @@ public final class LakeseamTableSink
 
     private HandedOverSink change(String statement) {
         if (!(chosen instanceof HandedOverSink)) {
-            chosen = HandedOverSink.create(table, EngineChoice.ofChange(table, statement));
+            chosen = HandedOverSink.ofChange(table, statement);
         }
         return (HandedOverSink) chosen;
     }

@@ -1,0 +1,71 @@
+package io.lakeseam.flink.compat;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.table.DelegatedFileStoreTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.table.source.snapshot.IncrementalDiffStartingScanner;
+import org.apache.paimon.table.system.AuditLogTable;
+
+/** What Paimon keeps to itself about an incremental read. */
+@Internal
+public final class DiffScans {
+    static final String CHOOSES_SCANNER = "createStartingScanner";
+
+    private DiffScans() {}
+
+    /** The two snapshots that a batch read of the table compares, or none if it is no diff. */
+    public static List<Snapshot> ends(FileStoreTable table) throws Exception {
+        FileStoreTable plain = table;
+        while (plain instanceof DelegatedFileStoreTable) {
+            plain = ((DelegatedFileStoreTable) plain).wrapped();
+        }
+        Object scan = plain.newScan();
+        Method choose = scannerChoice(scan.getClass());
+        choose.setAccessible(true);
+        Object scanner;
+        try {
+            scanner = choose.invoke(scan, false);
+        } catch (InvocationTargetException e) {
+            // Paimon's source fails in the same way, with the error that its users know.
+            if (e.getCause() instanceof IllegalArgumentException) {
+                return List.of();
+            }
+            throw e;
+        }
+        return scanner instanceof IncrementalDiffStartingScanner
+                ? List.of(
+                        (Snapshot) PrivateFields.get(scanner, "start"),
+                        (Snapshot) PrivateFields.get(scanner, "end"))
+                : List.of();
+    }
+
+    static Method scannerChoice(Class<?> scan) throws NoSuchMethodException {
+        try {
+            return scan.getDeclaredMethod(CHOOSES_SCANNER, boolean.class);
+        } catch (NoSuchMethodException e) {
+            if (scan.getSuperclass() == null) {
+                throw e;
+            }
+            return scannerChoice(scan.getSuperclass());
+        }
+    }
+
+    /**
+     * The table behind {@code t$audit_log} or {@code t$binlog}. Empty for any other system table.
+     */
+    public static Optional<FileStoreTable> loggedTable(Table system) {
+        try {
+            return system instanceof AuditLogTable
+                    ? Optional.of((FileStoreTable) PrivateFields.get(system, "wrapped"))
+                    : Optional.empty();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("This Paimon keeps an audit log's table elsewhere.", e);
+        }
+    }
+}
