@@ -16,11 +16,14 @@ import org.apache.flink.util.IOUtils;
 import org.apache.fluss.cluster.Endpoint;
 import org.apache.fluss.config.ConfigOptions;
 import org.apache.fluss.config.Configuration;
+import org.apache.fluss.metadata.TableDescriptor;
+import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.server.coordinator.CoordinatorServer;
 import org.apache.fluss.server.replica.Replica;
 import org.apache.fluss.server.tablet.TabletServer;
 import org.apache.fluss.server.zk.ZooKeeperClient;
 import org.apache.fluss.server.zk.ZooKeeperUtils;
+import org.apache.fluss.server.zk.data.TableRegistration;
 import org.apache.fluss.server.zk.data.TabletServerRegistration;
 
 /**
@@ -137,6 +140,30 @@ public final class FlussServers implements AutoCloseable {
     public void close() throws Exception {
         IOUtils.closeAll(tablets.values());
         IOUtils.closeAll(coordinator, zooKeeper);
+    }
+
+    /**
+     * Changes a table's registration behind the coordinator's back, as only a later Fluss would.
+     */
+    public void reregister(TablePath table, int buckets, Map<String, String> properties)
+            throws Exception {
+        try (ZooKeeperClient session =
+                ZooKeeperUtils.startZookeeperClient(Configuration.fromMap(settings), error -> {})) {
+            TableRegistration old = session.getTable(table).orElseThrow();
+            Map<String, String> all = new HashMap<>(old.properties);
+            all.putAll(properties);
+            session.updateTable(
+                    table,
+                    new TableRegistration(
+                            old.tableId,
+                            old.comment,
+                            old.partitionKeys,
+                            new TableDescriptor.TableDistribution(buckets, old.bucketKeys),
+                            all,
+                            old.customProperties,
+                            old.createdTime,
+                            old.modifiedTime));
+        }
     }
 
     /** Registers a tablet server that takes connections and never answers, until it is closed. */

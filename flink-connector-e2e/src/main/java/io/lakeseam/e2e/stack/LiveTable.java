@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntPredicate;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -142,11 +143,19 @@ public final class LiveTable {
      * in the lake or a KV snapshot expires.
      */
     public void retireSegments() throws Exception {
+        retireSegments(bucket -> true);
+    }
+
+    /** The same for some buckets. */
+    public void retireSegments(IntPredicate buckets) throws Exception {
         flush();
         if (info().hasPrimaryKey()) {
             snapshotKv();
         }
         for (Replica leader : leaders()) {
+            if (!buckets.test(leader.getTableBucket().getBucket())) {
+                continue;
+            }
             if (leader.getLogTablet().activeLogSegment().getSizeInBytes() > 0) {
                 long end = leader.getLogHighWatermark();
                 leader.getLogTablet().roll(Optional.empty());
@@ -186,6 +195,15 @@ public final class LiveTable {
         admin.alterTable(path, List.of(change), false).get();
         table = connection.getTable(path);
         writer = newWriter();
+        boolean tiered = info().getTableConfig().isDataLakeEnabled();
+        await().pollInterval(Duration.ofMillis(5))
+                .until(
+                        () ->
+                                leaders().stream()
+                                        .allMatch(
+                                                leader ->
+                                                        leader.getLogTablet().isDataLakeEnabled()
+                                                                == tiered));
     }
 
     public void createPartition(Map<String, String> values) throws Exception {

@@ -14,6 +14,7 @@ import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.ReadContexts;
+import io.lakeseam.flink.context.SelectedPartitions;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.store.StoredTable;
 import java.time.Duration;
@@ -181,7 +182,7 @@ class SavedContextTest extends StackTest {
                             stack,
                             LakeseamSource.builder()
                                     .options(stack.fluss())
-                                    .context(cut.context(handle, name -> true))
+                                    .context(cut.context(handle, SelectedPartitions.ALL))
                                     .build()),
                     table.rows());
         }

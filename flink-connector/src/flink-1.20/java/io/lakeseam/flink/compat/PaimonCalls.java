@@ -51,6 +51,11 @@ public final class PaimonCalls {
 
     private PaimonCalls() {}
 
+    /** Whether Paimon hides an option. This release has no such list. */
+    public static boolean isSecret(String key) {
+        return false;
+    }
+
     public static FlinkCatalog flinkCatalog(
             Catalog catalog, String name, String database, ClassLoader loader, Options options) {
         return new FlinkCatalog(catalog, name, database, loader, options);

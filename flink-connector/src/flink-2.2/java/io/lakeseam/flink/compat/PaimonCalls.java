@@ -29,6 +29,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyTableUtils;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.LongCounter;
+import org.apache.paimon.utils.SensitiveConfigUtils;
 import org.apache.paimon.utils.StatsCollectorFactories;
 
 /** The calls into Paimon whose form is particular to release 2.0. */
@@ -50,6 +51,11 @@ public final class PaimonCalls {
     public static final boolean MATCHES_PARTIAL_PARTITIONS = false;
 
     private PaimonCalls() {}
+
+    /** Whether Paimon hides an option. It looks for "sas", which the settings of SASL all have. */
+    public static boolean isSecret(String key) {
+        return SensitiveConfigUtils.isSensitive(key.replace("sasl", ""));
+    }
 
     public static FlinkCatalog flinkCatalog(
             Catalog catalog, String name, String database, ClassLoader loader, Options options) {

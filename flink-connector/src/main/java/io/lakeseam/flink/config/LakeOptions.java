@@ -17,64 +17,6 @@ public final class LakeOptions {
     /** Fluss copies its table's options to the lake under this prefix. */
     public static final String OF_FLUSS = "fluss.";
 
-    /**
-     * The options that may change on a lake, each with the options that begin with it. They decide
-     * how rows are stored, compacted and kept, and never which row a key has.
-     */
-    private static final List<String> CHANGEABLE =
-            List.of(
-                    "async-file-write",
-                    "avro.",
-                    "cache-page-size",
-                    "changelog-file.",
-                    "changelog.",
-                    "commit.",
-                    "compaction.",
-                    "consumer.",
-                    "continuous.discovery-interval",
-                    "data-file.external-paths",
-                    "data-file.prefix",
-                    "data-file.thin-mode",
-                    "deletion-vector.index-file.",
-                    "file-index.",
-                    "file-operation.",
-                    "file-reader-async-threshold",
-                    "file.",
-                    "full-compaction.delta-commits",
-                    "local-sort.",
-                    "lookup-compact",
-                    "lookup-wait",
-                    "lookup.",
-                    "manifest",
-                    "metadata.",
-                    "metastore.",
-                    "num-levels",
-                    "num-sorted-run.",
-                    "orc.",
-                    "page-size",
-                    "parquet.",
-                    "partition.expiration-",
-                    "partition.idle-time-",
-                    "partition.mark-done",
-                    "partition.time",
-                    "read.",
-                    "scan.infer-parallelism",
-                    "scan.manifest.parallelism",
-                    "scan.parallelism",
-                    "scan.split-enumerator.",
-                    "sink.",
-                    "snapshot.",
-                    "sort-",
-                    "source.",
-                    "spill-compression",
-                    "tag.",
-                    "target-file-",
-                    "unaware-bucket.compaction.",
-                    "write-buffer-",
-                    "write-max-writers-to-spill",
-                    "write-only",
-                    "write.batch-");
-
     private LakeOptions() {}
 
     /** Whether these are the options of a Fluss table's lake. */
@@ -90,7 +32,7 @@ public final class LakeOptions {
                         || PaimonKeys.isTableOption(key)
                         || PaimonKeys.allOptions().contains(key)
                         || PaimonKeys.UNSUPPORTED.contains(key);
-        return !known || CHANGEABLE.stream().anyMatch(key::startsWith);
+        return !known || StorageOptions.contains(key);
     }
 
     /**

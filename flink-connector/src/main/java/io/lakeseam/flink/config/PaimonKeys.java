@@ -167,16 +167,6 @@ public final class PaimonKeys {
     }
 
     /**
-     * Whether a stored option's value must not be shown. A column's name within its key says
-     * nothing about that.
-     */
-    public static boolean isSecret(String key) {
-        return !key.startsWith("fields.")
-                && !key.startsWith("file-index.")
-                && StoreAddress.isSecret(key.replaceFirst("#.*", ""));
-    }
-
-    /**
      * File systems and metastores define their own catalog options, so only what is nearly one of
      * Paimon's is refused.
      */

@@ -6,11 +6,8 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.ExceptionUtils;
@@ -21,8 +18,6 @@ import org.apache.fluss.utils.PropertiesUtils;
 public final class StoreAddress implements Serializable {
 
     private static final long serialVersionUID = 1L;
-    private static final Pattern SECRET =
-            Pattern.compile("password|secret|token|jaas|credential|access[-.]?key|account\\.key");
 
     private final TreeMap<String, String> fluss;
     private final TreeMap<String, String> catalog;
@@ -117,26 +112,13 @@ public final class StoreAddress implements Serializable {
 
     /** Replaces every secret of this address in a text that came from another library. */
     public String redact(String text) {
-        String clean = text;
-        for (Map<String, String> options : List.of(fluss, catalog)) {
-            for (Map.Entry<String, String> option : options.entrySet()) {
-                if (isSecret(option.getKey()) && !option.getValue().isEmpty()) {
-                    clean = clean.replace(option.getValue(), "******");
-                }
-            }
-        }
-        return clean;
+        return Secrets.hide(Secrets.hide(text, fluss), catalog);
     }
 
     /** The error as the cause of another, or null if its messages would show a secret. */
     public @Nullable Throwable safeCause(Throwable error) {
         String trace = ExceptionUtils.stringifyException(error);
         return redact(trace).equals(trace) ? error : null;
-    }
-
-    public static boolean isSecret(String key) {
-        String lower = key.toLowerCase(Locale.ROOT);
-        return SECRET.matcher(lower).find();
     }
 
     /**

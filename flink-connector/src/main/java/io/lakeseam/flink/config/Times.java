@@ -49,6 +49,11 @@ public final class Times {
     public static long parse(Object owner, String key, String text, ZoneId zone) {
         String clean = text.strip();
         try {
+            if (clean.matches("[1-9]\\d{7,10}")) {
+                throw refuse(
+                        "%s has the %s '%s', which as epoch milliseconds lies before 1974. For epoch seconds add 000, and write a date as 'yyyy-MM-dd'.",
+                        owner, key, text);
+            }
             if (clean.matches("\\d+")) {
                 return Math.min(MAX_MILLIS, Long.parseLong(clean));
             }

@@ -1,6 +1,8 @@
 package io.lakeseam.flink.context;
 
+import io.lakeseam.flink.fluss.kv.KvBaselines;
 import java.util.OptionalLong;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.PublicEvolving;
 
 /** One bucket in a {@link ReadContext}: its baseline, and the log offsets {@code [start, stop)}. */
@@ -26,6 +28,25 @@ public final class BucketRange {
         this.start = start;
         this.stop = stop;
         this.earliest = earliest;
+    }
+
+    /**
+     * The same rows of a key table's bucket, whichever of them the lake lacks. The log is still
+     * replayed from the seam, since it deletes lake rows that a later KV snapshot merely lacks.
+     */
+    BucketRange withoutRelyingOnTheLake(@Nullable KvBaselines.KvSnapshot kv) {
+        if (baseline == Baseline.KV_SNAPSHOT) {
+            return this;
+        }
+        return kv == null
+                ? new BucketRange(bucket, baseline, -1, 0, stop, earliest)
+                : new BucketRange(
+                        bucket,
+                        Baseline.KV_SNAPSHOT,
+                        kv.snapshotId,
+                        Math.min(start, kv.logOffset),
+                        Math.max(stop, kv.logOffset),
+                        earliest);
     }
 
     public int bucket() {

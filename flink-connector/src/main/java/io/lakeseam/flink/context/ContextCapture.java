@@ -1,8 +1,8 @@
 package io.lakeseam.flink.context;
 
-import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.config.Times;
 import io.lakeseam.flink.fluss.FlussTable;
@@ -12,7 +12,6 @@ import io.lakeseam.flink.store.FrozenTable;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.store.TableHead;
 import io.lakeseam.flink.table.PartitionNames;
-import io.lakeseam.flink.table.RowTypes;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -42,8 +41,7 @@ public final class ContextCapture {
     private final FrozenTable table;
     private final TableHead head;
 
-    /** Whether only the log will be read, so that a past time needs no baseline. */
-    private final boolean logOnly;
+    private final Purpose purpose;
 
     private final Map<TableBucket, Long> seams;
 
@@ -54,15 +52,16 @@ public final class ContextCapture {
 
     /** Starts a capture of the table as it is, or at the time that its options choose. */
     public ContextCapture(StoredTable store) {
-        this(store, store.head(), false);
+        this(store, store.head(), Purpose.ROWS);
     }
 
-    ContextCapture(StoredTable store, TableHead head, boolean logOnly) {
+    ContextCapture(StoredTable store, TableHead head, Purpose purpose) {
         this.head = head;
-        this.logOnly = logOnly;
+        this.purpose = purpose;
         head.asOf.ifPresent(millis -> Times.checkPast(head.table.name(), millis));
-        if (isPastOfALog() && !logOnly) {
-            try (PastTable past = new PastTable(store, head, name -> false)) {
+        if (isPastOfALog() && purpose != Purpose.CHANGES) {
+            try (PastTable past =
+                    new PastTable(store, head, new SelectedPartitions(name -> false, Set.of()))) {
                 this.table = past.frozenAt(head.asOf.getAsLong());
             }
         } else {
@@ -76,40 +75,47 @@ public final class ContextCapture {
         return table;
     }
 
+    /** Fails if the table has rows in a lake that cannot be read. A read of its log goes on. */
+    public void checkLake() {
+        head.checkLake();
+    }
+
     /** How many buckets the selected live partitions have. This asks the servers nothing. */
     public long bucketCount(Predicate<String> selected) {
         return select(selected).size() * (long) table.layout().bucketCount();
     }
 
     /** The context of one scan: it has only the partitions whose names the scan selects. */
-    public ReadContext context(StoredTable store, Predicate<String> selected) {
+    public ReadContext context(StoredTable store, SelectedPartitions selected) {
         return newContext(PartitionScope.WHOLE_TABLE, ranges(store, selected));
     }
 
     /** Captures a context to be saved. With specs, it has only the partitions that match one. */
     ReadContext scoped(StoredTable store, List<Map<String, String>> given) {
+        checkLake();
+        store.checkReadsAsItIs();
         List<String> key = table.layout().partitionKey();
-        List<Map<String, String>> specs = new ArrayList<>();
-        for (Map<String, String> spec : given) {
-            if (spec.isEmpty() || !key.containsAll(spec.keySet())) {
-                throw refuse(
-                        "Cannot freeze %s for the partition %s: its partition columns are %s. Give values for one or more of those.",
-                        table.name(), spec, key);
-            }
-            Map<String, String> respelt = new HashMap<>(spec);
-            respelt.replaceAll(
-                    (column, text) ->
-                            PartitionNames.respell(
-                                    text,
-                                    RowTypes.field(table.layout().rowType(), column).getType()));
-            specs.add(respelt);
-        }
+        List<Map<String, String>> specs =
+                given.stream().map(new PartitionSpecs(store, head)::check).collect(toList());
         PartitionScope wanted = new PartitionScope(specs, List.of());
         Predicate<String> inside = name -> wanted.contains(key, PartitionNames.parts(name));
         Set<String> outside = new TreeSet<>(partitionIds.keySet());
         select(inside).forEach(outside::remove);
         PartitionScope scope = new PartitionScope(specs, new ArrayList<>(outside));
-        return newContext(scope, ranges(store, inside));
+        boolean listed =
+                !specs.isEmpty() && specs.stream().allMatch(spec -> spec.size() == key.size());
+        Set<String> named =
+                listed
+                        ? specs.stream()
+                                .map(
+                                        spec ->
+                                                PartitionNames.name(
+                                                        key.stream()
+                                                                .map(spec::get)
+                                                                .collect(toList())))
+                                .collect(toSet())
+                        : null;
+        return newContext(scope, ranges(store, new SelectedPartitions(inside, named)));
     }
 
     private ReadContext newContext(PartitionScope scope, List<PartitionRanges> ranges) {
@@ -128,37 +134,32 @@ public final class ContextCapture {
     }
 
     private synchronized List<PartitionRanges> ranges(
-            StoredTable store, Predicate<String> selected) {
-        List<String> names = select(selected);
+            StoredTable store, SelectedPartitions selected) {
+        List<String> names = select(selected::contains);
         if (isPastOfALog()) {
             rebuild(store, selected);
         }
         List<String> missing =
                 names.stream().filter(name -> !captured.containsKey(name)).collect(toList());
         if (!missing.isEmpty()) {
-            capture(store.log(), missing);
+            capture(store, missing);
         }
         return names.stream()
                 .flatMap(name -> requireNonNull(captured.get(name)).stream())
                 .collect(toList());
     }
 
-    private void rebuild(StoredTable store, Predicate<String> selected) {
+    private void rebuild(StoredTable store, SelectedPartitions selected) {
         store.log().checkId(requireNonNull(table.flussId()));
-        List<String> missing = new ArrayList<>(select(selected));
+        List<String> missing = new ArrayList<>(select(selected::contains));
         missing.removeAll(captured.keySet());
         Map<TableBucket, BucketRange> ranges;
-        try (PastTable past =
-                new PastTable(
-                        store,
-                        head,
-                        name ->
-                                !captured.containsKey(name)
-                                        && (!isPartitioned() || selected.test(name)))) {
+        long millis = head.asOf.getAsLong();
+        try (PastTable past = new PastTable(store, head, selected.without(captured.keySet()))) {
             ranges =
-                    logOnly
-                            ? past.changes(head.asOf.getAsLong())
-                            : past.rows(head.asOf.getAsLong(), table);
+                    purpose == Purpose.CHANGES
+                            ? past.changes(millis)
+                            : past.rows(millis, table, purpose == Purpose.PRESENT);
         }
         for (String name : missing) {
             List<BucketRange> own = buckets(name).stream().map(ranges::get).collect(toList());
@@ -171,13 +172,16 @@ public final class ContextCapture {
     }
 
     /** Fetches the baselines before the stop offsets, so that no range starts after its stop. */
-    private void capture(FlussTable fluss, List<String> names) {
+    private void capture(StoredTable store, List<String> names) {
+        FlussTable fluss = store.log();
         fluss.checkId(requireNonNull(table.flussId()));
         List<TableBucket> all =
                 names.stream().flatMap(name -> buckets(name).stream()).collect(toList());
         Map<TableBucket, KvBaselines.KvSnapshot> kv = new HashMap<>();
+        Set<String> doubted = head.doubtedInLake(store, names);
         for (String name : names) {
-            if (table.layout().hasPrimaryKey() && !seams.keySet().containsAll(buckets(name))) {
+            if (table.layout().hasPrimaryKey()
+                    && (doubted.contains(name) || !seams.keySet().containsAll(buckets(name)))) {
                 kv.putAll(
                         KvBaselines.latest(
                                 fluss, isPartitioned() ? name : null, partitionIds.get(name)));
@@ -195,8 +199,12 @@ public final class ContextCapture {
             List<BucketRange> ranges = new ArrayList<>();
             for (TableBucket bucket : buckets(name)) {
                 long stop = requireNonNull(stops.get(bucket));
+                BucketRange range =
+                        range(bucket, kv.get(bucket), requireNonNull(earliest.get(bucket)), stop);
                 ranges.add(
-                        range(bucket, kv.get(bucket), requireNonNull(earliest.get(bucket)), stop));
+                        doubted.contains(name)
+                                ? range.withoutRelyingOnTheLake(kv.get(bucket))
+                                : range);
             }
             String label = isPartitioned() ? name : null;
             captured.put(
@@ -229,5 +237,17 @@ public final class ContextCapture {
 
     private boolean isPartitioned() {
         return !table.layout().partitionKey().isEmpty();
+    }
+
+    /** What a capture of a past time is for. */
+    enum Purpose {
+        ROWS,
+        /** Only the log will be read, so it needs no baseline. */
+        CHANGES,
+        /**
+         * The rows of an instant that has only just passed, which several tables are to share. As
+         * in a live read, what the table has lost until the capture is not asked after.
+         */
+        PRESENT
     }
 }

@@ -61,23 +61,68 @@ final class KeyTableReplay {
                                 .collect(toList()),
                         dropped);
         for (Map.Entry<String, Integer> bucket : dropped) {
-            LakeTimes.Mark first = lacking.get(bucket);
-            if (first != null && (lasting || first.stamp <= millis)) {
+            if (isNeeded(lacking.get(bucket))) {
                 throw droppedSince(bucket);
             }
+        }
+        if (!table.isNewest(snapshot) && table.hasUnnamedDrops()) {
+            checkUnnamedDrops(stops.keySet(), starts.keySet());
         }
         Map<TableBucket, BucketRange> ranges = new HashMap<>();
         for (Map.Entry<TableBucket, Long> stop : stops.entrySet()) {
             TableBucket bucket = stop.getKey();
             Long start = starts.get(bucket);
-            ranges.put(
-                    bucket,
+            BucketRange range =
                     start == null
                             ? withoutOverlap(
                                     bucket, stop.getValue(), lacking.get(table.inLake(bucket)))
-                            : from(bucket, start, stop.getValue()));
+                            : from(bucket, start, stop.getValue());
+            if (table.isDoubtedInLake(bucket)) {
+                range =
+                        range.withoutRelyingOnTheLake(
+                                kvSnapshot(bucket, stop.getValue()).orElse(null));
+                if (range.start() < logs.earliest(bucket)) {
+                    throw table.expired(bucket);
+                }
+            }
+            ranges.put(bucket, range);
         }
         return ranges;
+    }
+
+    private boolean isNeeded(@Nullable LakeTimes.Mark change) {
+        return change != null && (lasting || change.stamp <= millis);
+    }
+
+    /**
+     * Any change that the snapshot lacks may be one of a dropped partition whose name is not known.
+     * So each must be found in the lake, and be shown to be of a live log.
+     *
+     * @param overlapping the buckets of which the snapshot has a record that the live log has too
+     */
+    private void checkUnnamedDrops(Set<TableBucket> live, Set<TableBucket> overlapping)
+            throws MissingPast {
+        Map<Map.Entry<String, Integer>, LakeTimes.Mark> changes =
+                requireNonNull(lake)
+                        .allFirstChanges(snapshot, lasting ? Long.MAX_VALUE : millis)
+                        .orElseThrow(() -> untold(live));
+        for (Map.Entry<String, Integer> bucket : changes.keySet()) {
+            if (table.isSelected(bucket.getKey())
+                    && !table.isLive(bucket.getKey())
+                    && isNeeded(changes.get(bucket))) {
+                throw droppedSince(bucket);
+            }
+        }
+        for (TableBucket bucket : live) {
+            LakeTimes.Mark first = changes.get(table.inLake(bucket));
+            if (!overlapping.contains(bucket)
+                    && isNeeded(first)
+                    && requireNonNull(first).stamp < logs.firstStamp(bucket)) {
+                throw logs.earliest(bucket) == 0
+                        ? droppedSince(table.inLake(bucket))
+                        : table.expired(bucket);
+            }
+        }
     }
 
     /**
@@ -114,12 +159,11 @@ final class KeyTableReplay {
             List<TableBucket> unknown, Set<Map.Entry<String, Integer>> dropped) {
         Set<Map.Entry<String, Integer>> wanted = new HashSet<>(dropped);
         unknown.stream()
-                .filter(bucket -> logs.earliest(bucket) > 0 || isRecreated(bucket))
+                .filter(bucket -> logs.earliest(bucket) > 0)
                 .map(table::inLake)
                 .forEach(wanted::add);
-        boolean mayBeRecreated =
-                unknown.stream().anyMatch(bucket -> bucket.getPartitionId() != null);
-        return table.isNewest(snapshot) || (wanted.isEmpty() && !mayBeRecreated)
+
+        return table.isNewest(snapshot) || wanted.isEmpty()
                 ? Map.of()
                 : requireNonNull(lake).firstChanges(snapshot, millis, wanted);
     }
@@ -127,13 +171,7 @@ final class KeyTableReplay {
     private BucketRange withoutOverlap(
             TableBucket bucket, long stop, @Nullable LakeTimes.Mark lacking) throws MissingPast {
         long earliest = logs.earliest(bucket);
-        boolean needed = lacking != null && (lasting || lacking.stamp <= millis);
-        boolean beforeTheLog = needed && requireNonNull(lacking).stamp < logs.firstStamp(bucket);
-        if (earliest == 0
-                && beforeTheLog
-                && (requireNonNull(lacking).stamp >= 0 || isRecreated(bucket))) {
-            throw droppedSince(table.inLake(bucket));
-        }
+
         Optional<KvBaselines.KvSnapshot> kv =
                 isInSnapshot(bucket) || (lasting && earliest == 0)
                         ? Optional.empty()
@@ -156,27 +194,12 @@ final class KeyTableReplay {
         if (lacking.offset >= earliest && lacking.stamp >= logs.firstStamp(bucket)) {
             return from(bucket, earliest, stop);
         }
-        if (needed) {
+        if (isNeeded(lacking)) {
             throw table.expired(bucket);
         }
         // Nothing changed between the snapshot and the time. With 0, a read that goes on from there
         // fails.
         return table.range(bucket, baseline(bucket), 0, 0);
-    }
-
-    /**
-     * Whether the lake has rows that a log which is still whole never had, so that they are of an
-     * earlier partition.
-     */
-    private boolean isRecreated(TableBucket bucket) {
-        return lake != null
-                && !table.isNewest(snapshot)
-                && bucket.getPartitionId() != null
-                && lake.shows(table.inLake(bucket))
-                && (table.seam(bucket) == null
-                        || lake.first(table.inLake(bucket))
-                                .filter(first -> first.stamp < logs.firstStamp(bucket))
-                                .isPresent());
     }
 
     private BucketRange from(TableBucket bucket, long start, long stop) throws MissingPast {
@@ -212,6 +235,21 @@ final class KeyTableReplay {
         return Optional.ofNullable(latest.get(bucket))
                 .flatMap(newest -> KvBaselines.newestBefore(table.log(), bucket, newest, stop))
                 .filter(found -> found.logOffset >= earliest);
+    }
+
+    /** Names a partition that is likely to be the one, as its log began after the time. */
+    private MissingPast untold(Set<TableBucket> live) {
+        String partition =
+                live.stream()
+                        .map(bucket -> table.inLake(bucket).getKey())
+                        .filter(name -> !table.hadALog(name, millis))
+                        .min(String::compareTo)
+                        .map(name -> "partition " + name + " or another")
+                        .orElse("a partition");
+        return new MissingPast(
+                partition
+                        + " has been dropped, and the snapshots that would tell what it had then have expired",
+                "To keep more, raise the lake's snapshot.time-retained");
     }
 
     private static MissingPast droppedSince(Map.Entry<String, Integer> bucket) {

@@ -2,9 +2,11 @@ package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.LogTimes;
+import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.FrozenTable;
@@ -18,7 +20,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -37,29 +38,33 @@ import org.apache.paimon.Snapshot;
 public final class PastTable implements AutoCloseable {
     private final StoredTable store;
     private final TableHead now;
-    private final Predicate<String> selected;
+    private final SelectedPartitions selected;
     private final Map<TableBucket, Map.Entry<String, Integer>> buckets = new HashMap<>();
     private final Map<TableBucket, String> names = new HashMap<>();
     private final @Nullable LakeTimes lake;
+    private final PastPartitions partitions;
     private @Nullable LogTimes logs;
+    private @Nullable Long turnedOn;
+    private @Nullable Map<TableBucket, Long> droppedSeams;
+    private @Nullable Set<String> doubted;
 
     /**
      * Looks at some partitions of a table.
      *
      * @param now the table as it is
-     * @param selected tests the names of live and of dropped partitions
      */
-    public PastTable(StoredTable store, TableHead now, Predicate<String> selected) {
+    public PastTable(StoredTable store, TableHead now, SelectedPartitions selected) {
         this.store = store;
         this.now = now;
         this.selected = selected;
         FrozenLake newest = now.table.lake();
         this.lake =
                 newest == null ? null : new LakeTimes(store.lake(), newest.require(store.lake()));
+        this.partitions = new PastPartitions(this, now, lake, selected);
         now.partitionIds.forEach(
                 (name, id) -> {
                     for (int number = 0;
-                            selected.test(name) && number < now.table.layout().bucketCount();
+                            selected.contains(name) && number < now.table.layout().bucketCount();
                             number++) {
                         TableBucket bucket =
                                 new TableBucket(requireNonNull(now.table.flussId()), id, number);
@@ -93,10 +98,18 @@ public final class PastTable implements AutoCloseable {
                         .orElse(null));
     }
 
-    /** The range of each selected bucket that makes the frozen lake the table as of a time. */
-    Map<TableBucket, BucketRange> rows(long millis, FrozenTable frozen) {
+    /**
+     * The range of each selected bucket that makes the frozen lake the table as of a time.
+     *
+     * @param present whether the time has only just passed, so that nothing was lost since
+     */
+    Map<TableBucket, BucketRange> rows(long millis, FrozenTable frozen, boolean present) {
         try {
-            return rebuild(millis, frozen, false);
+            Map<TableBucket, BucketRange> ranges = rebuild(millis, frozen, false);
+            if (!present) {
+                checkNothingVanished(millis);
+            }
+            return ranges;
         } catch (MissingPast gap) {
             throw refuse(
                     "Cannot read %s as of %s: %s. %s. %s.",
@@ -154,9 +167,18 @@ public final class PastTable implements AutoCloseable {
     private boolean lastsFrom(long millis) {
         try {
             rebuild(millis, frozenAt(millis), true);
+            checkNothingVanished(millis);
             return true;
         } catch (MissingPast gap) {
             return false;
+        }
+    }
+
+    /** Ranges can be found only for what is left of a table, so this looks for what is not. */
+    private void checkNothingVanished(long millis) throws MissingPast {
+        partitions.check(millis);
+        if (lake != null && !now.table.layout().hasPrimaryKey()) {
+            new PastLogLake(this, now, lake, selected).check(millis);
         }
     }
 
@@ -187,22 +209,19 @@ public final class PastTable implements AutoCloseable {
         long earliest = logs().earliest(bucket);
         Long seam = seam(bucket);
         if (seam == null) {
+            if (earliest > 0 && now.lostItsLake) {
+                throw new MissingPast(
+                        "rows that "
+                                + name(bucket)
+                                + " had then may have been only in its lake, which has been dropped",
+                        "To keep more, keep the lake. To read what the log has left, set scan.startup.mode to 'earliest'");
+            }
             if (earliest > 0) {
                 checkOutlived(bucket, logs().firstStamp(bucket), millis);
             }
             return range(bucket, Baseline.NONE, earliest, stop);
         }
-        // The lake of a table without a bucket key has one bucket. It may have been turned on after
-        // rows had expired.
-        Optional<LakeTimes.Mark> first =
-                requireNonNull(lake)
-                        .first(
-                                now.table.layout().bucketKey().isEmpty()
-                                        ? Map.entry(inLake(bucket).getKey(), 0)
-                                        : inLake(bucket));
-        if (first.isPresent() && first.get().offset > 0) {
-            checkOutlived(bucket, first.get().stamp, millis);
-        }
+
         if (seam < earliest) {
             throw expired(bucket);
         }
@@ -274,9 +293,64 @@ public final class PastTable implements AutoCloseable {
             dropped.removeIf(
                     bucket ->
                             now.partitionIds.containsKey(bucket.getKey())
-                                    || !selected.test(bucket.getKey()));
+                                    || !selected.contains(bucket.getKey()));
         }
         return dropped;
+    }
+
+    /** Whether a live partition was selected, and has a record from at or before a time. */
+    boolean hadALog(String partition, long millis) {
+        return buckets.keySet().stream()
+                .anyMatch(
+                        bucket ->
+                                inLake(bucket).getKey().equals(partition)
+                                        && logs().firstStamp(bucket) <= millis);
+    }
+
+    /** When tiering was last turned on. */
+    long turnedOnMillis() {
+        if (turnedOn == null) {
+            turnedOn = new TieredLake(store.lake()).turnedOnMillis();
+        }
+        return turnedOn;
+    }
+
+    /**
+     * Whether a tiered partition was dropped that the newest snapshot does not show as one. It was
+     * created again under its name, or the lake has no row of it any more.
+     */
+    boolean hasUnnamedDrops() {
+        if (lake == null) {
+            return false;
+        }
+        Set<String> shown = new HashSet<>(lake.partitions());
+        shown.removeAll(now.partitionIds.keySet());
+        return droppedSeams().keySet().stream().map(TableBucket::getPartitionId).distinct().count()
+                > shown.size();
+    }
+
+    Map<TableBucket, Long> droppedSeams() {
+        droppedSeams = droppedSeams == null ? log().droppedSeams() : droppedSeams;
+        return droppedSeams;
+    }
+
+    boolean isSelected(String partition) {
+        return selected.contains(partition);
+    }
+
+    boolean isLive(String partition) {
+        return now.partitionIds.containsKey(partition);
+    }
+
+    /** See {@link TableHead#doubtedInLake}. */
+    boolean isDoubtedInLake(TableBucket bucket) {
+        if (doubted == null) {
+            doubted =
+                    now.doubtedInLake(
+                            store,
+                            buckets.values().stream().map(Map.Entry::getKey).collect(toSet()));
+        }
+        return doubted.contains(inLake(bucket).getKey());
     }
 
     FlussTable log() {

@@ -72,7 +72,7 @@ public final class ReadContexts {
             Instant asOf) {
         Times.checkPast(table, asOf.toEpochMilli());
         try (StoredTable store = open(table, options)) {
-            return captureAt(store, partitions, retain, asOf)
+            return captureAt(store, partitions, retain, asOf, ContextCapture.Purpose.ROWS)
                     .orElseThrow(
                             () ->
                                     refuse(
@@ -84,7 +84,7 @@ public final class ReadContexts {
     /** Every table of a database as it is at this one instant, in the order of their names. */
     public static List<ReadContext> captureDatabase(
             String database, Map<String, String> options, Duration retain) {
-        return captureDatabase(database, options, retain, Instant.now());
+        return captureAll(database, options, retain, Instant.now(), ContextCapture.Purpose.PRESENT);
     }
 
     /**
@@ -93,16 +93,29 @@ public final class ReadContexts {
      */
     public static List<ReadContext> captureDatabase(
             String database, Map<String, String> options, Duration retain, Instant asOf) {
+        return captureAll(database, options, retain, asOf, ContextCapture.Purpose.ROWS);
+    }
+
+    private static List<ReadContext> captureAll(
+            String database,
+            Map<String, String> options,
+            Duration retain,
+            Instant asOf,
+            ContextCapture.Purpose purpose) {
         Dependencies.check();
         Times.checkPast(database, asOf.toEpochMilli());
         List<ReadContext> contexts = new ArrayList<>();
         try {
-            for (String table :
-                    new TreeSet<>(
-                            Store.at(StoreAddress.parse(database, options)).tables(database))) {
+            List<String> tables = Store.at(StoreAddress.parse(database, options)).tables(database);
+            for (String table : new TreeSet<>(tables)) {
                 try (StoredTable store = open(new TableName(database, table).toString(), options)) {
-                    captureAt(store, List.of(), retain, asOf).ifPresent(contexts::add);
+                    captureAt(store, List.of(), retain, asOf, purpose).ifPresent(contexts::add);
                 }
+            }
+            if (contexts.isEmpty() && !tables.isEmpty()) {
+                throw refuse(
+                        "Cannot freeze %s as of %s: all of its tables were created later. Choose a later time.",
+                        database, asOf);
             }
             return contexts;
         } catch (RuntimeException e) {
@@ -115,13 +128,14 @@ public final class ReadContexts {
             StoredTable store,
             List<Map<String, String>> partitions,
             Duration retain,
-            Instant asOf) {
+            Instant asOf,
+            ContextCapture.Purpose purpose) {
         return store.headAt(asOf.toEpochMilli())
                 .map(
                         head ->
                                 retained(
                                         store,
-                                        new ContextCapture(store, head, false)
+                                        new ContextCapture(store, head, purpose)
                                                 .scoped(store, partitions),
                                         retain));
     }

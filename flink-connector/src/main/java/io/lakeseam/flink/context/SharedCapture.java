@@ -52,7 +52,13 @@ public final class SharedCapture implements AutoCloseable {
     public ContextCapture get(StoredTable store) {
         synchronized (slot) {
             if (slot.cut == null) {
-                slot.cut = new ContextCapture(store, store.head(), logOnly);
+                slot.cut =
+                        new ContextCapture(
+                                store,
+                                store.head(),
+                                logOnly
+                                        ? ContextCapture.Purpose.CHANGES
+                                        : ContextCapture.Purpose.ROWS);
             }
             return slot.cut;
         }

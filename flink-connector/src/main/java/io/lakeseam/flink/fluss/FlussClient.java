@@ -95,6 +95,11 @@ public final class FlussClient implements AutoCloseable {
         return servers.get(asked);
     }
 
+    /** Only the coordinator's metadata is sure to list every bucket of a partition. */
+    public boolean asksTheCoordinator() {
+        return current().serverType() == ServerType.COORDINATOR;
+    }
+
     private synchronized ServerNode first() {
         return servers.get(0);
     }

@@ -13,7 +13,10 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.table.TableName;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -27,6 +30,7 @@ import org.apache.fluss.exception.DatabaseNotExistException;
 import org.apache.fluss.exception.TableNotExistException;
 import org.apache.fluss.fs.UnsupportedFileSystemSchemeException;
 import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.utils.PropertiesUtils;
 import org.apache.fluss.utils.TimeUtils;
 import org.slf4j.LoggerFactory;
 
@@ -79,6 +83,22 @@ public final class FlussCluster implements AutoCloseable {
                         fluss -> fluss.getAdmin().getTableInfo(path(name)).get(),
                         TableNotExistException.class)
                 .map(info -> new FlussTable(this, name, info));
+    }
+
+    /**
+     * The options of the cluster's Paimon catalog, or none for a user who may not describe the
+     * cluster. Those that Fluss keeps out of a table's description are left out here too.
+     */
+    Map<String, String> lakeOptions() {
+        Map<String, String> settings = new HashMap<>();
+        callOrEmpty(
+                        "find the lake of the cluster",
+                        fluss -> fluss.getAdmin().describeClusterConfigs().get(),
+                        AuthorizationException.class)
+                .ifPresent(all -> all.forEach(entry -> settings.put(entry.key(), entry.value())));
+        settings.keySet().removeIf(key -> key.matches("(?i).*(password|secret|key).*"));
+        settings.values().removeIf(Objects::isNull);
+        return PropertiesUtils.extractAndRemovePrefix(settings, "datalake.paimon.");
     }
 
     public Duration timeout() {

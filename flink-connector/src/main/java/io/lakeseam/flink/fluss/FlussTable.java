@@ -13,15 +13,16 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.client.admin.Admin;
@@ -47,6 +48,14 @@ public final class FlussTable {
 
     /** A full listing costs the server one ZooKeeper read for each partition. */
     private static final int MAX_SINGLE_LOOK_UPS = 8;
+
+    private static final Map<String, String> LATER_FEATURES =
+            Map.of(
+                    "table.datalake.database-name", "tiers into another database",
+                    "table.datalake.table-name", "tiers into a table of another name",
+                    "table.datalake.historical-partition.enabled",
+                            "keeps the late rows of expired partitions in a shared one",
+                    "table.statistics.columns", "writes log batches that 0.9 cannot decode");
 
     private final FlussCluster cluster;
     private final TableName name;
@@ -121,21 +130,43 @@ public final class FlussTable {
                     name,
                     format);
         }
-        if (config.isDataLakeEnabled()
-                && Stream.of("table.datalake.database-name", "table.datalake.table-name")
-                        .anyMatch(info.getProperties()::containsKey)) {
-            throw refuse(
-                    "Cannot read %s: its lake has another name, as only a Fluss later than 0.9 allows. Use the 'fluss' connector.",
-                    name);
-        }
+
         return config.isDataLakeEnabled();
     }
 
     /**
-     * The lake's catalog options as the server reports them: without secrets, and only if tiered.
+     * Refuses a table that uses a feature of a later Fluss, under which its rows would be misread.
      */
+    public void checkKnownFeatures() {
+        Map<String, String> properties = info.getProperties().toMap();
+        LATER_FEATURES.forEach(
+                (key, effect) -> {
+                    if (!properties.getOrDefault(key, "").matches("(?i)\\s*(false)?\\s*")) {
+                        throw refuse(
+                                "Cannot read %s: it sets %s, with which a Fluss later than 0.9 %s. Read it with that release's own connector.",
+                                name, key, effect);
+                    }
+                });
+    }
+
+    /** Whether it is tiered, or may have been before tiering was turned off. */
+    public boolean mayHaveALake() {
+        return isTiered() || config().getDataLakeFormat().isPresent();
+    }
+
+    /** The lake's catalog options without its secrets, or none if the server does not tell them. */
     public Map<String, String> lakeOptions() {
-        return PropertiesUtils.extractAndRemovePrefix(info.getProperties().toMap(), LAKE_PREFIX);
+        if (isTiered() || !mayHaveALake() || latestLakeSnapshot().isEmpty()) {
+            return PropertiesUtils.extractAndRemovePrefix(
+                    info.getProperties().toMap(), LAKE_PREFIX);
+        }
+        DataLakeFormat format = config().getDataLakeFormat().orElseThrow();
+        if (format != DataLakeFormat.PAIMON) {
+            throw refuse(
+                    "Cannot read %s: some of its rows are only in its %s lake, which Lakeseam does not read. Turn table.datalake.enabled on, or set scan.engine to 'official' to read what Fluss alone has.",
+                    name, format);
+        }
+        return cluster.lakeOptions();
     }
 
     /** The table's properties, and the options that a user has stored with it. */
@@ -198,6 +229,30 @@ public final class FlussTable {
                 "find the lake snapshot of " + name,
                 fluss -> fluss.getAdmin().getReadableLakeSnapshot(path()).get(),
                 LakeTableSnapshotNotExistException.class);
+    }
+
+    /** The last round of tiering, also if deletion vectors keep it from being read yet. */
+    public Optional<LakeSnapshot> latestLakeSnapshot() {
+        return cluster.callOrEmpty(
+                "find the lake snapshot of " + name,
+                fluss -> fluss.getAdmin().getLatestLakeSnapshot(path()).get(),
+                LakeTableSnapshotNotExistException.class);
+    }
+
+    /**
+     * How far the buckets of dropped partitions were tiered. That is all that Fluss keeps of such a
+     * partition: its name is gone.
+     */
+    public Map<TableBucket, Long> droppedSeams() {
+        Map<TableBucket, Long> seams = new HashMap<>();
+        if (info.isPartitioned() && mayHaveALake()) {
+            latestLakeSnapshot().ifPresent(lake -> seams.putAll(lake.getTableBucketsOffset()));
+        }
+        if (!seams.isEmpty()) {
+            Set<Long> live = new HashSet<>(partitions().values());
+            seams.keySet().removeIf(bucket -> live.contains(bucket.getPartitionId()));
+        }
+        return seams;
     }
 
     /** How far each bucket had been tiered at that snapshot. Empty if Fluss has forgotten. */

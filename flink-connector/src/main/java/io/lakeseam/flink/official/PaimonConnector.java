@@ -13,6 +13,7 @@ import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.ProcedureCatalog;
 import io.lakeseam.flink.paimon.SafeCommits;
+import io.lakeseam.flink.paimon.SecretFreeTable;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.table.TableName;
@@ -152,7 +153,8 @@ public final class PaimonConnector implements OfficialConnector {
 
     private static @Nullable Object showingHints(@Nullable Object result) {
         return result instanceof SystemCatalogTable
-                ? new HintedSystemTable(((SystemCatalogTable) result).table(), Map.of())
+                ? new HintedSystemTable(
+                        SecretFreeTable.of(((SystemCatalogTable) result).table()), Map.of())
                 : result;
     }
 
@@ -254,6 +256,7 @@ public final class PaimonConnector implements OfficialConnector {
         Map<String, String> options = context.getCatalogTable().getOptions();
         Map<String, String> precautions = new HashMap<>();
         if (purpose != Purpose.CHOSEN) {
+            BranchTags.check(context.getObjectIdentifier().toObjectPath(), options);
             CatalogTable description = context.getCatalogTable().getOrigin();
             Map<String, String> stored =
                     description instanceof SystemCatalogTable

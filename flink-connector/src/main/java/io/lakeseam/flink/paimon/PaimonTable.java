@@ -11,6 +11,7 @@ import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.PaimonKeys;
+import io.lakeseam.flink.config.StorageOptions;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.TableLayout;
@@ -24,6 +25,7 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -237,7 +239,9 @@ public final class PaimonTable {
                         : function.toString());
     }
 
-    /** The table with the columns of another schema version. Its options stay as they are. */
+    /**
+     * The table with the columns of another schema version, and the options that it was read by.
+     */
     public PaimonTable withSchema(long schemaId) {
         return schemaId == table.schema().id()
                 ? this
@@ -251,19 +255,24 @@ public final class PaimonTable {
                     name, schemaId);
         }
         TableSchema schema = table.schemaManager().schema(schemaId);
-        // Options that name columns must come from the same schema as the columns.
-        Map<String, String> options = new HashMap<>(table.options());
-        options.keySet().removeIf(PaimonTable::namesColumns);
-        schema.options().keySet().stream()
-                .filter(PaimonTable::namesColumns)
-                .forEach(key -> options.put(key, schema.options().get(key)));
+        Map<String, String> options = new HashMap<>(schema.options());
+        options.keySet().removeIf(this::isTakenAsItIsNow);
+        table.options().keySet().stream()
+                .filter(this::isTakenAsItIsNow)
+                .forEach(key -> options.put(key, table.options().get(key)));
         return new PaimonTable(catalog, name, table.copy(schema.copy(options)), Map.of());
     }
 
-    private static boolean namesColumns(String option) {
-        return option.startsWith("fields.")
-                || option.equals("bucket-key")
-                || option.equals("sequence.field");
+    /**
+     * Any other option may decide which rows a snapshot has, so it comes from the same schema as
+     * the columns. As in Paimon, today's scan.partitions applies to a job that chooses a snapshot.
+     */
+    private boolean isTakenAsItIsNow(String key) {
+        return !Objects.equals(storedOptions.get(key), table.options().get(key))
+                || StorageOptions.contains(key)
+                || PaimonKeys.TIME_TRAVEL.contains(key)
+                || PaimonKeys.OTHER_SCANS.contains(key)
+                || key.matches(jobTravels ? "path|branch|scan\\.partitions" : "path|branch");
     }
 
     /**
@@ -275,6 +284,9 @@ public final class PaimonTable {
                 && table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS)
                         != null) {
             throw lacking("sets scan.partitions");
+        }
+        if (travels() && !jobTravels && storedOptions.containsKey("scan.partitions")) {
+            throw lacking("stores both scan.partitions and a snapshot to read");
         }
         CoreOptions.StartupMode mode = new CoreOptions(storedOptions).startupMode();
         if (!jobTravels && !belongsToFluss() && PARTIAL_MODES.contains(mode)) {
@@ -308,6 +320,12 @@ public final class PaimonTable {
 
     private Snapshot travelledTo() {
         try {
+            // Paimon would look the tag up on the main branch.
+            String tag = travel.getOrDefault("scan.tag-name", travel.get("scan.version"));
+            if (tag != null
+                    && (travel.containsKey("scan.tag-name") || table.tagManager().tagExists(tag))) {
+                return table.tagManager().getOrThrow(tag).trimToSnapshot();
+            }
             return TimeTravelUtil.tryTravelToSnapshot(
                             Options.fromMap(travel), table.snapshotManager(), table.tagManager())
                     .orElseThrow();

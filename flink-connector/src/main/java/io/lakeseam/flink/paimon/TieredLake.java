@@ -1,20 +1,57 @@
 package io.lakeseam.flink.paimon;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.config.LakeOptions;
+import io.lakeseam.flink.paimon.row.PaimonFilters;
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.table.PartitionNames;
+import java.time.DateTimeException;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.partition.PartitionTimeExtractor;
+import org.apache.paimon.predicate.Predicate;
+import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.utils.SnapshotManager;
 
-/** The snapshots of a Fluss table's lake, as its tiering job and its maintenance leave them. */
+/**
+ * What the snapshots and schemas of a Fluss table's lake tell of its tiering and its maintenance.
+ * Fluss copies each change of its table's options to the lake, so the schemas have their history.
+ */
 @Internal
 public final class TieredLake {
     private static final String TIERING_USER = "__fluss_lake_tiering";
+    private static final String ENABLED = LakeOptions.OF_FLUSS + "table.datalake.enabled";
+
+    /** Paimon reads a partition's time in the zone of whichever JVM expires it. */
+    private static final ZoneOffset EARLIEST_ZONE = ZoneOffset.MAX;
 
     private final PaimonTable lake;
     private final SnapshotManager snapshots;
+    private @Nullable List<TableSchema> schemas;
 
     public TieredLake(PaimonTable lake) {
         this.lake = lake;
@@ -22,17 +59,72 @@ public final class TieredLake {
     }
 
     /**
+     * The snapshot to read with the seams that Fluss has registered for a snapshot id. If that one
+     * has expired, a later one with the same rows stands in.
+     *
+     * @param tieredOffsets the sum of the seams
+     */
+    public Snapshot ofSeams(long id, long tieredOffsets) {
+        Optional<Snapshot> registered = lake.snapshot(id);
+        if (registered.isPresent()) {
+            if (tookTheIdOfARound(registered.get())) {
+                throw rolledBack(id);
+            }
+            return registered.get();
+        }
+        Snapshot newest =
+                lake.call(
+                                "find the snapshot of " + lake.name(),
+                                () -> Optional.ofNullable(snapshots.latestSnapshot()))
+                        .filter(found -> found.id() > id)
+                        .orElseThrow(() -> rolledBack(id));
+        // A key table's log has whole rows, so it can be replayed from an earlier seam.
+        if (!lake.unwrap().primaryKeys().isEmpty()) {
+            return newest;
+        }
+        Long rows = newest.totalRecordCount();
+        if (rows != null && rows <= tieredOffsets && lastRound().isEmpty()) {
+            return newest;
+        }
+        throw unavailable(
+                null,
+                "Cannot read %s: Fluss's seams belong to lake snapshot %d, which has expired. Let tiering commit again, and raise snapshot.time-retained.",
+                lake.name(),
+                id);
+    }
+
+    /** Only with deletion vectors does Fluss register another job's compaction. */
+    private boolean tookTheIdOfARound(Snapshot snapshot) {
+        return snapshot.commitKind() == Snapshot.CommitKind.COMPACT
+                && !snapshot.commitUser().equals(TIERING_USER)
+                && !hasVectors()
+                && options().noneMatch(CoreOptions::deletionVectorsEnabled);
+    }
+
+    private LakeseamException rolledBack(long id) {
+        return refuse(
+                "Cannot read %s: its lake was rolled back or created again, and lacks the rows of snapshot %d that Fluss's seams belong to. Stop its tiering, and restore the lake's folder. Or drop the lake with table.datalake.enabled off, to read what Fluss alone has.",
+                lake.name(), id);
+    }
+
+    private Optional<Snapshot> lastRound() {
+        return lake.call(
+                "find the last round of tiering in " + lake.name(),
+                () -> snapshots.latestSnapshotOfUser(TIERING_USER));
+    }
+
+    /**
      * How many of the oldest snapshots can expire before the one that Fluss's seams belong to. That
      * is the last round of tiering, or with deletion vectors the compaction before it.
      */
     public OptionalLong expirable() {
+        Optional<Snapshot> round = lastRound();
+        if (round.isEmpty()) {
+            return OptionalLong.empty();
+        }
         return lake.call(
-                "find the last round of tiering in " + lake.name(),
+                "list the snapshots of " + lake.name(),
                 () -> {
-                    Optional<Snapshot> round = snapshots.latestSnapshotOfUser(TIERING_USER);
-                    if (round.isEmpty()) {
-                        return OptionalLong.empty();
-                    }
                     long earliest = requireNonNull(snapshots.earliestSnapshotId());
                     long needed = round.get().id();
                     while (needed > earliest
@@ -47,5 +139,109 @@ public final class TieredLake {
 
     private boolean hasVectors() {
         return lake.unwrap().coreOptions().deletionVectorsEnabled();
+    }
+
+    /** When tiering was last turned on, by the clock of Fluss's coordinator. */
+    public long turnedOnMillis() {
+        long since = Long.MAX_VALUE;
+        boolean on = false;
+        for (TableSchema schema : schemas()) {
+            boolean before = on;
+            on = Boolean.parseBoolean(schema.options().get(ENABLED));
+            since = on && !before ? schema.timeMillis() : since;
+        }
+        return since;
+    }
+
+    /**
+     * Refuses a lake that has, or had when some of the given files were written, an option under
+     * which it holds other rows than its Fluss table.
+     */
+    public void checkKeepsRows(Set<Long> schemasOfFiles) {
+        boolean keyed = !lake.unwrap().primaryKeys().isEmpty();
+        Stream<Map<String, String>> earlier =
+                schemasOfFiles.stream().allMatch(id -> id == lake.unwrap().schema().id())
+                        ? Stream.of()
+                        : schemas().stream()
+                                .filter(schema -> schemasOfFiles.contains(schema.id()))
+                                .map(TableSchema::options);
+        Stream.concat(Stream.of(lake.unwrap().options()), earlier)
+                .flatMap(options -> LakeOptions.changingRows(options, keyed).stream())
+                .findFirst()
+                .ifPresent(
+                        key -> {
+                            throw refuse(
+                                    "Cannot read %s: its lake has the option '%s', or files that were written under it, and so may hold other rows than Fluss. Reset the option on the lake. If rows were tiered meanwhile, turn table.datalake.enabled off, and copy the table into a new one.",
+                                    lake.name(), key);
+                        });
+    }
+
+    /**
+     * Those of the named partitions whose tiered rows a snapshot may lack: it has no file of
+     * theirs, or they are old enough for a partition.expiration-time that the lake has had.
+     */
+    public Set<String> mayLackRowsOf(Snapshot snapshot, Collection<String> names) {
+        RowType type = PaimonTypes.toFlink(lake.unwrap().schema().logicalPartitionType());
+        Function<DataGetters, RowData> values = PaimonRows.INSTANCE.copier(type, type);
+        Predicate named =
+                PaimonFilters.toPredicate(
+                        PartitionNames.anyOf(names, type),
+                        lake.unwrap().schema().logicalPartitionType());
+        List<BinaryRow> withFiles =
+                lake.call(
+                        "list the partitions of " + lake.name(),
+                        () ->
+                                lake.unwrap()
+                                        .store()
+                                        .newScan()
+                                        .withSnapshot(snapshot)
+                                        .withPartitionFilter(named)
+                                        .listPartitions());
+        Set<String> lacking = new HashSet<>(names);
+        withFiles.stream()
+                .map(
+                        partition ->
+                                PartitionNames.name(
+                                        PartitionNames.parts(values.apply(partition), type)))
+                .filter(name -> options().noneMatch(options -> mayHaveExpired(name, options)))
+                .forEach(lacking::remove);
+        return lacking;
+    }
+
+    private boolean mayHaveExpired(String partition, CoreOptions options) {
+        if (options.partitionExpireTime() == null) {
+            return false;
+        }
+        String strategy = options.toMap().get(CoreOptions.PARTITION_EXPIRATION_STRATEGY.key());
+        if (strategy != null && !strategy.equalsIgnoreCase("values-time")) {
+            return true;
+        }
+        try {
+            return new PartitionTimeExtractor(
+                            options.partitionTimestampPattern(),
+                            options.partitionTimestampFormatter())
+                    .extract(lake.unwrap().partitionKeys(), PartitionNames.parts(partition))
+                    .isBefore(
+                            LocalDateTime.now(EARLIEST_ZONE).minus(options.partitionExpireTime()));
+        } catch (DateTimeException e) {
+            // Paimon may spell the value in a way that it can parse.
+            return true;
+        }
+    }
+
+    private Stream<CoreOptions> options() {
+        return schemas().stream().map(schema -> new CoreOptions(schema.options()));
+    }
+
+    private List<TableSchema> schemas() {
+        if (schemas == null) {
+            schemas =
+                    new ArrayList<>(
+                            lake.call(
+                                    "load the schemas of " + lake.name(),
+                                    () -> lake.unwrap().schemaManager().listAll()));
+            schemas.sort(Comparator.comparingLong(TableSchema::id));
+        }
+        return schemas;
     }
 }

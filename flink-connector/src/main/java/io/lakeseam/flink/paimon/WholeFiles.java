@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon;
 
 import io.lakeseam.flink.compat.StoreCalls;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -33,7 +34,7 @@ public final class WholeFiles {
     private final boolean local;
 
     public WholeFiles(String location, Map<String, String> catalogOptions) throws IOException {
-        this.path = new Path(location);
+        this.path = asTyped(location.strip());
         this.local = path.toUri().getScheme() == null || path.toUri().getScheme().equals("file");
         this.files =
                 local || catalogOptions.isEmpty()
@@ -42,6 +43,21 @@ public final class WholeFiles {
                                 path,
                                 CatalogContext.create(
                                         Options.fromMap(catalogOptions), new FlinkFileIOLoader()));
+    }
+
+    /** Reads a path as a shell would, where Paimon would take it for another or for none. */
+    private static Path asTyped(String location) throws IOException {
+        if (location.matches("~[^/].*") || location.matches("file://(?!/|localhost/).*")) {
+            throw new IOException(
+                    "it names a user or a host. Write a local path as /folder/name or file:///folder/name");
+        }
+        if (location.startsWith("~")) {
+            return new Path(System.getProperty("user.home") + location.substring(1));
+        }
+        // A colon in the first name would make a scheme of what stands before it.
+        boolean looksLikeAScheme =
+                location.matches("[^/]*:[^/].*") && !location.matches("[^/]*:/.*");
+        return new Path(looksLikeAScheme ? new File(location).getAbsolutePath() : location);
     }
 
     public boolean isFolder() throws IOException {
@@ -102,7 +118,7 @@ public final class WholeFiles {
             writer.accept(path);
             return;
         }
-        Path temporary = new Path(path.getParent(), "." + path.getName() + "." + UUID.randomUUID());
+        Path temporary = new Path(path.getParent(), ".lakeseam-" + UUID.randomUUID());
         try {
             writer.accept(temporary);
             if (isOnDisk()) {

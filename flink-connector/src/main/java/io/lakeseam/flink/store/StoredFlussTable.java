@@ -1,9 +1,9 @@
 package io.lakeseam.flink.store;
 
 import static io.lakeseam.flink.error.Failures.refuse;
-import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.PaimonKeys;
@@ -15,6 +15,7 @@ import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KeyLookup;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.read.LakeListing;
 import io.lakeseam.flink.paimon.read.LakePart;
@@ -23,7 +24,6 @@ import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
 import java.time.ZoneId;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,8 +35,6 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.fluss.client.metadata.LakeSnapshot;
-import org.apache.fluss.metadata.TableBucket;
-import org.apache.paimon.Snapshot;
 
 /** A Fluss table: its log, and the Paimon table that it may be tiered into. */
 final class StoredFlussTable extends StoredTable {
@@ -78,6 +76,11 @@ final class StoredFlussTable extends StoredTable {
     }
 
     @Override
+    Map<String, String> allStoredOptions() {
+        return log().storedOptions();
+    }
+
+    @Override
     public TableHead head() {
         return head(asOf);
     }
@@ -91,40 +94,18 @@ final class StoredFlussTable extends StoredTable {
 
     private TableHead head(OptionalLong time) {
         FlussTable fluss = log();
-        FrozenLake lake = null;
-        Map<TableBucket, Long> seams = new HashMap<>();
         Optional<LakeSnapshot> readable =
-                fluss.isTiered() ? fluss.readableLakeSnapshot() : Optional.empty();
-        if (readable.isPresent()) {
-            long id = readable.get().getSnapshotId();
-            Optional<Snapshot> snapshot = lake().snapshot(id);
-            if (snapshot.isEmpty()) {
-                throw unavailable(
-                        null,
-                        "Cannot read %s: Fluss's seams belong to lake snapshot %d, which has expired. Let tiering commit again, and raise snapshot.time-retained.",
-                        location,
-                        id);
-            }
-            lake = new FrozenLake(fluss.name(), id, snapshot.get().timeMillis());
-            seams.putAll(readable.get().getTableBucketsOffset());
-            if (lake().unwrap().coreOptions().deletionVectorsEnabled()) {
-                fluss.tieredAt(id).ifPresent(tiered -> cap(seams, tiered.getTableBucketsOffset()));
-            }
-        }
+                fluss.mayHaveALake() ? fluss.readableLakeSnapshot() : Optional.empty();
+        LakeSeams lake =
+                readable.map(registered -> LakeSeams.of(this, registered)).orElse(LakeSeams.NONE);
         TableLayout layout = fluss.layout();
         return new TableHead(
-                new FrozenTable(fluss.name(), fluss.id(), layout, lake),
-                seams,
+                new FrozenTable(fluss.name(), fluss.id(), layout, lake.lake),
+                lake,
                 layout.partitionKey().isEmpty()
                         ? Collections.singletonMap("", null)
                         : fluss.partitions(),
                 time);
-    }
-
-    /** After tiering recovers, a seam can be ahead of what the readable snapshot holds. */
-    private static void cap(Map<TableBucket, Long> seams, Map<TableBucket, Long> tiered) {
-        seams.keySet().retainAll(tiered.keySet());
-        seams.replaceAll((bucket, seam) -> Math.min(seam, tiered.getOrDefault(bucket, seam)));
     }
 
     @Override
@@ -147,7 +128,9 @@ final class StoredFlussTable extends StoredTable {
         }
         if (log == null) {
             cluster = cluster == null ? new FlussCluster(location.store()) : cluster;
-            log = cluster.table(location.name());
+            FlussTable found = cluster.table(location.name());
+            found.checkKnownFeatures();
+            log = found;
         }
         return log;
     }
@@ -162,7 +145,7 @@ final class StoredFlussTable extends StoredTable {
         StoreAddress address = location.store().ofLake(log().lakeOptions());
         if (address.catalogOptions().isEmpty()) {
             throw refuse(
-                    "Cannot find the lake of %s: Fluss reports it only while table.datalake.enabled is true. Turn that on, or give the catalog of its earlier lake in paimon.* options.",
+                    "Cannot find the lake of %s: table.datalake.enabled is off. Turn that on. Or if it was tiered before, give the lake's catalog in paimon.* options, or let this user describe the cluster.",
                     location);
         }
         return address;
@@ -186,6 +169,12 @@ final class StoredFlussTable extends StoredTable {
                                 engine,
                                 requireNonNull(frozen.lake()).until().orElse(LakePart.WHOLE))
                         .list(requireNonNull(frozen.lake()).require(lake()), partitions);
+        new TieredLake(lake())
+                .checkKeepsRows(
+                        buckets.stream()
+                                .flatMap(bucket -> bucket.parts.stream())
+                                .flatMap(part -> part.schemaIds().stream())
+                                .collect(toSet()));
         // A bucket whose tail is pruned must not be read from the lake alone.
         BiPredicate<Integer, Integer> selected = BucketPruner.create(log(), layout, filter);
         buckets.removeIf(

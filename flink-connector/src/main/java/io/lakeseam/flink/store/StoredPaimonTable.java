@@ -97,11 +97,7 @@ final class StoredPaimonTable extends StoredTable {
         FrozenLake lake =
                 snapshot.map(at -> new FrozenLake(columns.name(), at.id(), at.timeMillis()))
                         .orElse(null);
-        return new TableHead(
-                new FrozenTable(columns.name(), null, columns.layout(), lake),
-                Map.of(),
-                Map.of(),
-                asOf);
+        return new TableHead(new FrozenTable(columns.name(), null, columns.layout(), lake), asOf);
     }
 
     /** A loaded table needs its catalog no more, so this object serves although it is closed. */

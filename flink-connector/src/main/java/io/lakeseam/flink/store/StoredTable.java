@@ -3,6 +3,7 @@ package io.lakeseam.flink.store;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.fluss.FlussTable;
@@ -143,6 +144,23 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The table as a sink writes it. One that cannot be written refuses. */
     public abstract SinkTable forWriting();
+
+    /** Refuses to freeze a table whose stored options make SQL read it at another moment. */
+    public void checkReadsAsItIs() {
+        for (String key :
+                List.of(LakeseamOptions.CONTEXT.key(), LakeseamOptions.BOUNDED_TIMESTAMP.key())) {
+            if (allStoredOptions().containsKey(key)) {
+                throw refuse(
+                        "Cannot freeze %s: it stores %s, so a query of it gives other rows than it has now. Reset that option first.",
+                        location, key);
+            }
+        }
+    }
+
+    /** The options that are stored with the table, whoever they are meant for. */
+    Map<String, String> allStoredOptions() {
+        return storedOptions();
+    }
 
     /** Refuses what was frozen of another table. */
     public void checkIsTableOf(FrozenTable frozen) {

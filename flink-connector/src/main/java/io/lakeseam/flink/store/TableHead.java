@@ -1,9 +1,18 @@
 package io.lakeseam.flink.store;
 
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.paimon.TieredLake;
+import java.util.Collection;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.metadata.TableBucket;
 
@@ -13,6 +22,8 @@ import org.apache.fluss.metadata.TableBucket;
 @Internal
 public final class TableHead {
     public final FrozenTable table;
+
+    /** There are none without a lake snapshot. A log table keeps those of dropped partitions. */
     public final Map<TableBucket, Long> seams;
 
     /**
@@ -24,14 +35,52 @@ public final class TableHead {
     /** The past time that is wanted, if any. */
     public final OptionalLong asOf;
 
+    /** Whether rows were tiered into a lake that has been dropped since. */
+    public final boolean lostItsLake;
+
+    private final @Nullable LakeseamException lakeFault;
+
+    /** The head of a table without a log. */
+    TableHead(FrozenTable table, OptionalLong asOf) {
+        this(table, LakeSeams.NONE, Map.of(), asOf);
+    }
+
     TableHead(
-            FrozenTable table,
-            Map<TableBucket, Long> seams,
-            Map<String, Long> partitionIds,
-            OptionalLong asOf) {
+            FrozenTable table, LakeSeams lake, Map<String, Long> partitionIds, OptionalLong asOf) {
         this.asOf = asOf;
         this.table = table;
-        this.seams = Map.copyOf(seams);
+        this.seams = lake.seams;
+        this.lostItsLake = lake.isLost;
+        this.lakeFault = lake.fault;
         this.partitionIds = Collections.unmodifiableMap(new TreeMap<>(partitionIds));
+    }
+
+    /** Fails if the table's rows need a lake that cannot be read. Its log can be read without. */
+    public void checkLake() {
+        if (lakeFault != null) {
+            throw lakeFault;
+        }
+    }
+
+    /**
+     * Those of some live partitions of a key table whose tiered rows the lake may have expired.
+     * Fluss still has these rows, so they are read from there.
+     */
+    public Set<String> doubtedInLake(StoredTable store, Collection<String> names) {
+        FrozenLake lake = table.lake();
+        if (lake == null
+                || !table.layout().hasPrimaryKey()
+                || table.layout().partitionKey().isEmpty()) {
+            return Set.of();
+        }
+        Set<Long> tiered =
+                seams.keySet().stream().map(TableBucket::getPartitionId).collect(toSet());
+        List<String> suspects =
+                names.stream()
+                        .filter(name -> tiered.contains(partitionIds.get(name)))
+                        .collect(toList());
+        return suspects.isEmpty()
+                ? Set.of()
+                : new TieredLake(store.lake()).mayLackRowsOf(store.snapshot(lake), suspects);
     }
 }

@@ -2,18 +2,25 @@ package io.lakeseam.flink.table;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.lakeseam.flink.data.Storage;
 import java.io.Serializable;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
+import java.time.format.ResolverStyle;
 import java.time.format.SignStyle;
 import java.time.temporal.ChronoField;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,6 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
@@ -36,6 +44,8 @@ import org.apache.flink.util.StringUtils;
 @Internal
 public final class PartitionNames {
     private static final String NULL = "__DEFAULT_PARTITION__";
+    private static final int MAX_LISTED_VALUES = 100;
+    private static final int MAX_LISTED_NAMES = 100_000;
     private static final Set<String> TRUE = Set.of("t", "true", "y", "yes", "1");
     private static final Set<String> FALSE = Set.of("f", "false", "n", "no", "0");
     private static final DateTimeFormatter TIME =
@@ -45,6 +55,9 @@ public final class PartitionNames {
                     .appendValue(ChronoField.YEAR, 4, 10, SignStyle.NORMAL)
                     .appendPattern("-MM-dd")
                     .toFormatter(Locale.ROOT);
+    private static final DateTimeFormatter SQL_DATE =
+            DateTimeFormatter.ofPattern("uuuu-M-d", Locale.ROOT)
+                    .withResolverStyle(ResolverStyle.STRICT);
     private static final DateTimeFormatter TIMESTAMP =
             new DateTimeFormatterBuilder()
                     .appendPattern("yyyy-MM-dd-HH-mm-ss_")
@@ -91,18 +104,45 @@ public final class PartitionNames {
 
     private static Optional<Object> value(String text, LogicalType type) {
         try {
-            return Optional.of(parse(text, type));
-        } catch (IllegalArgumentException | DateTimeException | IndexOutOfBoundsException e) {
+            return Optional.ofNullable(parse(text, type));
+        } catch (IllegalArgumentException
+                | ArithmeticException
+                | DateTimeException
+                | IndexOutOfBoundsException e) {
             return Optional.empty();
         }
     }
 
     /**
-     * A value as a partition's name spells it, such as {@code true} for {@code yes}. Text that is
-     * no value of the type stays as it is.
+     * A value as a partition's name spells it, such as {@code true} for {@code yes}, or {@code
+     * 2026-01-31} for {@code 2026-1-31}. Empty for a text that is no value of the type.
      */
-    public static String respell(String text, LogicalType type) {
-        return value(text, type).map(value -> format(value, type)).orElse(text);
+    public static Optional<String> respell(String text, LogicalType type) {
+        return text.equals(NULL)
+                ? Optional.of(text)
+                : value(text, type)
+                        .or(() -> timeInSql(text, type))
+                        .map(value -> format(value, type));
+    }
+
+    /** A date or a time as SQL writes it. A time with a zone is left out, as that is not known. */
+    private static Optional<Object> timeInSql(String text, LogicalType type) {
+        try {
+            switch (type.getTypeRoot()) {
+                case DATE:
+                    return Optional.of((int) LocalDate.parse(text, SQL_DATE).toEpochDay());
+                case TIME_WITHOUT_TIME_ZONE:
+                    return Optional.of(LocalTime.parse(text).get(ChronoField.MILLI_OF_DAY));
+                case TIMESTAMP_WITHOUT_TIME_ZONE:
+                    return Optional.of(
+                            TimestampData.fromLocalDateTime(
+                                    LocalDateTime.parse(text.replace(' ', 'T'))));
+                default:
+                    return Optional.empty();
+            }
+        } catch (DateTimeException e) {
+            return Optional.empty();
+        }
     }
 
     /** The filter for the partitions that have these values, each spelt as in a name. */
@@ -126,6 +166,48 @@ public final class PartitionNames {
             tests.add(Filter.of(Filter.Op.IN, column, List.of(literal)));
         }
         return Filter.and(tests);
+    }
+
+    /** A filter that the partitions with these names pass. It may let others pass too. */
+    public static Filter anyOf(Collection<String> names, RowType type) {
+        List<Filter> tests = new ArrayList<>();
+        for (int i = 0; i < type.getFieldCount(); i++) {
+            Set<Serializable> literals = new HashSet<>();
+            for (String name : names) {
+                literals.add(
+                        value(parts(name).get(i), type.getTypeAt(i))
+                                .map(PartitionNames::literal)
+                                .orElse(null));
+            }
+            if (!literals.isEmpty()
+                    && !literals.contains(null)
+                    && literals.size() <= MAX_LISTED_VALUES) {
+                tests.add(
+                        Filter.of(
+                                Filter.Op.IN, type.getFieldNames().get(i), List.copyOf(literals)));
+            }
+        }
+        return Filter.and(tests);
+    }
+
+    /** The name of every partition that a filter can let pass, or null if it does not list them. */
+    public static @Nullable Set<String> listedBy(Filter filter, RowType type) {
+        List<List<String>> names = List.of(List.of());
+        for (RowType.RowField column : type.getFields()) {
+            Set<Object> values = filter.values(column.getName(), column.getType());
+            if (values == null || (long) values.size() * names.size() > MAX_LISTED_NAMES) {
+                return null;
+            }
+            List<List<String>> longer = new ArrayList<>();
+            for (List<String> start : names) {
+                for (Object value : values) {
+                    longer.add(new ArrayList<>(start));
+                    longer.get(longer.size() - 1).add(format(value, column.getType()));
+                }
+            }
+            names = longer;
+        }
+        return names.stream().map(PartitionNames::name).collect(toSet());
     }
 
     /** Null for a type that filters do not compare. */
@@ -164,7 +246,7 @@ public final class PartitionNames {
         }
     }
 
-    private static Object parse(String text, LogicalType type) {
+    private static @Nullable Object parse(String text, LogicalType type) {
         switch (type.getTypeRoot()) {
             case CHAR:
             case VARCHAR:
@@ -182,6 +264,12 @@ public final class PartitionNames {
                 return Integer.parseInt(text);
             case BIGINT:
                 return Long.parseLong(text);
+            case DECIMAL:
+                return DecimalData.fromBigDecimal(
+                        new BigDecimal(text)
+                                .setScale(Storage.scale(type), RoundingMode.UNNECESSARY),
+                        Storage.precision(type),
+                        Storage.scale(type));
             case FLOAT:
                 return Float.parseFloat(text.replace("Inf", "Infinity").replace('_', '.'));
             case DOUBLE:

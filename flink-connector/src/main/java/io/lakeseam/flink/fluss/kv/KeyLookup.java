@@ -71,7 +71,9 @@ public final class KeyLookup {
         RowType tested = RowTypes.select(layout.rowType(), List.copyOf(filter.columns()));
         List<RowData> rows = new ArrayList<>();
         List<byte[]> values = fetch(table, partition, toFluss(key, keyType));
-        if (values.isEmpty() && partition != null && table.isTiered()) {
+        if (values.isEmpty()
+                && partition != null
+                && (table.isTiered() || !table.droppedSeams().isEmpty())) {
             // The lake may have the key from a dropped partition of this name.
             return Optional.empty();
         }
@@ -86,6 +88,12 @@ public final class KeyLookup {
             }
         }
         return Optional.of(rows);
+    }
+
+    /** Whether Fluss has a row of a primary key, whose values are in the key's order. */
+    public static boolean has(FlussTable table, @Nullable Long partition, RowData key) {
+        RowType type = RowTypes.select(table.layout().rowType(), table.layout().primaryKey());
+        return !fetch(table, partition, toFluss(key, type)).isEmpty();
     }
 
     private static InternalRow toFluss(RowData key, RowType type) {

@@ -69,6 +69,7 @@ public final class BucketLeaders {
                         .map(TableBucket::getPartitionId)
                         .filter(Objects::nonNull)
                         .collect(toSet());
+        boolean complete = fluss.asksTheCoordinator();
         MetadataResponse answer = fluss.metadata(table.path(), partitions);
         Map<Integer, ServerNode> alive = new HashMap<>();
         for (PbServerNode server : answer.getTabletServersList()) {
@@ -78,7 +79,25 @@ public final class BucketLeaders {
             note(whole.getTableId(), null, whole.getBucketMetadatasList(), alive);
         }
         for (PbPartitionMetadata part : answer.getPartitionMetadatasList()) {
+            checkBucketCount(part, complete && fluss.asksTheCoordinator());
             note(part.getTableId(), part.getPartitionId(), part.getBucketMetadatasList(), alive);
+        }
+    }
+
+    /** With another count, a read would miss buckets, or look for a key in the wrong one. */
+    private void checkBucketCount(PbPartitionMetadata partition, boolean complete) {
+        int count =
+                partition.getBucketMetadatasList().stream()
+                                .mapToInt(PbBucketMetadata::getBucketId)
+                                .max()
+                                .orElse(-1)
+                        + 1;
+        if (partition.getTableId() == table.id()
+                && (count > table.bucketCount()
+                        || (complete && count > 0 && count < table.bucketCount()))) {
+            throw refuse(
+                    "Cannot read %s: its partition %s has %d buckets and the table has %d, as only a Fluss later than 0.9 allows. Read it with that release's own connector.",
+                    table.name(), partition.getPartitionName(), count, table.bucketCount());
         }
     }
 
@@ -89,11 +108,7 @@ public final class BucketLeaders {
             Map<Integer, ServerNode> alive) {
         for (PbBucketMetadata described : buckets) {
             TableBucket bucket = new TableBucket(tableId, partition, described.getBucketId());
-            if (tableId == table.id() && bucket.getBucket() >= table.bucketCount()) {
-                throw refuse(
-                        "Cannot read %s: one of its partitions has more buckets than the table, as only a Fluss later than 0.9 allows. Use the 'fluss' connector.",
-                        table.name());
-            }
+
             leaders.compute(
                     bucket,
                     (same, old) ->

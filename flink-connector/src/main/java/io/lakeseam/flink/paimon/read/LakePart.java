@@ -1,9 +1,12 @@
 package io.lakeseam.flink.paimon.read;
 
+import static java.util.stream.Collectors.toList;
+
 import io.lakeseam.flink.data.binary.Bytes;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataInputDeserializer;
@@ -157,5 +160,10 @@ public final class LakePart {
         long until = version >= 3 ? in.readLong() : WHOLE;
         DataSplit files = DataSplit.deserialize(new DataInputDeserializer(Bytes.read(in)));
         return new LakePart(files, columnar, group, contends, emits, begunWithSkips, until);
+    }
+
+    /** The schemas that its files were written under. */
+    public List<Long> schemaIds() {
+        return files().dataFiles().stream().map(DataFileMeta::schemaId).collect(toList());
     }
 }

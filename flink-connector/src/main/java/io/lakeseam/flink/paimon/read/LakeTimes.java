@@ -5,10 +5,12 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.PartitionNames;
+import java.io.FileNotFoundException;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -17,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -43,6 +46,8 @@ public final class LakeTimes {
     private final Snapshot newest;
     private final Map<List<Object>, Map<Map.Entry<String, Integer>, List<DataFileMeta>>> listed =
             new HashMap<>();
+
+    private final Map<Long, Optional<Snapshot>> snapshots = new HashMap<>();
 
     /** Looks at no snapshot after the given one. */
     public LakeTimes(PaimonTable lake, Snapshot newest) {
@@ -71,7 +76,7 @@ public final class LakeTimes {
             found = before(found.get());
         }
         for (long id = found.map(Snapshot::id).orElse(0L) + 1; id <= newest.id(); id++) {
-            Optional<Snapshot> next = lake.snapshot(id);
+            Optional<Snapshot> next = snapshot(id);
             if (next.isEmpty() || !addsNothingLater(next.get(), millis)) {
                 break;
             }
@@ -88,7 +93,7 @@ public final class LakeTimes {
 
     private Optional<Snapshot> before(Snapshot snapshot) {
         return snapshot.id() > Snapshot.FIRST_SNAPSHOT_ID
-                ? lake.snapshot(snapshot.id() - 1)
+                ? snapshot(snapshot.id() - 1)
                 : Optional.empty();
     }
 
@@ -134,29 +139,63 @@ public final class LakeTimes {
                 .orElse(Mark.UNKNOWN);
     }
 
-    /** The lowest known stamp and offset that the newest snapshot has in a bucket. */
-    public Optional<Mark> first(Map.Entry<String, Integer> bucket) {
-        List<FileStamps> known =
-                files(newest, bucket).stream()
-                        .map(this::stamps)
-                        .filter(file -> file.last != FileStamps.UNKNOWN)
-                        .collect(toList());
-        return known.stream()
-                .map(file -> file.first == FileStamps.UNKNOWN ? file.last : file.first)
-                .min(Long::compare)
-                .map(
-                        stamp ->
-                                new Mark(
-                                        stamp,
-                                        known.stream()
-                                                .mapToLong(file -> file.firstOffset)
-                                                .min()
-                                                .orElseThrow()));
+    /** The names of the partitions that have files in the newest snapshot. */
+    public Set<String> partitions() {
+        return buckets(newest).stream().map(Map.Entry::getKey).collect(toSet());
     }
 
-    /** Whether a read of the newest snapshot has files in a bucket. */
-    public boolean shows(Map.Entry<String, Integer> bucket) {
-        return files(newest, bucket).stream().anyMatch(file -> !isHidden(file));
+    /** How many rows the newest snapshot has in some partitions. */
+    public long rows(Predicate<String> partitions) {
+        return newestFiles(partitions).mapToLong(DataFileMeta::rowCount).sum();
+    }
+
+    /**
+     * The lowest known stamp that the newest snapshot has in a partition, or else the last time.
+     */
+    public long firstStamp(String partition) {
+        return newestFiles(partition::equals)
+                .mapToLong(file -> stamps(file).first)
+                .filter(stamp -> stamp != FileStamps.UNKNOWN)
+                .min()
+                .orElse(Long.MAX_VALUE);
+    }
+
+    private Stream<DataFileMeta> newestFiles(Predicate<String> partitions) {
+        return files(newest, ScanMode.ALL).entrySet().stream()
+                .filter(bucket -> partitions.test(bucket.getKey().getKey()))
+                .flatMap(bucket -> bucket.getValue().stream());
+    }
+
+    /** Looks through the snapshots after a time for those that took rows out of the lake. */
+    public Removals removalsAfter(long millis, Predicate<String> selected) {
+        boolean any = false;
+        Snapshot oldest = newest;
+        for (Snapshot next = newest; next != null; next = before(next).orElse(null)) {
+            oldest = next;
+            if (next.commitKind() == Snapshot.CommitKind.OVERWRITE) {
+                any = true;
+                Optional<String> partition =
+                        next.timeMillis() <= millis
+                                ? Optional.empty()
+                                : files(next, ScanMode.DELTA, FileKind.DELETE).keySet().stream()
+                                        .map(Map.Entry::getKey)
+                                        .filter(selected)
+                                        .min(String::compareTo);
+                if (partition.isPresent()) {
+                    return new Removals(partition.get(), true, true);
+                }
+            }
+            if (any && next.timeMillis() <= millis) {
+                break;
+            }
+        }
+        boolean all = oldest.id() == Snapshot.FIRST_SNAPSHOT_ID;
+        return new Removals(null, any || !all, all || oldest.timeMillis() <= millis);
+    }
+
+    /** Whether the newest snapshot has changes of a bucket that a read of it does not show. */
+    public boolean hidesChanges(Map.Entry<String, Integer> bucket) {
+        return files(newest, bucket).stream().anyMatch(this::isHidden);
     }
 
     /** With deletion vectors, a read leaves out the files that have not been compacted. */
@@ -189,14 +228,45 @@ public final class LakeTimes {
                 open.addAll(wanted);
             }
         }
+        if (!collectFirstChanges(from, millis, open, found)) {
+            wanted.forEach(bucket -> found.putIfAbsent(bucket, Mark.UNKNOWN));
+        }
+        return found;
+    }
+
+    /**
+     * The first change after a snapshot of every bucket that has one up to the time, and maybe of
+     * others. Empty if snapshots have expired that could have had one.
+     */
+    public Optional<Map<Map.Entry<String, Integer>, Mark>> allFirstChanges(
+            @Nullable Snapshot from, long millis) {
+        Map<Map.Entry<String, Integer>, Mark> found = new HashMap<>();
+        if (from != null) {
+            buckets(from).stream()
+                    .filter(bucket -> files(from, bucket).stream().anyMatch(this::isHidden))
+                    .forEach(bucket -> found.put(bucket, Mark.UNKNOWN));
+        }
+        return collectFirstChanges(from, millis, Set.of(), found)
+                ? Optional.of(found)
+                : Optional.empty();
+    }
+
+    /**
+     * Goes through the rounds until one has passed the time and each open bucket has a change.
+     * False if it meets an expired snapshot first.
+     */
+    private boolean collectFirstChanges(
+            @Nullable Snapshot from,
+            long millis,
+            Set<Map.Entry<String, Integer>> open,
+            Map<Map.Entry<String, Integer>, Mark> found) {
         boolean passed = false;
         for (long id = from == null ? Snapshot.FIRST_SNAPSHOT_ID : from.id() + 1;
                 id <= newest.id() && !(passed && found.keySet().containsAll(open));
                 id++) {
-            Snapshot next = lake.snapshot(id).orElse(null);
+            Snapshot next = snapshot(id).orElse(null);
             if (next == null) {
-                wanted.forEach(bucket -> found.putIfAbsent(bucket, Mark.UNKNOWN));
-                break;
+                return false;
             }
             if (isRound(next)) {
                 Map<Map.Entry<String, Integer>, Mark> round = firstChanges(next);
@@ -206,7 +276,11 @@ public final class LakeTimes {
                 round.forEach(found::putIfAbsent);
             }
         }
-        return found;
+        return true;
+    }
+
+    private Optional<Snapshot> snapshot(long id) {
+        return snapshots.computeIfAbsent(id, lake::snapshot);
     }
 
     /** A data file has only each key's last change of a round, but a changelog file has all. */
@@ -249,24 +323,36 @@ public final class LakeTimes {
 
     private Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(
             Snapshot snapshot, ScanMode mode) {
+        return files(snapshot, mode, FileKind.ADD);
+    }
+
+    private Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(
+            Snapshot snapshot, ScanMode mode, FileKind kind) {
         return listed.computeIfAbsent(
-                List.of(snapshot.id(), mode),
+                List.of(snapshot.id(), mode, kind),
                 absent ->
-                        lake.call("list the files of " + lake.name(), () -> list(snapshot, mode)));
+                        lake.call(
+                                "list the files of " + lake.name(),
+                                () -> list(snapshot, mode, kind)));
+    }
+
+    private List<ManifestEntry> entries(Snapshot snapshot, ScanMode mode, FileKind kind) {
+        try {
+            return table.store().newScan().withSnapshot(snapshot).withKind(mode).plan().files(kind);
+        } catch (RuntimeException e) {
+            // A tag keeps a snapshot's files, but not its changelog.
+            if (mode == ScanMode.CHANGELOG && Failures.causedBy(e, FileNotFoundException.class)) {
+                return List.of();
+            }
+            throw e;
+        }
     }
 
     private Map<Map.Entry<String, Integer>, List<DataFileMeta>> list(
-            Snapshot snapshot, ScanMode mode) {
+            Snapshot snapshot, ScanMode mode, FileKind kind) {
         RowType type = PaimonTypes.toFlink(table.schema().logicalPartitionType());
         Function<DataGetters, RowData> values = PaimonRows.INSTANCE.copier(type, type);
-        return table
-                .store()
-                .newScan()
-                .withSnapshot(snapshot)
-                .withKind(mode)
-                .plan()
-                .files(FileKind.ADD)
-                .stream()
+        return entries(snapshot, mode, kind).stream()
                 .collect(
                         groupingBy(
                                 entry ->
@@ -289,6 +375,24 @@ public final class LakeTimes {
         Mark(long stamp, long offset) {
             this.stamp = stamp;
             this.offset = offset;
+        }
+    }
+
+    /** What the snapshots after a time tell of rows that were taken out of the lake. */
+    public static final class Removals {
+        /** A selected partition that lost rows after the time, if there is one. */
+        public final @Nullable String selected;
+
+        /** Whether any snapshot may have taken rows out, before the time too. */
+        public final boolean any;
+
+        /** Whether all snapshots since the time are left. */
+        public final boolean reachBack;
+
+        Removals(@Nullable String selected, boolean any, boolean reachBack) {
+            this.selected = selected;
+            this.any = any;
+            this.reachBack = reachBack;
         }
     }
 }

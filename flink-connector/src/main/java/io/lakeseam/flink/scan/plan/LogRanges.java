@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.context.Baseline;
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
@@ -175,6 +176,14 @@ final class LogRanges {
                             store.log().describe(partition.name(), range.bucket()), context.asOf());
                 }
                 if (from < range.stop() && from < range.earliest()) {
+                    if (!logOnly && range.baseline() == Baseline.LAKE && !store.log().isTiered()) {
+                        throw refuse(
+                                "Cannot read %s: its tiering was turned off at offset %d, and its log has since expired up to %d. Read its lake as %s$lake, and what Fluss has with scan.startup.mode 'earliest'. Or drop the lake through the 'paimon' catalog, to give up its rows.",
+                                store.log().describe(partition.name(), range.bucket()),
+                                from,
+                                range.earliest(),
+                                spec.table());
+                    }
                     throw refuse(
                             "Cannot read %s: it needs log offsets %d to %d, but the log starts at %d. Raise table.log.ttl, and start from a context that is newer, after tiering or a KV snapshot has caught up.",
                             store.log().describe(partition.name(), range.bucket()),

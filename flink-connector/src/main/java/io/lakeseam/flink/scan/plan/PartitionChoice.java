@@ -1,5 +1,6 @@
 package io.lakeseam.flink.scan.plan;
 
+import io.lakeseam.flink.context.SelectedPartitions;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.TableLayout;
@@ -31,5 +32,12 @@ public final class PartitionChoice {
     /** A name that cannot be parsed is selected. No row can have it, so its partition is empty. */
     public boolean selects(String name) {
         return PartitionNames.values(name, type).map(this::selects).orElse(true);
+    }
+
+    /** The same choice, for a capture. */
+    public SelectedPartitions byName() {
+        return type.getFieldCount() == 0
+                ? SelectedPartitions.ALL
+                : new SelectedPartitions(this::selects, PartitionNames.listedBy(filter, type));
     }
 }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.ContextChecks;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.SharedCapture;
@@ -85,16 +86,20 @@ public final class ScanPlanner implements AutoCloseable {
         checkUnchanged(frozen().layout());
         PartitionChoice partitions = new PartitionChoice(frozen().layout(), spec.filter, dynamic);
         table.savedContexts().forEach(saved -> ContextChecks.checkBelongsTo(store, saved));
-        ReadContext context =
-                table.context() != null
-                        ? table.context()
-                        : capture.get(store).context(store, partitions::selects);
+        boolean logOnly = table.settings.isLogOnly();
+        ReadContext context = table.context();
+        if (context == null) {
+            ContextCapture cut = capture.get(store);
+            if (!logOnly) {
+                cut.checkLake();
+            }
+            context = cut.context(store, partitions.byName());
+        }
         for (String name : context.scope().outside()) {
             if (partitions.selects(name)) {
                 throw outsideScope(name, context);
             }
         }
-        boolean logOnly = table.settings.isLogOnly();
         List<BucketWork> works =
                 logOnly
                         ? logs.changes(context, partitions)
@@ -107,7 +112,9 @@ public final class ScanPlanner implements AutoCloseable {
         if (table.context() == null
                 && (logOnly
                         ? table.settings.startup == StartupMode.EARLIEST
-                        : store.losesExpiredRows() && table.settings.asOf().isEmpty())) {
+                        : context.frozen().lake() == null
+                                && store.losesExpiredRows()
+                                && table.settings.asOf().isEmpty())) {
             works.replaceAll(work -> work.startingAtEarliest(true));
         }
         return works;

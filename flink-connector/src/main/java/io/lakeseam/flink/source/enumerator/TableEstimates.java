@@ -42,7 +42,7 @@ public final class TableEstimates {
                 if (cut.bucketCount(partitions::selects) > MAX_BUCKETS) {
                     return OptionalLong.empty();
                 }
-                context = cut.context(store, partitions::selects);
+                context = cut.context(store, partitions.byName());
             }
             FrozenLake lake = context.frozen().lake();
             long rows =

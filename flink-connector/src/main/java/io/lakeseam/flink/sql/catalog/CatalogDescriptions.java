@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.PaimonKeys;
+import io.lakeseam.flink.config.Secrets;
+import io.lakeseam.flink.official.FlussOptionRules;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.table.TableName;
@@ -37,13 +39,17 @@ final class CatalogDescriptions {
     final String mark = String.valueOf(new char[] {'1'});
 
     private final Catalog official;
+    private final Store store;
     private final String addressOption;
     private final Optional<String> address;
 
     CatalogDescriptions(CatalogSettings settings, Catalog official) {
         this.official = official;
         this.addressOption = Store.at(settings.address).addressOption();
-        this.address = Optional.ofNullable(settings.inherited.get(addressOption));
+        this.address =
+                Optional.ofNullable(settings.inherited.get(addressOption))
+                        .filter(where -> !Secrets.areIn(Map.entry(addressOption, where)));
+        this.store = Store.at(settings.address);
     }
 
     CatalogBaseTable show(ObjectPath path, CatalogBaseTable table) {
@@ -107,6 +113,10 @@ final class CatalogDescriptions {
                                             address.equals(
                                                     Optional.ofNullable(given.get(addressOption))))
                             .orElse(given);
+            if (TableDescriptions.ADDRESS.stream()
+                    .anyMatch(key -> given.containsKey(key) && !key.equals(addressOption))) {
+                options.keySet().removeIf(this::isOfTheOtherStore);
+            }
             options.keySet().removeAll(TableDescriptions.ADDRESS);
             // No context is of a table that does not exist yet.
             options.remove(LakeseamOptions.CONTEXT.key());
@@ -118,6 +128,17 @@ final class CatalogDescriptions {
                     path);
         }
         return ((CatalogTable) table).copy(options);
+    }
+
+    /** Whether only the store that this catalog is not over knows an option. */
+    private boolean isOfTheOtherStore(String key) {
+        boolean ofFluss =
+                new FlussOptionRules().keys().contains(key)
+                        || key.matches("(table|client|paimon)\\..*|fields\\..*\\.agg");
+        boolean ofPaimon =
+                PaimonKeys.allOptions().contains(key)
+                        || (PaimonKeys.isTableOption(key) && !ofFluss);
+        return store.hasSeams() ? ofPaimon && !ofFluss : ofFluss && !ofPaimon;
     }
 
     /**

@@ -7,7 +7,9 @@ import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.PastTable;
+import io.lakeseam.flink.context.SelectedPartitions;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.store.TableHead;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -65,15 +67,18 @@ final class SeamsTable extends GenericInputFormat<RowData>
     }
 
     private static RowData earliestTime(StoredTable store) {
-        try (PastTable times = new PastTable(store, store.head(), name -> true)) {
+        TableHead head = store.head();
+        head.checkLake();
+        try (PastTable times = new PastTable(store, head, SelectedPartitions.ALL)) {
             return GenericRowData.of(times.earliest().map(TimestampData::fromInstant).orElse(null));
         }
     }
 
     private static List<RowData> seams(StoredTable store) {
         List<RowData> all = new ArrayList<>();
-        for (PartitionRanges partition :
-                new ContextCapture(store).context(store, name -> true).partitions()) {
+        ContextCapture cut = new ContextCapture(store);
+        cut.checkLake();
+        for (PartitionRanges partition : cut.context(store, SelectedPartitions.ALL).partitions()) {
             for (BucketRange range : partition.buckets()) {
                 all.add(
                         GenericRowData.of(

@@ -4,7 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.config.PaimonKeys;
+import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.official.Contexts;
 import io.lakeseam.flink.official.Descriptions;
@@ -57,13 +57,9 @@ public final class HandOver {
                         table.context.getClassLoader());
         Map<String, String> options = new HashMap<>(description.getOptions());
         // Lakeseam's descriptions lack the stored secrets, such as those of a log system.
-        table.stored()
-                .forEach(
-                        (key, value) -> {
-                            if (PaimonKeys.isSecret(key)) {
-                                options.putIfAbsent(key, value);
-                            }
-                        });
+        table.stored().entrySet().stream()
+                .filter(Secrets::areIn)
+                .forEach(secret -> options.putIfAbsent(secret.getKey(), secret.getValue()));
         options.putAll(table.given());
         // The connector gets the credentials of the address.
         options.keySet().removeIf(StoreAddress::isCredential);

@@ -260,7 +260,25 @@ public final class SqlTable {
             own.putIfAbsent(
                     LakeseamOptions.CONTEXT.key(), defaults.get(LakeseamOptions.CONTEXT.key()));
         }
+        if (own.containsKey(LakeseamOptions.CONTEXT.key())) {
+            // The context says where the read ends, whatever has been stored with the table since.
+            applying.remove(LakeseamOptions.BOUNDED_MODE.key());
+            applying.remove(LakeseamOptions.BOUNDED_TIMESTAMP.key());
+        }
         return complete(rules.forScan(applying, own, context.getConfiguration()));
+    }
+
+    /** The options that reach the table as it is, without those that choose or tune a read. */
+    public Map<String, String> accessOptions() {
+        Map<String, String> access = merge(inherited, given);
+        access.keySet()
+                .removeIf(
+                        key ->
+                                !StoreAddress.isOfFluss(key)
+                                        && !key.startsWith(LakeseamOptions.PAIMON_PREFIX)
+                                        && !key.equals(LakeseamOptions.REMOTE_TIMEOUT.key()));
+        access.put(LakeseamOptions.TABLE.key(), name.toString());
+        return access;
     }
 
     /** The options for the builder of Lakeseam's sink. */

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.sql.declaration;
 
 import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.config.PaimonKeys;
+import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import java.util.HashMap;
 import java.util.List;
@@ -73,8 +73,8 @@ public final class TableDescriptions {
                         key ->
                                 NAMING.contains(key)
                                         || ADDRESS.contains(key)
-                                        || StoreAddress.isCredential(key)
-                                        || PaimonKeys.isSecret(key));
+                                        || StoreAddress.isCredential(key));
+        shown.entrySet().removeIf(Secrets::areIn);
         shown.keySet()
                 .removeIf(
                         key ->

@@ -1,11 +1,18 @@
 package io.lakeseam.flink.sql.procedure;
 
+import static io.lakeseam.flink.error.Failures.unavailable;
+
 import io.lakeseam.flink.compat.ProcedureProxy;
+import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.store.Store;
+import java.util.Optional;
+import java.util.concurrent.Callable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.procedures.Procedure;
+import org.apache.flink.types.Row;
 
 /** Checks each call of an official catalog's procedure before it runs. */
 @Internal
@@ -21,8 +28,37 @@ public final class OfficialProcedures {
                             check(new ProcedureCall(name, arguments, catalog));
                         }
                     }
-                    return call.call();
+                    return withoutSecrets(name, call, address);
                 });
+    }
+
+    private static Object[] withoutSecrets(
+            String name, Callable<Object[]> call, StoreAddress address) throws Exception {
+        try {
+            Object[] results = call.call();
+            if (name.equals("get_cluster_configs")) {
+                for (Object result : results) {
+                    Row setting = (Row) result;
+                    Optional.ofNullable(setting.<String>getFieldAs(1))
+                            .ifPresent(
+                                    value ->
+                                            setting.setField(
+                                                    1,
+                                                    Secrets.hide(
+                                                            setting.<String>getFieldAs(0), value)));
+                }
+            }
+            return results;
+        } catch (Exception e) {
+            if (address.safeCause(e) == null) {
+                throw unavailable(
+                        null,
+                        "sys.%s failed: %s. Check its arguments, and the catalog's options.",
+                        name,
+                        address.redact(Failures.reason(e)));
+            }
+            throw e;
+        }
     }
 
     private static void check(ProcedureCall call) {

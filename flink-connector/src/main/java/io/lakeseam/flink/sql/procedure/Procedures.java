@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.procedure;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
+import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.Session;
@@ -97,10 +98,12 @@ public final class Procedures {
 
     private static Duration duration(String owner, @Nullable String text) {
         try {
+            // Flink takes a bare number for milliseconds.
+            checkArgument(text == null || !text.matches("\\s*0*[1-9]\\d*\\s*"));
             return text == null || text.isBlank() ? Duration.ZERO : TimeUtils.parseDuration(text);
         } catch (IllegalArgumentException e) {
             throw refuse(
-                    "Cannot freeze %s: '%s' is no time to retain it for. Write it as '7 d' or '12 h'.",
+                    "Cannot freeze %s: '%s' is no time to retain it for. Give it a unit, as in '7 d' or '12 h'.",
                     owner, text);
         }
     }
@@ -150,12 +153,11 @@ public final class Procedures {
                 String path,
                 @Nullable String retain,
                 @Nullable String asOf) {
+            Duration kept = duration(database, retain);
             List<ReadContext> contexts =
-                    ReadContexts.captureDatabase(
-                            database,
-                            store,
-                            duration(database, retain),
-                            time(call, database, asOf).orElseGet(Instant::now));
+                    time(call, database, asOf)
+                            .map(past -> ReadContexts.captureDatabase(database, store, kept, past))
+                            .orElseGet(() -> ReadContexts.captureDatabase(database, store, kept));
             List<Row> rows =
                     save(contexts, store, () -> ReadContexts.saveAll(contexts, path, store));
             return IntStream.range(0, rows.size())
@@ -211,7 +213,8 @@ public final class Procedures {
                 Map<String, String> values = new HashMap<>();
                 for (String pair : spec.split(",", -1)) {
                     String[] parts = pair.split("=", 2);
-                    if (parts.length < 2 || values.put(parts[0].trim(), parts[1].trim()) != null) {
+                    if (parts.length < 2
+                            || values.put(parts[0].trim(), unquoted(parts[1].trim())) != null) {
                         throw refuse(
                                 "Cannot freeze %s: '%s' names no partitions. Write them as 'day=2026-01-31,region=eu;day=2026-02-01'.",
                                 table, text);
@@ -220,6 +223,11 @@ public final class Procedures {
                 specs.add(values);
             }
             return specs;
+        }
+
+        /** Users quote a value as they would in a PARTITION clause. */
+        private static String unquoted(String value) {
+            return value.replaceFirst("(?s)^(['\"])(.*)\\1$", "$2");
         }
     }
 

@@ -49,6 +49,8 @@ public final class LakeseamTableSink
     private final Runnable undo;
 
     private @Nullable DynamicTableSink chosen;
+    private boolean updates;
+    private List<ResolvedExpression> deleted = List.of();
 
     private LakeseamTableSink(SqlTable table, Runnable undo) {
         this.table = table;
@@ -111,7 +113,13 @@ public final class LakeseamTableSink
             @Override
             public DataStreamSink<?> consumeDataStream(
                     ProviderContext node, DataStream<RowData> input) {
-                return undoing(undo, () -> provider.consumeDataStream(node, input));
+                DataStream<RowData> rows =
+                        updates
+                                ? DroppedPartitions.of(table)
+                                        .map(dropped -> dropped.checkUpdates(input))
+                                        .orElse(input)
+                                : input;
+                return undoing(undo, () -> provider.consumeDataStream(node, rows));
             }
 
             @Override
@@ -139,6 +147,7 @@ public final class LakeseamTableSink
     @Override
     public RowLevelUpdateInfo applyRowLevelUpdate(
             List<Column> columns, @Nullable RowLevelModificationScanContext scan) {
+        updates = true;
         RowLevelUpdateInfo info =
                 change("UPDATE")
                         .ableForWholeRows(SupportsRowLevelUpdate.class, "UPDATE")
@@ -188,11 +197,17 @@ public final class LakeseamTableSink
 
     @Override
     public boolean applyDeleteFilters(List<ResolvedExpression> conditions) {
+        deleted = List.copyOf(conditions);
         return change("DELETE").applyDeleteFilters(conditions);
     }
 
     @Override
     public Optional<Long> executeDeletion() {
+        if (!DroppedPartitions.of(table)
+                .map(dropped -> dropped.checkDeletion(deleted))
+                .orElse(true)) {
+            return Optional.of(0L);
+        }
         return change("DELETE").able(SupportsDeletePushDown.class, "DELETE").executeDeletion();
     }
 
@@ -205,6 +220,8 @@ public final class LakeseamTableSink
     public DynamicTableSink copy() {
         LakeseamTableSink copy = new LakeseamTableSink(table, undo);
         copy.chosen = chosen == null ? null : chosen.copy();
+        copy.updates = updates;
+        copy.deleted = deleted;
         return copy;
     }
 

@@ -1,0 +1,92 @@
+package io.lakeseam.flink.context;
+
+import io.lakeseam.flink.paimon.read.LakeTimes;
+import io.lakeseam.flink.store.TableHead;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.apache.fluss.metadata.TableBucket;
+
+/**
+ * Shows that the lake of a log table still has every row of a past time, or fails.
+ *
+ * <p>Each offset of a log is one row, so the seams say how many rows the lake must have. If it has
+ * fewer, they expired before tiering was turned on, or were removed from the lake. A time is whole
+ * only if it lies after that.
+ */
+final class PastLogLake {
+    private final PastTable table;
+    private final TableHead now;
+    private final LakeTimes lake;
+    private final SelectedPartitions selected;
+
+    PastLogLake(PastTable table, TableHead now, LakeTimes lake, SelectedPartitions selected) {
+        this.table = table;
+        this.now = now;
+        this.lake = lake;
+        this.selected = selected;
+    }
+
+    void check(long millis) throws MissingPast {
+        long missing = tiered(bucket -> true) - lake.rows(name -> true);
+        if (missing <= 0) {
+            return;
+        }
+        LakeTimes.Removals removals = lake.removalsAfter(millis, selected::contains);
+        if (removals.selected != null) {
+            throw new MissingPast(
+                    "rows of "
+                            + (removals.selected.isEmpty()
+                                    ? "its lake"
+                                    : "partition " + removals.selected)
+                            + " have been expired or removed since",
+                    "Filter that partition out. To keep more, raise the lake's partition.expiration-time");
+        }
+        if (selected.named()
+                .filter(names -> names.stream().allMatch(name -> isWhole(name, millis)))
+                .isPresent()) {
+            return;
+        }
+        boolean late = table.turnedOnMillis() > table.log().createdMillis();
+        if (late && millis < table.turnedOnMillis()) {
+            throw new MissingPast(
+                    "rows that it had then may have expired before its lake was turned on",
+                    "To keep more, raise table.log.ttl, or give the table a lake in time");
+        }
+        // Expiry removes whole partitions, which a late start does not.
+        if (late && !table.hasUnnamedDrops()) {
+            return;
+        }
+        if (!removals.reachBack) {
+            throw new MissingPast(
+                    "its lake lacks "
+                            + missing
+                            + " rows that were tiered, and the snapshots that would tell since when have expired",
+                    "Name the partitions in the query. To keep more, raise the lake's snapshot.time-retained");
+        }
+        if (!late && !removals.any) {
+            throw new MissingPast(
+                    "its lake lacks "
+                            + missing
+                            + " rows that were tiered, as it would after a rollback",
+                    "To keep more, leave the lake's snapshots to Fluss");
+        }
+    }
+
+    /** Expiry takes all of a partition, so one that has a row from then has not expired since. */
+    private boolean isWhole(String name, long millis) {
+        Long id = now.partitionIds.get(name);
+        boolean fromThen = lake.firstStamp(name) <= millis || table.hadALog(name, millis);
+        return fromThen
+                && (id == null
+                        ? table.turnedOnMillis() <= millis
+                        : lake.rows(name::equals)
+                                >= tiered(bucket -> id.equals(bucket.getPartitionId())));
+    }
+
+    private long tiered(Predicate<TableBucket> buckets) {
+        return now.seams.entrySet().stream()
+                .filter(seam -> buckets.test(seam.getKey()))
+                .mapToLong(Map.Entry::getValue)
+                .sum();
+    }
+}
