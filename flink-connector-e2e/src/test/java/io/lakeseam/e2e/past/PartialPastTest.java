@@ -254,6 +254,36 @@ class PartialPastTest extends StackTest {
     }
 
     @Test
+    void theChangesOfADroppedPartitionAreNotSkipped() throws Exception {
+        Model table = fluss(table(false).partitionedBy("p")).put(1, "old").put(1, "a").tier();
+        String start = newFile();
+        sql.rows("CALL fresh.sys.freeze('%s', '%s')", table.name(), start);
+        Instant from = mark();
+        Instant to = table.put(2, "a").put(2, "b").put(2, "c").tier().mark();
+        for (String partition : List.of("old", "a", "b")) {
+            table.live().dropPartition(Map.of("p", partition));
+        }
+
+        for (String range :
+                List.of(
+                        hint("scan.after-context", start),
+                        hint(
+                                "scan.startup.mode",
+                                "timestamp",
+                                "scan.startup.timestamp",
+                                from.toString(),
+                                "scan.bounded.mode",
+                                "timestamp",
+                                "scan.bounded.timestamp",
+                                to.toString()))) {
+            String query = "SELECT * FROM " + table + range;
+            assertRefused(() -> sql.rows(query), table.name(), "partition a");
+            assertRefused(() -> sql.rows(query + " WHERE p <> 'a'"), "partition b");
+            assertThat(sql.rows(query + " WHERE p > 'b'")).containsExactly(Row.of(2, "c"));
+        }
+    }
+
+    @Test
     void aTagOutlivesItsSnapshotsChangelog() throws Exception {
         Model table = fluss(table(true).option("table.log.ttl", "1ms")).put(1, "a");
         Instant first = table.mark();

@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.past;
 
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -12,11 +13,13 @@ import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.ReadContexts;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.types.Row;
@@ -64,7 +67,9 @@ class PastPropertyTest extends StackTest {
                 sql.rows("SELECT * FROM fresh.shop.`%s$past`", table.live().name())
                         .get(0)
                         .getFieldAs(0);
-        if (!hasLost) {
+        if (partitioned && !tiered) {
+            assertThat(earliest).isNull();
+        } else if (!hasLost) {
             assertThat(earliest)
                     .isEqualTo(Instant.ofEpochMilli(table.live().info().getCreatedTime()));
         }
@@ -216,9 +221,25 @@ class PastPropertyTest extends StackTest {
                         .filter(row -> row.<Integer>getFieldAs(2) < bound)
                         .map(row -> Row.join(row, new Row(columns - row.getArity())))
                         .collect(toList());
+        // Without a lake, a read must name partitions that the table had then.
+        Set<String> named =
+                partitioned && !tiered
+                        ? then.stream().map(row -> "" + row.getField(1)).collect(toSet())
+                        : Set.of();
+        if (partitioned && !tiered && named.isEmpty()) {
+            assertRefused(
+                    () -> ReadContexts.capture(table.name(), stack.fluss(), time), table.name());
+            return;
+        }
         ReadContext context;
         try {
-            context = ReadContexts.capture(table.name(), stack.fluss(), time);
+            context =
+                    ReadContexts.capture(
+                            table.name(),
+                            stack.fluss(),
+                            named.stream().map(value -> Map.of("p", value)).collect(toList()),
+                            Duration.ZERO,
+                            time);
         } catch (LakeseamException e) {
             assertThat(hasLost).as("something is lost, for %s", e.getMessage()).isTrue();
             assertThat(earliest == null || time.isBefore(earliest))
@@ -234,6 +255,9 @@ class PastPropertyTest extends StackTest {
                 random.oneIn(3)
                         ? hint("scan.context", file, "scan.engine", engine)
                         : hint("scan.timestamp", time.toString(), "scan.engine", engine);
-        assertSameRows(sql.rows("SELECT * FROM %s WHERE n < %d", table + scan, bound), expected);
+        String partitions = named.isEmpty() ? "" : " AND p IN (" + String.join(", ", named) + ")";
+        assertSameRows(
+                sql.rows("SELECT * FROM %s WHERE n < %d%s", table + scan, bound, partitions),
+                expected);
     }
 }

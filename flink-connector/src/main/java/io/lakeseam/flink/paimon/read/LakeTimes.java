@@ -160,6 +160,13 @@ public final class LakeTimes {
                 .orElse(Long.MAX_VALUE);
     }
 
+    /** Whether a file of a partition has stamps on both sides of, or within, a range of times. */
+    public boolean mayHoldBetween(String partition, long afterMillis, long endMillis) {
+        return newestFiles(partition::equals)
+                .map(this::stamps)
+                .anyMatch(file -> file.last > afterMillis && file.first <= endMillis);
+    }
+
     private Stream<DataFileMeta> newestFiles(Predicate<String> partitions) {
         return files(newest, ScanMode.ALL).entrySet().stream()
                 .filter(bucket -> partitions.test(bucket.getKey().getKey()))

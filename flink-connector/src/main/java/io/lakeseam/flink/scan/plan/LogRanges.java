@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.context.Baseline;
 import io.lakeseam.flink.context.BucketRange;
+import io.lakeseam.flink.context.DroppedChanges;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.fluss.BucketPruner;
@@ -60,6 +61,8 @@ final class LogRanges {
         StartupMode startup = table.settings.startup;
         if (after != null) {
             checkCovers(after, context, partitions);
+            DroppedChanges.check(
+                    store, after, after.asOf().toEpochMilli(), context, partitions.byName());
             Map<TableBucket, Long> stops = stops(after, after.partitions());
             return ranges(context, partitions, (bucket, range) -> stops.getOrDefault(bucket, 0L));
         }
@@ -68,6 +71,14 @@ final class LogRanges {
         }
         Map<TableBucket, Long> starts = stops(context, selected(context, partitions));
         if (startup == StartupMode.TIMESTAMP) {
+            if (table.settings.asOf().isPresent() || table.context() != null) {
+                DroppedChanges.check(
+                        store,
+                        null,
+                        table.settings.startupMillis - 1,
+                        context,
+                        partitions.byName());
+            }
             starts.putAll(startsAt(table.settings.startupMillis, context, partitions));
         }
         return ranges(context, partitions, (bucket, range) -> requireNonNull(starts.get(bucket)));
