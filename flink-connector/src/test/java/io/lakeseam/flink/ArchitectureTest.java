@@ -68,6 +68,7 @@ class ArchitectureTest {
                     "paimon.write.sort",
                     "paimon.write",
                     "paimon.read",
+                    "paimon.repair",
                     "paimon",
                     "parquet.write",
                     "parquet.read",

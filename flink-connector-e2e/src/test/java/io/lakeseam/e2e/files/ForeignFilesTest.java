@@ -113,10 +113,14 @@ class ForeignFilesTest extends StackTest {
                 name,
                 "parquet.writer.version",
                 "Remove");
-        assertRefused(() -> sink(name, rows), name, "INSERT OVERWRITE");
         stack.warehouse().alter(name, SchemaChange.removeOption("parquet.writer.version"));
-        assertRefused(() -> sink(name, rows), name, "INSERT OVERWRITE");
-        sql.run("INSERT OVERWRITE lake.shop.%s SELECT * FROM lake.shop.%1$s", name);
+        sink(name, rows.subList(0, 1));
+        rows.add(rows.get(0));
+        sql.tables().getConfig().set("table.dml-sync", "true");
+        sql.rows(
+                "CALL lake.sys.compact(`table` => 'shop.%s', options => 'compaction.min.file-num=2')",
+                name);
+        assertThat(PaimonRows.files(stack.warehouse().table(name))).hasSize(1);
         assertSameRows(stored(name), rows);
     }
 

@@ -6,9 +6,12 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
+import org.apache.paimon.casting.CastExecutors;
+import org.apache.paimon.casting.CastFieldGetter;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.flink.FlinkCatalog;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.parquet.ParquetInputFile;
@@ -50,11 +53,22 @@ public final class PaimonCalls {
      */
     public static final boolean MATCHES_PARTIAL_PARTITIONS = false;
 
+    /** Whether a nested_update at its count-limit drops the update of a key that it holds. */
+    public static final boolean DROPS_NESTED_UPDATES = false;
+
+    /** The private fields that lead from a key table's writer to what runs its compactions. */
+    static final List<String> COMPACTIONS = List.of("compactManagerFactory");
+
     private PaimonCalls() {}
 
     /** Whether Paimon hides an option. It looks for "sas", which the settings of SASL all have. */
     public static boolean isSecret(String key) {
         return SensitiveConfigUtils.isSensitive(key.replace("sasl", ""));
+    }
+
+    /** A field of a {@link org.apache.paimon.casting.CastedRow} whose getter does the cast. */
+    public static CastFieldGetter castField(InternalRow.FieldGetter getter) {
+        return new CastFieldGetter(getter, CastExecutors.identityCastExecutor(), "");
     }
 
     public static FlinkCatalog flinkCatalog(

@@ -51,7 +51,7 @@ public final class Forwarding {
                                 arguments));
     }
 
-    private static Object proxy(Set<Class<?>> interfaces, Handler handler) {
+    static Object proxy(Set<Class<?>> interfaces, Handler handler) {
         Object identity = new Object();
         InvocationHandler dispatch =
                 (proxy, method, arguments) -> {
@@ -66,7 +66,7 @@ public final class Forwarding {
                 Forwarding.class.getClassLoader(), interfaces.toArray(new Class<?>[0]), dispatch);
     }
 
-    private static @Nullable Object invoke(Method method, Object target, Object[] arguments)
+    static @Nullable Object invoke(Method method, Object target, Object[] arguments)
             throws Exception {
         try {
             return method.invoke(target, arguments);
@@ -102,7 +102,8 @@ public final class Forwarding {
         }
     }
 
-    private interface Handler {
+    /** Takes each call of a proxy. */
+    interface Handler {
         @Nullable
         Object handle(Method method, Object[] arguments) throws Exception;
     }

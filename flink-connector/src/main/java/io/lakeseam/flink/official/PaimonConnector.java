@@ -11,9 +11,9 @@ import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.paimon.PaimonCatalog;
-import io.lakeseam.flink.paimon.ProcedureCatalog;
 import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.paimon.SecretFreeTable;
+import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.table.TableName;
@@ -275,7 +275,9 @@ public final class PaimonConnector implements OfficialConnector {
         return purpose == Purpose.CHOSEN
                 ? new FlinkTableFactory().createDynamicTableSource(careful)
                 : PaimonChangeReads.source(
-                        address, careful, new FlinkTableFactory()::createDynamicTableSource);
+                        address,
+                        RepairedDescriptions.forSource(careful),
+                        new FlinkTableFactory()::createDynamicTableSource);
     }
 
     @Override
@@ -287,7 +289,7 @@ public final class PaimonConnector implements OfficialConnector {
                         purpose == Purpose.CHOSEN
                                 ? context
                                 : AdjustedTables.of(
-                                        context,
+                                        RepairedDescriptions.forSink(context),
                                         table ->
                                                 ChangeLimits.forPaimonsSink(
                                                         table, purpose == Purpose.CHANGE)));

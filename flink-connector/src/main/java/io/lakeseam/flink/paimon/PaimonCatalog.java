@@ -135,7 +135,7 @@ public final class PaimonCatalog implements AutoCloseable {
      * @param makesWarehouse whether a missing folder in an object store is worth the requests to
      *     make it
      */
-    static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
+    public static Catalog bare(Options options, boolean makesWarehouse) throws IOException {
         return SafeCommits.install(create(options, makesWarehouse));
     }
 

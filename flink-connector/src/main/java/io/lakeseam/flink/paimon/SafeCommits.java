@@ -72,7 +72,7 @@ public final class SafeCommits implements GuardedFiles.Guard {
     }
 
     /** Whether this catalog's commits would be safe if Paimon made them by itself. */
-    static boolean areSafeUnguarded(AbstractCatalog catalog) {
+    public static boolean areSafeUnguarded(AbstractCatalog catalog) {
         return GuardedFiles.guardOf(catalog.fileIO())
                 .map(SafeCommits.class::cast)
                 .filter(

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -20,16 +19,18 @@ import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.KeyValueFileStore;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.mergetree.SortedRun;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
+import org.apache.paimon.schema.SchemaEvolutionUtil;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.snapshot.SnapshotReader;
+import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
@@ -77,6 +78,23 @@ public final class SchemaHistory {
                         && ((VarCharType) old).getLength() <= ((VarCharType) type).getLength());
     }
 
+    /**
+     * Whether Paimon has no cast from some earlier type of a column to its type now, as after two
+     * changes in a row. It then fails on the statistics of every column.
+     */
+    public boolean lacksACast() {
+        try {
+            earlierSchemas()
+                    .forEach(
+                            old ->
+                                    SchemaEvolutionUtil.createIndexCastMapping(
+                                            table.schema().fields(), old.fields()));
+            return false;
+        } catch (RuntimeException e) {
+            return true;
+        }
+    }
+
     /** Whether deletion vectors were once off and are now on, or the reverse. */
     public boolean switchedDeletionVectors() {
         return earlierOptions()
@@ -115,18 +133,43 @@ public final class SchemaHistory {
      * deleted.
      */
     public void checkCompactable(BinaryRow partition) {
-        Predicate<CoreOptions> harmless =
-                old -> looksUp(old) == looksUp(now) && !sharesPrefixes(old, table.rowType());
-        if (now.writeOnly()
-                || (!switchedDeletionVectors() && earlierOptions().allMatch(harmless))) {
-            return;
+        if (!now.writeOnly() && switchedMerging()) {
+            check("write", files().withPartitionFilter(List.of(partition)));
         }
-        List<DataSplit> splits =
-                TableCopies.withDeletionVectors(table, true)
-                        .newSnapshotReader()
-                        .withPartitionFilter(List.of(partition))
-                        .read()
-                        .dataSplits();
+    }
+
+    /** As above, for the whole table. */
+    public void checkCompactable() {
+        if (!now.writeOnly() && switchedMerging()) {
+            check("write", files());
+        }
+    }
+
+    /**
+     * Refuses a snapshot whose files Paimon's own scan would combine wrongly, since it goes by the
+     * table's options of today.
+     */
+    public void checkPaimonReads() {
+        if (switchedMerging()) {
+            SnapshotReader files = files();
+            TimeTravelUtil.tryTravelToSnapshot(
+                            now.toConfiguration(), table.snapshotManager(), table.tagManager())
+                    .ifPresent(files::withSnapshot);
+            check("read", files);
+        }
+    }
+
+    private boolean switchedMerging() {
+        return switchedDeletionVectors()
+                || earlierOptions().anyMatch(old -> looksUp(old) != looksUp(now));
+    }
+
+    private SnapshotReader files() {
+        return TableCopies.withDeletionVectors(table, true).newSnapshotReader();
+    }
+
+    private void check(String verb, SnapshotReader reader) {
+        List<DataSplit> splits = reader.read().dataSplits();
         boolean hasVectors =
                 splits.stream()
                         .flatMap(split -> split.deletionFiles().stream())
@@ -136,37 +179,37 @@ public final class SchemaHistory {
             // Without a key, a compaction passes over large files with few deleted rows.
             throw table.primaryKeys().isEmpty()
                     ? refuse(
-                            "Cannot write %s: it has deletion vectors, which a compaction would ignore now that they are off. Set deletion-vectors.enabled again, or rewrite the table with INSERT OVERWRITE.",
-                            name)
-                    : compactFirst("write", CoreOptions.DELETION_VECTORS_ENABLED.key() + "=true");
-        }
-        if (splits.stream()
-                .flatMap(split -> split.dataFiles().stream())
-                .filter(file -> !file.fileName().endsWith("." + ColumnarFormat.IDENTIFIER))
-                .anyMatch(file -> sharesPrefixes(optionsOf(file), table.rowType()))) {
-            throw refuse(
-                    "Cannot write %s: it has files that were written with parquet.writer.version 2, whose strings Paimon's compaction would damage. Rewrite them first with INSERT OVERWRITE, or set write-only.",
-                    name);
+                            "Cannot %s %s: it has deletion vectors, which Paimon would ignore now that they are off. Set deletion-vectors.enabled again, or rewrite the table with INSERT OVERWRITE.",
+                            verb, name)
+                    : compactFirst(verb, CoreOptions.DELETION_VECTORS_ENABLED.key() + "=true");
         }
         if (table.primaryKeys().isEmpty()) {
             return;
         }
-        Map<Integer, List<DataFileMeta>> buckets = new HashMap<>();
+        Map<List<Object>, List<DataFileMeta>> buckets = new HashMap<>();
         for (DataSplit split : splits) {
-            buckets.computeIfAbsent(split.bucket(), absent -> new ArrayList<>())
+            buckets.computeIfAbsent(
+                            List.of(split.partition(), split.bucket()), absent -> new ArrayList<>())
                     .addAll(split.dataFiles());
         }
         for (List<DataFileMeta> files : buckets.values()) {
+            // Under deletion vectors, Paimon's scan leaves level 0 out.
+            boolean hidden =
+                    verb.equals("read")
+                            && files.stream()
+                                    .anyMatch(
+                                            file -> file.level() == 0 && !marksReplacedRows(file));
             for (List<SortedRun> section : new IntervalPartition(files, keyOrder()).partition()) {
                 // Level 0 counts too: a compaction may move such a file down whole, with its old
                 // schema.
                 if (now.deletionVectorsEnabled()
-                        && upperFiles(section, file -> !marksReplacedRows(file))
-                                .findAny()
-                                .isPresent()) {
-                    throw compactFirst("write", "deletion-vectors.enabled=" + hasVectors);
+                        && (hidden
+                                || upperFiles(section, file -> !marksReplacedRows(file))
+                                        .findAny()
+                                        .isPresent())) {
+                    throw compactFirst(verb, "deletion-vectors.enabled=" + hasVectors);
                 }
-                checkMergeable("write", section);
+                checkMergeable(verb, section);
             }
         }
     }
@@ -202,7 +245,7 @@ public final class SchemaHistory {
 
     public Comparator<InternalRow> keyOrder() {
         if (keyOrder == null) {
-            keyOrder = ((KeyValueFileStore) table.store()).newKeyComparator();
+            keyOrder = Comparators.ofKeys(table);
         }
         return keyOrder;
     }
@@ -214,7 +257,7 @@ public final class SchemaHistory {
 
     private LakeseamException compactFirst(String verb, String oldSetting) {
         return refuse(
-                "Cannot %s %s: it has files that were compacted under '%s', and that option has changed since, so their rows would be merged wrongly. Compact it fully under the old setting, in Paimon's catalog: CALL sys.compact(`table` => '%2$s', compact_strategy => 'full', options => '%3$s').",
+                "Cannot %s %s: it has files that were compacted under '%s', and that option has changed since, so their rows would be merged wrongly. Compact it fully under the old setting: CALL sys.compact(`table` => '%2$s', compact_strategy => 'full', options => '%3$s').",
                 verb, name, oldSetting);
     }
 

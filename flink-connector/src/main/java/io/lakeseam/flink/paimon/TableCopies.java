@@ -1,9 +1,6 @@
 package io.lakeseam.flink.paimon;
 
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
@@ -25,23 +22,5 @@ public final class TableCopies {
         return with(
                 table,
                 Map.of(CoreOptions.DELETION_VECTORS_ENABLED.key(), Boolean.toString(enabled)));
-    }
-
-    /**
-     * A copy that merges rows in the direction of its own {@code sequence.field.sort-order}.
-     *
-     * <p>Paimon caches comparators for the whole JVM by the columns' types and positions, and
-     * leaves the direction out. So the last sequence field is repeated, once for ascending and
-     * twice for descending. That changes no comparison, and gives each direction a cache key that
-     * no stored table can have.
-     */
-    public static FileStoreTable withOwnSequenceOrder(FileStoreTable table) {
-        List<String> fields = new ArrayList<>(table.coreOptions().sequenceField());
-        if (fields.isEmpty()) {
-            return table;
-        }
-        int repeats = table.coreOptions().sequenceFieldSortOrderIsAscending() ? 1 : 2;
-        fields.addAll(Collections.nCopies(repeats, fields.get(fields.size() - 1)));
-        return with(table, Map.of(CoreOptions.SEQUENCE_FIELD.key(), String.join(",", fields)));
     }
 }

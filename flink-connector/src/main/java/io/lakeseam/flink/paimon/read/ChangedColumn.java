@@ -1,12 +1,11 @@
 package io.lakeseam.flink.paimon.read;
 
-import static java.util.Objects.requireNonNull;
-
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.paimon.repair.ConvertedRow;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.List;
@@ -14,17 +13,14 @@ import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.VarCharType;
-import org.apache.paimon.casting.CastFieldGetter;
-import org.apache.paimon.casting.CastedRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.flink.FlinkRowWrapper;
-import org.apache.paimon.schema.SchemaEvolutionUtil;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowType;
 
 /**
- * A column of a file that is older than the column's type. Paimon's own casts convert its values,
- * unless those stay as they are.
+ * A column of a file that is older than the column's type. Its values are cast as they are read,
+ * unless they stay as they are.
  */
 final class ChangedColumn extends Column {
     private static final List<LogicalTypeRoot> WHOLE_NUMBERS =
@@ -41,7 +37,7 @@ final class ChangedColumn extends Column {
      * @param stored the values of the field as it was
      * @param wanted the field as it is now, or with fewer nested fields
      */
-    ChangedColumn(Column stored, DataField was, DataField now, LogicalType wanted) {
+    ChangedColumn(String table, Column stored, DataField was, DataField now, LogicalType wanted) {
         super(wanted);
         this.stored = stored;
         RowType current = RowType.of(now);
@@ -51,12 +47,9 @@ final class ChangedColumn extends Column {
             this.values = stored;
             return;
         }
-        CastFieldGetter[] casts =
-                SchemaEvolutionUtil.createIndexCastMapping(List.of(now), List.of(was))
-                        .getCastMapping();
+
         ColumnRow view = new ColumnRow(new Column[] {stored});
-        InternalRow cast =
-                CastedRow.from(requireNonNull(casts)).replaceRow(new FlinkRowWrapper(view));
+        InternalRow cast = ConvertedRow.of(table, was, now).replaceRow(new FlinkRowWrapper(view));
         this.values =
                 PaimonRows.INSTANCE
                         .columns(
@@ -89,7 +82,8 @@ final class ChangedColumn extends Column {
 
     @Override
     public boolean isNullAt(int row) {
-        return stored.isNullAt(row);
+        // A number that outgrows a DECIMAL becomes NULL.
+        return values.isNullAt(row);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.read;
 import io.lakeseam.flink.compat.DiffSplit;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -59,8 +60,7 @@ final class DiffRead implements InnerTableRead {
     DiffRead(FileStoreTable table, Snapshot start, Snapshot end) {
         CoreOptions options = table.coreOptions();
         this.table = table;
-        this.merging =
-                TableCopies.withOwnSequenceOrder(TableCopies.withDeletionVectors(table, false));
+        this.merging = RepairedTables.of(TableCopies.withDeletionVectors(table, false));
         this.start = start;
         this.end = end;
         this.columns = table.rowType();

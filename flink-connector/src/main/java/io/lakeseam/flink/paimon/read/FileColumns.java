@@ -27,6 +27,8 @@ import org.apache.paimon.types.DataField;
  * was added later.
  */
 final class FileColumns {
+    private final String tableName;
+    private final org.apache.paimon.types.RowType columnsNow;
     private final List<DataField> stored = new ArrayList<>();
     private final List<RowType.RowField> wanted = new ArrayList<>();
 
@@ -53,6 +55,8 @@ final class FileColumns {
             DataSplit split,
             RowType columns,
             boolean versions) {
+        this.tableName = table.fullName();
+        this.columnsNow = table.rowType();
         for (DataField field : PaimonTypes.prune(table.rowType(), columns).getFields()) {
             // Files that were migrated from Hive lack the partition columns.
             if (!table.partitionKeys().contains(field.name())) {
@@ -135,7 +139,12 @@ final class FileColumns {
         changed.forEach(
                 (i, type) ->
                         converted[i] =
-                                new ChangedColumn(read[i], stored.get(i), current.get(i), type));
+                                new ChangedColumn(
+                                        tableName,
+                                        read[i],
+                                        stored.get(i),
+                                        columnsNow.getField(stored.get(i).id()),
+                                        type));
         Column[] columns = new Column[sources.length];
         Arrays.setAll(columns, i -> sources[i] < 0 ? constants[i] : converted[sources[i]]);
         return columns;

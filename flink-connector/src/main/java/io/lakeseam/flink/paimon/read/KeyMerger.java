@@ -7,6 +7,8 @@ import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.paimon.Comparators;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -25,7 +27,6 @@ import javax.annotation.Nullable;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
-import org.apache.paimon.KeyValueFileStore;
 import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
@@ -36,7 +37,6 @@ import org.apache.paimon.mergetree.compact.ReducerMergeFunctionWrapper;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyTableUtils;
-import org.apache.paimon.utils.UserDefinedSeqComparator;
 
 /**
  * Merges the versions of one key with the table's own merge function, in the order that Paimon
@@ -66,7 +66,7 @@ final class KeyMerger {
     KeyMerger(FileStoreTable table, List<DataFileMeta> files, RowType columns, IOManager spill) {
         CoreOptions options = table.coreOptions();
         this.keyType = table.rowType().project(table.schema().trimmedPrimaryKeys());
-        MergeFunctionFactory<KeyValue> engine = PaimonCalls.mergeEngine(table.schema());
+        MergeFunctionFactory<KeyValue> engine = RepairedTables.mergeEngine(table);
         org.apache.paimon.types.RowType valueType =
                 PaimonCalls.mergedColumns(engine, table.rowType(), needed(table, files, columns));
         if (options.needLookup()) {
@@ -83,18 +83,14 @@ final class KeyMerger {
         this.function =
                 new ReducerMergeFunctionWrapper(
                         PaimonCalls.mergeFunction(engine, table.rowType(), valueType));
-        Comparator<InternalRow> bySequenceField =
-                UserDefinedSeqComparator.create(
-                        valueType,
-                        options.sequenceField(),
-                        options.sequenceFieldSortOrderIsAscending());
+        Comparator<InternalRow> bySequenceField = Comparators.ofSequence(valueType, options);
         Comparator<KeyValue> byNumber = Comparator.comparingLong(KeyValue::sequenceNumber);
         this.versionOrder =
                 bySequenceField == null
                         ? byNumber
                         : Comparator.comparing(KeyValue::value, bySequenceField)
                                 .thenComparing(byNumber);
-        this.keyOrder = ((KeyValueFileStore) table.store()).newKeyComparator();
+        this.keyOrder = Comparators.ofKeys(table);
         RowType value = PaimonTypes.toFlink(valueType);
         // A function takes a nested row whole.
         Map<String, RowType.RowField> fields = new LinkedHashMap<>();

@@ -71,7 +71,7 @@ public final class LakeListing {
         this.schemas = new FileSchemas(table);
 
         this.engine = engine;
-        this.predicate = PaimonFilters.toPredicate(filter, table.rowType());
+
         this.filter = filter;
         this.history =
                 source.call(
@@ -79,6 +79,8 @@ public final class LakeListing {
                         () -> new SchemaHistory(source.name(), table));
         this.listing = new SnapshotFiles(source, history, tiered);
         this.rehashed = history.rehashed();
+        this.predicate =
+                history.lacksACast() ? null : PaimonFilters.toPredicate(filter, table.rowType());
     }
 
     public List<LakeBucket> list(

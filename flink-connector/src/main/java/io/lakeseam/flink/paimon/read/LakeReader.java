@@ -13,6 +13,8 @@ import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.OrcLimits;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
@@ -49,8 +51,6 @@ import org.apache.paimon.types.DataTypeFamily;
 /** Opens the parts of a lake, each on the engine that was planned for it. */
 @Internal
 public final class LakeReader implements Closeable {
-    /** About 256 MB of vectors. */
-    private static final long MAX_BATCH_VALUES = 16 << 20;
 
     private final PaimonTable source;
     private final FileStoreTable table;
@@ -71,8 +71,7 @@ public final class LakeReader implements Closeable {
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
         this.vectors = new VectorReaders(table);
-        this.merging =
-                TableCopies.withOwnSequenceOrder(TableCopies.withDeletionVectors(table, false));
+        this.merging = RepairedTables.of(TableCopies.withDeletionVectors(table, false));
     }
 
     /**
@@ -141,6 +140,11 @@ public final class LakeReader implements Closeable {
     private ColumnarFile openColumnar(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         DataSplit file = part.files();
+        if (file.dataFiles().get(0).fileFormat().equals("orc")) {
+            OrcLimits.checkReadable(
+                    source.name(),
+                    schemas.schema(file.dataFiles().get(0).schemaId()).logicalRowType());
+        }
         FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
         org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
         // A join of version 1 counted all rows of such a file, so none may be dropped here.
@@ -173,7 +177,7 @@ public final class LakeReader implements Closeable {
 
     private BatchReader<FileBatch> openSdk(LakePart part, RowType columns, Filter filter)
             throws IOException {
-        // Add the sequence fields here. Paimon would add each as often as TableCopies repeats it.
+        // Paimon reads the sequence fields too, so they count for the precautions.
         List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
         RowType stored = PaimonTypes.toFlink(table.rowType());
         table.coreOptions().sequenceField().stream()
@@ -246,11 +250,7 @@ public final class LakeReader implements Closeable {
                     "Cannot go on reading %s from this checkpoint: the release that took it could misread the files in %s under a filter, so rows that the job has emitted may be wrong. Start the job afresh.",
                     source.name(), part.files().bucketPath());
         }
-        if (faults.neededBatchValues() > MAX_BATCH_VALUES) {
-            throw refuse(
-                    "Cannot read %s: files in %s have DELTA_BYTE_ARRAY pages, which Paimon's reader misreads, and their row groups are too large to be read in one piece. Select only flat columns with the columnar engine, or write the files again without version 2 pages.",
-                    source.name(), part.files().bucketPath());
-        }
+        faults.checkBatchFits(source.name(), part.files().bucketPath());
         return faults.precautions();
     }
 

@@ -6,6 +6,7 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.table.Filter;
 import java.io.FileNotFoundException;
@@ -43,7 +44,11 @@ final class SnapshotFiles {
      */
     SnapshotFiles(PaimonTable source, SchemaHistory history, boolean tiered) {
         this.source = source;
-        this.table = source.unwrap();
+        // A key table's splits depend on its comparator, which must be Lakeseam's.
+        this.table =
+                source.unwrap().primaryKeys().isEmpty()
+                        ? source.unwrap()
+                        : RepairedTables.of(source.unwrap());
         this.options = table.coreOptions();
         this.history = history;
         this.switched = history.switchedDeletionVectors();
@@ -101,6 +106,9 @@ final class SnapshotFiles {
 
     /** The columns by which Paimon may leave files out. */
     private List<String> prunable() {
+        if (history.lacksACast()) {
+            return table.partitionKeys();
+        }
         List<String> columns =
                 new ArrayList<>(
                         switched && isKeyed()

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.read;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnBatch;
+import io.lakeseam.flink.paimon.repair.OrcLimits;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
 import io.lakeseam.flink.table.Filter;
@@ -87,8 +88,9 @@ final class VectorReaders {
                                 name -> FileFormat.fromIdentifier(name, options.toConfiguration()))
                         : FileFormat.fromIdentifier(
                                 file.fileFormat(), new Options(options.toMap(), more));
+        RowType named = parquet ? type : OrcLimits.asParsed(type);
         return new PaimonVectors(
-                format.createReaderFactory(type, type, filters).createReader(where),
+                format.createReaderFactory(named, named, filters).createReader(where),
                 PaimonTypes.toFlink(type),
                 columns.wanted());
     }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.paimon.SchemaHistory;
-import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.Filter;
@@ -76,24 +75,19 @@ public final class ChangeLimits {
                 schema.fields().stream()
                         .map(field -> rewritesRows ? field.newDefaultValue(null) : field)
                         .collect(toList());
-        FileStoreTable adjusted =
-                options.equals(schema.options()) && fields.equals(schema.fields())
-                        ? table
-                        : table.copy(
-                                new TableSchema(
-                                        schema.version(),
-                                        schema.id(),
-                                        fields,
-                                        schema.highestFieldId(),
-                                        schema.partitionKeys(),
-                                        schema.primaryKeys(),
-                                        options,
-                                        schema.comment(),
-                                        schema.timeMillis()));
-        // The sink of postponed buckets validates the options again, and would refuse this copy.
-        return rewritesRows && table.bucketMode() != BucketMode.POSTPONE_MODE
-                ? TableCopies.withOwnSequenceOrder(adjusted)
-                : adjusted;
+        return options.equals(schema.options()) && fields.equals(schema.fields())
+                ? table
+                : table.copy(
+                        new TableSchema(
+                                schema.version(),
+                                schema.id(),
+                                fields,
+                                schema.highestFieldId(),
+                                schema.partitionKeys(),
+                                schema.primaryKeys(),
+                                options,
+                                schema.comment(),
+                                schema.timeMillis()));
     }
 
     /** Paimon's sink takes a key out of its old partition by writing a deletion there. */

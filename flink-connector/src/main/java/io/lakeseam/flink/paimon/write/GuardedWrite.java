@@ -2,7 +2,7 @@ package io.lakeseam.flink.paimon.write;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
-import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.table.TableName;
 import java.util.Collections;
 import java.util.HashMap;
@@ -98,7 +98,7 @@ public final class GuardedWrite implements RowGuard {
     public void open(String[] directories) {
         RowType type = table.rowType();
         spillDirectories = directories.clone();
-        ordered = TableCopies.withOwnSequenceOrder(table);
+        ordered = RepairedTables.of(table);
         trial = new MergeTrial(ordered);
         serializer = new InternalRowSerializer(type);
         keys = new InternalRowSerializer(type.project(table.primaryKeys()));

@@ -2,6 +2,8 @@ package io.lakeseam.flink.paimon.write;
 
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.Comparators;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +21,6 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.InternalRowUtils;
-import org.apache.paimon.utils.UserDefinedSeqComparator;
 
 /**
  * Tries a write on a key table's own merge function. An UPDATE or DELETE is written as one more
@@ -54,9 +55,8 @@ final class MergeTrial {
         this.options = table.coreOptions();
         this.key = table.primaryKeys();
         this.getters = InternalRowUtils.createFieldGetters(type.getFieldTypes());
-        this.function =
-                PaimonCalls.mergeFunction(PaimonCalls.mergeEngine(table.schema()), type, type);
-        this.bySequence = UserDefinedSeqComparator.create(type, options);
+        this.function = PaimonCalls.mergeFunction(RepairedTables.mergeEngine(table), type, type);
+        this.bySequence = Comparators.ofSequence(type, options);
         for (String option : table.options().keySet()) {
             Matcher group = GROUP.matcher(option);
             if (group.matches()) {

@@ -7,6 +7,7 @@ import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SchemaHistory;
+import io.lakeseam.flink.paimon.repair.OrcLimits;
 import io.lakeseam.flink.table.TableName;
 import java.util.List;
 import java.util.Map;
@@ -72,6 +73,7 @@ public final class WriteLimits {
         // What would damage the table is checked first, so that such a write is never handed over.
 
         source.checkPositive(POSITIVE);
+        OrcLimits.checkWritable(source.name(), table.options(), table.rowType());
         if (table.schema().crossPartitionUpdate()) {
             throw lacking(
                     source, "has cross-partition keys (its primary key lacks a partition column)");

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.parquet.read;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Collections;
@@ -35,6 +37,9 @@ public final class PaimonReaderFaults {
                     Encoding.DELTA_BINARY_PACKED,
                     Encoding.DELTA_LENGTH_BYTE_ARRAY,
                     Encoding.DELTA_BYTE_ARRAY);
+
+    /** About 256 MB of vectors. */
+    private static final long MAX_BATCH_VALUES = 16 << 20;
 
     private boolean skipsWrongly;
     private boolean version2;
@@ -88,6 +93,15 @@ public final class PaimonReaderFaults {
     /** How many values a batch must hold for the {@link #precautions}, or 0 if any size will do. */
     public long neededBatchValues() {
         return batchRows == 0 ? 0 : batchValues;
+    }
+
+    /** Refuses files for which the {@link #precautions} would take too much memory. */
+    public void checkBatchFits(Object table, Object folder) {
+        if (neededBatchValues() > MAX_BATCH_VALUES) {
+            throw refuse(
+                    "Cannot read %s: files in %s have DELTA_BYTE_ARRAY pages, which Paimon's reader misreads, and their row groups are too large to be read in one piece. Select only flat columns with the columnar engine, or write the files again without version 2 pages.",
+                    table, folder);
+        }
     }
 
     /**

@@ -7,6 +7,8 @@ import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
+import io.lakeseam.flink.paimon.repair.UnrepairedWrites;
 import io.lakeseam.flink.store.Store;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -62,6 +64,13 @@ public final class OfficialProcedures {
     }
 
     private static void check(ProcedureCall call) {
-        call.tables().forEach((name, table) -> LakeProcedures.check(call, name, table));
+        call.tables()
+                .forEach(
+                        (name, table) -> {
+                            LakeProcedures.check(call, name, table);
+                            if (!ProcedureCatalog.paimonFindsTheFactory()) {
+                                UnrepairedWrites.check(call.procedure, table, call.options());
+                            }
+                        });
     }
 }

@@ -8,11 +8,13 @@ import io.lakeseam.flink.data.binary.FloatFields;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.repair.OrcLimits;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
@@ -21,6 +23,7 @@ import org.apache.flink.table.data.binary.BinarySegmentUtils;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.casting.DefaultValueRow;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
@@ -47,6 +50,7 @@ final class RowPreparer {
     private final InternalRowSerializer serializer;
     private final @Nullable RowKindGenerator kinds;
     private final @Nullable RowKindFilter filter;
+    private final @Nullable Consumer<InternalRow> orcGuard;
     private final boolean keyed;
     private final FloatFields keyFloats;
     private final FloatFields orderedFloats;
@@ -77,6 +81,7 @@ final class RowPreparer {
         this.serializer = new InternalRowSerializer(stored.rowType());
         this.kinds = RowKindGenerator.create(stored.schema(), stored.coreOptions());
         this.filter = RowKindFilter.of(stored.coreOptions());
+        this.orcGuard = OrcLimits.rowGuard(table, stored.options(), stored.rowType());
         this.keyed = table.layout().hasPrimaryKey();
         List<String> ordered = new ArrayList<>(table.layout().primaryKey());
         ordered.addAll(stored.coreOptions().sequenceField());
@@ -122,6 +127,9 @@ final class RowPreparer {
         }
         if (!orderedFloats.isEmpty() || !hashedFloats.isEmpty()) {
             checkFloats(scratch.row(0));
+        }
+        if (orcGuard != null) {
+            orcGuard.accept(row);
         }
         row.setRowKind(kind);
         return row;

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write.sort;
 
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.paimon.Comparators;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -32,7 +33,7 @@ public final class KeyOrder {
         int[] fields =
                 IntStream.concat(IntStream.of(key), IntStream.of(key[key.length - 1])).toArray();
         this.keys = PaimonCalls.ascending(table.rowType(), fields);
-        this.sequence = UserDefinedSeqComparator.create(table.rowType(), table.coreOptions());
+        this.sequence = Comparators.ofSequence(table.rowType(), table.coreOptions());
     }
 
     boolean hasSequenceFields() {

@@ -1,9 +1,10 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.CountLimits;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.sort.KeyOrder;
@@ -14,6 +15,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.CoreOptions.ChangelogProducer;
 import org.apache.paimon.CoreOptions.MergeEngine;
@@ -52,6 +54,8 @@ final class KeyFileWriters {
     /** Whether only a key's last row counts, so that its earlier rows can be dropped at once. */
     private final boolean lastWins;
 
+    private final @Nullable CountLimits limits;
+
     KeyFileWriters(FileStoreTable table, SpilledRuns runs) {
         KeyValueFieldsExtractor fields = PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR;
         this.options = table.coreOptions();
@@ -67,9 +71,10 @@ final class KeyFileWriters {
                         FileFormat.fileFormat(options),
                         format -> paths.computeIfAbsent(format, absent -> paths(table, format)),
                         options.targetFileSize(true));
-        this.engine = PaimonCalls.mergeEngine(table.schema()).create();
+        this.engine = RepairedTables.mergeEngine(table).create();
         this.binaryKey = CodeGenUtils.newProjection(table.rowType(), order.key);
         this.writesChangelog = options.changelogProducer() == ChangelogProducer.INPUT;
+        this.limits = CountLimits.of(table);
         this.lastWins = options.mergeEngine() == MergeEngine.DEDUPLICATE;
     }
 
@@ -159,17 +164,55 @@ final class KeyFileWriters {
                     writers.createRollingMergeTreeFileWriter(0, FileSource.APPEND);
             RollingFileWriter<KeyValue, DataFileMeta> log =
                     writers.createRollingChangelogFileWriter(0);
+            RollingFileWriter<KeyValue, DataFileMeta> beyond =
+                    writers.createRollingMergeTreeFileWriter(0, FileSource.APPEND);
             try {
-                write(SortedRows.merge(inputs, order), data, log);
+                if (limits == null) {
+                    write(SortedRows.merge(inputs, order), data, log);
+                } else {
+                    writeLimited(
+                            SortedRows.merge(inputs, order),
+                            limits,
+                            data::write,
+                            beyond::write,
+                            log);
+                }
                 data.close();
+                beyond.close();
                 log.close();
             } catch (IOException | RuntimeException e) {
                 data.abort();
+                beyond.abort();
                 log.abort();
                 throw e;
             }
             changelog.addAll(log.result());
-            return data.result();
+            List<DataFileMeta> written = new ArrayList<>(data.result());
+            written.addAll(beyond.result());
+            return written;
+        }
+    }
+
+    /** Writes a table whose nested_update has a count-limit, where a key may need two records. */
+    private void writeLimited(
+            SortedRows rows,
+            CountLimits limited,
+            CountLimits.Output within,
+            CountLimits.Output beyond,
+            RollingFileWriter<KeyValue, DataFileMeta> log)
+            throws IOException {
+        List<KeyValue> versions = new ArrayList<>();
+        for (boolean more = rows.next(); more; ) {
+            Failures.checkInterrupted();
+            versions.add(newRecord(rows));
+            if (writesChangelog) {
+                log.write(versions.get(versions.size() - 1));
+            }
+            more = rows.next();
+            if (!more || !rows.repeatsKey((BinaryRow) versions.get(0).value(), order)) {
+                limited.merge(versions, within, beyond);
+                versions.clear();
+            }
         }
     }
 

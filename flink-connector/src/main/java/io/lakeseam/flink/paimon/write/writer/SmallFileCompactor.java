@@ -57,7 +57,7 @@ final class SmallFileCompactor {
             planner = new AppendCompactCoordinator(table, true);
         }
         BaseAppendFileStoreWrite write =
-                (BaseAppendFileStoreWrite) table.store().newWrite(setup.user);
+                (BaseAppendFileStoreWrite) table.store().newWrite(setup.user, null);
         try {
             for (AppendCompactTask task : planner.run()) {
                 if (!ending && owns(task.partition()) && isCompactable(task.partition())) {

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.paimon.SchemaHistory;
-import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.repair.FloatKeys;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.time.Duration;
@@ -78,6 +80,9 @@ public final class TableWriter implements AutoCloseable {
     /** Null for an overwrite, which builds on no earlier file. */
     private final @Nullable SchemaHistory history;
 
+    /** Null where Paimon's own writer takes the rows, which checks them itself. */
+    private final @Nullable FloatKeys floats;
+
     private final Set<BinaryRow> checked = new HashSet<>();
     private final Set<BucketId> awaitingFullCompaction = new HashSet<>();
 
@@ -88,6 +93,7 @@ public final class TableWriter implements AutoCloseable {
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());
         this.target = target(setup, files);
+        this.floats = setup.columnar ? FloatKeys.of(target) : null;
         target.setManifestCache(
                 new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
         TableWriteImpl<?> write =
@@ -134,7 +140,7 @@ public final class TableWriter implements AutoCloseable {
             // Paimon's sorted lookup files, the default, cannot compare binary keys.
             options.putIfAbsent("lookup.local-file-type", "hash");
         }
-        return TableCopies.withOwnSequenceOrder(
+        return RepairedTables.of(
                 FileStoreTableFactory.createWithoutFallbackBranch(
                         files,
                         stored.location(),
@@ -148,6 +154,12 @@ public final class TableWriter implements AutoCloseable {
         check(bucket.partition());
         if (fullCompactionPeriod > 0) {
             awaitingFullCompaction.add(bucket);
+        }
+        if (floats != null) {
+            PaimonPageRow view = new PaimonPageRow(target.rowType().getFieldCount());
+            for (int i = 0; i < bundle.rows.size(); i++) {
+                floats.check(view.at(bundle.rows, i), history == null);
+            }
         }
         writers.write(bucket, bundle.rows);
     }

@@ -1,8 +1,10 @@
-package io.lakeseam.flink.paimon;
+package io.lakeseam.flink.paimon.repair;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.paimon.SafeCommits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;
@@ -16,16 +18,19 @@ import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.catalog.CatalogLoader;
 import org.apache.paimon.catalog.DelegateCatalog;
+import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.factories.FactoryException;
 import org.apache.paimon.factories.FactoryUtil;
 import org.apache.paimon.flink.procedure.ProcedureBase;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
 
 /**
  * The catalog that Paimon's procedures get. Some of them, such as compact and merge_into, open a
  * new catalog from its options. Those options name a {@link Factory} of ours as the metastore, so
- * that the new catalog has {@link SafeCommits} too.
+ * that the new catalog has {@link SafeCommits} and {@link RepairedTables} too.
  */
 @Internal
 public final class ProcedureCatalog extends DelegateCatalog {
@@ -71,7 +76,8 @@ public final class ProcedureCatalog extends DelegateCatalog {
         return options;
     }
 
-    private static boolean paimonFindsTheFactory() {
+    /** Whether a catalog that a procedure opens by itself is one of these. */
+    public static boolean paimonFindsTheFactory() {
         try {
             FactoryUtil.discoverFactory(
                     CatalogFactory.class.getClassLoader(), CatalogFactory.class, IDENTIFIER);
@@ -82,8 +88,16 @@ public final class ProcedureCatalog extends DelegateCatalog {
     }
 
     @Override
+    public Table getTable(Identifier name) throws TableNotExistException {
+        Table table = wrapped.getTable(name);
+        return table instanceof FileStoreTable ? RepairedTables.of((FileStoreTable) table) : table;
+    }
+
+    @Override
     public CatalogLoader catalogLoader() {
-        return wrapped.catalogLoader();
+        CatalogLoader real = wrapped.catalogLoader();
+        String name = procedure;
+        return () -> new ProcedureCatalog(real.load(), name);
     }
 
     /** Opens the real metastore's catalog, with safe commits. */
@@ -102,7 +116,8 @@ public final class ProcedureCatalog extends DelegateCatalog {
                             options.remove(REAL_METASTORE),
                             CatalogOptions.METASTORE.defaultValue()));
             try {
-                return PaimonCatalog.bare(Options.fromMap(options), false);
+                return new ProcedureCatalog(
+                        PaimonCatalog.bare(Options.fromMap(options), false), IDENTIFIER);
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }

@@ -1,0 +1,186 @@
+package io.lakeseam.flink.compat;
+
+import io.lakeseam.flink.error.Failures;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.codegen.Projection;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.format.FileFormatDiscover;
+import org.apache.paimon.io.KeyValueFileReaderFactory;
+import org.apache.paimon.mergetree.compact.MergeFunction;
+import org.apache.paimon.mergetree.compact.PartialUpdateMergeFunction;
+import org.apache.paimon.mergetree.compact.aggregate.AggregateMergeFunction;
+import org.apache.paimon.mergetree.compact.aggregate.FieldAggregator;
+import org.apache.paimon.mergetree.compact.aggregate.FieldIgnoreRetractAgg;
+import org.apache.paimon.mergetree.compact.aggregate.FieldNestedUpdateAgg;
+import org.apache.paimon.operation.KeyValueFileStoreWrite;
+import org.apache.paimon.operation.WriteRestore;
+import org.apache.paimon.schema.SchemaManager;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.ArrayType;
+
+/** The private parts of Paimon's readers, writers and merge functions that Lakeseam replaces. */
+@Internal
+public final class StoreInternals {
+    private StoreInternals() {}
+
+    /**
+     * Gives other schemas and formats to a {@code RawFileSplitRead}, or to the builder of a key
+     * table's file readers.
+     */
+    public static void replaceFiles(
+            Object reader, SchemaManager schemas, FileFormatDiscover formats) {
+        set(reader, "schemaManager", schemas);
+        set(reader, "formatDiscover", formats);
+    }
+
+    /** What opens the files of a key table's compactions and lookups. */
+    public static KeyValueFileReaderFactory.Builder compactionReaders(Object write) {
+        Object owner =
+                write instanceof KeyValueFileStoreWrite
+                        ? get(write, PaimonCalls.COMPACTIONS.toArray(new String[0]))
+                        : write;
+        return (KeyValueFileReaderFactory.Builder) get(owner, "readerFactoryBuilder");
+    }
+
+    /** What opens the files of an append table's compactions. */
+    public static Object appendCompactionReader(Object write) {
+        return get(write, "readForCompact");
+    }
+
+    /** Gives another order of keys to a key table's store, or to its local lookups. */
+    public static void replaceKeyOrder(Object owner, Supplier<Comparator<InternalRow>> order) {
+        set(owner, "keyComparatorSupplier", order);
+    }
+
+    /** Shows each row to a check before the writer takes it. */
+    @SuppressWarnings("unchecked") // The field has the writer's own type argument.
+    public static <T> void checkRows(TableWriteImpl<T> write, Consumer<InternalRow> check) {
+        TableWriteImpl.RecordExtractor<T> stock =
+                (TableWriteImpl.RecordExtractor<T>) get(write, "recordExtractor");
+        TableWriteImpl.RecordExtractor<T> checking =
+                (record, kind) -> {
+                    check.accept(record.row());
+                    return stock.extract(record, kind);
+                };
+        set(write, "recordExtractor", checking);
+    }
+
+    /**
+     * Shows a partition to a check, each time that a writer loads the files of one of its buckets.
+     */
+    public static void beforeRestore(Object write, Consumer<BinaryRow> check) {
+        Object stock = get(write, "restore");
+        set(
+                write,
+                "restore",
+                Forwarding.proxy(
+                        Set.of(WriteRestore.class),
+                        (method, arguments) -> {
+                            if (arguments != null && arguments[0] instanceof BinaryRow) {
+                                check.accept((BinaryRow) arguments[0]);
+                            }
+                            return Forwarding.invoke(method, stock, arguments);
+                        }));
+    }
+
+    /** Whether a writer builds on none of the table's files. */
+    public static boolean overwrites(TableWriteImpl<?> write) {
+        return (Boolean) get(write.getWrite(), "ignorePreviousFiles");
+    }
+
+    /** Replaces the aggregate functions of a merge function, if it has any. */
+    public static void replaceAggregators(
+            MergeFunction<?> merge, UnaryOperator<FieldAggregator> replace) {
+        if (merge instanceof AggregateMergeFunction) {
+            FieldAggregator[] all = (FieldAggregator[]) get(merge, "aggregators");
+            Arrays.setAll(all, i -> replace.apply(all[i]));
+        } else if (merge instanceof PartialUpdateMergeFunction) {
+            for (Object holder : (List<?>) get(merge, "fieldAggregators")) {
+                set(holder, "value", replace.apply((FieldAggregator) get(holder, "value")));
+            }
+        }
+    }
+
+    /** The settings of an aggregate function, if it is a {@code nested_update} with a key. */
+    public static Optional<KeyedUpdate> keyedUpdate(FieldAggregator function) {
+        Object inner =
+                function instanceof FieldIgnoreRetractAgg ? get(function, "aggregator") : function;
+        return Optional.of(inner)
+                .filter(FieldNestedUpdateAgg.class::isInstance)
+                .map(update -> get(update, "keyProjection"))
+                .map(
+                        key ->
+                                new KeyedUpdate(
+                                        (ArrayType) get(inner, "fieldType"),
+                                        (Projection) key,
+                                        (Integer) get(inner, "countLimit")));
+    }
+
+    /**
+     * Replaces the tables that a system table, a table with privileges or one with a fallback
+     * branch wraps. The wrapper must be a copy that nobody else has.
+     */
+    public static void replaceWrapped(Table wrapper, UnaryOperator<FileStoreTable> replace) {
+        for (Class<?> type = wrapper.getClass(); type != null; type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (Table.class.isAssignableFrom(field.getType())
+                        && !Modifier.isStatic(field.getModifiers())) {
+                    Object wrapped = get(wrapper, field.getName());
+                    if (wrapped instanceof FileStoreTable) {
+                        set(wrapper, field.getName(), replace.apply((FileStoreTable) wrapped));
+                    }
+                }
+            }
+        }
+    }
+
+    private static Object get(Object owner, String... path) {
+        try {
+            return PrivateFields.get(owner, path);
+        } catch (ReflectiveOperationException e) {
+            throw changed(e);
+        }
+    }
+
+    private static void set(Object owner, String name, Object value) {
+        try {
+            PrivateFields.set(owner, name, value);
+        } catch (ReflectiveOperationException e) {
+            throw changed(e);
+        }
+    }
+
+    private static RuntimeException changed(ReflectiveOperationException cause) {
+        return Failures.refuse(
+                cause,
+                "This release of Paimon lacks the field %s, which Lakeseam needs. Use Paimon %s.",
+                cause.getMessage(),
+                Line.PAIMON);
+    }
+
+    /** The column's type, the key of an element, and the count-limit. */
+    public static final class KeyedUpdate {
+        public final ArrayType type;
+        public final Projection key;
+        public final int limit;
+
+        private KeyedUpdate(ArrayType type, Projection key, int limit) {
+            this.type = type;
+            this.key = key;
+            this.limit = limit;
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package io.lakeseam.flink.paimon.repair;
+
+import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.SchemaHistory;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.paimon.AppendOnlyFileStore;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.operation.BaseAppendFileStoreWrite;
+import org.apache.paimon.operation.RawFileSplitRead;
+import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.AppendOnlyFileStoreTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.RowType;
+
+/**
+ * An append table with Lakeseam's file readers. Its scans skip no buckets by their key, since a row
+ * stays in the bucket that the key's type of that time chose, and an ALTER can change that type
+ * even while a stream runs.
+ */
+final class RepairedAppendTable extends AppendOnlyFileStoreTable {
+    private static final long serialVersionUID = 1L;
+
+    private transient @Nullable AppendOnlyFileStore store;
+
+    RepairedAppendTable(FileStoreTable stock) {
+        super(stock.fileIO(), stock.location(), stock.schema(), stock.catalogEnvironment());
+    }
+
+    @Override
+    public FileStoreTable copy(TableSchema schema) {
+        return RepairedTables.of(super.copy(schema));
+    }
+
+    @Override
+    public FileStoreTable switchToBranch(String branch) {
+        return RepairedTables.of(super.switchToBranch(branch));
+    }
+
+    @Override
+    public AppendOnlyFileStore store() {
+        if (store == null) {
+            store = new Store(this);
+        }
+        return store;
+    }
+
+    @Override
+    public TableWriteImpl<InternalRow> newWrite(String user, @Nullable Integer writeId) {
+        return RepairedTables.guarded(super.newWrite(user, writeId), this);
+    }
+
+    /** Every reader and writer of the table comes from here. */
+    private static final class Store extends AppendOnlyFileStore {
+        private final FileStoreTable table;
+
+        Store(FileStoreTable table) {
+            super(
+                    table.fileIO(),
+                    table.schemaManager(),
+                    table.schema(),
+                    new CoreOptions(table.options()),
+                    table.schema().logicalPartitionType(),
+                    // Only a scan uses this bucket key.
+                    new RowType(List.of()),
+                    table.rowType().notNull(),
+                    table.name(),
+                    table.catalogEnvironment());
+            this.table = table;
+        }
+
+        @Override
+        public RawFileSplitRead newRead() {
+            return FileReading.repair(super.newRead(), table, false);
+        }
+
+        /** Only the compactor of a table without buckets asks for this one. */
+        @Override
+        public BaseAppendFileStoreWrite newWrite(String user) {
+            if (table.schema().id() > 0) {
+                new SchemaHistory(table.fullName(), table).checkCompactable();
+            }
+            return newWrite(user, null);
+        }
+
+        @Override
+        public BaseAppendFileStoreWrite newWrite(String user, @Nullable Integer writeId) {
+            BaseAppendFileStoreWrite write = super.newWrite(user, writeId);
+            FileReading.repair(StoreInternals.appendCompactionReader(write), table, true);
+            return write;
+        }
+    }
+}

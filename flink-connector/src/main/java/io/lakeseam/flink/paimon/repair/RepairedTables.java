@@ -1,0 +1,103 @@
+package io.lakeseam.flink.paimon.repair;
+
+import io.lakeseam.flink.compat.Forwarding;
+import io.lakeseam.flink.compat.PaimonCalls;
+import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.SchemaHistory;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.mergetree.compact.MergeFunction;
+import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
+import org.apache.paimon.table.AppendOnlyFileStoreTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.PrimaryKeyFileStoreTable;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.utils.LazyField;
+
+/**
+ * Makes tables that read and compact as Paimon's do, but for its faults. Every copy of such a table
+ * is repaired too, also after it has been serialized, so it can be given to Paimon's own operators.
+ */
+@Internal
+public final class RepairedTables {
+    private RepairedTables() {}
+
+    public static FileStoreTable of(FileStoreTable table) {
+        if (table instanceof RepairedKeyTable || table instanceof RepairedAppendTable) {
+            return table;
+        }
+        FileStoreTable repaired;
+        if (table instanceof PrimaryKeyFileStoreTable) {
+            repaired = new RepairedKeyTable(table);
+        } else if (table instanceof AppendOnlyFileStoreTable) {
+            repaired = new RepairedAppendTable(table);
+        } else {
+            FileStoreTable wrapper = table.copy(table.schema());
+            StoreInternals.replaceWrapped(wrapper, RepairedTables::of);
+            return wrapper;
+        }
+        if (table.getManifestCache() != null) {
+            repaired.setManifestCache(table.getManifestCache());
+        }
+        return repaired;
+    }
+
+    /** The merge engine of a key table. */
+    public static MergeFunctionFactory<KeyValue> mergeEngine(FileStoreTable table) {
+        MergeFunctionFactory<KeyValue> stock = PaimonCalls.mergeEngine(table.schema());
+        return PaimonCalls.DROPS_NESTED_UPDATES && CountLimits.areSet(table.options())
+                ? adjusted(stock, NestedUpdate::install)
+                : stock;
+    }
+
+    /** An engine whose every merge function passes through an adjustment. */
+    @SuppressWarnings("unchecked") // The proxy passes each call to a factory of that type.
+    static MergeFunctionFactory<KeyValue> adjusted(
+            MergeFunctionFactory<KeyValue> engine, UnaryOperator<MergeFunction<KeyValue>> adjust) {
+        return Forwarding.guarded(
+                MergeFunctionFactory.class,
+                (method, call) -> {
+                    Object result = call.on(engine);
+                    return result instanceof MergeFunction
+                            ? adjust.apply((MergeFunction<KeyValue>) result)
+                            : result;
+                });
+    }
+
+    /**
+     * A writer that refuses the rows which the table's files would change, and the partitions that
+     * its compactions would damage.
+     */
+    static <T> TableWriteImpl<T> guarded(TableWriteImpl<T> write, FileStoreTable table) {
+        OrcLimits.checkWritable(table.fullName(), table.options(), table.rowType());
+        Consumer<InternalRow> guard =
+                OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType());
+        if (guard != null) {
+            StoreInternals.checkRows(write, guard);
+        }
+        FloatKeys floats = FloatKeys.of(table);
+        if (floats != null) {
+            StoreInternals.checkRows(
+                    write, row -> floats.check(row, StoreInternals.overwrites(write)));
+        }
+        if (table.schema().id() > 0) {
+            LazyField<SchemaHistory> history =
+                    new LazyField<>(() -> new SchemaHistory(table.fullName(), table));
+            Set<BinaryRow> checked = new HashSet<>();
+            StoreInternals.beforeRestore(
+                    write.getWrite(),
+                    partition -> {
+                        if (checked.add(partition.copy())) {
+                            history.get().checkCompactable(partition);
+                        }
+                    });
+        }
+        return write;
+    }
+}
