@@ -62,6 +62,7 @@ final class Condition {
     private static boolean isComparable(Object value) {
         return value instanceof Comparable
                 && !(value instanceof Float || value instanceof Double || value instanceof Instant)
+                && !(value instanceof LocalTime && ((LocalTime) value).getNano() > 0)
                 && !value.equals(Long.MIN_VALUE);
     }
 

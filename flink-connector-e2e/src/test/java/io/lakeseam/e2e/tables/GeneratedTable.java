@@ -8,11 +8,11 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Warehouse;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
-import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -20,8 +20,6 @@ import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
-import org.apache.paimon.flink.LogicalTypeConversion;
-import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
 
 /**
@@ -45,23 +43,6 @@ final class GeneratedTable {
                     "input_tokens",
                     "1st",
                     "per%cent");
-    private static final Map<String, String> WIDER =
-            Map.of(
-                    "TINYINT",
-                    "INT",
-                    "SMALLINT",
-                    "BIGINT",
-                    "INT",
-                    "BIGINT",
-                    "FLOAT",
-                    "DOUBLE",
-                    "DECIMAL(9, 2)",
-                    "DECIMAL(20, 2)",
-                    "DECIMAL(30, 10)",
-                    "DECIMAL(38, 10)",
-                    "TIMESTAMP(3)",
-                    "TIMESTAMP(6)");
-
     final String name = StackTest.newName();
     final List<Column> columns = new ArrayList<>();
     final Map<String, String> options = new TreeMap<>();
@@ -71,7 +52,16 @@ final class GeneratedTable {
     final List<String> script = new ArrayList<>();
     final boolean partitioned;
 
-    /** What is known to make Paimon's own readers give wrong rows: all, or those under a filter. */
+    /** The rows of the table's tag, or null while it has none. */
+    TableModel tagged;
+
+    /** Whether deletion vectors or the changelog producer were changed. */
+    boolean switched;
+
+    /**
+     * What is known to make Paimon's own code, in its own catalog, give wrong rows: all, or those
+     * under a filter.
+     */
     boolean misleadsPaimon;
 
     boolean misleadsPaimonsFilters;
@@ -105,10 +95,11 @@ final class GeneratedTable {
                         "deduplicate",
                         "partial-update",
                         "aggregation",
+                        "aggregation",
                         "first-row");
         this.direction =
                 engine.equals("deduplicate") && random.oneIn(2) ? random.pick(List.of(1, -1)) : 0;
-        this.model = new TableModel(engine, direction);
+        this.model = new TableModel(engine, direction, columns);
         this.partitioned = random.oneIn(3);
         this.buckets = random.pick(List.of(-1, 1, 1, 2, 3));
         this.tall = random.oneIn(6);
@@ -117,9 +108,6 @@ final class GeneratedTable {
         if (format.equals("avro")) {
             // Avro takes only plain names.
             names.clear();
-        } else if (format.equals("orc")) {
-            // Paimon reads such an ORC column as NULL.
-            names.remove("tick`tock");
         }
         drawColumns();
         drawFileOptions();
@@ -144,7 +132,7 @@ final class GeneratedTable {
                 random.oneIn(6)
                         ? "DOUBLE"
                         : random.oneIn(4) ? "INT" : random.pick(RandomRows.KEY_TYPES);
-        columns.add(new Column(nextId++, name("k"), key + " NOT NULL", 0, 0));
+        columns.add(new Column(nextId++, name(), key + " NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "id", "INT NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "p", "STRING NOT NULL", 0, 0));
         columns.add(
@@ -160,30 +148,80 @@ final class GeneratedTable {
         }
     }
 
-    private Column valueColumn(boolean nested) {
+    Column valueColumn(boolean nested) {
         String type =
                 random.pick(
                         nested && random.oneIn(2)
                                 ? RandomRows.NESTED_TYPES
                                 : RandomRows.FLAT_TYPES);
-        if (nested && format.equals("parquet") && random.oneIn(2)) {
+        if (nested && random.oneIn(2)) {
             type = random.nestedType(3);
         }
-        if (format.equals("avro") && type.contains("(9)")) {
-            type = "INT";
-        }
+        return column(name(), takes(Column.parse(type)) ? type : "INT");
+    }
+
+    private Column column(String name, String type) {
         return new Column(
-                nextId,
-                name("c" + nextId++),
+                nextId++,
+                name,
                 type,
                 random.pick(List.of(0, 1, 10, 50, 90, 100)),
                 tall ? 30_000 : random.pick(List.of(0, 0, 3, 300)));
     }
 
-    private String name(String plain) {
+    /** Paimon refuses to create an Avro table with nanoseconds. */
+    boolean takes(LogicalType type) {
+        return !format.equals("avro") || !type.asSerializableString().contains("(9)");
+    }
+
+    String name() {
         return random.oneIn(3) && !names.isEmpty()
                 ? names.remove(random.below(names.size()))
-                : plain;
+                : plainName();
+    }
+
+    /** A name that can stand in an option's key. */
+    String plainName() {
+        return "c" + nextId++;
+    }
+
+    /** A dropped or renamed column's name is free for another. */
+    void free(String name) {
+        names.add(name);
+    }
+
+    private void drawFunctions() {
+        columns.get(TableModel.NUMBER).function = Aggregate.SUM;
+        for (int count = random.below(4); count > 0; count--) {
+            Aggregate function = random.pick(List.of(Aggregate.values()));
+            // Only the columnar engine, and so only Parquet, takes many nested keys in one commit.
+            if (function != Aggregate.NESTED_UPDATE_LIMITED || format.equals("parquet")) {
+                Column column =
+                        column(
+                                plainName(),
+                                function.type.isEmpty()
+                                        ? valueColumn(true).type.asSerializableString()
+                                        : function.type);
+                column.function = function;
+                columns.add(column);
+            }
+        }
+        columns.stream()
+                .filter(Column::hasOptions)
+                .forEach(column -> options.putAll(column.function.options(column.name)));
+        misleadsPaimon = hasACountLimit();
+    }
+
+    boolean hasACountLimit() {
+        return columns.stream()
+                .anyMatch(column -> column.function == Aggregate.NESTED_UPDATE_LIMITED);
+    }
+
+    private void drawSequenceGroup() {
+        Column column = column(plainName(), valueColumn(true).type.asSerializableString());
+        column.grouped = true;
+        columns.add(column);
+        options.put("fields.n.sequence-group", column.name);
     }
 
     private void drawFileOptions() {
@@ -228,7 +266,9 @@ final class GeneratedTable {
         options.put("data-file.thin-mode", random.pick("true", "false", "false"));
         options.put("dynamic-bucket.target-row-num", random.pick("700", "2000000"));
         if (engine.equals("aggregation")) {
-            options.put("fields.n.aggregate-function", "sum");
+            drawFunctions();
+        } else if (engine.equals("partial-update") && random.oneIn(2)) {
+            drawSequenceGroup();
         }
         if (direction != 0) {
             options.put("sequence.field", "n");
@@ -247,7 +287,7 @@ final class GeneratedTable {
         }
     }
 
-    private boolean mayHaveVectors() {
+    boolean mayHaveVectors() {
         return isKeyed()
                 && !engine.equals("first-row")
                 && !"full-compaction".equals(options.get("changelog-producer"));
@@ -288,6 +328,10 @@ final class GeneratedTable {
         return !engine.equals("append");
     }
 
+    boolean merges() {
+        return engine.equals("aggregation") || engine.equals("partial-update");
+    }
+
     FileStoreTable paimon() throws Exception {
         return warehouse.table(name);
     }
@@ -299,8 +343,9 @@ final class GeneratedTable {
     /**
      * @param oddKeys whether a DOUBLE key may be -0.0
      */
-    List<Row> drawRows(boolean oddKeys) {
-        boolean deletes = engine.equals("deduplicate") && direction == 0 && random.oneIn(2);
+    List<Row> drawRows(boolean oddKeys, boolean mayDelete) {
+        boolean deletes =
+                mayDelete && engine.equals("deduplicate") && direction == 0 && random.oneIn(2);
         return Stream.generate(() -> drawRow(deletes, oddKeys))
                 .limit(tall ? 10_000 : 1 + random.below(random.pick(List.of(30, 1000, 4000))))
                 .collect(toList());
@@ -329,6 +374,11 @@ final class GeneratedTable {
                 TableModel.PARTITION, number % 7 == 0 ? OLD_DAY : "2999-01-0" + (1 + number % 2));
         if (row.getField(TableModel.NUMBER) != null) {
             row.setField(TableModel.NUMBER, random.below(2000) - 1000L);
+        } else {
+            // Paimon keeps or drops a group without a number as the row happens to be merged.
+            IntStream.range(0, columns.size())
+                    .filter(i -> columns.get(i).grouped)
+                    .forEach(i -> row.setField(i, null));
         }
         return row;
     }
@@ -341,101 +391,26 @@ final class GeneratedTable {
         }
     }
 
-    void alter() throws Exception {
-        int at = TableModel.NUMBER + 1 + random.below(columns.size() - TableModel.NUMBER - 1);
-        Column column = columns.get(at);
-        switch (random.below(6)) {
-            case 0:
-                Column added = valueColumn(false);
-                alter(
-                        "ADD " + added,
-                        SchemaChange.addColumn(
-                                added.name, LogicalTypeConversion.toDataType(added.type)));
-                columns.add(added);
-                model.change(row -> Row.join(row, new Row(1)));
-                break;
-            case 1:
-                String renamed = name("r" + nextId++);
-                alter(
-                        "RENAME " + column.quoted() + " TO " + renamed,
-                        SchemaChange.renameColumn(column.name, renamed));
-                // The old name is free for another column.
-                names.add(column.name);
-                column.name = renamed;
-                break;
-            case 2:
-                if (columns.size() > TableModel.NUMBER + 2) {
-                    drop(at);
-                }
-                break;
-            case 3:
-                widen(at);
-                break;
-            default:
-                if (!isKeyed()) {
-                    widen(TableModel.KEY);
-                    widen(TableModel.ID);
-                } else if (mayHaveVectors()) {
-                    switchVectors();
-                }
+    /** Changes the columns of every row, also of those that a tag holds. */
+    void change(UnaryOperator<Row> change) {
+        model.change(change);
+        if (tagged != null) {
+            tagged.change(change);
         }
     }
 
-    private void drop(int at) throws Exception {
-        Column column = columns.remove(at);
-        alter("DROP " + column.quoted(), SchemaChange.dropColumn(column.name));
-        names.add(column.name);
-        model.change(
-                row ->
-                        Row.project(
-                                row,
-                                IntStream.range(0, row.getArity()).filter(i -> i != at).toArray()));
-    }
-
-    private void widen(int at) throws Exception {
-        Column column = columns.get(at);
-        String wider = WIDER.get(column.type.copy(true).asSummaryString());
-        if (wider == null) {
-            return;
-        }
-        column.type = Column.parse(wider).copy(column.type.isNullable());
-        alter(
-                "MODIFY " + column,
-                SchemaChange.updateColumnType(
-                        column.name, LogicalTypeConversion.toDataType(column.type), true));
-        // Paimon prunes buckets by the new type's hash.
-        misleadsPaimonsFilters |= at <= TableModel.ID;
-        model.change(
-                row -> {
-                    row.setField(at, widened(row.getField(at), wider));
-                    return row;
-                });
-    }
-
-    private static Object widened(Object value, String type) {
-        if (!(value instanceof Number) || value instanceof BigDecimal) {
-            return value;
-        }
-        Number number = (Number) value;
-        return type.equals("INT")
-                ? (Object) number.intValue()
-                : type.equals("BIGINT")
-                        ? (Object) number.longValue()
-                        : (Object) number.doubleValue();
-    }
-
-    private void switchVectors() throws Exception {
-        String enabled =
-                Boolean.toString(!Boolean.parseBoolean(options.get("deletion-vectors.enabled")));
-        alter(
-                "SET deletion-vectors.enabled = " + enabled,
-                SchemaChange.setOption("deletion-vectors.enabled", enabled));
-        options.put("deletion-vectors.enabled", enabled);
-        misleadsPaimon = true;
-    }
-
-    private void alter(String text, SchemaChange change) throws Exception {
-        script.add("ALTER TABLE " + text);
-        warehouse.alter(name, change);
+    /** The rows, with the elements of an array in one order where the table promises none. */
+    List<Row> ordered(List<Row> rows) {
+        return rows.stream()
+                .map(
+                        row ->
+                                Row.of(
+                                        IntStream.range(0, row.getArity())
+                                                .mapToObj(
+                                                        i ->
+                                                                columns.get(i)
+                                                                        .ordered(row.getField(i)))
+                                                .toArray()))
+                .collect(toList());
     }
 }

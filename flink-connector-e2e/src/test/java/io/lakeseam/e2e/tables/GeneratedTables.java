@@ -1,26 +1,22 @@
 package io.lakeseam.e2e.tables;
 
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.error.Failures;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.flink.util.ExceptionUtils;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Draws a table, a history of writes, crashes, compactions and schema changes, and filters. Every
- * reader must then give the rows of a model. A failure prints its seed and what was done.
+ * Draws a table, a history of writes, crashes, procedures and ALTERs, and filters. Every reader
+ * must then give the rows of a model. A failure prints its seed and what was done.
  *
  * <p>Two subclasses share the seeds, so that a long run uses both of the build's JVMs.
  */
 abstract class GeneratedTables extends StackTest {
-    private static final Pattern REMEDY =
-            Pattern.compile("CALL sys\\.compact\\(.*options => '(.*?)=(.*?)'\\)");
-
     static IntStream seedsOfParity(int parity) {
         return seeds(40).filter(seed -> seed % 2 == parity);
     }
@@ -31,37 +27,31 @@ abstract class GeneratedTables extends StackTest {
         RandomRows random = new RandomRows(seed).withEarlyTimes();
         GeneratedTable table = new GeneratedTable(random, stack.warehouse());
         try {
+            Sql session = session(random);
             Writers writers = new Writers(stack, random, table);
+            Alterations alterations = new Alterations(session, random, table);
+            Maintenance maintenance = new Maintenance(session, random, table);
             boolean ours = !random.oneIn(4);
-            for (int step = 0, steps = 1 + random.below(5); step < steps; step++) {
+            for (int step = 0, steps = 1 + random.below(8); step < steps; step++) {
+                writers.renameBackticks(alterations);
                 if (step > 0 && random.oneIn(3)) {
-                    table.alter();
-                } else if (table.misleadsPaimon) {
-                    writeAfterASwitch(table, writers);
-                } else if (step > 0 && random.oneIn(8)) {
+                    alterations.draw();
+                } else if (step > 0 && random.oneIn(4)) {
+                    maintenance.draw();
+                } else if (step > 0 && !table.misleadsPaimon && random.oneIn(8)) {
                     writers.compactByPaimon();
-                } else if (ours && !random.oneIn(4)) {
-                    writers.byLakeseam();
+                } else if (table.direction >= 0 && !table.hasACountLimit() && random.oneIn(6)) {
+                    maintenance.withRemedy(() -> writers.handedOver(session));
+                } else if (table.misleadsPaimon || (ours && !random.oneIn(4))) {
+                    maintenance.withRemedy(writers::byLakeseam);
                 } else {
-                    writers.byPaimon(step == steps - 1);
+                    writers.byPaimon();
+                }
+                if (random.oneIn(8)) {
+                    maintenance.tag();
                 }
             }
-            new Readers(stack, random, table)
-                    .check(
-                            stack.sql(
-                                    map(
-                                            "execution.runtime-mode",
-                                            "BATCH",
-                                            "execution.batch-shuffle-mode",
-                                            "ALL_EXCHANGES_PIPELINED",
-                                            "jobmanager.scheduler",
-                                            "Default",
-                                            // Splitting the generated code would take a seventh of
-                                            // the time.
-                                            "table.generated-code.max-length",
-                                            "1000000",
-                                            "parallelism.default",
-                                            random.pick("1", "2"))));
+            maintenance.withRemedy(() -> new Readers(stack, random, table).check(session));
         } catch (Exception | AssertionError e) {
             if (table.hasVersion2Pages
                     && ExceptionUtils.stringifyException(e).contains("fails on nested strings")) {
@@ -83,25 +73,15 @@ abstract class GeneratedTables extends StackTest {
         }
     }
 
-    /**
-     * Once deletion vectors have been switched, a write may be refused. Its remedy must then work.
-     */
-    private static void writeAfterASwitch(GeneratedTable table, Writers writers) throws Exception {
-        try {
-            writers.byLakeseam();
-        } catch (Exception e) {
-            Matcher remedy = REMEDY.matcher(Failures.reason(e));
-            if (!remedy.find()) {
-                throw e;
-            }
-            table.script.add(
-                    "It is refused, and Paimon compacts under "
-                            + remedy.group(1)
-                            + "="
-                            + remedy.group(2));
-            PaimonRows.forgetComparators();
-            PaimonRows.compact(table.paimon().copy(map(remedy.group(1), remedy.group(2))), true);
-            writers.byLakeseam();
-        }
+    private Sql session(RandomRows random) {
+        return stack.sql(
+                map(
+                        "execution.runtime-mode", "BATCH",
+                        "execution.batch-shuffle-mode", "ALL_EXCHANGES_PIPELINED",
+                        "jobmanager.scheduler", "Default",
+                        "table.dml-sync", "true",
+                        // Splitting the generated code would take a seventh of the time.
+                        "table.generated-code.max-length", "1000000",
+                        "parallelism.default", random.pick("1", "2")));
     }
 }

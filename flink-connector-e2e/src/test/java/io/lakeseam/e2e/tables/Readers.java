@@ -52,7 +52,7 @@ final class Readers {
         PaimonRows.forgetComparators();
         FileStoreTable paimon = table.paimon();
         StoredFiles files = new StoredFiles(table);
-        boolean paimonReads = !table.misleadsPaimon && !table.hasVersion2Pages;
+        boolean paimonReads = !table.misleadsPaimon;
         List<Condition> forPaimon =
                 !paimonReads || table.misleadsPaimonsFilters || files.misleadPaimonsFilters()
                         ? List.of()
@@ -61,7 +61,7 @@ final class Readers {
                                 .collect(toList());
         if (paimonReads) {
             table.script.add("Paimon's row reader reads it all");
-            StackTest.assertSameRows(PaimonRows.read(paimon), rows);
+            assertSame(PaimonRows.read(paimon), rows);
             select(
                     "paimon",
                     "'scan.infer-parallelism' = 'false'",
@@ -69,7 +69,7 @@ final class Readers {
         }
         for (Condition condition : forPaimon) {
             table.script.add("Paimon's row reader reads WHERE " + condition);
-            StackTest.assertSameRows(
+            assertSame(
                     matching(
                             PaimonRows.read(paimon, condition.forPaimon(paimon)),
                             List.of(condition)),
@@ -90,6 +90,22 @@ final class Readers {
                             + "kb'",
                     conditions.subList(i, i + 1 + random.below(2)));
         }
+        // Any option of Paimon's own source makes Lakeseam hand the read over.
+        select(
+                "lake",
+                "'scan.split-enumerator.mode' = 'fair', 'scan.infer-parallelism' = 'false'",
+                conditions.subList(4, 4 + random.below(2)));
+        // No compaction can cure a tag whose files were merged under other options.
+        if (table.tagged != null && !table.switched) {
+            add(
+                    Set.copyOf(table.columns),
+                    "lake.shop."
+                            + table.name
+                            + " /*+ OPTIONS('scan.tag-name' = '"
+                            + Maintenance.TAG
+                            + "') */",
+                    table.tagged.rows());
+        }
         if (paimon.bucketMode() == BucketMode.HASH_FIXED) {
             joinWithItsKeys(sql, paimon);
         }
@@ -98,7 +114,7 @@ final class Readers {
         for (Map.Entry<String, List<Row>> branch : branches.entrySet()) {
             Integer own = tag++;
             table.script.add(branch.getKey());
-            StackTest.assertSameRows(
+            assertSame(
                     result.stream()
                             .filter(row -> row.getField(0).equals(own))
                             .map(
@@ -109,6 +125,10 @@ final class Readers {
                             .collect(toList()),
                     branch.getValue());
         }
+    }
+
+    private void assertSame(List<Row> actual, List<Row> expected) {
+        StackTest.assertSameRows(table.ordered(actual), table.ordered(expected));
     }
 
     private static List<Row> matching(List<Row> all, List<Condition> filter) {

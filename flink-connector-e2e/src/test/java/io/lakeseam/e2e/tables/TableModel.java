@@ -22,13 +22,15 @@ final class TableModel {
     private final String engine;
     private final int direction;
     private final Map<Object, Row> rows = new LinkedHashMap<>();
+    private final List<Column> columns;
     private long appended;
 
     /**
      * @param direction 1 or -1 if the number column is an ascending or descending sequence field,
      *     and else 0
      */
-    TableModel(String engine, int direction) {
+    TableModel(String engine, int direction, List<Column> columns) {
+        this.columns = columns;
         this.engine = engine;
         this.direction = direction;
     }
@@ -65,15 +67,31 @@ final class TableModel {
                             && (now == null || direction * now.compareTo(before) < 0);
             return stale ? old : next;
         }
+        // A sequence group takes a row's values, NULLs too, unless the row's number is lower or
+        // NULL.
+        boolean hasGroup = columns.stream().anyMatch(column -> column.grouped);
+        boolean newer = now != null && (before == null || now >= before);
         for (int i = NUMBER; i < next.getArity(); i++) {
-            if (next.getField(i) == null) {
-                next.setField(i, old.getField(i));
-            }
-        }
-        if (engine.equals("aggregation") && before != null && now != null) {
-            next.setField(NUMBER, before + now);
+            Column column = columns.get(i);
+            boolean inGroup = column.grouped || (hasGroup && i == NUMBER);
+            next.setField(
+                    i,
+                    inGroup
+                            ? (newer ? next : old).getField(i)
+                            : column.function.merge(old.getField(i), next.getField(i)));
         }
         return next;
+    }
+
+    TableModel copy() {
+        TableModel copy = new TableModel(engine, direction, columns);
+        copy.rows.putAll(rows);
+        return copy;
+    }
+
+    void restore(TableModel earlier) {
+        rows.clear();
+        rows.putAll(earlier.rows);
     }
 
     void change(UnaryOperator<Row> change) {

@@ -3,7 +3,9 @@ package io.lakeseam.e2e.tables;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.FaultyFiles;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
@@ -39,20 +41,17 @@ final class Writers {
         this.table = table;
     }
 
-    /**
-     * @param last whether no compaction can follow, which would damage the strings of version 2
-     *     pages
-     */
-    void byPaimon(boolean last) throws Exception {
-        List<Row> rows = table.drawRows(false);
+    void byPaimon() throws Exception {
+        List<Row> rows = table.drawRows(false, true);
         if (table.direction < 0) {
             // Paimon's buffer keeps the wrong one of a descending key's rows.
             Set<Row> seen = new HashSet<>();
             rows.removeIf(
                     row -> !seen.add(Row.project(row, new int[] {TableModel.KEY, TableModel.ID})));
         }
-        boolean version2 = last && random.oneIn(2) && !table.paimon().coreOptions().needLookup();
+        boolean version2 = random.oneIn(4) && !table.paimon().coreOptions().needLookup();
         table.hasVersion2Pages = version2;
+        table.misleadsPaimon = version2;
         table.script.add(
                 "Paimon writes " + rows.size() + " rows" + (version2 ? " in version 2 pages" : ""));
         PaimonRows.forgetComparators();
@@ -75,6 +74,24 @@ final class Writers {
         table.written(rows);
     }
 
+    /** An insert through Lakeseam's catalog that Paimon's sink runs. */
+    void handedOver(Sql sql) throws Exception {
+        List<Row> rows = table.drawRows(false, false);
+        String source = StackTest.newName();
+        PaimonRows.write(
+                stack.warehouse().create(source, TableShape.of(table.shape(Map.of()).columns())),
+                rows);
+        table.script.add("Paimon's sink is handed " + rows.size() + " rows");
+        try {
+            sql.run(
+                    "INSERT INTO lake.shop.%s /*+ OPTIONS('sink.operator-uid.suffix' = 'theirs', 'sink.parallelism' = '1') */ SELECT * FROM lake.shop.%s /*+ OPTIONS('scan.parallelism' = '1') */",
+                    table.name, source);
+        } finally {
+            stack.warehouse().drop(source);
+        }
+        table.written(rows);
+    }
+
     void compactByPaimon() throws Exception {
         // Without buckets, Paimon's writer has no full compaction.
         boolean full = random.oneIn(2) && table.paimon().bucketMode() != BucketMode.BUCKET_UNAWARE;
@@ -83,11 +100,25 @@ final class Writers {
         PaimonRows.compact(table.paimon(), full);
     }
 
+    /**
+     * ORC cannot have a backtick in a name, so the write is refused until the column is renamed.
+     */
+    void renameBackticks(Alterations alterations) throws Exception {
+        while ("orc".equals(table.options.get("file.format"))
+                && table.columns.stream().anyMatch(column -> column.name.contains("`"))) {
+            StackTest.assertRefused(
+                    () -> run(table.drawRows(false, false), false, false), table.name, "backtick");
+            table.columns.stream()
+                    .filter(column -> column.name.contains("`"))
+                    .forEach(alterations::rename);
+        }
+    }
+
     void byLakeseam() throws Exception {
-        List<Row> rows = table.drawRows(table.isKeyed());
+        List<Row> rows = table.drawRows(table.isKeyed(), true);
         if (table.isKeyed()
                 && rows.get(0).getField(TableModel.KEY) instanceof Double
-                && !table.misleadsPaimon
+                && !table.switched
                 && random.oneIn(4)) {
             rows.get(random.below(rows.size())).setField(TableModel.KEY, Double.NaN);
             table.script.add("Lakeseam is given a NaN key");
@@ -95,7 +126,7 @@ final class Writers {
             return;
         }
         // A stream that is refused halfway has committed some of its rows.
-        boolean streaming = !table.misleadsPaimon && random.oneIn(2);
+        boolean streaming = !table.switched && random.oneIn(2);
         boolean overwrite = !streaming && random.oneIn(6);
         run(rows, streaming, overwrite);
         if (overwrite) {
@@ -109,7 +140,11 @@ final class Writers {
 
     private void run(List<Row> rows, boolean streaming, boolean overwrite) throws Exception {
         Map<String, String> options = FaultyFiles.sinkOptions(stack.warehouse());
-        options.put("sink.engine", table.direction >= 0 && random.oneIn(4) ? "sdk" : "auto");
+        options.put(
+                "sink.engine",
+                table.direction >= 0 && !table.hasACountLimit() && random.oneIn(4)
+                        ? "sdk"
+                        : "auto");
         if (options.get("sink.engine").equals("auto")
                 && !table.options.containsKey("file.format")
                 && random.oneIn(4)) {

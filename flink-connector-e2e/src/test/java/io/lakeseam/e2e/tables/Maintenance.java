@@ -1,0 +1,104 @@
+package io.lakeseam.e2e.tables;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.support.RandomRows;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.paimon.table.BucketMode;
+
+/** Draws a call of one of Paimon's procedures, through Lakeseam's catalog. */
+final class Maintenance {
+    static final String TAG = "marked";
+
+    private static final Pattern REMEDY =
+            Pattern.compile("CALL sys\\.compact\\(`table` => '[^']*', (.*?')\\)");
+
+    private final Sql sql;
+    private final RandomRows random;
+    private final GeneratedTable table;
+
+    Maintenance(Sql sql, RandomRows random, GeneratedTable table) {
+        this.sql = sql;
+        this.random = random;
+        this.table = table;
+    }
+
+    void draw() throws Exception {
+        if (table.paimon().latestSnapshot().isEmpty()) {
+            return;
+        }
+        if (table.tagged != null && random.oneIn(2)) {
+            call("rollback_to", "tag => '" + TAG + "'");
+            table.model.restore(table.tagged);
+            return;
+        }
+        switch (random.below(8)) {
+            case 0:
+                call("expire_snapshots", "retain_max => 1, retain_min => 1");
+                break;
+            case 1:
+                call("compact_manifest", "");
+                break;
+            case 2:
+                call(
+                        "remove_orphan_files",
+                        "older_than => '"
+                                + LocalDateTime.now(ZoneId.systemDefault())
+                                        .minusNanos(1_000_000)
+                                        .toString()
+                                        .replace('T', ' ')
+                                + "', mode => 'local'");
+                break;
+            case 3:
+            case 4:
+                tag();
+                break;
+            default:
+                // Without buckets, Paimon has no full compaction.
+                boolean unaware = table.paimon().bucketMode() == BucketMode.BUCKET_UNAWARE;
+                String how =
+                        unaware
+                                ? "options => 'compaction.min.file-num=2'"
+                                : "compact_strategy => '" + random.pick("full", "minor") + "'";
+                withRemedy(() -> call("compact", how));
+        }
+    }
+
+    void tag() throws Exception {
+        if (table.tagged == null && table.paimon().latestSnapshot().isPresent()) {
+            call("create_tag", "tag => '" + TAG + "'");
+            table.tagged = table.model.copy();
+        }
+    }
+
+    /**
+     * Once deletion vectors or lookups have been switched, a step may be refused. The compaction
+     * that its error names must then cure that.
+     */
+    void withRemedy(ThrowingRunnable<Exception> step) throws Exception {
+        try {
+            step.run();
+        } catch (Exception e) {
+            Matcher remedy = REMEDY.matcher(ExceptionUtils.stringifyException(e));
+            if (!table.switched || !remedy.find()) {
+                throw e;
+            }
+            table.script.add("It is refused");
+            call("compact", remedy.group(1));
+            step.run();
+        }
+    }
+
+    private void call(String procedure, String arguments) throws Exception {
+        String call =
+                String.format(
+                        "CALL lake.sys.%s(`table` => 'shop.%s'%s)",
+                        procedure, table.name, arguments.isEmpty() ? "" : ", " + arguments);
+        table.script.add(call);
+        sql.rows(call);
+    }
+}
