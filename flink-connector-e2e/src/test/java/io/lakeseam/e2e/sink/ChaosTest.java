@@ -9,8 +9,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Random faults, rescales and engine changes. A round is one of them, and an exact check of the
- * table.
+ * Random faults, rescales and engine changes, some after another job has changed the table. A round
+ * is one of them, and an exact check of the table.
  */
 class ChaosTest extends StackTest {
     private static final int ROUNDS_PER_TABLE = 10;
@@ -25,12 +25,20 @@ class ChaosTest extends StackTest {
         RandomRows random = new RandomRows(seed);
         Kind kind = random.pick(List.of(Kind.values()));
         String table = paimon(kind.shape());
-        WriteJob job = new WriteJob(stack, kind, table, engine(random)).start(1 + random.below(3));
+        SecondWriter other = new SecondWriter(sql, kind, table);
+        WriteJob job =
+                new WriteJob(stack, kind, table, engine(random))
+                        .beside(other)
+                        .start(1 + random.below(3));
         for (int round = 0; round < ROUNDS_PER_TABLE; round++) {
+            if (random.oneIn(2)) {
+                other.disturb(job, random);
+            }
             if (random.oneIn(6)) {
                 String savepoint = job.emit(random.below(100)).stop(false);
                 job =
                         new WriteJob(stack, kind, table, engine(random))
+                                .beside(other)
                                 .from(savepoint, job.script.limit)
                                 .start(1 + random.below(3))
                                 .emit(50)

@@ -67,6 +67,7 @@ class CrashRecoveryTest extends StackTest {
             WriteJob.soon().untilAsserted(job::assertExact);
             job.script.limit += 100;
             job.finish();
+            assertThat(job.script.attempt).as("restarts").hasValue(0);
         }
     }
 
@@ -95,7 +96,8 @@ class CrashRecoveryTest extends StackTest {
                     }
                 });
         held.complete(true);
-        assertRefused(job::awaitEnd, "Cannot recover shop.", "another job", "write-only");
+        assertRefused(
+                job::awaitEnd, "Cannot finish a commit to shop.", "another job", "write-only");
     }
 
     @Test

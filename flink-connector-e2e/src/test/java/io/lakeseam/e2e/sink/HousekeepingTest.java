@@ -140,7 +140,7 @@ class HousekeepingTest extends StackTest {
     }
 
     @Test
-    void aCompactionOfAnExpiredPartitionCostsOneRestart() throws Exception {
+    void aCompactionOfAnExpiredPartitionCostsNoRestart() throws Exception {
         // Every key is a year that has passed.
         String name =
                 expiring(
@@ -150,9 +150,10 @@ class HousekeepingTest extends StackTest {
                         "1$k-01-01");
         WriteJob job = new WriteJob(stack, KIND, name, Engine.COLUMNAR).start(1).emit(40);
         job.trigger().get();
-        job.emit(40).failing(1, job::trigger);
+        job.emit(40).trigger().get();
         job.script.ending = Integer.MAX_VALUE;
         job.awaitEnd();
+        assertThat(job.script.attempt).as("restarts").hasValue(0);
         assertThat(stored(name)).isEmpty();
     }
 

@@ -65,8 +65,16 @@ enum Kind {
         return row % 40 + 40 * (row / 40 % 2 == 0 ? 0 : row / 400);
     }
 
+    static Stream<Row> stream(int from, int to) {
+        return IntStream.range(from, to).mapToObj(i -> Row.of(key(i), (long) i));
+    }
+
     List<Row> after(int rows) {
-        Stream<Row> all = IntStream.range(0, rows).mapToObj(i -> Row.of(key(i), (long) i));
+        return merge(stream(0, rows));
+    }
+
+    /** What the table holds after these rows. */
+    List<Row> merge(Stream<Row> all) {
         if (!keyed) {
             return all.collect(toList());
         }

@@ -108,6 +108,25 @@ class SavepointTest extends StackTest {
     }
 
     @Test
+    void withoutAnIntervalOnlyTheSavepointThatStoppedTheJobIsRestored() throws Exception {
+        WriteJob first = job().withoutInterval().start(2).emit(100);
+        String running = first.savepoint();
+        first.cancel();
+        String checkpoint =
+                offered(job().from(running, 100).start(2), "did not align its barriers");
+
+        String stopped =
+                job().withoutInterval()
+                        .option(ACCEPT, checkpoint)
+                        .from(running, 100)
+                        .start(2)
+                        .emit(100)
+                        .stop(false);
+
+        job().from(stopped, 200).start(2).emit(100).finish();
+    }
+
+    @Test
     void stopsTheSecondRestoreOfOneSavepoint() throws Exception {
         String savepoint = job().start(2).emit(100).stop(false);
         WriteJob once = job().from(savepoint, 200).start(2);

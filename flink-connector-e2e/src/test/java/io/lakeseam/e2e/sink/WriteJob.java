@@ -12,8 +12,10 @@ import io.lakeseam.flink.sink.LakeseamSink;
 import java.io.FileNotFoundException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -25,6 +27,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
+import org.apache.flink.types.Row;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.table.FileStoreTable;
 import org.awaitility.core.ConditionFactory;
@@ -53,12 +56,14 @@ final class WriteJob {
                     "0s",
                     "pipeline.max-parallelism",
                     "8");
+    private IntFunction<List<Row>> expected;
     private JobID id;
 
     WriteJob(Stack stack, Kind kind, String table, Engine engine) {
         this.stack = stack;
         this.cluster = stack.flink().cluster();
         this.kind = kind;
+        this.expected = kind::after;
         this.table = table;
         options.putAll(
                 stack.warehouse().options().size() > 1
@@ -72,8 +77,18 @@ final class WriteJob {
         return this;
     }
 
+    WriteJob beside(SecondWriter other) {
+        expected = other::after;
+        return this;
+    }
+
     WriteJob setting(String key, String value) {
         settings.put(key, value);
+        return this;
+    }
+
+    WriteJob withoutInterval() {
+        settings.remove("execution.checkpointing.interval");
         return this;
     }
 
@@ -180,7 +195,7 @@ final class WriteJob {
     }
 
     void assertExact() throws Exception {
-        StackTest.assertSameRows(PaimonRows.read(table()), kind.after(script.limit));
+        StackTest.assertSameRows(PaimonRows.read(table()), expected.apply(script.limit));
     }
 
     /** Runs an action that should fail the job that many times, and waits for the recovery. */

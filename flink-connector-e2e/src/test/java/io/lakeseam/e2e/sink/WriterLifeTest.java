@@ -30,7 +30,6 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.types.Row;
-import org.apache.paimon.Snapshot;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -172,7 +171,7 @@ class WriterLifeTest extends StackTest {
     }
 
     @Test
-    void aRecoveryCompactsInTheTaskManagersDirectories() throws Exception {
+    void theCommitterCompactsInTheTaskManagersDirectories() throws Exception {
         WriteJob job =
                 new WriteJob(
                                 stack,
@@ -200,13 +199,10 @@ class WriterLifeTest extends StackTest {
         // closes.
         Set<Path> before = lookupDirectories();
         AtomicBoolean used = new AtomicBoolean();
-        FaultyFiles.beforeCommit(
-                snapshot -> {
-                    if (snapshot.commitKind() == Snapshot.CommitKind.COMPACT) {
-                        used.compareAndSet(false, !before.containsAll(lookupDirectories()));
-                    }
-                });
-        job.failing(1, () -> held.complete(true));
+        FaultyFiles.beforeWrite(
+                name -> used.compareAndSet(false, !before.containsAll(lookupDirectories())));
+        held.complete(true);
+        WriteJob.soon().untilAsserted(job::assertExact);
         assertThat(used).isTrue();
         job.finish();
     }

@@ -54,7 +54,18 @@ public final class SafeCommits implements GuardedFiles.Guard {
     /** The last table that was found to set sink.single-writer. */
     private transient volatile @Nullable String allowedFolder;
 
+    /** When this copy went into a job, or 0 in the catalog itself. */
+    private final long plannedMillis;
+
+    private SafeCommits(SafeCommits original, long plannedMillis) {
+        this.files = original.files;
+        this.options = original.options;
+        this.alone = original.alone;
+        this.plannedMillis = plannedMillis;
+    }
+
     private SafeCommits(AbstractCatalog catalog) {
+        this.plannedMillis = 0;
         this.files = catalog.fileIO();
         this.options = new HashMap<>(catalog.options());
         this.alone = catalog.lockFactory().isPresent() || hasOneWriter(options);
@@ -148,8 +159,13 @@ public final class SafeCommits implements GuardedFiles.Guard {
                 throw refusal(nameOf(table));
             }
         }
-        return (!isSnapshot || hasItsBase(file))
-                && way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
+        if (isSnapshot && !hasItsBase(file)) {
+            return false;
+        }
+        if (isSnapshot && plannedMillis > 0) {
+            IndexConflicts.check(files, file, Snapshot.fromJson(content), plannedMillis);
+        }
+        return way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
                 && !(isSnapshot && withdrawIfExpired(file));
     }
 
@@ -202,11 +218,15 @@ public final class SafeCommits implements GuardedFiles.Guard {
         }
     }
 
+    private Object writeReplace() {
+        return plannedMillis > 0 ? this : new SafeCommits(this, System.currentTimeMillis());
+    }
+
     private static boolean hasOneWriter(Map<String, String> options) {
         return Boolean.parseBoolean(options.get(SINGLE_WRITER));
     }
 
-    private static String nameOf(Path table) {
+    static String nameOf(Path table) {
         return table.getParent().getName().replaceFirst("\\.db$", "") + "." + table.getName();
     }
 

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sink;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -28,6 +29,7 @@ final class CommitUser {
                     "lakeseam-commit-user", StringSerializer.INSTANCE, StringSerializer.INSTANCE);
     private static final String NAME = "name";
     private static final String CHECKPOINT = "checkpoint";
+    private static final String ALIGNED = "aligned";
 
     private final WriteSpec spec;
     private final BroadcastState<String, String> state;
@@ -40,6 +42,11 @@ final class CommitUser {
         this.state = context.getOperatorStateStore().getBroadcastState(STATE);
         String stored = state.get(NAME);
         this.restoredFrom = stored == null ? 0 : Long.parseLong(state.get(CHECKPOINT));
+        if ("false".equals(state.get(ALIGNED)) && !accepts(spec, restoredFrom)) {
+            throw refuse(
+                    "Cannot go on writing %s from checkpoint %d: its job had no execution.checkpointing.interval, so Flink did not align its barriers, and rows would be written twice. Restore the savepoint that stopped the job, and set an interval. To go on from this one all the same, restore it with 'sink.accept-restore-from' = '%2$d'.",
+                    spec.table(), restoredFrom);
+        }
         // A job without checkpoints has no state, and must still get the same name after a restart.
         this.name =
                 stored == null
@@ -68,7 +75,12 @@ final class CommitUser {
         return restoredFrom;
     }
 
-    void snapshot(long checkpoint) throws Exception {
+    /**
+     * @param aligned whether no row from after the checkpoint's barriers can have reached this
+     *     operator before them
+     */
+    void snapshot(long checkpoint, boolean aligned) throws Exception {
+        state.put(ALIGNED, Boolean.toString(aligned));
         state.put(NAME, name);
         state.put(CHECKPOINT, Long.toString(checkpoint));
     }

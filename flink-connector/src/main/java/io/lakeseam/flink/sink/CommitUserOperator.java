@@ -3,11 +3,16 @@ package io.lakeseam.flink.sink;
 import static java.util.Objects.requireNonNull;
 
 import javax.annotation.Nullable;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.checkpoint.SavepointType;
+import org.apache.flink.runtime.checkpoint.SnapshotType;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 
 /** An operator of the sink that keeps the commit user in its state, and flushes at each barrier. */
 abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
@@ -18,6 +23,7 @@ abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
     private transient @Nullable CommitUser user;
     private transient long lastBarrier;
     private transient boolean ended;
+    private transient boolean aligned;
 
     CommitUserOperator(SinkJob job) {
         this.job = job;
@@ -54,9 +60,30 @@ abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
         return ended;
     }
 
+    /**
+     * Without a checkpoint interval Flink aligns no barriers. But the sources send nothing after
+     * those that stop the job.
+     */
+    @Override
+    public final OperatorSnapshotFutures snapshotState(
+            long checkpoint,
+            long timestamp,
+            CheckpointOptions options,
+            CheckpointStreamFactory storage)
+            throws Exception {
+        SnapshotType type = options.getCheckpointType();
+        aligned =
+                job.checkpointMillis > 0
+                        || (type.isSavepoint() && ((SavepointType) type).isSynchronous())
+                        || (job.isOneLine
+                                && getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks()
+                                        == 1);
+        return super.snapshotState(checkpoint, timestamp, options, storage);
+    }
+
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
-        user().snapshot(context.getCheckpointId());
+        user().snapshot(context.getCheckpointId(), aligned);
     }
 
     @Override

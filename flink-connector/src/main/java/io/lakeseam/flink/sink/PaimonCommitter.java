@@ -41,6 +41,9 @@ final class PaimonCommitter implements Committer<Commit> {
                                 ? user -> CommitUser.derive(spec, sinkId, jobId, user)
                                 : null,
                         spec.spillDirectories(FlinkInternals.taskManagerSettings(context)));
+        if (context.getTaskInfo().getAttemptNumber() > 0) {
+            committer.afterRestart();
+        }
         FlinkInternals.keepFirstGauges(context.metricGroup());
         this.commits = Metrics.counter(context.metricGroup(), Metrics.COMMITS);
         this.filtered = Metrics.counter(context.metricGroup(), Metrics.COMMITS_FILTERED);
@@ -65,7 +68,7 @@ final class PaimonCommitter implements Committer<Commit> {
             } catch (Exception e) {
                 throw unavailable(
                         e,
-                        "Cannot commit to %s: %s. A restart tries again and loses nothing. If another job compacts the table, set write-only here.",
+                        "Cannot commit to %s: %s. A restart tries again and loses nothing.  If that recurs while another job compacts the table, set write-only here.",
                         table,
                         Failures.reason(e));
             }

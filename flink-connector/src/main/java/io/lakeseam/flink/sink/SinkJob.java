@@ -34,7 +34,16 @@ final class SinkJob implements Serializable {
     /** 0 without checkpoints. */
     final long checkpointMillis;
 
+    /**
+     * Whether no task before the sink has two inputs, so that a barrier needs no alignment there.
+     */
+    final boolean isOneLine;
+
     SinkJob(WriteSpec spec, String sinkId, int use, DataStream<?> input) {
+        this.isOneLine =
+                input.getTransformation().getTransitivePredecessors().stream()
+                        .allMatch(
+                                step -> step.getParallelism() == 1 && step.getInputs().size() <= 1);
         StreamExecutionEnvironment env = input.getExecutionEnvironment();
         CheckpointConfig checkpoints = env.getCheckpointConfig();
         RuntimeExecutionMode mode = env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE);

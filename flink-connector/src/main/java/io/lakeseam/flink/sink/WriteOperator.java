@@ -9,6 +9,7 @@ import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.writer.TableWriter;
 import io.lakeseam.flink.paimon.write.writer.WriterSetup;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import javax.annotation.Nullable;
@@ -34,6 +35,9 @@ import org.apache.flink.table.data.RowData;
 final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
     private static final long serialVersionUID = 1L;
     private static final String OWED_STATE = "lakeseam-owed-compactions";
+
+    /** It has a limit, since a checkpoint that was aborted commits only with the next one. */
+    private static final Duration COMMIT_WAIT = Duration.ofSeconds(10);
 
     private transient @Nullable WriterThread thread;
     private transient @Nullable ListState<BucketId> owed;
@@ -107,6 +111,7 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
                         .columnar(spec.isColumnar())
                         .overwrite(spec.overwrite() != null)
                         .checkpointed(job.checkpointMillis)
+                        .commitWait(COMMIT_WAIT)
                         .task(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks())
                         .spill(
                                 spec.spillDirectories(flink),

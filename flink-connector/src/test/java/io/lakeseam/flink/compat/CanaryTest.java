@@ -36,7 +36,9 @@ import org.junit.jupiter.api.Test;
 /**
  * Each test fails when a library changes a private name or a text that this package depends on.
  * {@code WatermarkHoldTest}, {@code TableCommitterTest} and {@code ContextFormatTest} do the same
- * for the watermark fields, Paimon's commit errors and Jackson's errors.
+ * for the watermark fields, Paimon's commit errors and Jackson's errors. {@code SafeCommitsTest},
+ * {@code StalledCommitTest} and {@code SecondWriterTest} fail if a hook into Paimon's catalog or
+ * commit is lost.
  */
 class CanaryTest {
     private static final String PLANNER = "org.apache.flink.table.planner.";
@@ -82,6 +84,17 @@ class CanaryTest {
                         PlannerInternals.SOURCE_UTILS.replace('.', '/'));
         assertThat(PLANNER_CLASSES.get(PlannerInternals.SCAN_MERGER + "Utils"))
                 .contains("createRequiredMetadataColumns");
+    }
+
+    @Test
+    void paimonsPrivilegesNameAnUnknownUser() throws IOException {
+        assertThat(classFile("org.apache.paimon.privilege.FileBasedPrivilegeManager"))
+                .contains(ErrorTexts.UNKNOWN_USER);
+    }
+
+    @Test
+    void paimonRenamesLocalFilesUnderOneLock() {
+        assertThat(StoreClient.localRenameLock()).isSameAs(StoreClient.localRenameLock());
     }
 
     @Test

@@ -24,7 +24,19 @@ public final class DiskStore extends LocalFileIO {
     static final Queue<Answer> ANSWERS = new ConcurrentLinkedQueue<>();
 
     static final AtomicInteger PROBES = new AtomicInteger();
+
+    /** Runs whenever the store is asked whether a snapshot or their folder exists. */
+    static volatile Runnable beforeLookUp = () -> {};
+
     private static final long serialVersionUID = 1L;
+
+    @Override
+    public boolean exists(Path path) throws IOException {
+        if (path.getName().startsWith("snapshot")) {
+            beforeLookUp.run();
+        }
+        return super.exists(path);
+    }
 
     @Override
     public PositionOutputStream newOutputStream(Path path, boolean overwrite) throws IOException {

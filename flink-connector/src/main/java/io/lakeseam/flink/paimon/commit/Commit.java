@@ -86,11 +86,11 @@ public final class Commit {
 
     /**
      * Version 1: the run, the identifier, token, base snapshot, watermark and ending, and Paimon's
-     * commit messages.
+     * commit messages. Version 2 adds the view of each message's bucket.
      */
     public static final class Serializer extends StateSerializer<Commit> {
         public Serializer() {
-            super("a pending commit", 1);
+            super("a pending commit", 2);
         }
 
         @Override

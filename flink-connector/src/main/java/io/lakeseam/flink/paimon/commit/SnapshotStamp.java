@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.commit;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.FileNotFoundException;
 import java.util.Optional;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.utils.SnapshotManager;
@@ -15,11 +16,11 @@ public final class SnapshotStamp {
     static final String JOB = "lakeseam.job";
     static final String ONLY = "lakeseam.only-commit";
     static final String MARKER = "lakeseam.recovered";
-    static final String COMPACTION_DROPPED = "lakeseam.compaction-dropped";
+    static final String COMMITTER = "lakeseam.committer";
 
     private final Snapshot snapshot;
 
-    private SnapshotStamp(Snapshot snapshot) {
+    SnapshotStamp(Snapshot snapshot) {
         this.snapshot = snapshot;
     }
 
@@ -51,6 +52,26 @@ public final class SnapshotStamp {
         return newest;
     }
 
+    /**
+     * Whether a snapshot of another user has the commit, as it does after sink.accept-restore-from.
+     */
+    static boolean isInAnotherUsers(SinkTable table, Commit commit, String user) {
+        SnapshotManager snapshots = table.unwrap().snapshotManager();
+        for (long id = table.latestSnapshotId(); id > commit.baseSnapshot; id--) {
+            try {
+                SnapshotStamp stamp = new SnapshotStamp(snapshots.tryGetSnapshot(id));
+                if (stamp.is(TOKEN, commit.token)
+                        && !stamp.has(MARKER)
+                        && !stamp.snapshot.commitUser().equals(user)) {
+                    return true;
+                }
+            } catch (FileNotFoundException expired) {
+                break;
+            }
+        }
+        return false;
+    }
+
     /** Whether all that was pending at a checkpoint is now in the table. */
     public static boolean isRecovered(SinkTable table, String user, long checkpoint) {
         return latest(table, user)
@@ -60,6 +81,11 @@ public final class SnapshotStamp {
 
     long identifier() {
         return snapshot.commitIdentifier();
+    }
+
+    @Nullable
+    String indexManifest() {
+        return snapshot.indexManifest();
     }
 
     long snapshotId() {

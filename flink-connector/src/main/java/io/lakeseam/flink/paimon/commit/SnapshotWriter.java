@@ -1,21 +1,51 @@
 package io.lakeseam.flink.paimon.commit;
 
+import static io.lakeseam.flink.error.Failures.unavailable;
+
 import io.lakeseam.flink.compat.ErrorTexts;
+import io.lakeseam.flink.compat.PaimonHooks;
+import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.ReloadNotice;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.IOException;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.paimon.manifest.ManifestCommittable;
+import org.apache.paimon.options.MemorySize;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.utils.SegmentsCache;
+import org.slf4j.LoggerFactory;
 
 /** Makes the snapshots of one commit user, each with the properties of a {@link SnapshotStamp}. */
 final class SnapshotWriter implements AutoCloseable {
+    private static final int ATTEMPTS = 30;
+    private static final long MAX_SEQUENCE_GAP = 1 << 24;
+    private static final int CACHE_PAGE_BYTES = 1024;
+    private static final MemorySize CACHE_BYTES = MemorySize.ofMebiBytes(16);
+    private static final long MAX_CACHED_MANIFEST_BYTES = 1 << 20;
+
     private final SinkTable table;
     private final String user;
     private final String job;
     private final TableCommitImpl paimon;
+    private final Rewriter rewriter;
+    final HashIndexes indexes;
+    final CommitGuard guard;
+
+    /**
+     * The buckets of the present commit that another job has changed. Their compactions have been
+     * left out.
+     */
+    final Set<BucketId> stale = new HashSet<>();
+
+    /** Whether the stale buckets are yet to be compacted again. */
+    boolean owesCompaction;
 
     /**
      * Whether a compaction has been left out. Later ones may build on it, so they are left out too.
@@ -25,11 +55,20 @@ final class SnapshotWriter implements AutoCloseable {
     /** The last identifier that was given to Paimon. */
     private long lastIdentifier;
 
-    SnapshotWriter(SinkTable table, String user, String job) {
+    SnapshotWriter(SinkTable table, String user, String job, String[] spillDirectories) {
         this.table = table;
         this.user = user;
         this.job = job;
-        this.paimon = table.forCommits().newCommit(user);
+        FileStoreTable stored = table.forCommits();
+        // Each commit is checked against the manifests of its partitions, most of which the last
+        // one read too.
+        stored.setManifestCache(
+                new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
+        this.paimon = stored.newCommit(user);
+        this.indexes = new HashIndexes(stored);
+        this.rewriter = new Rewriter(table, user, indexes, spillDirectories);
+        this.guard = new CommitGuard(table, stored, user, indexes);
+        PaimonHooks.beforeEachAttempt(paimon, guard::check);
     }
 
     /** Whether the table wants a snapshot even of no changes, as automatic tags do. */
@@ -46,13 +85,75 @@ final class SnapshotWriter implements AutoCloseable {
             Commit commit,
             FileChanges changes,
             @Nullable Map<String, String> overwrite,
-            boolean checkFiles) {
-        return paimon.withOverwrite(overwrite)
-                        .ignoreEmptyCommit(!changes.isEmpty())
-                        .filterAndCommitMultiple(
-                                List.of(committable(commit, commit.identifier, changes)),
-                                checkFiles)
-                > 0;
+            boolean checkFiles)
+            throws Exception {
+        FileChanges left = changes;
+        boolean rewritten = false;
+        for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
+            guard.expect(left, overwrite != null, stale);
+            try {
+                int made =
+                        paimon.withOverwrite(overwrite)
+                                .ignoreEmptyCommit(!changes.isEmpty())
+                                .filterAndCommitMultiple(
+                                        List.of(committable(commit, commit.identifier, left)),
+                                        checkFiles);
+                guard.finished();
+                if (made > 0) {
+                    indexes.landed(left);
+                }
+                return made > 0;
+            } catch (CommitGuard.Overtaken e) {
+                Conflicts conflicts = e.conflicts;
+                if (guard.hasAppended()) {
+                    indexes.landed(left);
+                    leaveOut(left.compactions().buckets());
+                    return true;
+                }
+                if (conflicts != null) {
+                    leaveOut(conflicts.stale);
+                    // A long rewrite would never catch up with a stream, unless it leaves room for
+                    // the stream's rows.
+                    Set<BucketId> before = left.buckets();
+                    left =
+                            rewriter.resolve(
+                                    left,
+                                    conflicts,
+                                    commit.identifier,
+                                    rewritten ? Math.min(4 * conflicts.lead, MAX_SEQUENCE_GAP) : 0);
+                    left.buckets().stream()
+                            .filter(moved -> !before.contains(moved))
+                            .forEach(stale::add);
+                    rewritten |= !conflicts.misplaced.isEmpty();
+                }
+            } catch (RuntimeException e) {
+                // The guard does not see every void compaction, as in a table without buckets.
+                if (left.compactions().isEmpty()
+                        || !ErrorTexts.isCommitConflict(e)
+                        || !(guard.hasAppended() || left.appends().isEmpty())) {
+                    throw e;
+                }
+                guard.finished();
+                indexes.landed(left);
+                leaveOut(left.compactions().buckets());
+                return true;
+            }
+        }
+        throw unavailable(
+                null,
+                "Cannot commit to %s: other jobs have changed the same buckets first, %d times in a row. Nothing of this commit is in the table, and a restart tries again. Let fewer jobs write these buckets at once.",
+                table,
+                ATTEMPTS);
+    }
+
+    private void leaveOut(Set<BucketId> buckets) {
+        LoggerFactory.getLogger(SnapshotWriter.class)
+                .info(
+                        "Another job has changed {} of the buckets of {} that this one writes.",
+                        buckets.size(),
+                        table);
+        stale.addAll(buckets);
+        owesCompaction = Recompaction.isNeededBy(table);
     }
 
     /**
@@ -60,14 +161,16 @@ final class SnapshotWriter implements AutoCloseable {
      * conflicts with the table.
      */
     boolean tryCompaction(Commit commit, FileChanges compactions) {
+        guard.expect(compactions, false, stale);
         try {
             paimon.withOverwrite(null)
                     .ignoreEmptyCommit(true)
                     .commitMultiple(
                             List.of(committable(commit, commit.identifier, compactions)), false);
+            guard.finished();
             return true;
         } catch (RuntimeException e) {
-            if (ErrorTexts.isCommitConflict(e)) {
+            if (e instanceof CommitGuard.Overtaken || ErrorTexts.isCommitConflict(e)) {
                 return false;
             }
             throw e;
@@ -87,6 +190,7 @@ final class SnapshotWriter implements AutoCloseable {
         }
         ManifestCommittable marker = committable(last, checkpoint, new FileChanges(List.of()));
         marker.addProperty(SnapshotStamp.MARKER, "true");
+        guard.expect(new FileChanges(List.of()), false, stale);
         paimon.withOverwrite(null).ignoreEmptyCommit(false).commitMultiple(List.of(marker), false);
     }
 
@@ -115,10 +219,26 @@ final class SnapshotWriter implements AutoCloseable {
         if (commit.ending == Commit.Ending.ONLY) {
             committable.addProperty(SnapshotStamp.ONLY, "true");
         }
-        if (compactionDropped) {
-            committable.addProperty(SnapshotStamp.COMPACTION_DROPPED, "true");
+        committable.addProperty(SnapshotStamp.COMMITTER, guard.id);
+        if (compactionDropped || owesCompaction) {
+            committable.addProperty(ReloadNotice.COMPACTION_DROPPED, "true");
+        }
+        if (!stale.isEmpty() && commit.ending == Commit.Ending.MORE) {
+            committable.addProperty(ReloadNotice.STALE, ReloadNotice.list(stale));
         }
         return committable;
+    }
+
+    void recordProgress(long checkpoint) throws IOException {
+        new Progress(checkpoint, job, guard.id).write(table, user);
+    }
+
+    Optional<Progress> progress() throws IOException {
+        return Progress.read(table, user);
+    }
+
+    String user() {
+        return user;
     }
 
     Optional<SnapshotStamp> latest() {

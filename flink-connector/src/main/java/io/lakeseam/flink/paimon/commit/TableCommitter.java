@@ -1,16 +1,14 @@
 package io.lakeseam.flink.paimon.commit;
 
 import static io.lakeseam.flink.error.Failures.refuse;
-import static io.lakeseam.flink.error.Failures.unavailable;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.ReloadNotice;
 import io.lakeseam.flink.paimon.write.SinkTable;
-import io.lakeseam.flink.paimon.write.writer.TableWriter;
-import io.lakeseam.flink.paimon.write.writer.WriterSetup;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -33,7 +31,6 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class TableCommitter implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
-    private static final int COMPACTION_ATTEMPTS = 5;
 
     private final SinkTable table;
     private final @Nullable Map<String, String> overwrite;
@@ -44,6 +41,7 @@ public final class TableCommitter implements AutoCloseable {
 
     private final Map<String, SnapshotWriter> users = new HashMap<>();
     private final Set<BucketId> recovered = new HashSet<>();
+    private boolean restarted;
 
     /**
      * @param job stays the same through failovers, and differs between jobs
@@ -68,16 +66,37 @@ public final class TableCommitter implements AutoCloseable {
         this.spillDirectories = spillDirectories.clone();
     }
 
+    /** Says that an earlier attempt of this task may have committed. */
+    public void afterRestart() {
+        restarted = true;
+    }
+
     /** False if the table had the commit already. */
     public boolean commit(Commit commit) throws Exception {
-        if (commit.ending == Commit.Ending.ONLY) {
-            return commitOnly(commit);
-        }
-        if (commit.identifier > restored) {
-            return commitLive(commit);
-        }
+        boolean recovers = commit.ending != Commit.Ending.ONLY && commit.identifier <= restored;
         SnapshotWriter snapshots =
-                snapshots(successor == null ? commit.run.user : successor.apply(commit.run.user));
+                snapshots(
+                        recovers && successor != null
+                                ? successor.apply(commit.run.user)
+                                : commit.run.user);
+        while (true) {
+            snapshots.guard.beforeDeciding();
+            try {
+                return recovers
+                        ? commitRestored(commit, snapshots)
+                        : commit.ending == Commit.Ending.ONLY
+                                ? commitOnly(commit, snapshots)
+                                : commitLive(commit, snapshots);
+            } catch (CommitGuard.Outdated e) {
+                LOG.info(
+                        "Another attempt of this job may have committed to {} meanwhile. Looking again.",
+                        table);
+                Failures.checkInterrupted();
+            }
+        }
+    }
+
+    private boolean commitRestored(Commit commit, SnapshotWriter snapshots) throws Exception {
         Optional<SnapshotStamp> last = snapshots.latest();
         if (last.isPresent() && last.get().identifier() > restored) {
             throw stop(
@@ -85,39 +104,92 @@ public final class TableCommitter implements AutoCloseable {
                     "the table already holds checkpoint %d of this job, so its rows since would be written twice",
                     last.get().identifier());
         }
+        if (last.isEmpty()) {
+            checkNotOutdated(commit, snapshots);
+            TableChecks.checkSameTable(table);
+        }
         checkLineage(commit, last);
         boolean fresh =
                 successor == null ? recover(commit, snapshots, last) : accept(commit, snapshots);
         if (commit.identifier == restored || commit.ending == Commit.Ending.LAST) {
             compactAgain(commit, snapshots);
+            snapshots.recordProgress(restored);
             snapshots.mark(commit, restored);
+            if (table.hasDynamicBuckets()) {
+                // The assigners have waited for the marker.
+                snapshots
+                        .latest()
+                        .ifPresent(marker -> snapshots.indexes.startFrom(marker.indexManifest()));
+            }
         }
         return fresh;
     }
 
-    private boolean commitLive(Commit commit) {
-        SnapshotWriter snapshots = snapshots(commit.run.user);
+    /**
+     * A rollback removes snapshots too, and a restore of the savepoint that belongs to it must go
+     * on.
+     */
+    private void checkNotOutdated(Commit commit, SnapshotWriter snapshots) throws IOException {
+        long reached = snapshots.progress().map(progress -> progress.checkpoint).orElse(0L);
+        if (reached > restored && haveExpiredSince(commit)) {
+            throw stop(
+                    restored,
+                    "this job went on to checkpoint %d, whose snapshots have expired, so its rows since would be written twice",
+                    reached);
+        }
+    }
+
+    private boolean haveExpiredSince(Commit commit) {
+        Long earliest = table.unwrap().snapshotManager().earliestSnapshotId();
+        return earliest != null && earliest > commit.baseSnapshot + 1;
+    }
+
+    private boolean commitLive(Commit commit, SnapshotWriter snapshots) throws Exception {
         if (!needsSnapshot(commit, snapshots)) {
             snapshots.expire();
             return true;
         }
         Optional<SnapshotStamp> last = snapshots.latest();
         checkLineage(commit, last);
-        if (last.isPresent() && last.get().isNot(SnapshotStamp.JOB, job)) {
+        // After a rollback, the newest snapshot may be one of the job that this one was restored
+        // from.
+        if (last.isPresent()
+                && last.get().isNot(SnapshotStamp.JOB, job)
+                && snapshots.progress().filter(progress -> progress.job.equals(job)).isEmpty()) {
             throw twin(commit, last.get());
         }
-        if (CompactionChecks.markExpiredFiles(table, commit.changes)) {
-            throw unavailable(
-                    null,
-                    "Cannot commit to %s: a partition has expired while rows were being written to it. A restart tries again and loses nothing. Filter out rows of expired partitions, or raise partition.expiration-time.",
-                    table);
+        if (last.isEmpty()) {
+            checkNoSuccessor(commit, snapshots);
+            TableChecks.checkSameTable(table);
         }
+        snapshots.recordProgress(commit.identifier);
         // Only a twin can have reached the identifier since the check.
         if (!snapshots.filterAndCommit(commit, commit.changes, null, false)) {
             throw twin(commit, snapshots.latest().orElseThrow());
         }
-
+        compactAgain(commit, snapshots);
         return true;
+    }
+
+    /**
+     * Stops a committer that has slept until all snapshots of its twin or successor have expired.
+     */
+    private void checkNoSuccessor(Commit commit, SnapshotWriter snapshots) throws IOException {
+        Optional<Progress> other =
+                snapshots
+                        .progress()
+                        .filter(
+                                progress ->
+                                        !progress.job.equals(job)
+                                                || (progress.checkpoint >= commit.identifier
+                                                        && !progress.committer.equals(
+                                                                snapshots.guard.id)));
+        if (other.isPresent()) {
+            throw stop(
+                    commit.identifier,
+                    "another job that was restored from the same state has reached checkpoint %d, so rows would be written twice",
+                    other.get().checkpoint);
+        }
     }
 
     private boolean needsSnapshot(Commit commit, SnapshotWriter snapshots) {
@@ -136,8 +208,11 @@ public final class TableCommitter implements AutoCloseable {
      * Commits a job without checkpoints. A restart comes here again, with other files for the same
      * rows.
      */
-    private boolean commitOnly(Commit commit) throws Exception {
-        SnapshotWriter snapshots = snapshots(commit.run.user);
+    private boolean commitOnly(Commit commit, SnapshotWriter snapshots) throws Exception {
+        if (restarted && !commit.changes.isEmpty()) {
+            TableChecks.checkEarlierAttemptShows(table, snapshots);
+        }
+        TableChecks.checkSameTable(table);
         if (commitFirstTry(commit, snapshots)) {
             return true;
         }
@@ -147,6 +222,7 @@ public final class TableCommitter implements AutoCloseable {
         }
         if (last.isEmpty() && overwrite != null) {
             snapshots.filterAndCommit(commit, commit.changes, overwrite, false);
+            compactAgain(commit, snapshots);
             return true;
         }
         if (!needsSnapshot(commit, snapshots)) {
@@ -175,18 +251,17 @@ public final class TableCommitter implements AutoCloseable {
         if (overwrite == null) {
             recovered.addAll(commit.changes.buckets());
             finishCompaction(commit, snapshots, false);
-            compactAgain(commit, snapshots);
         }
+        compactAgain(commit, snapshots);
         return true;
     }
 
     private boolean recover(Commit commit, SnapshotWriter snapshots, Optional<SnapshotStamp> last)
-            throws IOException {
+            throws Exception {
         if (commit.changes.isEmpty()) {
             return true;
         }
-        Long earliest = table.unwrap().snapshotManager().earliestSnapshotId();
-        if (last.isEmpty() && earliest != null && earliest > commit.baseSnapshot + 1) {
+        if (last.isEmpty() && haveExpiredSince(commit)) {
             throw stop(
                     restored,
                     "the snapshots after %d have expired, so it cannot be told whether checkpoint %d was committed",
@@ -196,7 +271,7 @@ public final class TableCommitter implements AutoCloseable {
         try {
             return finish(commit, snapshots, last, true);
         } catch (RuntimeException e) {
-            if (ErrorTexts.isCommitOfDeletedFiles(e) || ErrorTexts.isCommitConflict(e)) {
+            if (isGoneOrCommitted(e)) {
                 LakeseamException stop =
                         stop(
                                 restored,
@@ -218,12 +293,12 @@ public final class TableCommitter implements AutoCloseable {
             SnapshotWriter snapshots,
             Optional<SnapshotStamp> last,
             boolean checkFiles)
-            throws IOException {
+            throws Exception {
         recovered.addAll(commit.changes.buckets());
         Optional<SnapshotStamp> reached =
                 last.filter(stamp -> stamp.identifier() >= commit.identifier);
         snapshots.compactionDropped |=
-                last.filter(stamp -> stamp.has(SnapshotStamp.COMPACTION_DROPPED)).isPresent();
+                last.filter(stamp -> stamp.has(ReloadNotice.COMPACTION_DROPPED)).isPresent();
         if (reached.filter(
                         stamp ->
                                 stamp.identifier() > commit.identifier
@@ -236,6 +311,9 @@ public final class TableCommitter implements AutoCloseable {
         // Paimon's own filter is not enough: a late partition expiry can set the user's newest
         // identifier back.
         if (reached.isEmpty() && (!appends.isEmpty() || commit.changes.isEmpty())) {
+            if (checkFiles) {
+                checkNotInTheTable(commit, snapshots);
+            }
             snapshots.filterAndCommit(commit, appends, null, checkFiles);
         }
         finishCompaction(
@@ -255,7 +333,6 @@ public final class TableCommitter implements AutoCloseable {
                 || (!compactions.isEmpty()
                         && !snapshots.compactionDropped
                         && !(CompactionChecks.areWhole(table, compactions)
-                                && !CompactionChecks.markExpiredFiles(table, compactions)
                                 && snapshots.tryCompaction(commit, compactions)))) {
             LOG.info(
                     "Leaving out a compaction of {}: the table has changed since it was made.",
@@ -265,7 +342,7 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     /** For sink.accept-restore-from: commits the rows that the table may lack, under a new user. */
-    private boolean accept(Commit commit, SnapshotWriter snapshots) {
+    private boolean accept(Commit commit, SnapshotWriter snapshots) throws Exception {
         recovered.addAll(commit.changes.buckets());
         snapshots.compactionDropped = true;
         FileChanges appends = commit.changes.appends();
@@ -276,9 +353,10 @@ public final class TableCommitter implements AutoCloseable {
             return appends.isEmpty();
         }
         try {
+            checkNotInTheTable(commit, snapshots);
             return snapshots.filterAndCommit(commit, appends, null, true);
         } catch (RuntimeException e) {
-            if (!ErrorTexts.isCommitOfDeletedFiles(e) && !ErrorTexts.isCommitConflict(e)) {
+            if (!isGoneOrCommitted(e)) {
                 throw e;
             }
             LOG.warn(
@@ -290,30 +368,36 @@ public final class TableCommitter implements AutoCloseable {
         }
     }
 
-    /** Redoes a dropped compaction, if the table shows rows or their changelog only after one. */
+    /** Its files cannot show that, once they have been compacted or written again. */
+    private void checkNotInTheTable(Commit commit, SnapshotWriter snapshots) {
+        if (SnapshotStamp.isInAnotherUsers(table, commit, snapshots.user())) {
+            throw new Conflicts.AlreadyCommitted();
+        }
+    }
+
+    private static boolean isGoneOrCommitted(RuntimeException error) {
+        return error instanceof Conflicts.AlreadyCommitted
+                || ErrorTexts.isCommitOfDeletedFiles(error)
+                || ErrorTexts.isCommitConflict(error);
+    }
+
+    /** Redoes the dropped compactions, if the table needs them, and ends the commit. */
     private void compactAgain(Commit commit, SnapshotWriter snapshots) throws Exception {
-        boolean needed =
-                snapshots.compactionDropped
-                        && (table.compactsByLookup() || table.fullCompactionPeriod(1) > 0);
-        for (int attempt = 1; needed; attempt++) {
-            try (TableWriter writer =
-                    new TableWriter(
-                            new WriterSetup(table, commit.run.user)
-                                    .spill(spillDirectories, bytes -> {}))) {
-                writer.resume(recovered);
-                FileChanges compactions = writer.prepare(commit.identifier, true);
-                needed = !compactions.isEmpty() && !snapshots.tryCompaction(commit, compactions);
-            }
-            if (needed && attempt == COMPACTION_ATTEMPTS) {
-                throw unavailable(
-                        null,
-                        "Cannot recover %s: its last rows need a compaction, and another job's has come first %d times. A restart tries again and loses nothing. Let one job compact the table, and set write-only in the others.",
-                        table,
-                        attempt);
-            }
-            Failures.checkInterrupted();
+        Set<BucketId> owed = new HashSet<>(snapshots.stale);
+        if (snapshots.compactionDropped && Recompaction.isNeededBy(table)) {
+            owed.addAll(recovered);
+            // An earlier attempt may have written the rows again, into other buckets of their
+            // partitions.
+            owed.addAll(
+                    new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), recovered)
+                            .uncompacted());
         }
         snapshots.compactionDropped = false;
+        snapshots.owesCompaction = false;
+        if (!owed.isEmpty() && Recompaction.isNeededBy(table)) {
+            Recompaction.run(table, commit, owed, snapshots, spillDirectories);
+        }
+        snapshots.stale.clear();
         recovered.clear();
     }
 
@@ -340,7 +424,16 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     private SnapshotWriter snapshots(String user) {
-        return users.computeIfAbsent(user, absent -> new SnapshotWriter(table, user, job));
+        return users.computeIfAbsent(
+                user,
+                absent -> {
+                    SnapshotWriter snapshots =
+                            new SnapshotWriter(table, user, job, spillDirectories);
+                    if (restored == 0 && table.hasDynamicBuckets()) {
+                        snapshots.indexes.startFrom(table.plannedIndex());
+                    }
+                    return snapshots;
+                });
     }
 
     @Override

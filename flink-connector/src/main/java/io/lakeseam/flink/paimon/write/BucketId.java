@@ -9,6 +9,7 @@ import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.memory.MemorySegment;
+import org.apache.paimon.table.sink.CommitMessage;
 
 /** One bucket of one partition. */
 @Internal
@@ -23,6 +24,10 @@ public final class BucketId {
 
     public static BucketId of(Bundle bundle, int partitionColumns) {
         return new BucketId(row(bundle.partition, partitionColumns), bundle.bucket);
+    }
+
+    public static BucketId of(CommitMessage message) {
+        return new BucketId(message.partition(), message.bucket());
     }
 
     static BinaryRow row(byte[] bytes, int arity) {

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 import io.lakeseam.flink.compat.StoreCalls;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SafeCommits;
+import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -17,6 +19,7 @@ import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.CoreOptions.ChangelogProducer;
 import org.apache.paimon.CoreOptions.MergeEngine;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.flink.FlinkConnectorOptions;
 import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.Options;
@@ -37,6 +40,8 @@ public final class SinkTable implements Serializable {
     private final TableName name;
     private final FileStoreTable table;
     private final TableLayout layout;
+    private final long plannedMillis;
+    private final @Nullable String plannedIndex;
 
     public SinkTable(PaimonTable source) {
         this.name = source.name();
@@ -44,6 +49,36 @@ public final class SinkTable implements Serializable {
         this.layout = source.layout();
         WriteLimits.check(source);
         source.call("write " + name, () -> SafeCommits.check(table));
+        this.plannedMillis = System.currentTimeMillis();
+        this.plannedIndex =
+                !hasDynamicBuckets()
+                        ? null
+                        : source.call("load " + name, table::latestSnapshot)
+                                .map(Snapshot::indexManifest)
+                                .orElse(null);
+    }
+
+    private SinkTable(SinkTable original, FileStoreTable table) {
+        this.name = original.name;
+        this.table = table;
+        this.layout = original.layout;
+        this.plannedMillis = original.plannedMillis;
+        this.plannedIndex = original.plannedIndex;
+    }
+
+    /** A copy with other options, for a writer that the committer runs. */
+    public SinkTable with(Map<String, String> options) {
+        return new SinkTable(this, TableCopies.with(table, options));
+    }
+
+    /** A time before the job could have committed anything. */
+    public long plannedMillis() {
+        return plannedMillis;
+    }
+
+    /** The index manifest that a table with dynamic buckets had before the job started, if any. */
+    public @Nullable String plannedIndex() {
+        return plannedIndex;
     }
 
     public FileStoreTable unwrap() {

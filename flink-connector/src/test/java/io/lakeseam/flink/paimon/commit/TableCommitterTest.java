@@ -8,9 +8,11 @@ import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.testing.LocalTable;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.util.FileUtils;
+import org.apache.paimon.table.sink.TableCommitImpl;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -152,6 +154,87 @@ class TableCommitterTest {
         assertThatThrownBy(() -> commit("job", 0, again))
                 .isInstanceOf(LakeseamException.class)
                 .hasMessageContaining("rows would be written twice");
+        assertThat(local.readByPaimon()).containsExactly("1=5");
+    }
+
+    /** Another user commits until all earlier snapshots have expired. */
+    private void expireAll() throws Exception {
+        try (TableCommitImpl other =
+                local.table
+                        .unwrap()
+                        .copy(
+                                Map.of(
+                                        "snapshot.num-retained.min",
+                                        "1",
+                                        "snapshot.num-retained.max",
+                                        "1"))
+                        .newCommit("other")) {
+            other.ignoreEmptyCommit(false).commit(1, List.of());
+            other.commit(2, List.of());
+        }
+    }
+
+    private Commit idle(long checkpoint) {
+        return new Commit(
+                RUN,
+                checkpoint,
+                "idle",
+                local.table.latestSnapshotId(),
+                Commit.NO_WATERMARK,
+                Commit.Ending.MORE,
+                new FileChanges(List.of()));
+    }
+
+    @Test
+    void anOutdatedSavepointStopsAlthoughTheJobsSnapshotsHaveExpired() throws Exception {
+        commit("job", 0, adding(1, 5));
+        Commit outdated = idle(2);
+        commit("job", 0, adding(3, 7));
+        Commit newest = idle(4);
+        expireAll();
+
+        assertThatThrownBy(() -> commit("new job", 2, outdated))
+                .hasMessageContainingAll("went on to checkpoint 3", "sink.accept-restore-from");
+        commit("new job", 4, newest);
+        assertThat(SnapshotStamp.isRecovered(local.table, "user", 4)).isTrue();
+    }
+
+    @Test
+    void aSavepointGoesOnAfterARollbackToItsTime() throws Exception {
+        expireAll();
+        Commit saved = idle(1);
+        commit("job", 0, adding(2, 7));
+        local.table.unwrap().rollbackTo(saved.baseSnapshot);
+
+        commit("new job", 1, saved);
+
+        assertThat(SnapshotStamp.isRecovered(local.table, "user", 1)).isTrue();
+    }
+
+    @Test
+    void aCommitterThatSleptUntilItsSuccessorsSnapshotsExpiredStops() throws Exception {
+        Commit pending = adding(1, 5);
+        commit("job", 1, pending);
+        expireAll();
+
+        assertThatThrownBy(() -> commit("job", 0, pending))
+                .hasMessageContaining("rows would be written twice");
+        assertThat(local.readByPaimon()).containsExactly("1=5");
+    }
+
+    @Test
+    void aRestartedBatchJobStopsIfItsCommitMayHaveExpired() throws Exception {
+        commit("job", 0, adding(RUN, Long.MAX_VALUE, 5, Commit.Ending.ONLY));
+        expireAll();
+        Commit again = adding(RUN, Long.MAX_VALUE, 5, Commit.Ending.ONLY);
+
+        try (TableCommitter committer =
+                new TableCommitter(
+                        local.table, "job", null, 0, null, new String[] {warehouse.toString()})) {
+            committer.afterRestart();
+            assertThatThrownBy(() -> committer.commit(again))
+                    .hasMessageContainingAll("shop.t", "has committed its rows already");
+        }
         assertThat(local.readByPaimon()).containsExactly("1=5");
     }
 

@@ -16,6 +16,12 @@ interface BucketWriters extends AutoCloseable {
     /** Ends the open files, and describes all that has changed since the last call. */
     List<CommitMessage> prepare(boolean waitForCompaction, long identifier) throws Exception;
 
+    /**
+     * Closes a bucket, if it is open, right after {@link #prepare}. Its next row loads it from the
+     * table again.
+     */
+    void forget(BucketId bucket) throws Exception;
+
     /** The buckets that are open. No other bucket has a compaction left to do. */
     Set<BucketId> active();
 

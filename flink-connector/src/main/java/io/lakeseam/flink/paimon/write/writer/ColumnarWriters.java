@@ -44,7 +44,7 @@ final class ColumnarWriters implements BucketWriters {
         this.buffers =
                 table.primaryKeys().isEmpty()
                         ? new AppendFileWriters(setup, table, runs)::newBuffer
-                        : new KeyFileWriters(table, runs)::newBuffer;
+                        : new KeyFileWriters(table, runs, setup.sequenceGap)::newBuffer;
     }
 
     private BucketBuffer bucket(BucketId id) {
@@ -123,6 +123,16 @@ final class ColumnarWriters implements BucketWriters {
             if (requireNonNull(buckets.get(id)).isSettled(committed)) {
                 requireNonNull(buckets.remove(id)).close();
             }
+        }
+    }
+
+    @Override
+    public void forget(BucketId id) throws Exception {
+        BucketBuffer bucket = buckets.remove(id);
+        if (bucket != null) {
+            // Its compaction is of no use any more, and may have failed on files that are gone.
+            IOUtils.closeQuietly(bucket.stock.writer::sync);
+            bucket.close();
         }
     }
 

@@ -55,8 +55,10 @@ final class KeyFileWriters {
     private final boolean lastWins;
 
     private final @Nullable CountLimits limits;
+    private final long sequenceGap;
 
-    KeyFileWriters(FileStoreTable table, SpilledRuns runs) {
+    KeyFileWriters(FileStoreTable table, SpilledRuns runs, long sequenceGap) {
+        this.sequenceGap = sequenceGap;
         KeyValueFieldsExtractor fields = PrimaryKeyTableUtils.PrimaryKeyFieldsExtractor.EXTRACTOR;
         this.options = table.coreOptions();
         this.runs = runs;
@@ -108,7 +110,7 @@ final class KeyFileWriters {
         Buffer(BucketId id, AbstractFileStoreWrite.WriterContainer<?> stock) {
             super(id, stock, runs, SortIndex.BYTES_PER_ROW);
             this.writers = files.build(id.partition(), id.bucket(), options);
-            this.nextSequence = stock.writer.maxSequenceNumber() + 1;
+            this.nextSequence = stock.writer.maxSequenceNumber() + 1 + sequenceGap;
         }
 
         @Override

@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.flink.util.IOUtils;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.table.sink.CommitMessage;
@@ -43,6 +44,19 @@ final class SdkWriters implements BucketWriters {
     public List<CommitMessage> prepare(boolean waitForCompaction, long identifier)
             throws Exception {
         return write.prepareCommit(waitForCompaction, identifier);
+    }
+
+    @Override
+    public void forget(BucketId id) throws Exception {
+        Map<Integer, ? extends AbstractFileStoreWrite.WriterContainer<?>> partition =
+                stock.writers().get(id.partition());
+        AbstractFileStoreWrite.WriterContainer<?> bucket =
+                partition == null ? null : partition.remove(id.bucket());
+        if (bucket != null) {
+            // Its compaction is of no use any more, and may have failed on files that are gone.
+            IOUtils.closeQuietly(bucket.writer::sync);
+            bucket.writer.close();
+        }
     }
 
     @Override

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.repair.FloatKeys;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
@@ -74,6 +75,7 @@ public final class TableWriter implements AutoCloseable {
             Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeseam-compaction"));
     private final @Nullable MemorySegmentAllocator managed;
     private final BucketWriters writers;
+    private final OpenBuckets open;
     private final @Nullable SmallFileCompactor smallFiles;
     private final int fullCompactionPeriod;
 
@@ -101,7 +103,9 @@ public final class TableWriter implements AutoCloseable {
                         .withIOManager(disk)
                         .withIgnorePreviousFiles(setup.overwrite)
                         .withCompactExecutor(compactions);
-        write.withWriteRestore(new CommittedWriteRestore(target));
+        this.open = new OpenBuckets(setup, target.snapshotManager());
+        write.withWriteRestore(
+                PaimonHooks.telling(new CommittedWriteRestore(target), open::loaded));
         this.managed =
                 setup.managed == null || setup.columnar
                         ? null
@@ -151,6 +155,7 @@ public final class TableWriter implements AutoCloseable {
 
     public void write(Bundle bundle) throws Exception {
         BucketId bucket = BucketId.of(bundle, table.layout().partitionKey().size());
+        open.awaitCommit(bucket);
         check(bucket.partition());
         if (fullCompactionPeriod > 0) {
             awaitingFullCompaction.add(bucket);
@@ -185,7 +190,19 @@ public final class TableWriter implements AutoCloseable {
                         .withPartitionFilter(List.of(partition))
                         .readFileIterator();
         ManifestEntry file = entries.hasNext() ? entries.next() : null;
-        if (file != null && file.totalBuckets() != table.layout().bucketCount()) {
+        int count = stored.coreOptions().bucket();
+        if (file != null && file.totalBuckets() != count) {
+            if (stored.schemaManager()
+                    .latest()
+                    .filter(
+                            now ->
+                                    now.id() > stored.schema().id()
+                                            && now.numBuckets() == file.totalBuckets())
+                    .isPresent()) {
+                throw refuse(
+                        "Cannot go on writing %s: it has been rescaled from %d to %d buckets since this job was planned. Submit the job again, from its last checkpoint if it has one. No row is lost.",
+                        table, count, file.totalBuckets());
+            }
             throw refuse(
                     // This opens the file's bucket, and adds nothing to it.
                     table.objection(
@@ -198,7 +215,7 @@ public final class TableWriter implements AutoCloseable {
                             : "partition "
                                     + stored.store().pathFactory().getPartitionString(partition),
                     file.totalBuckets(),
-                    table.layout().bucketCount());
+                    count);
         }
     }
 
@@ -258,18 +275,26 @@ public final class TableWriter implements AutoCloseable {
         }
         if (full) {
             for (BucketId bucket : awaitingFullCompaction) {
+                open.awaitCommit(bucket);
+                check(bucket.partition());
                 writers.compact(bucket, true);
             }
             awaitingFullCompaction.clear();
         }
+        Set<BucketId> stale = last ? Set.of() : open.stale();
         boolean waits = full || (table.compactsByLookup() && options.prepareCommitWaitCompaction());
         List<CommitMessage> messages = new ArrayList<>(writers.prepare(waits, identifier));
         if (smallFiles != null) {
             messages.addAll(smallFiles.results(last));
         }
         messages.removeIf(message -> ((CommitMessageImpl) message).isEmpty());
-        FileChanges changes = new FileChanges(messages);
+        FileChanges changes = open.describe(messages, identifier);
         messages.forEach(files::handOver);
+        for (BucketId bucket : stale) {
+            writers.forget(bucket);
+            checked.remove(bucket.partition());
+        }
+        open.keep(writers.active(), stale);
         checked.retainAll(writers.active().stream().map(BucketId::partition).collect(toSet()));
         return changes;
     }

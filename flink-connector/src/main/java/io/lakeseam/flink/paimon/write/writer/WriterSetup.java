@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
 import io.lakeseam.flink.paimon.write.SinkTable;
+import java.time.Duration;
 import java.util.function.LongConsumer;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -18,6 +19,8 @@ public final class WriterSetup {
     int index;
     int parallelism = 1;
     long memory;
+    long sequenceGap;
+    Duration commitWait = Duration.ZERO;
     @Nullable MemoryManager managed;
     String[] spillDirectories = {System.getProperty("java.io.tmpdir")};
     LongConsumer spilled = bytes -> {};
@@ -42,6 +45,21 @@ public final class WriterSetup {
     public WriterSetup checkpointed(long millis) {
 
         this.checkpointMillis = millis;
+        return this;
+    }
+
+    /** Leaves that many sequence numbers of each bucket to other jobs, on the columnar engine. */
+    public WriterSetup sequenceGap(long gap) {
+        this.sequenceGap = gap;
+        return this;
+    }
+
+    /**
+     * How long to wait for a pending commit before a stale bucket is loaded again. One that is
+     * loaded too early is only found stale once more.
+     */
+    public WriterSetup commitWait(Duration wait) {
+        this.commitWait = wait;
         return this;
     }
 

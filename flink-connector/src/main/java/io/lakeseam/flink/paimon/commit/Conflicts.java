@@ -1,0 +1,130 @@
+package io.lakeseam.flink.paimon.commit;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.BucketView;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.paimon.KeyValueFileStore;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+
+/**
+ * How a commit's changes clash with what other jobs have done to its buckets since its writers
+ * loaded them.
+ */
+final class Conflicts {
+    final StoredBuckets stored;
+
+    /** The buckets that do not hold what their writers took them to. Their compactions are void. */
+    final Set<BucketId> stale = new HashSet<>();
+
+    /**
+     * The stale buckets whose new rows would lose to earlier ones, or would lie in the wrong
+     * bucket.
+     */
+    final Set<BucketId> misplaced = new HashSet<>();
+
+    /** By how many sequence numbers the other jobs are ahead, at most. */
+    long lead;
+
+    private final SinkTable table;
+
+    Conflicts(SinkTable table, FileChanges changes, StoredBuckets stored, HashIndexes indexes) {
+        this.table = table;
+        this.stored = stored;
+        Set<BinaryRow> rerouted = new HashSet<>(indexes.withKeysTwice(changes, stored));
+        Map<BucketId, List<DataFileMeta>> earlier = new HashMap<>();
+        for (CommitMessageImpl message : changes.all().collect(toList())) {
+            BucketId bucket = BucketId.of(message);
+            int count = bucketCount(table, message);
+            if (stored.bucketCount(bucket.partition(), count) != count) {
+                rerouted.add(bucket.partition());
+            }
+            BucketView actual = stored.view(bucket);
+            if (changes.view(bucket).equals(Optional.of(actual))) {
+                continue;
+            }
+            stale.add(bucket);
+            List<DataFileMeta> added = message.newFilesIncrement().newFiles();
+            List<DataFileMeta> before =
+                    earlier.computeIfAbsent(
+                            bucket, absent -> new ArrayList<>(stored.files(bucket)));
+            checkAbsent(added, before);
+            boolean loses = table.layout().hasPrimaryKey() && wouldLose(added, before);
+            if (loses) {
+                misplaced.add(bucket);
+            }
+            // The writer's index would replace the other job's, or the table's lacks the writer's
+            // keys.
+            if (table.hasDynamicBuckets()
+                    && !added.isEmpty()
+                    && (loses || changes.view(bucket).filter(actual::hasSameHashIndex).isEmpty())) {
+                rerouted.add(bucket.partition());
+            }
+            before.addAll(added);
+        }
+        // Rows may move between a partition's buckets, so all of its new rows are written together.
+        changes.buckets().stream()
+                .filter(bucket -> rerouted.contains(bucket.partition()))
+                .forEach(misplaced::add);
+        stale.addAll(misplaced);
+    }
+
+    static int bucketCount(SinkTable table, CommitMessageImpl message) {
+        return requireNonNullElse(message.totalBuckets(), table.unwrap().coreOptions().bucket());
+    }
+
+    private static void checkAbsent(List<DataFileMeta> added, List<DataFileMeta> stored) {
+        Set<String> names = stored.stream().map(DataFileMeta::fileName).collect(toSet());
+        if (added.stream().map(DataFileMeta::fileName).anyMatch(names::contains)) {
+            throw new AlreadyCommitted();
+        }
+    }
+
+    /**
+     * Of a key's rows the one with the higher sequence number is the later, whichever was committed
+     * first.
+     */
+    private boolean wouldLose(List<DataFileMeta> added, List<DataFileMeta> before) {
+        Comparator<InternalRow> keys =
+                ((KeyValueFileStore) table.unwrap().store()).newKeyComparator();
+        boolean loses = false;
+        for (DataFileMeta own : added) {
+            for (DataFileMeta other : before) {
+                if (other.maxSequenceNumber() >= own.minSequenceNumber()
+                        && keys.compare(own.minKey(), other.maxKey()) <= 0
+                        && keys.compare(other.minKey(), own.maxKey()) <= 0) {
+                    loses = true;
+                    lead = Math.max(lead, other.maxSequenceNumber() - own.minSequenceNumber() + 1);
+                }
+            }
+        }
+        return loses;
+    }
+
+    /**
+     * The table has one of the commit's files, so a job that was restored from the same state has
+     * committed it.
+     */
+    static final class AlreadyCommitted extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        AlreadyCommitted() {
+            super("The table has the files of this commit already.");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package io.lakeseam.flink.paimon.commit;
+
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.FileNotFoundException;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.schema.SchemaManager;
+import org.apache.paimon.schema.TableSchema;
+
+/** Stops a job whose table has lost what the job relies on since it was planned. */
+final class TableChecks {
+    private TableChecks() {}
+
+    /**
+     * A file names its schema by a number, which means other columns in a table that was created
+     * anew.
+     */
+    static void checkSameTable(SinkTable table) {
+        TableSchema planned = table.unwrap().schema();
+        SchemaManager schemas = table.unwrap().schemaManager();
+        TableSchema stored;
+        try {
+            stored = schemas.schema(planned.id());
+        } catch (RuntimeException e) {
+            if (!Failures.causedBy(e, FileNotFoundException.class) || schemas.latest().isEmpty()) {
+                throw e;
+            }
+            stored = null;
+        }
+        if (stored == null
+                || !stored.fields().equals(planned.fields())
+                || !stored.primaryKeys().equals(planned.primaryKeys())
+                || !stored.partitionKeys().equals(planned.partitionKeys())
+                || !stored.bucketKeys().equals(planned.bucketKeys())
+                || (stored.numBuckets() > 0) != (planned.numBuckets() > 0)) {
+            throw refuse(
+                    "Cannot go on writing %s: it has been dropped and created again, with other columns or keys, since this job was planned. Start the job afresh.",
+                    table);
+        }
+    }
+
+    /**
+     * For a job without checkpoints that has restarted. Only a snapshot can say that it has
+     * committed.
+     */
+    static void checkEarlierAttemptShows(SinkTable table, SnapshotWriter snapshots) {
+        Snapshot earliest = table.unwrap().snapshotManager().earliestSnapshot();
+        if (earliest != null
+                && earliest.id() > Snapshot.FIRST_SNAPSHOT_ID
+                && earliest.timeMillis() > table.plannedMillis()
+                && snapshots.latest().isEmpty()) {
+            throw refuse(
+                    "Cannot write %s: this job has restarted, and all snapshots from before its start have expired, so it cannot be told whether it has committed its rows already. Look for them in the table, and run the job again if they are missing. Raise snapshot.time-retained above the job's running time.",
+                    table);
+        }
+    }
+}

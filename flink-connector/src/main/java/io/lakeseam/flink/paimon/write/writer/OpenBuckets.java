@@ -1,0 +1,134 @@
+package io.lakeseam.flink.paimon.write.writer;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.BucketView;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.ReloadNotice;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.operation.RestoreFiles;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.SnapshotManager;
+
+/**
+ * Knows what a task's writers take their buckets to hold, and which of them the committer has found
+ * to be wrong.
+ */
+final class OpenBuckets {
+    private final WriterSetup setup;
+    private final SnapshotManager snapshots;
+    private final Map<BucketId, Bucket> open = new HashMap<>();
+
+    /**
+     * The buckets that were closed for being stale, each with the last commit that has its rows.
+     */
+    private final Map<BucketId, Long> closed = new HashMap<>();
+
+    OpenBuckets(WriterSetup setup, SnapshotManager snapshots) {
+        this.setup = setup;
+        this.snapshots = snapshots;
+    }
+
+    void loaded(BinaryRow partition, int bucket, RestoreFiles files) {
+        List<IndexFileMeta> indexes =
+                new ArrayList<>(requireNonNullElse(files.deleteVectorsIndex(), List.of()));
+        Optional.ofNullable(files.dynamicBucketIndex()).ifPresent(indexes::add);
+        open.put(
+                new BucketId(partition.copy(), bucket),
+                new Bucket(
+                        BucketView.of(requireNonNullElse(files.dataFiles(), List.of()), indexes)));
+    }
+
+    /** Adds the views to the writers' messages, and moves the views on. */
+    FileChanges describe(List<CommitMessage> messages, long identifier) {
+        if (!setup.table.isBucketed()) {
+            return new FileChanges(messages);
+        }
+        Map<BucketId, BucketView> views = new HashMap<>();
+        for (CommitMessage message : messages) {
+            // The writer of an overwrite loads nothing.
+            Bucket bucket =
+                    open.computeIfAbsent(
+                            BucketId.of(message), absent -> new Bucket(BucketView.EMPTY));
+            views.put(BucketId.of(message), bucket.view);
+            bucket.view = bucket.view.after((CommitMessageImpl) message);
+            bucket.firstCommit = Math.min(bucket.firstCommit, identifier);
+            if (!((CommitMessageImpl) message).newFilesIncrement().isEmpty()) {
+                bucket.lastRows = identifier;
+            }
+        }
+        return new FileChanges(messages, views);
+    }
+
+    /** The buckets that the newest snapshot of this job names as stale. */
+    Set<BucketId> stale() {
+        if (open.values().stream().allMatch(bucket -> bucket.firstCommit == Long.MAX_VALUE)) {
+            return Set.of();
+        }
+        Optional<ReloadNotice> notice = notice();
+        return open.entrySet().stream()
+                .filter(
+                        bucket ->
+                                notice.isPresent()
+                                        && notice.get()
+                                                .concerns(
+                                                        bucket.getKey(),
+                                                        bucket.getValue().firstCommit))
+                .map(Map.Entry::getKey)
+                .collect(toSet());
+    }
+
+    /**
+     * Forgets the buckets that the writers have closed, but for the stale ones' pending commits.
+     */
+    void keep(Set<BucketId> active, Set<BucketId> stale) {
+        closed.clear();
+        for (BucketId id : stale) {
+            Optional.ofNullable(open.get(id))
+                    .filter(bucket -> bucket.lastRows > 0)
+                    .ifPresent(bucket -> closed.put(id, bucket.lastRows));
+        }
+        open.keySet().retainAll(active);
+    }
+
+    /**
+     * Before a stale bucket is loaded again, waits until the table has the rows that it was given.
+     */
+    void awaitCommit(BucketId bucket) {
+        if (closed.isEmpty() || !closed.containsKey(bucket)) {
+            return;
+        }
+        long commit = Collections.max(closed.values());
+        Deadline deadline = Deadline.after(setup.commitWait);
+        while (notice().filter(own -> own.completes(commit)).isEmpty() && !deadline.expired()) {
+            deadline.pause();
+        }
+        closed.clear();
+    }
+
+    private Optional<ReloadNotice> notice() {
+        return snapshots.latestSnapshotOfUserFromFilesystem(setup.user).map(ReloadNotice::new);
+    }
+
+    private static final class Bucket {
+        BucketView view;
+        long firstCommit = Long.MAX_VALUE;
+        long lastRows;
+
+        Bucket(BucketView view) {
+            this.view = view;
+        }
+    }
+}
