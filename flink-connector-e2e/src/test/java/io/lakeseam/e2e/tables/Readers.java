@@ -16,7 +16,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
+import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 
@@ -29,6 +31,10 @@ final class Readers {
     private final RandomRows random;
     private final GeneratedTable table;
     private final List<Row> rows;
+
+    /** The types as stored. SQL makes the fields of a nullable row nullable when it alters them. */
+    private final RowType stored;
+
     private final List<Condition> conditions;
 
     /**
@@ -37,7 +43,8 @@ final class Readers {
      */
     private final Map<String, List<Row>> branches = new LinkedHashMap<>();
 
-    Readers(Stack stack, RandomRows random, GeneratedTable table) {
+    Readers(Stack stack, RandomRows random, GeneratedTable table) throws Exception {
+        this.stored = LogicalTypeConversion.toLogicalType(table.paimon().rowType());
         this.stack = stack;
         this.random = random;
         this.table = table;
@@ -203,7 +210,9 @@ final class Readers {
                                         read.contains(column)
                                                 ? column.quoted()
                                                 : "CAST(NULL AS "
-                                                        + column.type
+                                                        + stored.getTypeAt(
+                                                                        table.columns.indexOf(
+                                                                                column))
                                                                 .copy(true)
                                                                 .asSerializableString()
                                                         + ")")

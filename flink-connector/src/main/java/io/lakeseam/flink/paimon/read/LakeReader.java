@@ -276,11 +276,8 @@ public final class LakeReader implements Closeable {
             return (LakeseamException) error;
         }
         if (ErrorTexts.isDeltaStringFault(error)) {
-            return refuse(
-                    error,
-                    "Cannot read %s: Paimon's reader fails on nested strings in the version 2 pages of %s. Leave the nested columns out, or write the files again without version 2 pages.",
-                    source.name(),
-                    part.files().bucketPath());
+            return PaimonReaderFaults.nestedStrings(
+                    error, source.name(), part.files().bucketPath());
         }
         if (Failures.causedBy(error, FileNotFoundException.class)
                 || Failures.causedBy(error, NoSuchFileException.class)) {

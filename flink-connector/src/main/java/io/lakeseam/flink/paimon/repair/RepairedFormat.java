@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.repair;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
@@ -108,10 +109,11 @@ final class RepairedFormat extends FileFormat {
                 return usual.createReader(where);
             }
             faults.checkBatchFits(table.fullName(), where.filePath().getParent());
-            return FileFormat.fromIdentifier(
-                            formatIdentifier, new Options(table.options(), faults.precautions()))
-                    .createReaderFactory(file, stored, filters)
-                    .createReader(where);
+            FileFormat careful =
+                    FileFormat.fromIdentifier(
+                            formatIdentifier, new Options(table.options(), faults.precautions()));
+            return new Explaining(
+                    careful.createReaderFactory(file, stored, filters).createReader(where), where);
         };
     }
 
@@ -144,6 +146,35 @@ final class RepairedFormat extends FileFormat {
     @Override
     public void validateDataFields(RowType type) {
         stock.validateDataFields(type);
+    }
+
+    /** Names the cause when Paimon's reader fails on nested strings that share their prefixes. */
+    private final class Explaining implements FileRecordReader<InternalRow> {
+        private final FileRecordReader<InternalRow> reader;
+        private final FormatReaderFactory.Context where;
+
+        Explaining(FileRecordReader<InternalRow> reader, FormatReaderFactory.Context where) {
+            this.reader = reader;
+            this.where = where;
+        }
+
+        @Override
+        public @Nullable FileRecordIterator<InternalRow> readBatch() throws IOException {
+            try {
+                return reader.readBatch();
+            } catch (IOException | RuntimeException e) {
+                if (ErrorTexts.isDeltaStringFault(e)) {
+                    throw PaimonReaderFaults.nestedStrings(
+                            e, table.fullName(), where.filePath().getParent());
+                }
+                throw e;
+            }
+        }
+
+        @Override
+        public void close() throws IOException {
+            reader.close();
+        }
     }
 
     /** Shows a file's rows through a view. */

@@ -2,6 +2,8 @@ package io.lakeseam.flink.parquet.read;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.ErrorTexts;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Collections;
@@ -93,6 +95,15 @@ public final class PaimonReaderFaults {
     /** How many values a batch must hold for the {@link #precautions}, or 0 if any size will do. */
     public long neededBatchValues() {
         return batchRows == 0 ? 0 : batchValues;
+    }
+
+    /** The refusal for a failure that {@link ErrorTexts#isDeltaStringFault} has recognized. */
+    public static LakeseamException nestedStrings(Exception cause, Object table, Object folder) {
+        return refuse(
+                cause,
+                "Cannot read %s: Paimon's reader fails on nested strings in the version 2 pages of %s. Leave the nested columns out, or write the files again without version 2 pages.",
+                table,
+                folder);
     }
 
     /** Refuses files for which the {@link #precautions} would take too much memory. */
