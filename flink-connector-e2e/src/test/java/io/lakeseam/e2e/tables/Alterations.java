@@ -82,8 +82,8 @@ final class Alterations {
     }
 
     void rename(Column column) {
-        if (column.function.hasNestedKey()) {
-            // Paimon leaves such a column's count-limit under the old name.
+        if (column.function == Aggregate.NESTED_UPDATE_LIMITED) {
+            // Paimon refuses this, since it leaves the count-limit under the old name.
             return;
         }
         String renamed = column.hasOptions() ? table.plainName() : table.name();

@@ -13,6 +13,7 @@ import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.table.source.snapshot.SnapshotReader;
 import org.apache.paimon.types.RowType;
 
 /**
@@ -45,6 +46,20 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
             store = new Store(this);
         }
         return store;
+    }
+
+    /**
+     * Paimon 2.0 answers MIN and MAX by casting the bounds of each file, and after a narrowing cast
+     * those need not be its extremes. Without statistics in its splits it reads the rows.
+     */
+    @Override
+    public SnapshotReader newSnapshotReader() {
+        boolean casts =
+                schema().id() > 0
+                        && schemaManager().listAll().stream()
+                                .flatMap(old -> old.fields().stream())
+                                .anyMatch(old -> FileReading.needsACast(old, rowType()));
+        return casts ? super.newSnapshotReader().dropStats() : super.newSnapshotReader();
     }
 
     @Override

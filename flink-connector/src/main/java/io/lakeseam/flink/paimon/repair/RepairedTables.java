@@ -57,7 +57,7 @@ public final class RepairedTables {
     }
 
     /** An engine whose every merge function passes through an adjustment. */
-    @SuppressWarnings("unchecked") // The proxy passes each call to a factory of that type.
+    @SuppressWarnings({"unchecked", "rawtypes"}) // The proxy passes each call to that engine.
     static MergeFunctionFactory<KeyValue> adjusted(
             MergeFunctionFactory<KeyValue> engine, UnaryOperator<MergeFunction<KeyValue>> adjust) {
         return Forwarding.guarded(

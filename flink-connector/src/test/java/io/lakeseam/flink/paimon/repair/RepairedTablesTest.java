@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.CatalogContext;
@@ -35,6 +36,7 @@ import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.PushDownUtils;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypes;
@@ -165,6 +167,8 @@ class RepairedTablesTest {
                                                         .equal(1, EARLY_DAY)),
                                 row -> row.getInt(1)))
                 .hasSize(3);
+        assertThat(table().newScan().plan().splits())
+                .noneMatch(split -> PushDownUtils.minmaxAvailable((DataSplit) split, Set.of("v")));
         assertReadAndCompacted(row -> row.getInt(1), List.of(EARLY_DAY, EARLY_DAY, EARLY_DAY));
     }
 
