@@ -65,6 +65,8 @@ public final class FloatKeys {
     }
 
     /**
+     * Checks one row of the table.
+     *
      * @param overwrites whether the write replaces the rows that the table has
      */
     public void check(InternalRow row, boolean overwrites) {

@@ -26,6 +26,8 @@ public final class UnrepairedWrites {
     private UnrepairedWrites() {}
 
     /**
+     * Refuses the call while the table needs a repair.
+     *
      * @param options those of this call alone
      */
     public static void check(String procedure, FileStoreTable stored, Map<String, String> options) {
