@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -25,6 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Draws a Fluss table and what others do to it, and then reads its present, its past and its saved
  * contexts. Each read gives the model's rows or is refused, and is refused only after a loss.
  */
+@Timeout(90)
 abstract class GeneratedOthers extends StackTest {
     private final Sql session =
             stack.sql(

@@ -11,7 +11,6 @@ import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.PaimonKeys;
-import io.lakeseam.flink.config.StorageOptions;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.TableLayout;
@@ -25,7 +24,6 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -243,36 +241,33 @@ public final class PaimonTable {
      * The table with the columns of another schema version, and the options that it was read by.
      */
     public PaimonTable withSchema(long schemaId) {
-        return schemaId == table.schema().id()
-                ? this
-                : call("load schema " + schemaId + " of " + name, () -> loadSchema(schemaId));
+        return withSchema(schemaId, false);
     }
 
-    private PaimonTable loadSchema(long schemaId) {
+    /**
+     * The same, for a listing of its files.
+     *
+     * @param ofAContext whether scan.partitions is that schema's too. As in Paimon, today's applies
+     *     to a snapshot that options choose.
+     */
+    public PaimonTable withSchema(long schemaId, boolean ofAContext) {
+        return schemaId == table.schema().id()
+                ? this
+                : call(
+                        "load schema " + schemaId + " of " + name,
+                        () -> loadSchema(schemaId, ofAContext));
+    }
+
+    private PaimonTable loadSchema(long schemaId, boolean ofAContext) {
         if (!table.schemaManager().schemaExists(schemaId)) {
             throw refuse(
                     "Cannot read %s: it has no schema %d, so it was dropped and created again. Run the query again, or freeze a new context.",
                     name, schemaId);
         }
         TableSchema schema = table.schemaManager().schema(schemaId);
-        Map<String, String> options = new HashMap<>(schema.options());
-        options.keySet().removeIf(this::isTakenAsItIsNow);
-        table.options().keySet().stream()
-                .filter(this::isTakenAsItIsNow)
-                .forEach(key -> options.put(key, table.options().get(key)));
+        Map<String, String> options =
+                EarlierOptions.of(schema, storedOptions, table.options(), ofAContext);
         return new PaimonTable(catalog, name, table.copy(schema.copy(options)), Map.of());
-    }
-
-    /**
-     * Any other option may decide which rows a snapshot has, so it comes from the same schema as
-     * the columns. As in Paimon, today's scan.partitions applies to a job that chooses a snapshot.
-     */
-    private boolean isTakenAsItIsNow(String key) {
-        return !Objects.equals(storedOptions.get(key), table.options().get(key))
-                || StorageOptions.contains(key)
-                || PaimonKeys.TIME_TRAVEL.contains(key)
-                || PaimonKeys.OTHER_SCANS.contains(key)
-                || key.matches(jobTravels ? "path|branch|scan\\.partitions" : "path|branch");
     }
 
     /**
@@ -285,9 +280,7 @@ public final class PaimonTable {
                         != null) {
             throw lacking("sets scan.partitions");
         }
-        if (travels() && !jobTravels && storedOptions.containsKey("scan.partitions")) {
-            throw lacking("stores both scan.partitions and a snapshot to read");
-        }
+
         CoreOptions.StartupMode mode = new CoreOptions(storedOptions).startupMode();
         if (!jobTravels && !belongsToFluss() && PARTIAL_MODES.contains(mode)) {
             throw unsupported(

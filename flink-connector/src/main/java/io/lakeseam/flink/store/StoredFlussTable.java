@@ -159,7 +159,11 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
+            FrozenTable frozen,
+            boolean saved,
+            Filter filter,
+            Engine engine,
+            Predicate<RowData> partitions) {
         TableLayout layout = frozen.layout();
         List<LakeBucket> buckets =
                 new LakeListing(

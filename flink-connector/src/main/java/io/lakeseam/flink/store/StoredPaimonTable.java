@@ -1,5 +1,6 @@
 package io.lakeseam.flink.store;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.Objects.requireNonNull;
 
@@ -117,6 +118,17 @@ final class StoredPaimonTable extends StoredTable {
     }
 
     @Override
+    public void checkReadsAsItIs() {
+        super.checkReadsAsItIs();
+        // A context names the chosen snapshot's schema, which may lack the option.
+        if (lake().travels() && storedOptions().containsKey("scan.partitions")) {
+            throw refuse(
+                    "Cannot freeze an earlier snapshot of %s while it stores scan.partitions. Reset that option first.",
+                    location);
+        }
+    }
+
+    @Override
     public void checkReadable() {
         lake().checkWholeSnapshot();
     }
@@ -156,8 +168,12 @@ final class StoredPaimonTable extends StoredTable {
 
     @Override
     public List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions) {
-        PaimonTable table = lake(frozen.layout().schemaId());
+            FrozenTable frozen,
+            boolean saved,
+            Filter filter,
+            Engine engine,
+            Predicate<RowData> partitions) {
+        PaimonTable table = lake().withSchema(frozen.layout().schemaId(), saved);
         return new LakeListing(table, false, filter, engine, LakePart.WHOLE)
                 .list(snapshot(requireNonNull(frozen.lake())), partitions);
     }

@@ -126,9 +126,17 @@ public abstract class StoredTable implements AutoCloseable {
         return frozen.require(lake());
     }
 
-    /** The lake's share of each bucket that a scan may need. The frozen table must have a lake. */
+    /**
+     * The lake's share of each bucket that a scan may need. The frozen table must have a lake.
+     *
+     * @param saved whether it is that of a saved context
+     */
     public abstract List<LakeBucket> lakeBuckets(
-            FrozenTable frozen, Filter filter, Engine engine, Predicate<RowData> partitions);
+            FrozenTable frozen,
+            boolean saved,
+            Filter filter,
+            Engine engine,
+            Predicate<RowData> partitions);
 
     /** Whether ANALYZE TABLE has stored statistics with it. */
     public abstract boolean isAnalyzed();

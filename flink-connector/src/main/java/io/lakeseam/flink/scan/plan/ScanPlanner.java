@@ -147,7 +147,12 @@ public final class ScanPlanner implements AutoCloseable {
         BucketWork.TailUse use = BucketWork.TailUse.forRowsOf(layout);
         Engine engine = table.settings.engine;
         for (LakeBucket lake :
-                store.lakeBuckets(context.frozen(), spec.filter, engine, partitions::selects)) {
+                store.lakeBuckets(
+                        context.frozen(),
+                        table.context() != null,
+                        spec.filter,
+                        engine,
+                        partitions::selects)) {
             List<String> values = PartitionNames.parts(lake.partition, layout.partitionType());
             String partition = values.isEmpty() ? null : PartitionNames.name(values);
             if (!context.scope().contains(layout.partitionKey(), values)) {
