@@ -50,6 +50,8 @@ final class SecondWriter {
      * The stream must have committed all its rows. It is given more, which commit after the change.
      */
     void disturb(WriteJob job, RandomRows random) throws Exception {
+        // The committer takes this barrier only when it has done with the last commit.
+        job.settle().holdCheckpoint().cancel(false);
         held = after(job.script.limit);
         streamed = job.script.limit;
         long snapshot = job.table().latestSnapshot().map(Snapshot::id).orElse(0L);

@@ -68,7 +68,7 @@ final class PaimonCommitter implements Committer<Commit> {
             } catch (Exception e) {
                 throw unavailable(
                         e,
-                        "Cannot commit to %s: %s. A restart tries again and loses nothing.  If that recurs while another job compacts the table, set write-only here.",
+                        "Cannot commit to %s: %s. A restart tries again and loses nothing. If that recurs while another job compacts the table, set write-only here.",
                         table,
                         Failures.reason(e));
             }
