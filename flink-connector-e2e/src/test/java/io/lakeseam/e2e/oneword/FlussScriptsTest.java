@@ -2,16 +2,20 @@ package io.lakeseam.e2e.oneword;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
+import java.time.Duration;
 import java.util.List;
 import org.apache.flink.table.api.PlanReference;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Scripts for Fluss's catalog give the same on Lakeseam's. */
 class FlussScriptsTest extends StackTest {
@@ -252,5 +256,27 @@ class FlussScriptsTest extends StackTest {
 
         assertThat(sql.rows("SELECT * FROM " + table)).containsExactly(Row.of(1));
         assertThat(sql.rows("SHOW CREATE TABLE " + table).toString()).doesNotContain("another");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"lake", "fresh"})
+    void aRowThatStopsMatchingLeavesASinkThatTakesUpserts(String catalog) throws Exception {
+        TableShape shape = TableShape.of("k INT NOT NULL, v INT").key("k").buckets(1);
+        Model source = fluss(shape).put(2, 1);
+        String target =
+                catalog.equals("lake") ? "lake.shop." + paimon(shape) : fluss(shape).toString();
+        streaming("execution.checkpointing.interval", "100ms", "parallelism.default", "1")
+                .execute("INSERT INTO %s SELECT * FROM %s WHERE v < 5", target, source);
+        sql.tables().getConfig().set("parallelism.default", "1");
+        for (int v : new int[] {1, 9}) {
+            source.put(1, v).flush();
+            await().pollInSameThread()
+                    .atMost(Duration.ofSeconds(30))
+                    .untilAsserted(
+                            () ->
+                                    assertSameRows(
+                                            sql.rows("SELECT * FROM " + target),
+                                            source.rows(row -> row.<Integer>getFieldAs(1) < 5)));
+        }
     }
 }

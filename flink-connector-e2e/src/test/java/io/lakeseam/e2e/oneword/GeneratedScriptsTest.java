@@ -73,7 +73,7 @@ class GeneratedScriptsTest extends StackTest {
                         + ") PARTITIONED BY (p) WITH ("
                         + Sql.with(options)
                         + ")";
-        // Paimon's UPDATE and DELETE fail on a table with a computed column.
+        // Only the oracle's table lacks the computed column, on which Paimon's UPDATE fails.
         twins.runApart(
                 "CREATE TABLE t (k INT NOT NULL, " + rest,
                 "CREATE TABLE t (k INT NOT NULL, twice AS 2 * k, " + rest);

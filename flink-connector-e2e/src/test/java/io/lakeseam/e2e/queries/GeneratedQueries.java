@@ -115,6 +115,8 @@ abstract class GeneratedQueries extends StackTest {
                                         .rows(query.forFlink())),
                         world.expected(query));
             }
+        } else if (query.overflows) {
+            assertRefused(() -> launch(query, map()).close(), "summer time");
         } else if (query.mode == Query.Mode.BOUNDED) {
             try (SqlJob job = launch(query, map())) {
                 assertSameRows(Oracle.plain(job.awaitEnd().rows()), world.expected(query));
@@ -226,10 +228,7 @@ abstract class GeneratedQueries extends StackTest {
                         "execution.buffer-timeout.interval",
                         "5 ms");
         settings.putAll(more);
-        if (query.hasIdleTimeout()) {
-            // With any source, a window's first phase keeps the newest rows of an idle reader.
-            settings.put("table.optimizer.agg-phase-strategy", "ONE_PHASE");
-        }
+
         script.add("-- parallelism " + settings.get("parallelism.default"));
         Sql session = stack.sql(settings);
         query.declarations.forEach(session::execute);

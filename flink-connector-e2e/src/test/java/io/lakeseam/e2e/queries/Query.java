@@ -22,6 +22,10 @@ final class Query {
     final Mode mode;
     final boolean timed;
     final ZoneId zone;
+
+    /** Whether Flink would overflow on its last watermark, so that it must be refused. */
+    final boolean overflows;
+
     final List<String> declarations = new ArrayList<>();
 
     /** The key of the upserts that the result is taken as. Empty for retractions. */
@@ -32,7 +36,6 @@ final class Query {
     private final boolean inCatalog;
     private final String text;
     private boolean usesOrigin;
-    private boolean idles;
 
     Query(RandomRows random, World world) {
         this.random = random;
@@ -46,14 +49,12 @@ final class Query {
                 mayFollow && random.oneIn(2)
                         ? Mode.FOLLOWING
                         : random.pick(List.of(Mode.BATCH, Mode.BATCH, Mode.BOUNDED));
-        String region = random.pick("UTC", "America/Los_Angeles", "Asia/Kolkata");
-        // With summer time, Flink 1.20 overflows on the last watermark of an interval join that
-        // ends.
-        this.zone =
-                ZoneId.of(
-                        joinsInTime && mode == Mode.BOUNDED && region.startsWith("America")
-                                ? "GMT-08:00"
-                                : region);
+        this.zone = ZoneId.of(random.pick("UTC", "America/Los_Angeles", "Asia/Kolkata"));
+        this.overflows =
+                joinsInTime
+                        && mode == Mode.BOUNDED
+                        && world.facts.localTime
+                        && zone.getId().startsWith("America");
         this.inCatalog = random.oneIn(3);
         if (inCatalog) {
             declarations.add("USE CATALOG fresh");
@@ -71,10 +72,6 @@ final class Query {
 
     boolean usesOrigin() {
         return usesOrigin;
-    }
-
-    boolean hasIdleTimeout() {
-        return idles;
     }
 
     private String untimed() {
@@ -121,10 +118,7 @@ final class Query {
                 + " FROM "
                 + scan.mention()
                 + " f WHERE "
-                // Flink 1.20 drops an update's old row before a filter, if the sink takes upserts.
-                + (key.isEmpty()
-                        ? condition("f")
-                        : random.pick("TRUE", "f.id < 30", "f.a = 'x'", "f.id IN (3, 8)"));
+                + condition("f");
     }
 
     /** The facts by their whole key, in a condition or in a lookup join. */
@@ -373,7 +367,7 @@ final class Query {
             if (timed) {
                 parts.add("WATERMARK FOR ts AS ts - INTERVAL '1' SECOND");
                 if (!table.fillsAllBuckets || random.oneIn(2)) {
-                    idles = true;
+
                     options.put("scan.watermark.idle-timeout", "100 ms");
                 }
             }

@@ -156,4 +156,62 @@ class EventTimeTest extends StackTest {
                     assertSameRows(job.rows(), idleTimeout ? windows(2, 1500) : windows(1, 3000));
                 });
     }
+
+    /** The first bucket's rows lie in a window that only the second bucket's watermark closes. */
+    @ParameterizedTest
+    @ValueSource(strings = {"chained", "unchained", "union"})
+    void theNewestRowsOfAnIdleReaderAreNotLate(String plan) throws Exception {
+        Model table =
+                fluss(
+                                TableShape.of(COLUMNS)
+                                        .buckets(2, "id")
+                                        .option("table.datalake.enabled", "false"))
+                        .put(0, 100, i -> Row.of(i, START.plusSeconds(5)))
+                        .flush();
+        Sql session =
+                streaming(
+                        "pipeline.auto-watermark-interval",
+                        "1ms",
+                        "parallelism.default",
+                        "2",
+                        "pipeline.operator-chaining.enabled",
+                        "" + !plan.equals("unchained"));
+        declare(session, "events", table, TIMED, "scan.watermark.idle-timeout", "50 ms");
+        session.execute(
+                "CREATE VIEW all_events AS SELECT ts FROM events"
+                        + (plan.equals("union")
+                                ? " WHERE id < 50 UNION ALL SELECT ts FROM events WHERE id >= 50"
+                                : ""));
+        SqlJob job = new SqlJob(stack, session, counts("all_events"));
+        await().until(() -> JobMetrics.sum(job.id(), "tailRows") >= 100);
+        job.awaitThat(
+                () -> {
+                    table.put(7, START.plusHours(1)).put(77, START.plusHours(1)).flush();
+                    assertSameRows(job.rows(), windows(1, 100));
+                });
+    }
+
+    @Test
+    void aWindowThatWouldOverflowAtTheEndIsRefused() throws Exception {
+        Model table =
+                fluss(TableShape.of("id INT, ts TIMESTAMP_LTZ(3)").buckets(1))
+                        .put(1, START.toInstant(ZoneOffset.UTC))
+                        .flush();
+        declare(
+                stream,
+                "events",
+                table,
+                "id INT, ts TIMESTAMP_LTZ(3), WATERMARK FOR ts AS ts",
+                "scan.bounded.mode",
+                "latest-offset");
+        String pairs =
+                "CREATE VIEW %s AS SELECT l.ts FROM events l JOIN events r ON l.id = r.id AND l.ts BETWEEN r.ts - INTERVAL '5' %s AND r.ts";
+        stream.execute(pairs, "near", "SECOND");
+        stream.execute(pairs, "far", "DAY");
+        assertRefused(
+                () -> stream.rows(counts("near")), "events", "America/Los_Angeles", "fixed offset");
+        assertSameRows(stream.rows(counts("far")), windows(1, 1));
+        stream.tables().getConfig().set("table.local-time-zone", "GMT-08:00");
+        assertSameRows(stream.rows(counts("near")), windows(1, 1));
+    }
 }

@@ -1,5 +1,8 @@
 package io.lakeseam.flink.compat;
 
+import static java.util.stream.Collectors.toList;
+
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -22,6 +25,17 @@ public final class PlannerInternals {
             "org.apache.flink.table.planner.plan.optimize.program.FlinkRecomputeStatisticsProgram";
     static final String SQL_CONVERTER = "org.apache.calcite.sql2rel.SqlToRelConverter";
     static final String TEMPORAL_TABLE = "convertTemporalTable";
+    static final List<String> ALIASED_HINT =
+            List.of(
+                    "convertIdentifier",
+                    TEMPORAL_TABLE,
+                    "convertFrom",
+                    "convertFrom",
+                    "convertFrom");
+    static final String VIEW_CONVERTER =
+            "org.apache.flink.table.planner.operations.converters.SqlNodeConvertUtils";
+    static final String COMPILE_PLAN = "compilePlan";
+    static final String JOIN_BOUNDS = "windowBounds";
     static final String SOURCE_SPEC =
             "org.apache.flink.table.planner.plan.nodes.exec.spec.DynamicTableSourceSpec";
     static final String RESTORE_LOOKUP = "getLookupTableSource";
@@ -66,6 +80,32 @@ public final class PlannerInternals {
     /** Whether the planner is listing partitions only to add up their statistics. */
     public static boolean isGatheringStatistics() {
         return isCalledBy(STATISTICS, "");
+    }
+
+    /**
+     * Whether the source that is being made has a hint, a past time and an alias. Flink drops such
+     * a hint. It takes the way that it otherwise takes only for a table without an alias.
+     */
+    public static boolean isDroppingAHint() {
+        return StackWalker.getInstance()
+                .walk(
+                        frames ->
+                                frames.filter(frame -> frame.getClassName().equals(SQL_CONVERTER))
+                                        .map(StackWalker.StackFrame::getMethodName)
+                                        .dropWhile("toRel"::equals)
+                                        .limit(ALIASED_HINT.size())
+                                        .collect(toList()))
+                .equals(ALIASED_HINT);
+    }
+
+    /** Whether the query that is being converted is only stored, as that of a new view. */
+    public static boolean isDefiningAView() {
+        return isCalledBy(VIEW_CONVERTER, "toCatalogView");
+    }
+
+    /** Whether the plan that is being made will be written as JSON, and run from that. */
+    public static boolean isCompilingAPlan() {
+        return isCalledBy(ENVIRONMENT, COMPILE_PLAN);
     }
 
     /** Whether Flink is turning a validated query into a plan. */
@@ -125,6 +165,15 @@ public final class PlannerInternals {
     public static boolean canPruneAtRunTime() {
         return PlannerInternals.class.getClassLoader().getResource("scala/collection/Seq.class")
                 != null;
+    }
+
+    /** The time bounds of a planned interval join. */
+    public static Object boundsOf(Object intervalJoin) {
+        try {
+            return PrivateFields.get(intervalJoin, JOIN_BOUNDS);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("This Flink keeps an interval join's bounds elsewhere.", e);
+        }
     }
 
     private static boolean isCalledBy(String className, String methodPrefix) {

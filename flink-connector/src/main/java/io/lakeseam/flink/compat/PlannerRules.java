@@ -7,10 +7,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
-import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.table.api.PlannerConfig;
@@ -43,27 +41,10 @@ public final class PlannerRules {
     private PlannerRules() {}
 
     /**
-     * Call it while the planner makes a source. A planner configuration of the user's stays in
-     * place.
+     * Call it while the planner makes a source or a sink. A planner configuration of the user's
+     * stays in place.
      */
     public static void addTo(ReadableConfig session) {
-        if (session.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
-            install(session);
-        }
-    }
-
-    /**
-     * Adds them to a streaming session too, and says whether they will see the whole of each query
-     * before Flink compares its scans.
-     */
-    public static boolean tellTimesApart(ReadableConfig session) {
-        install(session);
-        return session instanceof TableConfig
-                && ((TableConfig) session).getPlannerConfig().getClass().getName().equals(ENTRY)
-                && !session.get(REUSES_BY_DIGEST);
-    }
-
-    private static void install(ReadableConfig session) {
         if (session instanceof TableConfig
                 && PlannerConfig.EMPTY_CONFIG.equals(((TableConfig) session).getPlannerConfig())) {
             StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
@@ -81,6 +62,21 @@ public final class PlannerRules {
                                                             EnvironmentInformation.getVersion())))
                     .ifPresent(((TableConfig) session)::setPlannerConfig);
         }
+    }
+
+    /** Whether a session has the rules. */
+    public static boolean areIn(ReadableConfig session) {
+        return session instanceof TableConfig
+                && ((TableConfig) session).getPlannerConfig().getClass().getName().equals(ENTRY);
+    }
+
+    /**
+     * Adds them, and says whether they will see the whole of each query before Flink compares its
+     * scans.
+     */
+    public static boolean tellTimesApart(ReadableConfig session) {
+        addTo(session);
+        return areIn(session) && !session.get(REUSES_BY_DIGEST);
     }
 
     static Optional<PlannerConfig> load(ClassLoader planner, String flinkVersion) {

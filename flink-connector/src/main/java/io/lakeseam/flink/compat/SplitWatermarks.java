@@ -23,9 +23,12 @@ public final class SplitWatermarks {
     private final Map<?, ?> generators;
     private final Map<?, ?> watermarks;
     private final WatermarkOutput combined;
+    private final Runnable beforeIdle;
     private long highest = Long.MIN_VALUE;
 
-    private SplitWatermarks(Object splits) throws ReflectiveOperationException {
+    private SplitWatermarks(Object splits, Runnable beforeIdle)
+            throws ReflectiveOperationException {
+        this.beforeIdle = beforeIdle;
         Object multiplexer = PrivateFields.get(splits, "watermarkMultiplexer");
         this.generators = (Map<?, ?>) PrivateFields.get(splits, "localOutputs");
         this.watermarks = (Map<?, ?>) PrivateFields.get(multiplexer, "watermarkPerOutputId");
@@ -34,13 +37,14 @@ public final class SplitWatermarks {
     }
 
     /** Empty in a batch job, and on a Flink whose fields have other names. */
-    public static Optional<SplitWatermarks> of(Object readerOutput) {
+    public static Optional<SplitWatermarks> of(Object readerOutput, Runnable beforeIdle) {
         if (readerOutput.getClass().getEnclosingClass() == NoOpTimestampsAndWatermarks.class) {
             return Optional.empty();
         }
         try {
             return Optional.of(
-                    new SplitWatermarks(PrivateFields.get(readerOutput, "splitLocalOutputs")));
+                    new SplitWatermarks(
+                            PrivateFields.get(readerOutput, "splitLocalOutputs"), beforeIdle));
         } catch (ReflectiveOperationException e) {
             LoggerFactory.getLogger(SplitWatermarks.class)
                     .warn(
@@ -86,6 +90,7 @@ public final class SplitWatermarks {
 
         @Override
         public void markIdle() {
+            beforeIdle.run();
             watermarks.values().forEach(SplitWatermarks.this::note);
             if (highest > flushed) {
                 flushed = highest;

@@ -30,6 +30,9 @@ import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.table.source.DataTableBatchScan;
+import org.apache.paimon.table.source.snapshot.IncrementalDiffStartingScanner;
+import org.apache.paimon.table.system.AuditLogTable;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -55,7 +58,7 @@ class CanaryTest {
             for (ZipEntry entry = jar.getNextEntry(); entry != null; entry = jar.getNextEntry()) {
                 String name = entry.getName().replace('/', '.').replace(".class", "");
                 if (name.matches(
-                        ".*(aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|SourceSpec|SqlToRelConverter).*")) {
+                        ".*(aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|SourceSpec|SqlToRelConverter|SqlNodeConvertUtils|ExecLocalWindowAggregate|PhysicalIntervalJoin).*")) {
                     PLANNER_CLASSES.put(name, texts(jar));
                 }
             }
@@ -108,6 +111,35 @@ class CanaryTest {
                 .contains(PlannerInternals.TEMPORAL_TABLE);
         assertThat(PLANNER_CLASSES.get(PlannerInternals.SOURCE_SPEC))
                 .contains(PlannerInternals.RESTORE_LOOKUP);
+    }
+
+    @Test
+    void aPlanIsCompiledAndAViewDefinedUnderTheirMethods() throws IOException {
+        assertThat(classFile(PlannerInternals.ENVIRONMENT)).contains(PlannerInternals.COMPILE_PLAN);
+        assertThat(PLANNER_CLASSES.get(PlannerInternals.VIEW_CONVERTER)).contains("toCatalogView");
+        assertThat(PLANNER_CLASSES.get(PlannerInternals.SQL_CONVERTER))
+                .contains(PlannerInternals.ALIASED_HINT);
+    }
+
+    @Test
+    void aWindowsFirstPhaseAndAnIntervalJoinsBoundsHaveTheirNames() throws IOException {
+        assertThat(
+                        PLANNER_CLASSES.get(
+                                PLANNER + "plan.nodes.exec.stream.StreamExecLocalWindowAggregate"))
+                .contains(ChainedWindows.FIRST_PHASE);
+        assertThat(
+                        PLANNER_CLASSES.get(
+                                PLANNER + "plan.nodes.physical.stream.StreamPhysicalIntervalJoin"))
+                .contains(" " + PlannerInternals.JOIN_BOUNDS + " ");
+        assertThat(classFile("org.apache.flink.streaming.runtime.tasks.StreamTask"))
+                .contains(" operatorChain ");
+    }
+
+    @Test
+    void aDiffKeepsItsSnapshotsAndAnAuditLogItsTable() throws Exception {
+        assertThat(DiffScans.scannerChoice(DataTableBatchScan.class)).isNotNull();
+        assertThat(IncrementalDiffStartingScanner.class).hasDeclaredFields("start", "end");
+        assertThat(AuditLogTable.class).hasDeclaredFields("wrapped");
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.lakeseam.flink.source.reader;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.ChainedWindows;
 import io.lakeseam.flink.concurrent.WorkerThread;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.fluss.FlussConnections;
@@ -95,7 +96,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     @Override
     public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
         if (holdsWatermarks && hold == null) {
-            hold = new WatermarkHold(output);
+            hold = new WatermarkHold(output, ChainedWindows.flushing(context));
         }
         steerWatermark();
         CompletableFuture<Step<S>> done = reading;

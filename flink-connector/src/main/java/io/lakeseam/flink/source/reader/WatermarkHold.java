@@ -38,9 +38,12 @@ final class WatermarkHold {
     private Deadline nextMove = Deadline.after(Duration.ZERO);
     private boolean held;
 
-    WatermarkHold(ReaderOutput<?> output) {
+    /**
+     * @param beforeIdle runs each time that the reader is about to go idle
+     */
+    WatermarkHold(ReaderOutput<?> output, Runnable beforeIdle) {
         this.output = output;
-        this.flink = SplitWatermarks.of(output);
+        this.flink = SplitWatermarks.of(output, beforeIdle);
     }
 
     /** Stops the watermark, while history is read or the state of a log is not known. */

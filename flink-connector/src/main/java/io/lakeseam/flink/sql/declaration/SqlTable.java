@@ -6,6 +6,7 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlannerRules;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
@@ -73,11 +74,17 @@ public final class SqlTable {
     /** The statement's own options: those of a declaration, a hint and the session. */
     private final Map<String, String> given;
 
+    /**
+     * The keys of the hint on a catalog's table. A declared table's cannot be told from its own.
+     */
+    private final Set<String> hinted;
+
     private SqlTable(
             Context context,
             TableName name,
             Map<String, String> declared,
             @Nullable CatalogSettings catalog) {
+        PlannerRules.addTo(context.getConfiguration());
         this.context = context;
         this.name = name;
         this.declared = declared;
@@ -102,6 +109,13 @@ public final class SqlTable {
                 described ? withoutDescribed(connector, catalog != null) : new HashMap<>(declared);
         own.keySet().removeAll(TableDescriptions.NAMING);
         StatementOptions.check(name, own, rules.keys(), described);
+        Set<String> keys = new HashSet<>(catalog == null ? Set.of() : own.keySet());
+        keys.removeAll(TableDescriptions.ADDRESS);
+        keys.removeIf(
+                key ->
+                        inherited.containsKey(key)
+                                || context.getCatalogTable().getOrigin().getSnapshot().isPresent());
+        this.hinted = Set.copyOf(keys);
         // Paimon's connector will know a declared table by its stored name.
         Context renamed = Contexts.of(context, storedIdentifier(), context.getCatalogTable());
         this.given = merge(own, merge(rules.ofSession(context), rules.ofSession(renamed)));
@@ -227,6 +241,10 @@ public final class SqlTable {
     /** The stored options, and over them the statement's. */
     public Map<String, String> effective() {
         return merge(stored, given);
+    }
+
+    public Set<String> hinted() {
+        return hinted;
     }
 
     public Map<String, String> given() {

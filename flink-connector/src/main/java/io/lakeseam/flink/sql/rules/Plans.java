@@ -4,9 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
+import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Calc;
@@ -19,8 +23,10 @@ import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexFieldAccess;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
+import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
+import org.apache.flink.table.planner.plan.schema.IntermediateRelTable;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
 import org.apache.flink.table.planner.plan.stats.FlinkStatistic;
 import org.apache.flink.table.planner.plan.utils.FlinkRexUtil;
@@ -120,5 +126,25 @@ final class Plans {
         return rows == null
                 ? FlinkStatistic.UNKNOWN()
                 : FlinkStatistic.builder().tableStats(new TableStats(rows.longValue())).build();
+    }
+
+    static boolean isLakeseams(ContextResolvedTable table) {
+        String connector = table.getResolvedTable().getOptions().get(TableDescriptions.CONNECTOR);
+        // A system table names no connector.
+        return connector == null
+                ? table.getCatalog().filter(LakeseamCatalog.class::isInstance).isPresent()
+                : connector.startsWith(LakeseamOptions.IDENTIFIER);
+    }
+
+    /** A node's inputs. Those of a scan of a part that several sinks share are that part. */
+    static List<RelNode> inputs(RelNode node) {
+        return node instanceof TableScan && node.getTable() instanceof IntermediateRelTable
+                ? List.of(((IntermediateRelTable) node.getTable()).relNode())
+                : node.getInputs();
+    }
+
+    /** A node and all below it. */
+    static Stream<RelNode> all(RelNode node) {
+        return Stream.concat(Stream.of(node), inputs(node).stream().flatMap(Plans::all));
     }
 }

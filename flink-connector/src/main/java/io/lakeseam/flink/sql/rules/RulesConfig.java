@@ -1,13 +1,18 @@
 package io.lakeseam.flink.sql.rules;
 
+import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.config.LakeseamOptions;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.sql.SqlOperatorTable;
 import org.apache.calcite.sql.parser.SqlParser;
 import org.apache.calcite.sql2rel.SqlToRelConverter;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.planner.calcite.CalciteConfig;
 import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
@@ -24,6 +29,11 @@ import scala.Option;
  */
 @Internal
 public final class RulesConfig implements CalciteConfig {
+    private static final ConfigOption<String> PHASES =
+            ConfigOptions.key(OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY.key())
+                    .stringType()
+                    .noDefaultValue();
+
     @Override
     public Option<FlinkChainedProgram<BatchOptimizeContext>> getBatchProgram() {
         FlinkChainedProgram<BatchOptimizeContext> program = new FlinkChainedProgram<>();
@@ -35,7 +45,9 @@ public final class RulesConfig implements CalciteConfig {
     private static RelNode optimize(RelNode root, BatchOptimizeContext context) {
         TableConfig session = context.getTableConfig();
         FlinkChainedProgram<BatchOptimizeContext> program = FlinkBatchProgram.buildProgram(session);
-        if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)) {
+        // A compiled plan makes its sources anew, without the work that a rule has given them.
+        if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)
+                && !PlannerInternals.isCompilingAPlan()) {
             Expressions expressions = new Expressions(session, context.getClassLoader());
             JoinTranslator joins = new JoinTranslator(session, expressions);
             program.addBefore(
@@ -50,7 +62,36 @@ public final class RulesConfig implements CalciteConfig {
                     "lakeseam_reader_steps",
                     guarded(new ReaderStepsRule(session, expressions)::apply));
         }
-        return program.optimize(TimedScans.mark(root), context);
+        return program.optimize(prepare(root, session), context);
+    }
+
+    private static RelNode prepare(RelNode root, TableConfig session) {
+        RelNode timed = TimedScans.mark(root);
+        if (PlannerInternals.isCompilingAPlan()) {
+            LostHints.check(timed, session);
+        }
+        return timed;
+    }
+
+    private static RelNode optimizeStream(RelNode root, StreamOptimizeContext context) {
+        TableConfig session = context.getTableConfig();
+        RelNode timed = prepare(root, session);
+        RelNode plan = FlinkStreamProgram.buildProgram(session).optimize(timed, context);
+        StreamWindows.checkEnd(plan, session);
+        if (!StreamWindows.holdIdleRows(plan, session)
+                || session.getOptional(PHASES)
+                        .filter(set -> !set.equalsIgnoreCase("AUTO"))
+                        .isPresent()) {
+            return plan;
+        }
+        Optional<String> before = session.getConfiguration().getOptional(PHASES);
+        session.set(PHASES, "ONE_PHASE");
+        try {
+            return FlinkStreamProgram.buildProgram(session).optimize(timed, context);
+        } finally {
+            session.getConfiguration().removeConfig(PHASES);
+            before.ifPresent(set -> session.set(PHASES, set));
+        }
     }
 
     /** No rule changes the nodes that it is given, so Flink's plan still stands if one fails. */
@@ -71,11 +112,7 @@ public final class RulesConfig implements CalciteConfig {
     @Override
     public Option<FlinkChainedProgram<StreamOptimizeContext>> getStreamProgram() {
         FlinkChainedProgram<StreamOptimizeContext> program = new FlinkChainedProgram<>();
-        program.addLast(
-                "lakeseam",
-                (root, context) ->
-                        FlinkStreamProgram.buildProgram(context.getTableConfig())
-                                .optimize(TimedScans.mark(root), context));
+        program.addLast("lakeseam", RulesConfig::optimizeStream);
         return Option.apply(program);
     }
 

@@ -3,8 +3,7 @@ package io.lakeseam.flink.sql.rules;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
-import io.lakeseam.flink.sql.declaration.TableDescriptions;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -84,18 +83,10 @@ final class TimedScans {
         ResolvedCatalogTable described = table.contextResolvedTable().getResolvedTable();
         Map<String, String> options = new HashMap<>(described.getOptions());
         options.putAll(FlinkHints.getHintedOptions(scan.getHints()));
-        String connector = options.get(TableDescriptions.CONNECTOR);
-        // A system table names no connector.
-        boolean own =
-                connector == null
-                        ? table.contextResolvedTable()
-                                .getCatalog()
-                                .filter(LakeseamCatalog.class::isInstance)
-                                .isPresent()
-                        : connector.startsWith(LakeseamOptions.IDENTIFIER);
-        if (!own) {
+        if (!Plans.isLakeseams(table.contextResolvedTable())) {
             return scan;
         }
+        TimesInAQuery.settled(table.contextResolvedTable().getIdentifier());
         // As in a view, a scan's own time wins over an outer one.
         if (options.putIfAbsent(TIME, Long.toString(millis)) == null) {
             ContextResolvedTable timed = table.contextResolvedTable().copy(options);

@@ -1,12 +1,15 @@
 package io.lakeseam.flink.sql.source;
 
+import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.PlannedScans;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import java.util.Optional;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ParallelismProvider;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
@@ -18,17 +21,21 @@ import org.apache.flink.table.data.RowData;
 final class ExplainedProvider implements DataStreamScanProvider {
     private final ScanTableSource.ScanRuntimeProvider provider;
     private final EngineChoice<?> choice;
+    private final ObjectIdentifier table;
 
     private ExplainedProvider(
-            ScanTableSource.ScanRuntimeProvider provider, EngineChoice<?> choice) {
+            ScanTableSource.ScanRuntimeProvider provider,
+            EngineChoice<?> choice,
+            ObjectIdentifier table) {
+        this.table = table;
         this.provider = provider;
         this.choice = choice;
     }
 
     static ScanTableSource.ScanRuntimeProvider of(
-            ScanTableSource.ScanRuntimeProvider provider, EngineChoice<?> choice) {
+            ScanTableSource.ScanRuntimeProvider provider, EngineChoice<?> choice, SqlTable table) {
         return provider instanceof DataStreamScanProvider || provider instanceof SourceProvider
-                ? new ExplainedProvider(provider, choice)
+                ? new ExplainedProvider(provider, choice, table.context.getObjectIdentifier())
                 : provider;
     }
 
@@ -36,6 +43,7 @@ final class ExplainedProvider implements DataStreamScanProvider {
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
         PlannedScans.translating();
+        TimesInAQuery.checkScan(table);
         choice.explain(context);
         if (provider instanceof DataStreamScanProvider) {
             return ((DataStreamScanProvider) provider).produceDataStream(context, env);

@@ -8,7 +8,9 @@ import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.sql.declaration.HandOver;
 import io.lakeseam.flink.sql.declaration.SqlTable;
+import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.EngineChoice;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +18,7 @@ import java.util.function.UnaryOperator;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
@@ -32,6 +35,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 final class HandedOverSource
         implements ScanTableSource,
+                LookupTableSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
                 SupportsReadingMetadata {
@@ -83,13 +87,20 @@ final class HandedOverSource
 
     @Override
     public ChangelogMode getChangelogMode() {
+        CompiledHints.checkWithoutRules(table);
         return ((ScanTableSource) official).getChangelogMode();
     }
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         return ExplainedProvider.of(
-                ((ScanTableSource) official).getScanRuntimeProvider(context), choice);
+                ((ScanTableSource) official).getScanRuntimeProvider(context), choice, table);
+    }
+
+    @Override
+    public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
+        TimesInAQuery.settled(table.context.getObjectIdentifier());
+        return ((LookupTableSource) official).getLookupRuntimeProvider(context);
     }
 
     @Override

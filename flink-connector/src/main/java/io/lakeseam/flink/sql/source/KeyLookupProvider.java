@@ -6,11 +6,13 @@ import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.PlannedScans;
+import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.store.StoredTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.data.RowData;
@@ -21,16 +23,19 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
  * it scans.
  */
 final class KeyLookupProvider implements DataStreamScanProvider {
+    private final ObjectIdentifier name;
     private final SourceTable table;
     private final Pushdown pushdown;
     private final EngineChoice<?> choice;
     private final DataStreamScanProvider scan;
 
     KeyLookupProvider(
+            ObjectIdentifier name,
             SourceTable table,
             Pushdown pushdown,
             EngineChoice<?> choice,
             DataStreamScanProvider scan) {
+        this.name = name;
         this.table = table;
         this.pushdown = pushdown;
         this.choice = choice;
@@ -51,6 +56,7 @@ final class KeyLookupProvider implements DataStreamScanProvider {
         if (found.isEmpty()) {
             return scan.produceDataStream(context, env);
         }
+        TimesInAQuery.checkScan(name);
         choice.explain(context);
         List<RowData> rows = found.get().stream().map(pushdown.shape()::shape).collect(toList());
         return env.fromCollection(rows, InternalTypeInfo.of(pushdown.outputType()));

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.compat.PlannerInternals;
-import io.lakeseam.flink.compat.PlannerRules;
 import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.TableLocation;
@@ -19,6 +18,7 @@ import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.AggregateTranslator;
+import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
@@ -38,6 +38,7 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
@@ -55,6 +56,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.AggregateExpression;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
@@ -145,7 +147,7 @@ public class LakeseamTableSource
                     location, table.layout().primaryKey());
         }
         table.checkOneCut(context.getConfiguration());
-        PlannerRules.addTo(context.getConfiguration());
+
         RowType columns = Declarations.columns(context);
         // With a declared key that is too wide, Flink would drop old rows that are needed, so
         // updates are sent as a deletion and an insert.
@@ -158,6 +160,7 @@ public class LakeseamTableSource
 
     @Override
     public ChangelogMode getChangelogMode() {
+        CompiledHints.checkWithoutRules(sql);
         // For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
         // takes the log's old rows as deletions.
         boolean upserts =
@@ -171,10 +174,17 @@ public class LakeseamTableSource
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
         DataStreamScanProvider scan =
                 (DataStreamScanProvider)
-                        ExplainedProvider.of(scanProvider(), choice.withoutBucketJoin(whyShuffled));
+                        ExplainedProvider.of(
+                                scanProvider(), choice.withoutBucketJoin(whyShuffled), sql);
         return EngineChoice.ofKeyLookup(sql, table, pushdown)
                 .<ScanRuntimeProvider>map(
-                        lookup -> new KeyLookupProvider(table, pushdown, lookup, scan))
+                        lookup ->
+                                new KeyLookupProvider(
+                                        sql.context.getObjectIdentifier(),
+                                        table,
+                                        pushdown,
+                                        lookup,
+                                        scan))
                 .orElse(scan);
     }
 
@@ -341,6 +351,21 @@ public class LakeseamTableSource
         LakeseamTableSource copy = copy();
         copy.pushdown = pushdown.withSteps(steps);
         return copy;
+    }
+
+    /** Whether the read ends. */
+    public boolean ends() {
+        return !table.settings.follows;
+    }
+
+    /** Whether a reader goes idle when it has had no row for a while. */
+    public boolean hasIdleTimeout() {
+        return table.settings.follows
+                && (sql.declared.containsKey(FactoryUtil.SOURCE_IDLE_TIMEOUT.key())
+                        || !sql.context
+                                .getConfiguration()
+                                .get(ExecutionConfigOptions.TABLE_EXEC_SOURCE_IDLE_TIMEOUT)
+                                .isZero());
     }
 
     /** The scan as a side of a bucket join. It must {@link #takesSteps take steps}. */

@@ -1,0 +1,138 @@
+package io.lakeseam.e2e.queries;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import org.apache.flink.table.api.PlanReference;
+import org.apache.flink.table.api.PlannerConfig;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A time or a hint that Flink would lose on the way to the source stops the statement. */
+class LostOptionsTest extends StackTest {
+    private String source;
+    private String asOf;
+
+    @BeforeEach
+    void twoSnapshots() throws Exception {
+        source = paimon(TableShape.of("k INT NOT NULL").key("k").buckets(1), List.of(Row.of(1)));
+        asOf =
+                " FOR SYSTEM_TIME AS OF TIMESTAMP '"
+                        + DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS")
+                                .format(mark().atZone(ZoneId.systemDefault()))
+                        + "'";
+        PaimonRows.write(stack.warehouse().table(source), List.of(Row.of(2)));
+    }
+
+    private Sql declaring(Sql session) {
+        session.execute("USE CATALOG lake");
+        session.execute(
+                "CREATE TEMPORARY TABLE declared (k INT NOT NULL) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', 'paimon.warehouse' = '%s')",
+                source, stack.warehouse().path());
+        return session;
+    }
+
+    private static Sql withoutRules(Sql session) {
+        session.tables().getConfig().setPlannerConfig(new PlannerConfig() {});
+        return session;
+    }
+
+    private List<Row> compileAndRun(Sql session, String query) throws Exception {
+        String target = paimon(TableShape.of("k INT"));
+        String plan =
+                session.tables()
+                        .compilePlanSql("INSERT INTO " + target + " " + query)
+                        .asJsonString();
+        session.tables().executePlan(PlanReference.fromJsonString(plan)).await();
+        return stored(target);
+    }
+
+    @Test
+    void aHintThatACompiledPlanWouldLose() throws Exception {
+        String first = hint("scan.snapshot-id", "1", "scan.bounded.mode", "latest-offset");
+        Sql session = declaring(streaming());
+        assertRefused(
+                () -> compileAndRun(session, "SELECT k FROM declared" + first),
+                "declared",
+                "scan.snapshot-id",
+                "Declare");
+        for (Sql each : List.of(session, declaring(withoutRules(streaming())))) {
+            if (Line.PLANS_KEEP_HINTS) {
+                assertSameRows(
+                        compileAndRun(each, "SELECT k FROM " + source + first), List.of(Row.of(1)));
+            } else {
+                assertRefused(
+                        () -> compileAndRun(each, "SELECT k FROM " + source + first),
+                        source,
+                        "scan.snapshot-id");
+            }
+        }
+        session.execute(
+                "CREATE TEMPORARY TABLE pinned WITH ('scan.snapshot-id' = '1', 'scan.bounded.mode' = 'latest-offset') LIKE declared");
+        assertSameRows(
+                compileAndRun(session, "SELECT k FROM pinned" + hint("scan.parallelism", "1")),
+                List.of(Row.of(1)));
+        if (Line.PLANS_KEEP_HINTS) {
+            // That Flink compiles batch plans too, which must keep the filter.
+            assertSameRows(
+                    compileAndRun(
+                            declaring(sql),
+                            "SELECT k FROM " + source + " WHERE k <> 1 AND k + 1 > k"),
+                    List.of(Row.of(2)));
+        }
+    }
+
+    @Test
+    void aHintUnderATime() throws Exception {
+        declaring(sql);
+        String old = "SELECT k FROM " + source + asOf;
+        for (String table : List.of(source, "declared")) {
+            assertSameRows(
+                    sql.rows("SELECT k FROM " + table + asOf + " AS aliased"), List.of(Row.of(1)));
+            assertSameRows(
+                    sql.rows(
+                            "SELECT l.k FROM (SELECT * FROM "
+                                    + table
+                                    + asOf
+                                    + ") AS l JOIN "
+                                    + table
+                                    + asOf
+                                    + " USING (k)"),
+                    List.of(Row.of(1)));
+            assertRefused(
+                    () ->
+                            sql.rows(
+                                    "SELECT k FROM "
+                                            + table
+                                            + hint("branch", "dev")
+                                            + asOf
+                                            + " AS aliased"),
+                    table,
+                    "drops the hint");
+        }
+        assertSameRows(
+                sql.rows("WITH old AS (" + old + ") SELECT * FROM old UNION ALL SELECT * FROM old"),
+                List.of(Row.of(1), Row.of(1)));
+    }
+
+    @Test
+    void theTimeOfAViewOrADeclaredTableWithoutTheRules() throws Exception {
+        declaring(withoutRules(sql));
+        sql.execute("CREATE TEMPORARY VIEW shown AS SELECT k FROM " + source);
+        for (String name : List.of("declared", "shown")) {
+            String now = "SELECT k FROM " + name;
+            assertRefused(() -> sql.rows(now + asOf), "present rows", "scan.timestamp");
+            assertRefused(() -> sql.rows(now + " UNION ALL " + now + asOf), "scan.timestamp");
+            assertSameRows(sql.rows(now), List.of(Row.of(1), Row.of(2)));
+        }
+        sql.execute(
+                "CREATE TEMPORARY VIEW joined AS SELECT d.k FROM (SELECT *, PROCTIME() AS now FROM declared) AS l JOIN declared FOR SYSTEM_TIME AS OF l.now AS d ON d.k = l.k");
+        assertSameRows(sql.rows("SELECT * FROM joined"), List.of(Row.of(1), Row.of(2)));
+    }
+}
