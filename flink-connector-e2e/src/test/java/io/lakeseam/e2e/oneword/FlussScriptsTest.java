@@ -279,4 +279,27 @@ class FlussScriptsTest extends StackTest {
                                             source.rows(row -> row.<Integer>getFieldAs(1) < 5)));
         }
     }
+
+    @Test
+    void aHintThatAsksForFlussesSourceDoesNotMeetItsFaults() throws Exception {
+        String lease = hint("scan.kv.snapshot.lease.id", newName());
+        TableShape shape =
+                TableShape.of("k INT NOT NULL, p INT NOT NULL")
+                        .key("k", "p")
+                        .partitionedBy("p")
+                        .buckets(1);
+        Model table = fluss(shape).put(1, 8).put(1, 10).tier().put(2, 10).delete(7, 10).flush();
+        String query = "SELECT * FROM " + table + lease + " WHERE p > 9";
+        List<Row> expected = List.of(Row.of(1, 10), Row.of(2, 10));
+        assertThat(Twins.engines(sql, query)).containsExactly("columnar: a plain scan");
+        assertSameRows(sql.rows(query), expected);
+        new SqlJob(stack, streaming(), query).awaitRows(expected).close();
+
+        Model dated = fluss(TableShape.of("k INT, p DATE").partitionedBy("p"));
+        assertRefused(
+                () -> streaming().explain("SELECT * FROM " + dated + lease),
+                dated.name(),
+                "twice",
+                "official");
+    }
 }

@@ -11,6 +11,7 @@ import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.table.TableName;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
@@ -118,7 +119,14 @@ public final class FlussConnector implements OfficialConnector {
             // A lookup never reads the lake, but the source would ask for the lake's plugin.
             options.put(ConfigOptions.TABLE_DATALAKE_ENABLED.key(), "false");
         }
-        return SharedFlussCatalog.source(Contexts.withOptions(context, options));
+        DynamicTableSource source =
+                SharedFlussCatalog.source(Contexts.withOptions(context, options));
+        return purpose == Purpose.SCAN ? FlussScanLimits.around(source, context) : source;
+    }
+
+    @Override
+    public Optional<String> scanFault(Context context) {
+        return FlussScanLimits.fault(context);
     }
 
     @Override

@@ -25,12 +25,13 @@ import org.apache.fluss.config.FlussConfigUtils;
 /** The options of Fluss's connector. */
 @Internal
 public final class FlussOptionRules implements OptionRules {
+    private static final String LEASE_ID = "scan.kv.snapshot.lease.id";
+
     /**
      * In a statement, these change what Fluss's source reads or leaves behind, in ways that
      * Lakeseam's lacks.
      */
-    private static final List<String> OF_ITS_SOURCE =
-            List.of("scan.kv.snapshot.lease.id", "table.datalake.enabled");
+    private static final List<String> OF_ITS_SOURCE = List.of(LEASE_ID, "table.datalake.enabled");
 
     private static final Set<String> TUNING =
             Set.of(
@@ -58,7 +59,9 @@ public final class FlussOptionRules implements OptionRules {
     public Map<String, String> forScan(
             Map<String, String> stored, Map<String, String> given, ReadableConfig flink) {
         for (String key : OF_ITS_SOURCE) {
-            if (given.containsKey(key) && !given.get(key).equals(stored.get(key))) {
+            // A batch job leaves no lease behind.
+            boolean idle = key.equals(LEASE_ID) && !Session.sql(flink).streaming;
+            if (!idle && given.containsKey(key) && !given.get(key).equals(stored.get(key))) {
                 throw unsupported(
                         "the statement sets " + key, "Only Fluss's connector takes %s.", key);
             }

@@ -2,6 +2,7 @@ package io.lakeseam.flink.official;
 
 import io.lakeseam.flink.table.TableName;
 import java.util.Map;
+import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
@@ -37,6 +38,11 @@ public interface OfficialConnector {
 
     /** Makes the connector's source, for a context that holds one of its descriptions. */
     DynamicTableSource source(Context context, Purpose purpose);
+
+    /** What can go wrong in a job that scans a table with the connector, if no precaution helps. */
+    default Optional<String> scanFault(Context context) {
+        return Optional.empty();
+    }
 
     /** Makes the connector's sink, for a context that holds one of its descriptions. */
     DynamicTableSink sink(Context context, Purpose purpose);

@@ -203,6 +203,10 @@ public final class ScanPlanner implements AutoCloseable {
         return logs.ofNewPartitions(known, tableId);
     }
 
+    public StoredTable store() {
+        return store;
+    }
+
     /** How many buckets of the plan could not go to the columnar engine. */
     public int fallbacks() {
         return fallbacks;

@@ -1,11 +1,17 @@
 package io.lakeseam.flink.source.enumerator;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.lakeseam.flink.state.StateSerializer;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
@@ -20,13 +26,14 @@ public final class EnumeratorState<S> {
     final Set<Long> partitions;
     final String leaseId;
     final QuerySignature signature;
+    final @Nullable Map<Long, String> partitionNames;
 
     /**
      * @param tableId with {@code partitions}, what a search for new partitions compares against
      * @param leaseId empty if no KV snapshot is leased
      */
     public EnumeratorState(List<S> pending, long tableId, Set<Long> partitions, String leaseId) {
-        this(pending, tableId, partitions, leaseId, QuerySignature.UNKNOWN);
+        this(pending, tableId, partitions, leaseId, QuerySignature.UNKNOWN, null);
     }
 
     EnumeratorState(
@@ -34,7 +41,9 @@ public final class EnumeratorState<S> {
             long tableId,
             Set<Long> partitions,
             String leaseId,
-            QuerySignature signature) {
+            QuerySignature signature,
+            @Nullable Map<Long, String> partitionNames) {
+        this.partitionNames = partitionNames;
         this.signature = signature;
         this.pending = List.copyOf(pending);
         this.tableId = tableId;
@@ -44,13 +53,14 @@ public final class EnumeratorState<S> {
 
     /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 2
-     * adds the query's signature. Version 3 has splits of version 3.
+     * adds the query's signature. Version 3 has splits of version 3. Version 4 adds the partitions'
+     * names.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
 
         public Serializer(SimpleVersionedSerializer<S> splits) {
-            super("a source's enumerator", 3);
+            super("a source's enumerator", 4);
             this.splits = splits;
         }
 
@@ -64,6 +74,13 @@ public final class EnumeratorState<S> {
             }
             out.writeUTF(state.leaseId);
             state.signature.writeTo(out);
+            Map<Long, String> names = state.partitionNames;
+            out.writeInt(names == null ? -1 : names.size());
+            for (Map.Entry<Long, String> name :
+                    new TreeMap<>(requireNonNullElse(names, Map.of())).entrySet()) {
+                out.writeLong(name.getKey());
+                out.writeUTF(name.getValue());
+            }
         }
 
         @Override
@@ -78,7 +95,13 @@ public final class EnumeratorState<S> {
             String leaseId = in.readUTF();
             QuerySignature query =
                     stored < 2 ? QuerySignature.UNKNOWN : QuerySignature.readFrom(in);
-            return new EnumeratorState<>(pending, tableId, partitions, leaseId, query);
+            int named = stored < 4 ? -1 : in.readInt();
+            Map<Long, String> names = new HashMap<>();
+            for (int i = 0; i < named; i++) {
+                names.put(in.readLong(), in.readUTF());
+            }
+            return new EnumeratorState<>(
+                    pending, tableId, partitions, leaseId, query, named < 0 ? null : names);
         }
     }
 }

@@ -68,6 +68,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
                 signature = signature.afterHistory();
             }
             checkpointed = true;
+            splitter.restore(restored.partitionNames);
             adopt(restored);
         }
     }
@@ -158,7 +159,13 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
             signature = signature.afterHistory();
             releasedBy = Math.min(releasedBy, checkpointId);
         }
-        return new EnumeratorState<>(assigner.pending(), tableId, partitions, leaseId, signature);
+        return new EnumeratorState<>(
+                assigner.pending(),
+                tableId,
+                partitions,
+                leaseId,
+                signature,
+                splitter.partitionNames());
     }
 
     @Override

@@ -41,6 +41,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     private final Pushdown pushdown;
     private final ScanPlanner planner;
     private final String leaseId;
+    private final SeenPartitions seen;
 
     public ScanSplitter(SourceTable table, Pushdown pushdown, String jobId, String leaseId) {
         this(table, pushdown, new ScanPlanner(pushdown.scanOf(table), jobId, leaseId), leaseId);
@@ -51,6 +52,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         this.pushdown = pushdown;
         this.planner = planner;
         this.leaseId = leaseId;
+        this.seen = new SeenPartitions(table, pushdown);
     }
 
     @Override
@@ -61,6 +63,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         readers,
                         dynamicFilter == null ? values -> true : dynamicTest(dynamicFilter));
         List<BucketWork> works = splits.stream().map(ScanSplit::work).collect(toList());
+        if (follows() && !table.layout().partitionKey().isEmpty()) {
+            seen.start(planner.store(), works);
+        }
         Set<Long> partitions =
                 works.stream()
                         .map(BucketWork::tail)
@@ -134,12 +139,24 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     @Override
     public Map<Long, List<ScanSplit>> discover(long tableId, Set<Long> known) {
         Map<Long, List<ScanSplit>> found = new HashMap<>();
-        for (BucketWork work : planner.discover(known, tableId)) {
+        List<BucketWork> works = planner.discover(known, tableId);
+        seen.discovered(planner.store(), known, works);
+        for (BucketWork work : works) {
             Long partition = requireNonNull(work.tail()).bucket().getPartitionId();
             found.computeIfAbsent(partition, absent -> new ArrayList<>())
                     .add(ScanSplit.following(followId(work), work));
         }
         return found;
+    }
+
+    @Override
+    public @Nullable Map<Long, String> partitionNames() {
+        return seen.names();
+    }
+
+    @Override
+    public void restore(@Nullable Map<Long, String> partitionNames) {
+        seen.restore(partitionNames);
     }
 
     @Override

@@ -56,6 +56,13 @@ public interface Splitter<S> extends AutoCloseable {
         return Duration.ZERO;
     }
 
+    /** What {@link #discover} remembers of the partitions, for a checkpoint. Null if nothing. */
+    default @Nullable Map<Long, String> partitionNames() {
+        return null;
+    }
+
+    default void restore(@Nullable Map<Long, String> partitionNames) {}
+
     /** The splits of each partition that is not known yet, by its id. */
     default Map<Long, List<S>> discover(long tableId, Set<Long> known) {
         return Map.of();

@@ -26,6 +26,7 @@ public final class Pushdown implements Serializable {
     private boolean counts;
     private boolean splitsUpdates;
     private boolean timed;
+    private boolean normalized;
     private String[][] dynamicKeys = new String[0][];
 
     private Step[] steps = new Step[0];
@@ -45,6 +46,7 @@ public final class Pushdown implements Serializable {
         copy.counts = counts;
         copy.splitsUpdates = splitsUpdates;
         copy.timed = timed;
+        copy.normalized = normalized;
         copy.dynamicKeys = dynamicKeys;
         copy.steps = steps;
         change.accept(copy);
@@ -82,6 +84,14 @@ public final class Pushdown implements Serializable {
         return with(copy -> copy.dynamicKeys = keys);
     }
 
+    /**
+     * For a SQL table of which Flink keeps each key's last row, and retracts it when the key comes
+     * again.
+     */
+    public Pushdown normalized() {
+        return with(copy -> copy.normalized = true);
+    }
+
     /** For a SQL table with a watermark. */
     public Pushdown withEventTime() {
         return with(copy -> copy.timed = true);
@@ -99,6 +109,10 @@ public final class Pushdown implements Serializable {
     /** Whether the source gives all of its rows as they are, so that steps or a join can follow. */
     public boolean isPlain() {
         return limit == Long.MAX_VALUE && !counts && steps.length == 0;
+    }
+
+    public boolean isNormalized() {
+        return normalized;
     }
 
     public boolean hasEventTime() {

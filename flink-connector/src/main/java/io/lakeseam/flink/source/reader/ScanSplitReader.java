@@ -1,5 +1,6 @@
 package io.lakeseam.flink.source.reader;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compute.Step;
@@ -130,7 +131,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
 
     private SplitBatch<ScanSplit> nextFromHistory(ScanSplit.History split) throws IOException {
         if (reader == null) {
-            WorkReader opened = scanner.read(split.work(), split.position, split.follows());
+            WorkReader opened = scanner.read(split.work(), split.position, false);
             reader = opened;
             output = Step.openAll(pushdown.steps(), () -> nextShaped(opened, split), userCode);
         }
@@ -181,6 +182,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
         counters.tailRows.inc(chunk.rows.size());
         counters.bytesRead.inc(chunk.rows.usedBytes());
         if (chunk.dropped) {
+            checkNothingUnread(split, chunk);
             followed.remove(chunk.id());
             backlog.remove(chunk.id());
             return SplitBatch.end(split);
@@ -192,6 +194,21 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
                 shaper.shape(chunk.rows, split.work(), Origin.LOG),
                 split.fetchedTo(chunk.nextOffset),
                 true);
+    }
+
+    /** A dropped partition's log ends quietly only if all that is known of it has been read. */
+    private void checkNothingUnread(ScanSplit.Log split, LogChunk last) {
+        Tail tail = requireNonNull(split.work().tail());
+        FlussTable table = scanner.fluss(tail);
+        long tiered = table.droppedSeams().getOrDefault(tail.bucket(), 0L);
+        long end = Math.max(Math.max(tiered, tail.stop()), last.nextOffset + last.remaining);
+        if (end > last.nextOffset) {
+            throw refuse(
+                    "Cannot follow %s: the partition was dropped before its log offsets %d to %d were read. Start the job afresh, which reads from the lake what was tiered, and keep partitions for longer than the job can lag.",
+                    table.describe(split.work().partition(), split.work().bucket()),
+                    last.nextOffset,
+                    end);
+        }
     }
 
     @Override

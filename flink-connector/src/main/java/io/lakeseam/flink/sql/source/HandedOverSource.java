@@ -14,15 +14,24 @@ import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
+import org.apache.flink.table.connector.source.LookupTableSource.LookupContext;
+import org.apache.flink.table.connector.source.LookupTableSource.LookupRuntimeProvider;
 import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.SourceProvider;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
@@ -43,6 +52,7 @@ final class HandedOverSource
     private final EngineChoice<?> choice;
     private final HandOver columns;
     private final DynamicTableSource official;
+    private RowType output;
 
     private HandedOverSource(
             SqlTable table, EngineChoice<?> choice, HandOver columns, DynamicTableSource official) {
@@ -50,6 +60,7 @@ final class HandedOverSource
         this.choice = choice;
         this.columns = columns;
         this.official = official;
+        this.output = columns.declared;
     }
 
     static DynamicTableSource create(
@@ -93,14 +104,43 @@ final class HandedOverSource
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        ScanRuntimeProvider provider = ((ScanTableSource) official).getScanRuntimeProvider(context);
+        Optional<String> fault =
+                provider instanceof SourceProvider && !choice.isExplicit()
+                        ? table.official.scanFault(columns.context)
+                        : Optional.empty();
         return ExplainedProvider.of(
-                ((ScanTableSource) official).getScanRuntimeProvider(context), choice, table);
+                fault.map(cause -> refusing(provider.isBounded(), cause)).orElse(provider),
+                choice,
+                table);
+    }
+
+    /** It refuses only once a job is built, since the source may yet serve lookups. */
+    private ScanRuntimeProvider refusing(boolean bounded, String fault) {
+        return new DataStreamScanProvider() {
+            @Override
+            public DataStream<RowData> produceDataStream(
+                    ProviderContext context, StreamExecutionEnvironment env) {
+                throw refuse(
+                        "Cannot read %s: this read needs the official connector, which %s. Remove the option that asks for that connector, if there is one, or set scan.engine to 'official' to run it all the same.",
+                        table, fault);
+            }
+
+            @Override
+            public boolean isBounded() {
+                return bounded;
+            }
+        };
     }
 
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
         TimesInAQuery.settled(table.context.getObjectIdentifier());
-        return ((LookupTableSource) official).getLookupRuntimeProvider(context);
+        LookupRuntimeProvider provider =
+                ((LookupTableSource) official).getLookupRuntimeProvider(context);
+        return choice.isExplicit()
+                ? provider
+                : LakeLookups.around(provider, table, context, output);
     }
 
     @Override
@@ -110,6 +150,7 @@ final class HandedOverSource
 
     @Override
     public void applyProjection(int[][] paths, DataType produced) {
+        output = (RowType) produced.getLogicalType();
         ((SupportsProjectionPushDown) official).applyProjection(columns.toStored(paths), produced);
     }
 
@@ -147,7 +188,9 @@ final class HandedOverSource
 
     @Override
     public DynamicTableSource copy() {
-        return new HandedOverSource(table, choice, columns, official.copy()).withItsAbilities();
+        HandedOverSource copy = new HandedOverSource(table, choice, columns, official.copy());
+        copy.output = output;
+        return copy.withItsAbilities();
     }
 
     @Override

@@ -44,6 +44,8 @@ import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
+import org.apache.flink.table.connector.source.LookupTableSource.LookupContext;
+import org.apache.flink.table.connector.source.LookupTableSource.LookupRuntimeProvider;
 import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsDynamicFiltering;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
@@ -234,7 +236,16 @@ public class LakeseamTableSource
         }
         boolean pruned = !pushdown.dynamicKeys().isEmpty();
         Pushdown all = pruned ? pushdown.withDynamicKeys(dynamicKeys.all()) : pushdown;
-        return new LakeseamSource(table, all, watermarks != null);
+        boolean normalized =
+                table.changes() != ChangeMode.INSERT
+                        && key.size() == table.layout().primaryKey().size()
+                        && (pushdown.originChanges(table)
+                                || sql.context
+                                        .getConfiguration()
+                                        .get(
+                                                ExecutionConfigOptions
+                                                        .TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE));
+        return new LakeseamSource(table, normalized ? all.normalized() : all, watermarks != null);
     }
 
     @Override

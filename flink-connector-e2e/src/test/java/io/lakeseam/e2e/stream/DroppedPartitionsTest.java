@@ -1,0 +1,97 @@
+package io.lakeseam.e2e.stream;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.SqlJob;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A stream gives all the rows of a partition that is dropped, and no key twice, or it stops. */
+class DroppedPartitionsTest extends StackTest {
+    private static final String SOON = hint("scan.partition.discovery.interval", "50 ms");
+    private static final Map<String, String> Y = Map.of("p", "y");
+
+    private Model keyed() throws Exception {
+        return fluss(
+                        TableShape.of("k INT NOT NULL, p STRING NOT NULL, v INT")
+                                .key("k", "p")
+                                .partitionedBy("p")
+                                .buckets(1))
+                .put(1, "x", 1)
+                .put(1, "y", 1)
+                .flush();
+    }
+
+    private SqlJob follow(Model table, String clause, String... settings) throws Exception {
+        return new SqlJob(stack, streaming(settings), "SELECT * FROM " + table + SOON + clause);
+    }
+
+    private static void assertStops(SqlJob job, String... words) {
+        assertRefused(job::awaitEnd, words);
+    }
+
+    @Test
+    void rowsThatWereTieredButNotRead() throws Exception {
+        Model table = keyed();
+        String savepoint = follow(table, "").awaitRows(table.rows()).stop();
+        table.put(2, "y", 2).tier().live().dropPartition(Y);
+        assertStops(
+                follow(table, "", "execution.savepoint.path", savepoint),
+                "dropped before its log offsets 1 to 2");
+        follow(table, "").awaitRows(table.rows());
+    }
+
+    @Test
+    void aPartitionThatCameAndWentUnseen() throws Exception {
+        Model table = keyed();
+        String others = " WHERE p < 'z'";
+        List<Row> before = table.rows();
+        String all = follow(table, "").awaitRows(before).stop();
+        String some = follow(table, others).awaitRows(before).stop();
+        table.put(1, "z", 1).tier().live().dropPartition(Map.of("p", "z"));
+        assertStops(
+                follow(table, "", "execution.savepoint.path", all), "before this stream saw it");
+        follow(table.put(1, "a", 1).flush(), others, "execution.savepoint.path", some)
+                .awaitRows(table.rows(row -> !row.getField(1).equals("z")));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aKeyOfAPartitionThatIsCreatedAgain(boolean tiered) throws Exception {
+        Model table = tiered ? keyed().tier() : keyed();
+        String savepoint = follow(table, "").awaitRows(table.rows()).stop();
+        table.live().recreatePartition(Y);
+        assertStops(
+                follow(table, "", "execution.savepoint.path", savepoint),
+                "partition y",
+                "cdc-events-duplicate");
+        if (tiered) {
+            assertStops(follow(table, ""), "partition y", "twice");
+            SqlJob job =
+                    follow(table, "", "table.exec.source.cdc-events-duplicate", "true")
+                            .awaitRows(table.rows());
+            job.awaitRows(table.put(1, "y", 2).flush().rows());
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"true", "false"})
+    void aLookupFindsTheRowsThatOnlyTheLakeHas(String async) throws Exception {
+        Model table = keyed().put(2, "y", 2).put(1, "z", 3).put(2, "z", 4).tier();
+        String lookup =
+                "SELECT d.* FROM (SELECT a, b, PROCTIME() AS now FROM (VALUES (1), (2), (3)) AS n(a), (VALUES ('x'), ('y'), ('z'), ('none')) AS m(b)) JOIN "
+                        + table
+                        + hint("lookup.async", async)
+                        + " FOR SYSTEM_TIME AS OF now AS d ON p = b AND k = a";
+        table.live().dropPartition(Y);
+        assertSameRows(sql.rows(lookup), table.rows());
+        table.live().recreatePartition(Map.of("p", "z"));
+        table.put(1, "z", 5).delete(1, "z", 5).put(3, "z", 6).flush();
+        assertSameRows(sql.rows(lookup), table.rows());
+    }
+}
