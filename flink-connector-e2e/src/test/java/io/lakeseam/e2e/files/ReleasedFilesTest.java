@@ -122,7 +122,7 @@ class ReleasedFilesTest extends StackTest {
                         Filter.of(Filter.Op.GREATER, "d", List.of(BigDecimal.ONE)));
         try (ScanPlanner planner = new ScanPlanner(spec, newName(), "");
                 TableScanner scanner = scanner(spec);
-                WorkReader resumed = scanner.read(planner.plan(values -> true).get(0), 1, false)) {
+                WorkReader resumed = scanner.read(planner.plan(values -> true).get(0), 1)) {
             RowBatch rest = resumed.next();
 
             assertThat(rest.size()).isOne();
@@ -156,8 +156,7 @@ class ReleasedFilesTest extends StackTest {
                 WorkReader resumed =
                         scanner.read(
                                 planner.plan(values -> true).get(0).begunWithSkips(part -> true),
-                                1,
-                                false)) {
+                                1)) {
             assertThatThrownBy(resumed::next)
                     .hasMessageContainingAll("from this checkpoint", "Start the job afresh");
         }

@@ -1,11 +1,14 @@
 package io.lakeseam.e2e.oneword;
 
+import static java.util.stream.Collectors.toList;
+
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.junit.jupiter.api.Test;
@@ -125,6 +128,33 @@ class ChangedRowsTest extends StackTest {
         assertChangesNothing("DELETE FROM @ WHERE k = 2", "would keep");
         run("DELETE FROM @ WHERE k = 1");
         assertHas(Row.of(2, null, null, null));
+    }
+
+    @Test
+    void aDeletedSumDoesNotComeBackWithItsKey() throws Exception {
+        create(
+                "k INT, v INT, PRIMARY KEY (k) NOT ENFORCED",
+                "",
+                "bucket",
+                "1",
+                "merge-engine",
+                "aggregation",
+                "fields.v.aggregate-function",
+                "sum",
+                "aggregation.remove-record-on-delete",
+                "true",
+                "num-sorted-run.compaction-trigger",
+                "2");
+        PaimonRows.write(
+                stack.warehouse().table(table.substring("lake.shop.".length())),
+                IntStream.range(0, 20_000)
+                        .mapToObj(k -> Row.of(k, k * 7919 + 100))
+                        .collect(toList()));
+        run("DELETE FROM @ WHERE k = 0", "INSERT INTO @ VALUES (0, 5)");
+        assertSameRows(sql.rows("SELECT v FROM " + table + " WHERE k = 0"), List.of(Row.of(5)));
+
+        run("ALTER TABLE @ SET ('write-only' = 'true')");
+        assertRefused(() -> run("DELETE FROM @ WHERE k = 0"), "write-only");
     }
 
     @Test

@@ -117,7 +117,10 @@ class LostOptionsTest extends StackTest {
                     "drops the hint");
         }
         assertSameRows(
-                sql.rows("WITH old AS (" + old + ") SELECT * FROM old UNION ALL SELECT * FROM old"),
+                sql.rows(
+                        "WITH earlier AS ("
+                                + old
+                                + ") SELECT * FROM earlier UNION ALL SELECT * FROM earlier"),
                 List.of(Row.of(1), Row.of(1)));
     }
 

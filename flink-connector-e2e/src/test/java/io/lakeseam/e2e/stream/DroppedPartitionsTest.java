@@ -65,6 +65,7 @@ class DroppedPartitionsTest extends StackTest {
     void aKeyOfAPartitionThatIsCreatedAgain(boolean tiered) throws Exception {
         Model table = tiered ? keyed().tier() : keyed();
         String savepoint = follow(table, "").awaitRows(table.rows()).stop();
+        table.live().dropPartition(Y);
         table.live().recreatePartition(Y);
         assertStops(
                 follow(table, "", "execution.savepoint.path", savepoint),
@@ -90,6 +91,7 @@ class DroppedPartitionsTest extends StackTest {
                         + " FOR SYSTEM_TIME AS OF now AS d ON p = b AND k = a";
         table.live().dropPartition(Y);
         assertSameRows(sql.rows(lookup), table.rows());
+        table.live().dropPartition(Map.of("p", "z"));
         table.live().recreatePartition(Map.of("p", "z"));
         table.put(1, "z", 5).delete(1, "z", 5).put(3, "z", 6).flush();
         assertSameRows(sql.rows(lookup), table.rows());

@@ -154,7 +154,7 @@ final class JoinSplitReader implements BlockingReader<JoinSplit> {
         public @Nullable RowBatch next() throws IOException {
             for (; !works.isEmpty(); works.remove()) {
                 if (reader == null) {
-                    reader = scanner.read(works.element(), 0, false);
+                    reader = scanner.read(works.element(), 0);
                 }
                 RowBatch batch = reader.next();
                 if (batch != null) {

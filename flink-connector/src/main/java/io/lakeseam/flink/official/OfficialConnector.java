@@ -63,7 +63,8 @@ public interface OfficialConnector {
         LOOKUP,
         /** An insert that Lakeseam cannot do. */
         INSERT,
-        /** A statement that changes or removes stored rows. */
-        CHANGE
+        UPDATE,
+        /** A DELETE or a TRUNCATE. */
+        DELETE
     }
 }

@@ -15,6 +15,7 @@ import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.paimon.SecretFreeTable;
 import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
+import io.lakeseam.flink.paimon.write.GuardedWrite.Statement;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
@@ -292,7 +293,12 @@ public final class PaimonConnector implements OfficialConnector {
                                         RepairedDescriptions.forSink(context),
                                         table ->
                                                 ChangeLimits.forPaimonsSink(
-                                                        table, purpose == Purpose.CHANGE)));
+                                                        table,
+                                                        purpose == Purpose.INSERT
+                                                                ? Statement.INSERT
+                                                                : purpose == Purpose.UPDATE
+                                                                        ? Statement.UPDATE
+                                                                        : Statement.DELETE)));
     }
 
     @Override

@@ -23,12 +23,10 @@ import org.apache.flink.util.function.ThrowingConsumer;
 final class BucketInput implements MaskInput {
     private final TableScanner scanner;
     private final BucketWork work;
-    private final boolean droppable;
 
-    BucketInput(TableScanner scanner, BucketWork work, boolean droppable) {
+    BucketInput(TableScanner scanner, BucketWork work) {
         this.scanner = scanner;
         this.work = work;
-        this.droppable = droppable;
     }
 
     @Override
@@ -53,7 +51,7 @@ final class BucketInput implements MaskInput {
             try (KvSnapshotReader pages = snapshot.get()) {
                 pages.forEach(into);
             }
-        } else if (!droppable || !table.isDropped(tail.bucket())) {
+        } else {
             throw refuse(
                     "Cannot read %s: its KV snapshot %d has expired, or the partition was dropped. Start from a new context and retain it.",
                     table.describe(work.partition(), work.bucket()), tail.kvSnapshotId());
@@ -65,7 +63,7 @@ final class BucketInput implements MaskInput {
     public void readLog(RowType columns, ThrowingConsumer<RowPage, IOException> into)
             throws IOException {
         long start = requireNonNull(work.tail()).start();
-        try (LogRangeReader pages = new LogRangeReader(scanner, work, columns, start, droppable)) {
+        try (LogRangeReader pages = new LogRangeReader(scanner, work, columns, start)) {
             pages.forEach(into);
         }
     }

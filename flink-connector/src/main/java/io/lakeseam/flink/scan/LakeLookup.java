@@ -92,7 +92,7 @@ public final class LakeLookup implements AutoCloseable {
                 if (work.parts().isEmpty()) {
                     continue;
                 }
-                try (WorkReader reader = scanner.read(work, 0, false)) {
+                try (WorkReader reader = scanner.read(work, 0)) {
                     reader.forEach(
                             batch ->
                                     IntStream.range(0, batch.size())

@@ -110,7 +110,7 @@ public final class LakeOnlyRows {
     }
 
     private boolean finds(TableScanner scanner, BucketWork work) throws IOException {
-        try (WorkReader reader = scanner.read(work, 0, false)) {
+        try (WorkReader reader = scanner.read(work, 0)) {
             for (RowBatch batch = reader.next(); batch != null; batch = reader.next()) {
                 if (IntStream.range(0, batch.size()).mapToObj(batch::row).anyMatch(hasKey)) {
                     return true;

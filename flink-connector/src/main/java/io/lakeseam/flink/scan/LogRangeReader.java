@@ -18,20 +18,17 @@ final class LogRangeReader implements BatchReader<RowPage> {
     private final LogPoller poller;
     private final String name;
     private final Tail tail;
-    private final boolean droppable;
     private final ScanCounters counters;
     private long next;
     private boolean ended;
 
-    LogRangeReader(
-            TableScanner scanner, BucketWork work, RowType columns, long from, boolean droppable) {
+    LogRangeReader(TableScanner scanner, BucketWork work, RowType columns, long from) {
         this.tail = requireNonNull(work.tail());
         FlussTable table = scanner.fluss(tail);
         this.name = table.describe(work.partition(), work.bucket());
         this.poller =
                 new LogPoller(
                         table, columns, work.use().replays(), scanner.counters.scanner(table));
-        this.droppable = droppable;
         this.counters = scanner.counters;
         this.next = from;
         poller.add(name, name, tail.bucket(), from, tail.stop());
@@ -46,7 +43,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
             return null;
         }
         LogChunk chunk = requireNonNull(poller.poll());
-        if (chunk.dropped && !droppable) {
+        if (chunk.dropped) {
             throw refuse(
                     "Cannot read %s: the partition was dropped, and log offsets %d to %d went with it. Run the query again, or freeze a new context.",
                     name, next, tail.stop());

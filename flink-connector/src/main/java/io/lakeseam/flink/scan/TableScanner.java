@@ -42,10 +42,9 @@ public final class TableScanner implements Closeable {
      * Opens a work.
      *
      * @param position 0, or what an earlier reader of the same work had reached
-     * @param droppable whether a partition that was dropped ends the work quietly
      */
-    public WorkReader read(BucketWork work, long position, boolean droppable) {
-        return new WorkReader(this, work, position, droppable);
+    public WorkReader read(BucketWork work, long position) {
+        return new WorkReader(this, work, position);
     }
 
     /** The Fluss table, which must be the one that the tail was planned on. */

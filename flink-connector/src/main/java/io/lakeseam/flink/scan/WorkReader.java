@@ -33,7 +33,6 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private final TableScanner scanner;
     private final BucketWork work;
-    private final boolean droppable;
     private final Mask mask;
     private final Selection live = new Selection();
     private boolean masked;
@@ -46,16 +45,15 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private @Nullable BatchReader<RowPage> folded;
     private long foldedRows;
 
-    WorkReader(TableScanner scanner, BucketWork work, long position, boolean droppable) {
+    WorkReader(TableScanner scanner, BucketWork work, long position) {
         checkArgument(
                 work.parts().size() < 1 << (Long.SIZE - 1 - ROW_BITS),
                 "A bucket has too many files.");
         this.scanner = scanner;
         this.work = work;
-        this.droppable = droppable;
         ScanSpec spec = scanner.spec;
         BucketWork masking = work.masking();
-        MaskInput input = new BucketInput(scanner, masking, droppable);
+        MaskInput input = new BucketInput(scanner, masking);
         this.mask =
                 new Mask(masking, input, spec.columns, spec.filter, scanner.space, spec.memory());
         this.step = (int) (position >>> ROW_BITS);
@@ -175,9 +173,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private @Nullable RowBatch nextReplayed(Tail tail) {
         if (replay == null) {
-            replay =
-                    new LogRangeReader(
-                            scanner, work, scanner.spec.columns, tail.start() + row, droppable);
+            replay = new LogRangeReader(scanner, work, scanner.spec.columns, tail.start() + row);
         }
         RowPage page = replay.next();
         row = replay.nextOffset() - tail.start();

@@ -7,6 +7,7 @@ import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.paimon.write.GuardedWrite.Statement;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableName;
 import java.util.EnumSet;
@@ -56,12 +57,9 @@ public final class ChangeLimits {
 
     private ChangeLimits() {}
 
-    /**
-     * The table as Paimon's sink must see it.
-     *
-     * @param rewritesRows whether the rows were read from the table, as those of an UPDATE are
-     */
-    public static FileStoreTable forPaimonsSink(FileStoreTable table, boolean rewritesRows) {
+    /** The table as Paimon's sink must see it. */
+    public static FileStoreTable forPaimonsSink(FileStoreTable table, Statement statement) {
+        boolean rewritesRows = statement == Statement.UPDATE || statement == Statement.DELETE;
         TableSchema schema = table.schema();
         Map<String, String> options = new HashMap<>(schema.options());
         if (rewritesRows || losesMovesToRowKinds(table)) {
@@ -70,6 +68,9 @@ public final class ChangeLimits {
         if (schema.crossPartitionUpdate() && table.coreOptions().batchScanSkipLevel0()) {
             // The sink finds each key's partition with a batch scan.
             options.put(CoreOptions.BATCH_SCAN_MODE.key(), WITH_LEVEL_0);
+        }
+        if (statement == Statement.DELETE && forgetsDeletions(table)) {
+            options.put(CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(), "1");
         }
         List<DataField> fields =
                 schema.fields().stream()
@@ -88,6 +89,16 @@ public final class ChangeLimits {
                                 options,
                                 schema.comment(),
                                 schema.timeMillis()));
+    }
+
+    /**
+     * Whether a deleted row comes back unless its bucket is compacted fully. A compaction of the
+     * newest files merges a deletion and the key's next insert into an insert, which then meets the
+     * old row.
+     */
+    private static boolean forgetsDeletions(FileStoreTable table) {
+        return table.coreOptions().mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE
+                && !table.coreOptions().needLookup();
     }
 
     /** Paimon's sink takes a key out of its old partition by writing a deletion there. */
@@ -115,6 +126,13 @@ public final class ChangeLimits {
         if (table.coreOptions().ignoreDelete()) {
             throw refuse(
                     "Cannot run DELETE on %s: it sets ignore-delete, so the rows would stay. Delete whole partitions, or INSERT OVERWRITE the rows that should remain.",
+                    name);
+        }
+        if (forgetsDeletions(table)
+                && (table.coreOptions().writeOnly()
+                        || table.bucketMode() == BucketMode.POSTPONE_MODE)) {
+            throw refuse(
+                    "Cannot run DELETE on %s: under its merge engine a deleted row's values can come back with its key, unless the statement compacts, which write-only and postponed buckets forbid. Set write-only to false for it, or INSERT OVERWRITE the rows that should remain.",
                     name);
         }
     }

@@ -131,7 +131,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
 
     private SplitBatch<ScanSplit> nextFromHistory(ScanSplit.History split) throws IOException {
         if (reader == null) {
-            WorkReader opened = scanner.read(split.work(), split.position, false);
+            WorkReader opened = scanner.read(split.work(), split.position);
             reader = opened;
             output = Step.openAll(pushdown.steps(), () -> nextShaped(opened, split), userCode);
         }

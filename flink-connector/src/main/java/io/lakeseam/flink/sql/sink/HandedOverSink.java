@@ -88,7 +88,10 @@ final class HandedOverSink
 
     /** The sink of an UPDATE, a DELETE or a TRUNCATE. */
     static HandedOverSink ofChange(SqlTable table, String statement) {
-        return create(table, EngineChoice.ofChange(table, statement), Purpose.CHANGE);
+        return create(
+                table,
+                EngineChoice.ofChange(table, statement),
+                statement.equals("UPDATE") ? Purpose.UPDATE : Purpose.DELETE);
     }
 
     private static HandedOverSink create(SqlTable table, EngineChoice<?> choice, Purpose purpose) {

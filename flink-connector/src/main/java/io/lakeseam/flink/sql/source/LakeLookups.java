@@ -118,7 +118,7 @@ final class LakeLookups implements Serializable {
     }
 
     /** Looks up on the task's thread. */
-    private static final class Blocking extends LookupFunction {
+    public static final class Blocking extends LookupFunction {
         private static final long serialVersionUID = 1L;
 
         private final LookupFunction fluss;
@@ -149,7 +149,7 @@ final class LakeLookups implements Serializable {
     }
 
     /** Asks the lake on a thread of its own, since Fluss answers on its network threads. */
-    private static final class Async extends AsyncLookupFunction {
+    public static final class Async extends AsyncLookupFunction {
         private static final long serialVersionUID = 1L;
 
         private final AsyncLookupFunction fluss;
