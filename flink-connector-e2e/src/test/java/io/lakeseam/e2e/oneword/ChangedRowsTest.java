@@ -99,6 +99,26 @@ class ChangedRowsTest extends StackTest {
     }
 
     @Test
+    void theCompactionOfPostponedBucketsUndoesNothing() throws Exception {
+        create(
+                "k INT, p STRING, op STRING, PRIMARY KEY (k, p) NOT ENFORCED",
+                "p",
+                "bucket",
+                "-2",
+                "rowkind.field",
+                "op",
+                "postpone.batch-write-fixed-bucket",
+                "false");
+        assertChangesNothing("INSERT INTO @ VALUES (1, '', '+I')", "never show");
+        run("INSERT INTO @ VALUES (1, 'a', '+I'), (2, 'a', '+I')");
+        compact();
+        assertChangesNothing("UPDATE @ SET op = '-D'", "rowkind.field");
+        run("DELETE FROM @ WHERE k = 1");
+        compact();
+        assertHas(Row.of(2, "a", "+I"));
+    }
+
+    @Test
     void aRowKindFieldDoesNotUndoADelete() throws Exception {
         create(KEYED, "", "bucket", "1", "rowkind.field", "note");
         run("INSERT INTO @ VALUES (1, 1, 1, '+I'), (2, 2, 2, '+I')", "DELETE FROM @ WHERE k = 1");

@@ -90,7 +90,11 @@ class GeneratedChangesTest extends StackTest {
                 model.rows.values().removeIf(where.getValue());
             }
         }
-        if (!model.inFluss && !model.hasDefault && random.oneIn(12)) {
+        // Paimon gives a postponed row its defaults only as it reaches its bucket.
+        if (!model.inFluss
+                && !model.hasDefault
+                && !(model.postpones && hidden)
+                && random.oneIn(12)) {
             script.add("-- v gets a default");
             stack.warehouse()
                     .alter(
@@ -254,7 +258,9 @@ class GeneratedChangesTest extends StackTest {
             // Paimon's procedure does not take such a table.
             script.add("-- a full compaction");
             PaimonRows.compact(stack.warehouse().table(name), true);
-        } else {
+        } else if (stack.warehouse().table(name).newSnapshotReader().bucketEntries().stream()
+                .anyMatch(bucket -> !model.postpones || bucket.bucket() < 0)) {
+            // The procedure fails if it has nothing to do.
             sql.tables().getConfig().set("table.dml-sync", "true");
             run("CALL lake.sys.compact(`table` => 'shop." + name + "')");
         }

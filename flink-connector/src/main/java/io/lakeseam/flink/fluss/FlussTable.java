@@ -276,13 +276,6 @@ public final class FlussTable {
         }
     }
 
-    /** Whether the bucket's partition is confirmed gone. Fails if the whole table is. */
-    public boolean isDropped(TableBucket bucket) {
-        checkStillThere();
-        return bucket.getPartitionId() != null
-                && !partitions().containsValue(bucket.getPartitionId());
-    }
-
     public Schema schema(int id) {
         FlussCluster.Call<Schema> call =
                 fluss -> fluss.getAdmin().getTableSchema(path(), id).get().getSchema();

@@ -30,7 +30,6 @@ import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.Options;
-import org.apache.paimon.table.source.DataTableBatchScan;
 import org.apache.paimon.table.source.snapshot.IncrementalDiffStartingScanner;
 import org.apache.paimon.table.system.AuditLogTable;
 import org.junit.jupiter.api.BeforeAll;
@@ -137,7 +136,11 @@ class CanaryTest {
 
     @Test
     void aDiffKeepsItsSnapshotsAndAnAuditLogItsTable() throws Exception {
-        assertThat(DiffScans.scannerChoice(DataTableBatchScan.class)).isNotNull();
+        assertThat(
+                        DiffScans.scannerChoice(
+                                Class.forName(
+                                        "org.apache.paimon.table.source.AbstractDataTableScan")))
+                .isNotNull();
         assertThat(IncrementalDiffStartingScanner.class).hasDeclaredFields("start", "end");
         assertThat(AuditLogTable.class).hasDeclaredFields("wrapped");
     }

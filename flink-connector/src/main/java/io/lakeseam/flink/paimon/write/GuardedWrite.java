@@ -15,11 +15,13 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.flink.FlinkRowData;
 import org.apache.paimon.flink.FlinkRowWrapper;
+import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.RowKindGenerator;
 import org.apache.paimon.types.DataField;
@@ -59,6 +61,7 @@ public final class GuardedWrite implements RowGuard {
     private transient InternalRowSerializer partitions;
     private transient InternalRow.FieldGetter[] getters;
     private transient boolean[] leftOut;
+    private transient int kindField;
     private transient @Nullable RowKindGenerator kinds;
     private transient ProjectedRow keyOfRow;
     private transient ProjectedRow partitionOfRow;
@@ -86,6 +89,7 @@ public final class GuardedWrite implements RowGuard {
                 statement == Statement.UPDATE || statement == Statement.DELETE
                         ? options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE
                                 || !Collections.disjoint(assigned, options.sequenceField())
+                                || table.bucketMode() == BucketMode.POSTPONE_MODE
                         : ChangeLimits.losesMovesToRowKinds(table)
                                 || (statement == Statement.OVERWRITE
                                         && table.schema().crossPartitionUpdate());
@@ -110,6 +114,7 @@ public final class GuardedWrite implements RowGuard {
                 ChangeLimits.losesMovesToRowKinds(table)
                         ? RowKindGenerator.create(table.schema(), table.coreOptions())
                         : null;
+        kindField = table.coreOptions().rowkindField().map(type::getFieldIndex).orElse(-1);
         waiting = new HashMap<>();
         leftOut = new boolean[getters.length];
         for (int i = 0; i < leftOut.length; i++) {
@@ -126,17 +131,57 @@ public final class GuardedWrite implements RowGuard {
         BinaryRow row = serializer.toBinaryRow(new FlinkRowWrapper(input)).copy();
         if (statement == Statement.DELETE) {
             trial.ofDeletion(row).ifPresent(this::stop);
-        } else if (statement == Statement.UPDATE) {
+            return new FlinkRowData(deletion(row));
+        }
+        if (statement == Statement.UPDATE) {
+            checkPostponed(row);
             return update(row);
-        } else {
-            if (kinds != null) {
-                row.setRowKind(kinds.generate(row));
-            }
-            if (statement == Statement.OVERWRITE) {
-                await(row);
-            }
+        }
+        if (kinds != null) {
+            row.setRowKind(kinds.generate(row));
+        }
+        if (statement == Statement.OVERWRITE) {
+            await(row);
         }
         return new FlinkRowData(row);
+    }
+
+    /**
+     * A compaction of postponed buckets writes each row anew, and takes its kind from
+     * rowkind.field.
+     */
+    private InternalRow deletion(BinaryRow row) {
+        GenericRow deletion = new GenericRow(row.getRowKind(), getters.length);
+        for (int i = 0; i < getters.length; i++) {
+            deletion.setField(
+                    i,
+                    i == kindField
+                            ? BinaryString.fromString(RowKind.DELETE.shortString())
+                            : getters[i].getFieldOrNull(row));
+        }
+        return deletion;
+    }
+
+    /** That compaction also fills in defaults. */
+    private void checkPostponed(BinaryRow row) {
+        if (table.bucketMode() != BucketMode.POSTPONE_MODE) {
+            return;
+        }
+        InternalRow written = written(row);
+        for (int i = 0; i < getters.length; i++) {
+            DataField field = table.rowType().getFields().get(i);
+            boolean changed =
+                    i == kindField
+                            ? row.isNullAt(i)
+                                    || !List.of("+I", "+U").contains(row.getString(i).toString())
+                            : written.isNullAt(i) && field.defaultValue() != null;
+            if (changed) {
+                stop(
+                        "the compaction of its postponed buckets would not keep a row's '"
+                                + field.name()
+                                + "', which has a default or is the rowkind.field");
+            }
+        }
     }
 
     private RowData update(BinaryRow wanted) throws Exception {
