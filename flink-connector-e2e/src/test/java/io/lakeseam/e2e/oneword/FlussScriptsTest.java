@@ -293,13 +293,28 @@ class FlussScriptsTest extends StackTest {
         List<Row> expected = List.of(Row.of(1, 10), Row.of(2, 10));
         assertThat(Twins.engines(sql, query)).containsExactly("columnar: a plain scan");
         assertSameRows(sql.rows(query), expected);
-        new SqlJob(stack, streaming(), query).awaitRows(expected).close();
+        assertRefused(() -> streaming().explain(query), table.name(), "twice", "official");
+        new SqlJob(
+                        stack,
+                        streaming(),
+                        query.replace("OPTIONS(", "OPTIONS('scan.startup.mode' = 'earliest', "))
+                .awaitRows(expected)
+                .close();
 
-        Model dated = fluss(TableShape.of("k INT, p DATE").partitionedBy("p"));
-        assertRefused(
-                () -> streaming().explain("SELECT * FROM " + dated + lease),
-                dated.name(),
-                "twice",
-                "official");
+        Model named =
+                fluss(
+                                TableShape.of("k INT NOT NULL, p STRING NOT NULL")
+                                        .key("k", "p")
+                                        .partitionedBy("p")
+                                        .buckets(1))
+                        .put(1, "a")
+                        .put(1, "b")
+                        .tier()
+                        .put(2, "b")
+                        .delete(7, "b")
+                        .flush();
+        new SqlJob(stack, streaming(), "SELECT * FROM " + named + lease + " WHERE p > 'a'")
+                .awaitRows(List.of(Row.of(1, "b"), Row.of(2, "b")))
+                .close();
     }
 }

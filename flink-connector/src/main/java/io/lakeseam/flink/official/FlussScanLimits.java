@@ -8,10 +8,8 @@ import io.lakeseam.flink.table.RowTypes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Predicate;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableFactory;
-import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.config.ConfigOptions;
@@ -26,8 +24,7 @@ final class FlussScanLimits {
             return source;
         }
         // Fluss's source compares partitions as text, where 10 comes before 9.
-        List<String> typed =
-                partitionColumns(context, type -> !type.is(LogicalTypeFamily.CHARACTER_STRING));
+        List<String> typed = typedPartitionColumns(context);
         return LimitedPushdown.of(source, column -> !typed.contains(column.getName()), true);
     }
 
@@ -36,11 +33,14 @@ final class FlussScanLimits {
         return context.getObjectIdentifier().getObjectName().contains("$");
     }
 
-    private static List<String> partitionColumns(
-            DynamicTableFactory.Context context, Predicate<LogicalType> types) {
+    private static List<String> typedPartitionColumns(DynamicTableFactory.Context context) {
         RowType columns = (RowType) context.getPhysicalRowDataType().getLogicalType();
         return context.getCatalogTable().getPartitionKeys().stream()
-                .filter(name -> types.test(RowTypes.field(columns, name).getType()))
+                .filter(
+                        name ->
+                                !RowTypes.field(columns, name)
+                                        .getType()
+                                        .is(LogicalTypeFamily.CHARACTER_STRING))
                 .collect(toList());
     }
 
@@ -57,9 +57,9 @@ final class FlussScanLimits {
                 .equalsIgnoreCase("full")) {
             return Optional.empty();
         }
-        List<String> times = partitionColumns(context, type -> type.is(LogicalTypeFamily.DATETIME));
-        if (!times.isEmpty()) {
-            return Optional.of("gives a lake's rows twice under the partition columns " + times);
+        List<String> typed = typedPartitionColumns(context);
+        if (!typed.isEmpty()) {
+            return Optional.of("gives a lake's rows twice under the partition columns " + typed);
         }
         return Boolean.parseBoolean(options.get("paimon.deletion-vectors.enabled"))
                 ? Optional.of("gives extra rows of a lake with deletion vectors")

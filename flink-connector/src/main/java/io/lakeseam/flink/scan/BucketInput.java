@@ -40,23 +40,21 @@ final class BucketInput implements MaskInput {
     }
 
     @Override
-    public boolean readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
+    public void readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
             throws IOException {
         Tail tail = requireNonNull(work.tail());
         FlussTable table = scanner.fluss(tail);
         Optional<KvSnapshotReader> snapshot =
                 KvSnapshotReader.open(
                         table, tail.bucket(), tail.kvSnapshotId(), columns, scanner.space);
-        if (snapshot.isPresent()) {
-            try (KvSnapshotReader pages = snapshot.get()) {
-                pages.forEach(into);
-            }
-        } else {
+        if (snapshot.isEmpty()) {
             throw refuse(
                     "Cannot read %s: its KV snapshot %d has expired, or the partition was dropped. Start from a new context and retain it.",
                     table.describe(work.partition(), work.bucket()), tail.kvSnapshotId());
         }
-        return snapshot.isPresent();
+        try (KvSnapshotReader pages = snapshot.get()) {
+            pages.forEach(into);
+        }
     }
 
     @Override

@@ -85,8 +85,9 @@ public final class GuardedWrite implements RowGuard {
     public static Optional<RowGuard> of(
             TableName name, FileStoreTable table, Statement statement, List<String> assigned) {
         CoreOptions options = table.coreOptions();
+        boolean rewritesRows = statement == Statement.UPDATE || statement == Statement.DELETE;
         boolean needed =
-                statement == Statement.UPDATE || statement == Statement.DELETE
+                rewritesRows
                         ? options.mergeEngine() != CoreOptions.MergeEngine.DEDUPLICATE
                                 || !Collections.disjoint(assigned, options.sequenceField())
                                 || table.bucketMode() == BucketMode.POSTPONE_MODE

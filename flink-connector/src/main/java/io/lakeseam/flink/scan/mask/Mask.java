@@ -130,10 +130,11 @@ public final class Mask implements Closeable {
         RowPage keyPage = keys.newPage();
         ThrowingConsumer<RowPage, IOException> add =
                 page -> addTailPage(page, keys, keyPage, versions);
-        if (!range.hasKvSnapshot() || input.readKvSnapshot(tailColumns, add)) {
-            kvRows = tailRows;
-            input.readLog(tailColumns, add);
+        if (range.hasKvSnapshot()) {
+            input.readKvSnapshot(tailColumns, add);
         }
+        kvRows = tailRows;
+        input.readLog(tailColumns, add);
     }
 
     private void addTailPage(

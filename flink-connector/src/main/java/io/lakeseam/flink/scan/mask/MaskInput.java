@@ -19,10 +19,7 @@ public interface MaskInput {
     /** Whether the keys 0.0 and -0.0 are the same key. */
     boolean mergesSignedZeros();
 
-    /**
-     * Reads the KV snapshot. False if its partition was dropped, and the read goes on without it.
-     */
-    boolean readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
+    void readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
             throws IOException;
 
     void readLog(RowType columns, ThrowingConsumer<RowPage, IOException> into) throws IOException;

@@ -23,9 +23,7 @@ public final class CompiledHints {
 
     private CompiledHints() {}
 
-    /**
-     * @param lost the keys of a table's hint that its plan would not have
-     */
+    /** Checks the keys of a table's hint that its plan would not have. */
     public static void check(Object table, Collection<String> lost) {
         Set<String> needed = new TreeSet<>(lost);
         needed.removeIf(

@@ -140,10 +140,9 @@ class MaskTest {
         }
 
         @Override
-        public boolean readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
+        public void readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
                 throws IOException {
             into.accept(page(tail.subList(0, 500)));
-            return true;
         }
 
         @Override
