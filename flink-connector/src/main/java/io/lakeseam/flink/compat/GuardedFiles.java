@@ -9,7 +9,6 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Optional;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.catalog.AbstractCatalog;
@@ -24,8 +23,6 @@ import org.apache.paimon.fs.Path;
 @Internal
 public final class GuardedFiles implements InvocationHandler, Serializable {
     private static final long serialVersionUID = 1L;
-    static final String SPLIT_SERIALIZER =
-            "org.apache.paimon.flink.source.FileStoreSourceSplitSerializer";
 
     private final FileIO files;
     private final Guard guard;
@@ -41,15 +38,13 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
      */
     public static void install(AbstractCatalog catalog, Guard guard) {
         FileIO files = catalog.fileIO();
-        Class<?>[] interfaces =
-                Stream.concat(StoreCalls.interfacesOf(files), Stream.of(Replaceable.class))
-                        .toArray(Class<?>[]::new);
+        Class<?>[] interfaces = StoreCalls.interfacesOf(files).toArray(Class<?>[]::new);
         try {
             PrivateFields.set(
                     catalog,
                     "fileIO",
                     Proxy.newProxyInstance(
-                            GuardedFiles.class.getClassLoader(),
+                            FileIO.class.getClassLoader(),
                             interfaces,
                             new GuardedFiles(files, guard)));
         } catch (ReflectiveOperationException e) {
@@ -59,7 +54,8 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
 
     /** The guard of a table's file system. A REST catalog's has none, since its server commits. */
     public static Optional<Guard> guardOf(FileIO files) {
-        return files instanceof Replaceable
+        return Proxy.isProxyClass(files.getClass())
+                        && Proxy.getInvocationHandler(files) instanceof GuardedFiles
                 ? Optional.of(((GuardedFiles) Proxy.getInvocationHandler(files)).guard)
                 : Optional.empty();
     }
@@ -68,8 +64,6 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
     public @Nullable Object invoke(Object proxy, Method method, Object[] arguments)
             throws Throwable {
         switch (method.getName()) {
-            case "writeReplace":
-                return isWritingASplit() ? files : proxy;
             case "tryToWriteAtomic":
                 return guard.writeOnce((Path) arguments[0], (String) arguments[1]);
             case "newOutputStream":
@@ -99,19 +93,6 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
         return written;
     }
 
-    /**
-     * The split of a system table holds its table, and Paimon reads it with its own class loader.
-     * That loader cannot see Lakeseam in a job's jar. A split is only read from, so it needs no
-     * guard.
-     */
-    private static boolean isWritingASplit() {
-        return StackWalker.getInstance()
-                .walk(
-                        frames ->
-                                frames.anyMatch(
-                                        frame -> frame.getClassName().equals(SPLIT_SERIALIZER)));
-    }
-
     /** Decides how a file system's commits are written, and whether they may be. */
     public interface Guard extends Serializable {
         /** Runs before a file is opened for writing. */
@@ -119,10 +100,5 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
 
         /** Writes a whole file, or returns false if another writer has made it first. */
         boolean writeOnce(Path file, String content) throws IOException;
-    }
-
-    /** Lets the proxy choose what Java serializes in its place. */
-    public interface Replaceable {
-        Object writeReplace();
     }
 }

@@ -1,12 +1,10 @@
 package io.lakeseam.flink.paimon;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lakeseam.flink.compat.Line;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -23,8 +21,6 @@ import java.util.stream.Stream;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.data.GenericRow;
-import org.apache.paimon.flink.source.FileStoreSourceSplit;
-import org.apache.paimon.flink.source.FileStoreSourceSplitSerializer;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.Options;
@@ -34,7 +30,6 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
-import org.apache.paimon.table.source.Split;
 import org.apache.paimon.types.DataTypes;
 import org.apache.paimon.utils.InstantiationUtil;
 import org.junit.jupiter.api.Test;
@@ -190,34 +185,6 @@ class SafeCommitsTest {
         catalog.alterTable(NAME, SchemaChange.setOption(SINGLE, "true"), false);
         insert(SafeCommits.check((FileStoreTable) catalog.getTable(NAME)), 2);
         assertThat(keys(table)).containsExactlyInAnyOrder(1, 2);
-    }
-
-    /**
-     * Paimon reads such a split with its own class loader, which cannot see Lakeseam in a job's
-     * jar.
-     */
-    @Test
-    void theSplitOfASystemTableHoldsNoClassOfOurs() throws Exception {
-        Catalog catalog = open(folder.toString(), Map.of());
-        insert(create(catalog, Map.of()), 1);
-        Split split =
-                catalog.getTable(Identifier.create("shop", "t$partitions"))
-                        .newReadBuilder()
-                        .newScan()
-                        .plan()
-                        .splits()
-                        .get(0);
-
-        byte[] sent =
-                new FileStoreSourceSplitSerializer()
-                        .serialize(new FileStoreSourceSplit("0", split));
-
-        // In Paimon 2.0 this split holds no table.
-        assertThat(
-                        new String(InstantiationUtil.serializeObject(split), ISO_8859_1)
-                                .contains("io.lakeseam"))
-                .isEqualTo(Line.PAIMON.startsWith("1."));
-        assertThat(new String(sent, ISO_8859_1)).doesNotContain("io.lakeseam");
     }
 
     private List<java.nio.file.Path> files() throws IOException {

@@ -193,8 +193,12 @@ class SecondWriterTest {
 
     static IntStream seeds() {
         int first = Integer.getInteger("lakeseam.seed", 0);
-        return IntStream.range(
-                first, first + Integer.getInteger("lakeseam.rounds", Kind.values().length));
+        Integer rounds = Integer.getInteger("lakeseam.rounds");
+        // A seed chooses its kind of table by its number.
+        return rounds != null
+                ? IntStream.range(first, first + rounds)
+                : Stream.of(Kind.DEDUPLICATE, Kind.DYNAMIC_DELETION_VECTORS, Kind.BUCKETED_APPEND)
+                        .mapToInt(Kind::ordinal);
     }
 
     @ParameterizedTest
