@@ -14,6 +14,7 @@ import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -165,6 +166,36 @@ class AlteredTableTest extends StackTest {
 
         // The refusal comes at once, and not at a later restart when the file has moved down.
         assertRefused(() -> sink(name, List.of(Row.of(2000, 1L, ""))), name, VECTORS + "=false");
+    }
+
+    @Test
+    void aStreamLeavesSmallFilesWithAColumnThatItDoesNotKnow() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT, p INT")
+                                .partitionedBy("p")
+                                .option("compaction.min.file-num", "2"));
+        Sql stream = streaming("execution.checkpointing.interval", "100 ms");
+        stream.execute(
+                "CREATE TABLE nothing (k INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1')");
+        stream.execute("INSERT INTO lake.shop.%s SELECT k, 3 FROM nothing WHERE k * 0.0 = 1", name);
+        FileStoreTable before = stack.warehouse().table(name);
+        stack.warehouse().alter(name, SchemaChange.addColumn("added", DataTypes.INT()));
+        for (int k = 0; k < 3; k++) {
+            PaimonRows.write(stack.warehouse().table(name), List.of(Row.of(k, 1, 7)));
+        }
+        for (int k = 0; k < 3; k++) {
+            PaimonRows.write(before, List.of(Row.of(k, 2)));
+        }
+
+        // The compactor has passed the earlier files once it has merged the later ones.
+        await().until(
+                        () ->
+                                PaimonRows.files(before).stream()
+                                                .filter(file -> file.schemaId() == 0)
+                                                .count()
+                                        < 3);
+        assertSelects("added", name, "WHERE p = 1", rows(0, 3, k -> Row.of(7)));
     }
 
     @Test

@@ -95,6 +95,29 @@ public final class SchemaHistory {
         }
     }
 
+    /**
+     * Whether a file was written after an ALTER that this job has not seen, with a column or type
+     * that a compaction by this job would lose.
+     */
+    public boolean hasLaterColumns(DataFileMeta file) {
+        return hasLaterColumns(
+                schemas.computeIfAbsent(file.schemaId(), table.schemaManager()::schema),
+                table.schema());
+    }
+
+    /** As above, for the schema of a file and that of the job. */
+    public static boolean hasLaterColumns(TableSchema file, TableSchema job) {
+        RowType known = job.logicalRowType();
+        return file.id() > job.id()
+                && file.fields().stream()
+                        .anyMatch(
+                                field ->
+                                        !known.containsField(field.id())
+                                                || !known.getField(field.id())
+                                                        .type()
+                                                        .equalsIgnoreNullable(field.type()));
+    }
+
     /** Whether deletion vectors were once off and are now on, or the reverse. */
     public boolean switchedDeletionVectors() {
         return earlierOptions()

@@ -1,8 +1,10 @@
 package io.lakeseam.flink.paimon.repair;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.SchemaHistory;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,18 +40,20 @@ final class FileReading {
     /** Whether the rows may be written again as ORC, by a compaction. */
     final boolean feedsOrc;
 
+    private final boolean compacts;
+
     /** The columns as files have them, by their made-up names. */
     private final Map<String, DataField> disguised = new ConcurrentHashMap<>();
 
-    private FileReading(FileStoreTable table, boolean feedsOrc) {
+    private FileReading(FileStoreTable table, boolean compacts) {
         this.table = table;
-        this.feedsOrc = feedsOrc;
+        this.compacts = compacts;
+        this.feedsOrc = compacts && OrcLimits.isWritten(table.options());
     }
 
     /** Repairs one of Paimon's objects that open data files, and returns it. */
     static <T> T repair(T reader, FileStoreTable table, boolean compacts) {
-        FileReading reading =
-                new FileReading(table, compacts && OrcLimits.isWritten(table.options()));
+        FileReading reading = new FileReading(table, compacts);
         Map<String, RepairedFormat> formats = new ConcurrentHashMap<>();
         FileFormatDiscover discover =
                 name -> formats.computeIfAbsent(name, absent -> new RepairedFormat(name, reading));
@@ -92,6 +96,11 @@ final class FileReading {
         @Override
         public TableSchema schema(long id) {
             TableSchema old = super.schema(id);
+            if (compacts && SchemaHistory.hasLaterColumns(old, table.schema())) {
+                throw refuse(
+                        "Cannot compact %s: its columns were changed after this job was planned, and another job has written files with the new ones, whose values this job would lose. Submit the job again, from a savepoint if it is a stream.",
+                        table.fullName());
+            }
             // A schema checks that its bucket key names a column, and no reader needs that key.
             Map<String, String> options = new HashMap<>(old.options());
             options.remove(CoreOptions.BUCKET_KEY.key());

@@ -100,7 +100,11 @@ class RepairedTablesTest {
     }
 
     private void write(boolean compact, Object... values) throws Exception {
-        BatchWriteBuilder builder = table().newBatchWriteBuilder();
+        write(table(), compact, values);
+    }
+
+    private void write(FileStoreTable table, boolean compact, Object... values) throws Exception {
+        BatchWriteBuilder builder = table.newBatchWriteBuilder();
         try (IOManager disk = IOManager.create(warehouse.toString());
                 BatchTableWrite write = builder.newWrite();
                 BatchTableCommit commit = builder.newCommit()) {
@@ -240,6 +244,19 @@ class RepairedTablesTest {
                                 row -> row.getInt(0)))
                 .containsExactly(1);
         assertReadAndCompacted(row -> row.getShort(1), List.of((short) 1));
+    }
+
+    @Test
+    void aJobFromBeforeAnAlterDoesNotCompactLaterValuesAway() throws Exception {
+        create(DataTypes.INT(), "primary-key=k");
+        write(false, 1);
+        FileStoreTable running = table();
+        catalog.alterTable(NAME, SchemaChange.updateColumnType("v", DataTypes.BIGINT()), false);
+        write(false, 1L << 40);
+
+        assertThatThrownBy(() -> write(running, true))
+                .hasStackTraceContaining("Submit the job again");
+        assertReadAndCompacted(row -> row.getLong(1), List.of(1L << 40));
     }
 
     @Test

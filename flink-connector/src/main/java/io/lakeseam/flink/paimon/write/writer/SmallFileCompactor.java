@@ -60,7 +60,10 @@ final class SmallFileCompactor {
                 (BaseAppendFileStoreWrite) table.store().newWrite(setup.user, null);
         try {
             for (AppendCompactTask task : planner.run()) {
-                if (!ending && owns(task.partition()) && isCompactable(task.partition())) {
+                if (!ending
+                        && owns(task.partition())
+                        && task.compactBefore().stream().noneMatch(history::hasLaterColumns)
+                        && isCompactable(task.partition())) {
                     done.add(task.doCompact(table, write));
                 }
             }
