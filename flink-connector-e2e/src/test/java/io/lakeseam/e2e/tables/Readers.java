@@ -185,7 +185,9 @@ final class Readers {
         sql.execute(
                 "CREATE TABLE %s (%s) WITH (%s)",
                 joined,
-                table.shape(Map.of()).columns(),
+                stored.getFields().stream()
+                        .map(RowType.RowField::asSerializableString)
+                        .collect(joining(", ")),
                 Sql.with(
                         StackTest.map(
                                 "connector",
@@ -202,7 +204,17 @@ final class Readers {
     }
 
     /** A column that is not read is NULL, so that all branches have one type. */
-    private void add(Set<Column> read, String from, List<Row> expected) {
+    private void add(Set<Column> wanted, String from, List<Row> expected) {
+        // A union with NULL casts a row, and Flink's cast of an array of bytes does not compile.
+        Set<Column> read =
+                table.columns.stream()
+                        .filter(
+                                column ->
+                                        wanted.contains(column)
+                                                || column.type
+                                                        .asSerializableString()
+                                                        .matches(".*ARRAY<(VAR)?BINARY.*"))
+                        .collect(toSet());
         String columns =
                 table.columns.stream()
                         .map(
