@@ -25,7 +25,7 @@ class SecretsShownTest extends StackTest {
     @Test
     void theOptionsOfACatalog() throws Exception {
         sql.execute(
-                "CREATE CATALOG keyed WITH ('type' = 'lakeseam', 'warehouse' = '%s', 's3.secret-key' = '%s', 'uri' = 'jdbc:none://db?user=me&password=%2$s')",
+                "CREATE CATALOG keyed WITH ('type' = 'lakeseam', 'warehouse' = '%s', 'catalog-options-table.enabled' = 'true', 's3.secret-key' = '%s', 'uri' = 'jdbc:none://db?user=me&password=%2$s')",
                 stack.warehouse().path(), SECRET);
 
         assertThat(shown("SELECT * FROM keyed.sys.catalog_options"))

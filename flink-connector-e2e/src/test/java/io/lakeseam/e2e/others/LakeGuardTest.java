@@ -8,6 +8,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
+import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.table.api.internal.TableEnvironmentInternal;
@@ -16,6 +17,7 @@ import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.procedures.ProcedureDefinition;
 import org.apache.flink.table.types.inference.TypeInferenceUtil;
+import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
 import org.junit.jupiter.api.Test;
@@ -65,10 +67,19 @@ class LakeGuardTest extends StackTest {
                         "expire_partitions(`table` => ?, expiration_time => '1 d')",
                         "compact(`table` => ?, options => 'partition.expiration-time=1d')",
                         "compact(`table` => ?, options => 'sequence.field=v')",
+                        "compact(`table` => ?, options => 'file.format=csv')",
+                        "remove_orphan_files(`table` => ?, older_than => '"
+                                + LocalDateTime.now().withNano(0).toString().replace('T', ' ')
+                                + "')",
+                        "copy_files(warehouse => '/backup', database => 'shop', target_warehouse => '"
+                                + stack.warehouse().path()
+                                + "')",
                         "compact(`table` => ?, order_strategy => 'order', order_by => 'v')",
                         "compact_database(including_tables => ?, table_options => 'merge-engine=first-row')")) {
-            assertRefused(() -> call(table, call), table.name(), "the lake of a Fluss");
+            assertRefused(() -> call(table, call), "shop.", "the lake of a Fluss");
         }
+        assertRefused(
+                () -> call(table, "delete_branch(?, 'old,main')"), table.name(), "own folder");
 
         assertThat(lake(table).latestSnapshot().orElseThrow().id()).isEqualTo(2);
         assertReads(table.put(2, "2020-01-01", 1).tier());
@@ -84,6 +95,9 @@ class LakeGuardTest extends StackTest {
                         "rename_tag(?, 'first', 'one')",
                         "compact(`table` => ?, compact_strategy => 'full', options => 'sink.parallelism=1')",
                         "compact_manifest(`table` => ?)",
+                        String.format(
+                                "copy_files(warehouse => '%s', database => 'shop', `table` => '%s', target_warehouse => '%s', target_database => 'shop', target_table => '%2$s')",
+                                stack.warehouse().path(), table.live().name(), newFile()),
                         "expire_snapshots(`table` => ?, retain_max => 1, retain_min => 1)",
                         "delete_tag(?, 'one')",
                         "remove_orphan_files(`table` => ?, mode => 'local')")) {
@@ -103,6 +117,21 @@ class LakeGuardTest extends StackTest {
     }
 
     @Test
+    void anExpiryRuleThatCouldNeverApplyCostsNoRead() throws Exception {
+        Model table = twoRounds();
+
+        for (String pattern : List.of("yyyy-MM-ddTHH", "yyyyMMdd")) {
+            operator.execute(
+                    "ALTER TABLE lake.%s SET ('partition.expiration-time' = '1 d', 'partition.timestamp-formatter' = '%s')",
+                    table.name(), pattern);
+        }
+
+        table.live().snapshotKv();
+        assertThat(sql.rows("SELECT baseline FROM fresh.shop.`%s$seams`", table.live().name()))
+                .containsExactly(Row.of("lake"));
+    }
+
+    @Test
     void optionsThatChangeItsRowsAreRefused() throws Exception {
         Model table = twoRounds();
 
@@ -111,6 +140,8 @@ class LakeGuardTest extends StackTest {
                         "sequence.field=v",
                         "ignore-delete=true",
                         "bucket=3",
+                        "file.format=csv",
+                        "manifest.format=orc",
                         "deletion-vectors.enabled=true",
                         "record-level.expire-time=1s",
                         "fields.v.default-value=1",
@@ -144,6 +175,11 @@ class LakeGuardTest extends StackTest {
                 () -> operator.execute("ALTER TABLE %s SET ('paimon.sequence.field' = 'v')", table),
                 table.name(),
                 "paimon.sequence.field");
+        assertRefused(
+                () -> operator.execute("ALTER TABLE %s SET ('paimon.bucket' = '7')", table),
+                table.name(),
+                "paimon.bucket");
+        operator.execute("ALTER TABLE %s SET ('paimon.file.compression' = 'snappy')", table);
         assertRefused(
                 () ->
                         operator.execute(

@@ -15,6 +15,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tables that others have changed, so that only a part of a time is left. */
@@ -173,9 +174,12 @@ class PartialPastTest extends StackTest {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void aLogWhoseLakeHasExpiredAPartition(boolean droppedInFluss) throws Exception {
-        Model table = fluss(table(false).partitionedBy("p")).put(1, "a").put(1, "b").tier();
+    @CsvSource({"true, false", "false, false", "false, true"})
+    void aLogWhoseLakeHasExpiredAPartition(boolean droppedInFluss, boolean lateLake)
+            throws Exception {
+        Model table = fluss(table(false).partitionedBy("p").option(LAKE, "" + !lateLake));
+        setLake(table, true);
+        table.put(1, "a").put(1, "b").tier();
         Instant time = table.mark();
         if (droppedInFluss) {
             table.live().dropPartition(Map.of("p", "a"));
@@ -263,6 +267,7 @@ class PartialPastTest extends StackTest {
         for (String partition : List.of("old", "a", "b")) {
             table.live().dropPartition(Map.of("p", partition));
         }
+        table.live().recreatePartition(Map.of("p", "b"));
 
         for (String range :
                 List.of(
@@ -281,6 +286,19 @@ class PartialPastTest extends StackTest {
             assertRefused(() -> sql.rows(query + " WHERE p <> 'a'"), "partition b");
             assertThat(sql.rows(query + " WHERE p > 'b'")).containsExactly(Row.of(2, "c"));
         }
+    }
+
+    @Test
+    void withoutALakeAContextShowsThatAPartitionIsGone() throws Exception {
+        Model table =
+                fluss(table(false).partitionedBy("p").option(LAKE, "false")).put(1, "a").flush();
+        String start = newFile();
+        sql.rows("CALL fresh.sys.freeze('%s', '%s')", table.name(), start);
+        table.put(2, "a").put(2, "b").live().dropPartition(Map.of("p", "a"));
+        String query = "SELECT * FROM " + table + hint("scan.after-context", start);
+
+        assertRefused(() -> sql.rows(query), table.name(), "partition a");
+        assertThat(sql.rows(query + " WHERE p > 'a'")).containsExactly(Row.of(2, "b"));
     }
 
     @Test

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 
@@ -25,14 +26,24 @@ public final class LakeOptions {
                 .anyMatch(key -> key.startsWith(OF_FLUSS + "table.datalake."));
     }
 
-    /** Whether an option may be set or reset on a lake. A key of the user's own may. */
-    public static boolean mayChange(String key) {
+    /** Whether a lake that has this value keeps every row as it is. A text format does not. */
+    public static boolean mayHave(String key, @Nullable String value) {
+        return value == null
+                || !key.matches("(changelog-)?file\\.format(\\.per\\.level)?")
+                || value.matches("(?i)([\\d:,\\s]|parquet|orc|avro)*");
+    }
+
+    /**
+     * Whether an option may be set on a lake, or reset with a null value. A key of the user's own
+     * may.
+     */
+    public static boolean mayChange(String key, @Nullable String value) {
         boolean known =
                 key.startsWith(OF_FLUSS)
                         || PaimonKeys.isTableOption(key)
                         || PaimonKeys.allOptions().contains(key)
                         || PaimonKeys.UNSUPPORTED.contains(key);
-        return !known || StorageOptions.contains(key);
+        return !known || (StorageOptions.contains(key) && mayHave(key, value));
     }
 
     /**

@@ -38,9 +38,12 @@ public final class Secrets {
     private static final ConfigRedactor HADOOP =
             new ConfigRedactor(new org.apache.hadoop.conf.Configuration(false));
 
-    /** {@code //user:password@host}, and Oracle's {@code :user/password@host}. */
+    /**
+     * {@code //user:password@host}, and Oracle's {@code :user/password@host}. A port is no
+     * password.
+     */
     private static final Pattern LOGIN =
-            Pattern.compile("(?://[^/:@\\s]*:|^jdbc:oracle:\\w+:[^/:@\\s]*/)([^/\\s]+)@");
+            Pattern.compile("(?://[^/:@\\s]*:(?!\\d+/)|^jdbc:oracle:\\w+:[^/:@\\s]*/)([^?\\s]+)@");
 
     /**
      * A named value in a URL's query, in a list of properties or in a JAAS line. Within a query
@@ -49,7 +52,7 @@ public final class Secrets {
     private static final Pattern PAIR =
             Pattern.compile(
                     "(?<=[?&])(?<name>[\\w.-]++)=(?=(?<query>[^&]*))"
-                            + "|(?<![\\w.-])(?<key>[\\w.-]++)\\s*=\\s*(?=\"(?<quoted>[^\"]*)\"|'(?<single>[^']*)'|\\{(?<braced>[^}]*)}|(?<plain>[^;,)\\s]*))");
+                            + "|(?<![\\w.-])(?<key>[\\w.-]++)\\s*=\\s*(?=\"(?<quoted>[^\"]*)\"|'(?<single>[^']*)'|\\{(?<braced>[^}]*)}|(?<plain>[^;]*))");
 
     private Secrets() {}
 

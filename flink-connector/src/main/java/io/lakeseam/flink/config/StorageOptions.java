@@ -1,6 +1,7 @@
 package io.lakeseam.flink.config;
 
 import java.util.List;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -63,9 +64,13 @@ public final class StorageOptions {
                     "write-only",
                     "write.batch-");
 
+    /** These say how the files that exist are decoded. */
+    private static final Set<String> DECODING =
+            Set.of("manifest.format", "orc.timestamp-ltz.legacy.type");
+
     private StorageOptions() {}
 
     public static boolean contains(String key) {
-        return PREFIXES.stream().anyMatch(key::startsWith);
+        return PREFIXES.stream().anyMatch(key::startsWith) && !DECODING.contains(key);
     }
 }

@@ -2,83 +2,134 @@ package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.fluss.log.LogTimes;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.stream.Stream;
-import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.metadata.TableBucket;
 
 /**
  * Refuses a read of the changes between two moments if a partition has been dropped that had some.
- * Its log is gone, so only its seams and its rows in the lake can tell.
+ * Its log is gone, so only the first moment's context, its seams and its rows in the lake can tell.
  */
 @Internal
 public final class DroppedChanges {
-    private DroppedChanges() {}
+    private final StoredTable store;
+    private final ReadContext end;
+    private final Map<TableBucket, Long> dropped;
+
+    private DroppedChanges(StoredTable store, ReadContext end) {
+        this.store = store;
+        this.end = end;
+        this.dropped = store.log().droppedSeams();
+    }
 
     /**
      * Checks one range of changes.
      *
-     * @param after the context that the range starts at, if it has one
+     * @param start the partitions of the context that the range starts at, or none for a time
      * @param afterMillis the last time before the range
      * @param end the context that it ends at, with the selected partitions that were live then
      */
     public static void check(
             StoredTable store,
-            @Nullable ReadContext after,
+            List<PartitionRanges> start,
             long afterMillis,
             ReadContext end,
             SelectedPartitions selected) {
-        Map<TableBucket, Long> dropped = store.log().droppedSeams();
-        if (dropped.isEmpty()) {
+        if (end.frozen().layout().partitionKey().isEmpty()) {
             return;
         }
-        Set<Long> ids = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
-        Set<String> lost = new TreeSet<>();
-        for (PartitionRanges partition :
-                after == null ? List.<PartitionRanges>of() : after.partitions()) {
-            for (BucketRange range : partition.buckets()) {
-                TableBucket bucket =
-                        new TableBucket(store.log().id(), partition.id(), range.bucket());
-                if (!ids.contains(partition.id())
-                        && dropped.getOrDefault(bucket, 0L) > range.stop()) {
-                    lost.add(requireNonNull(partition.name()));
-                }
-            }
+        DroppedChanges changes = new DroppedChanges(store, end);
+        Stream.concat(changes.byOffsets(start), changes.byStamps(start, afterMillis))
+                .filter(selected::contains)
+                .min(String::compareTo)
+                .ifPresent(
+                        name -> {
+                            throw refuse(
+                                    "Cannot read the changes of %s: its partition %s may have had some, and has been dropped with its log. Filter that partition out, or read the table's rows afresh.",
+                                    end.table(), name);
+                        });
+    }
+
+    /** The start's partitions that are gone, unless tiering has found nothing new in them. */
+    private Stream<String> byOffsets(List<PartitionRanges> start) {
+        Set<Long> kept = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
+        return start.stream()
+                .filter(partition -> !kept.contains(partition.id()))
+                .filter(
+                        partition ->
+                                !store.log().isTiered()
+                                        || partition.buckets().stream()
+                                                .anyMatch(
+                                                        range ->
+                                                                dropped.getOrDefault(
+                                                                                bucket(
+                                                                                        partition,
+                                                                                        range),
+                                                                                0L)
+                                                                        > range.stop()))
+                .map(partition -> requireNonNull(partition.name()));
+    }
+
+    /** The other partitions of which the lake has rows from the range that no live log has. */
+    private Stream<String> byStamps(List<PartitionRanges> start, long afterMillis) {
+        FrozenLake lake = dropped.isEmpty() ? null : store.head().table.lake();
+        if (lake == null) {
+            return Stream.of();
         }
-        FrozenLake lake = store.head().table.lake();
-        if (lake != null) {
-            // A context's own partitions were fixed a moment after its time, so they go by offsets.
-            Set<String> known =
-                    Stream.ofNullable(after)
-                            .flatMap(start -> start.partitions().stream())
-                            .map(PartitionRanges::name)
-                            .collect(toCollection(HashSet::new));
-            end.partitions().forEach(partition -> known.add(partition.name()));
-            long endMillis = end.asOf().toEpochMilli();
-            LakeTimes times = new LakeTimes(store.lake(), store.snapshot(lake));
-            times.partitions().stream()
-                    .filter(
-                            name ->
-                                    !known.contains(name)
-                                            && times.mayHoldBetween(name, afterMillis, endMillis))
-                    .forEach(lost::add);
+        LakeTimes times = new LakeTimes(store.lake(), store.snapshot(lake));
+        Set<String> names = new HashSet<>(times.partitions());
+        Set<String> live = store.log().partitions().keySet();
+        long shown = names.stream().filter(name -> !live.contains(name)).count();
+        boolean mayBeRecreated =
+                dropped.keySet().stream().map(TableBucket::getPartitionId).distinct().count()
+                        > shown;
+        // A context's own partitions were fixed a moment after its time, so they go by offsets.
+        start.forEach(partition -> names.remove(partition.name()));
+        Map<String, Long> until =
+                names.stream().collect(toMap(name -> name, name -> end.asOf().toEpochMilli()));
+        for (PartitionRanges partition : end.partitions()) {
+            until.computeIfPresent(
+                    partition.name(),
+                    (name, millis) ->
+                            mayBeRecreated && live.contains(name)
+                                    ? Math.min(millis, firstStamp(partition) - 1)
+                                    : afterMillis);
         }
-        lost.removeIf(name -> !selected.contains(name));
-        if (!lost.isEmpty()) {
-            throw refuse(
-                    "Cannot read the changes of %s: its partition %s had some, and has been dropped with its log. Filter that partition out, or read the table's rows afresh.",
-                    end.table(), lost.iterator().next());
+        return names.stream()
+                .filter(name -> requireNonNull(until.get(name)) > afterMillis)
+                .filter(
+                        name ->
+                                times.mayHoldBetween(
+                                        name, afterMillis, requireNonNull(until.get(name))));
+    }
+
+    private long firstStamp(PartitionRanges partition) {
+        Map<TableBucket, String> buckets = new HashMap<>();
+        partition
+                .buckets()
+                .forEach(
+                        range ->
+                                buckets.put(
+                                        bucket(partition, range),
+                                        store.log().describe(partition.name(), range.bucket())));
+        try (LogTimes logs = new LogTimes(store.log(), buckets)) {
+            return buckets.keySet().stream().mapToLong(logs::firstStamp).min().orElseThrow();
         }
+    }
+
+    private TableBucket bucket(PartitionRanges partition, BucketRange range) {
+        return new TableBucket(store.log().id(), partition.id(), range.bucket());
     }
 }

@@ -52,8 +52,8 @@ final class PastLogLake {
                     "rows that it had then may have expired before its lake was turned on",
                     "To keep more, raise table.log.ttl, or give the table a lake in time");
         }
-        // Expiry removes whole partitions, which a late start does not.
-        if (late && !table.hasUnnamedDrops()) {
+        // With partitions, an expiry could have taken the rows as well as the late start.
+        if (late && now.table.layout().partitionKey().isEmpty()) {
             return;
         }
         if (!removals.reachBack) {

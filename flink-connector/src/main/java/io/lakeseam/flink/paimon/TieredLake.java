@@ -35,6 +35,7 @@ import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.partition.PartitionTimeExtractor;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.SnapshotManager;
 
 /**
@@ -171,7 +172,7 @@ public final class TieredLake {
                 .ifPresent(
                         key -> {
                             throw refuse(
-                                    "Cannot read %s: its lake has the option '%s', or files that were written under it, and so may hold other rows than Fluss. Reset the option on the lake. If rows were tiered meanwhile, turn table.datalake.enabled off, and copy the table into a new one.",
+                                    "Cannot read %s: its lake has the option '%s', or files that were written under it, and so may hold other rows than Fluss. If nothing was tiered under it, reset it on the lake. Otherwise turn table.datalake.enabled off, save what only %1$s$lake has, drop the lake through the 'paimon' catalog, and copy the table into a new one.",
                                     lake.name(), key);
                         });
     }
@@ -223,9 +224,16 @@ public final class TieredLake {
                     .extract(lake.unwrap().partitionKeys(), PartitionNames.parts(partition))
                     .isBefore(
                             LocalDateTime.now(EARLIEST_ZONE).minus(options.partitionExpireTime()));
+        } catch (IllegalArgumentException invalidPattern) {
+            return false;
         } catch (DateTimeException e) {
-            // Paimon may spell the value in a way that it can parse.
-            return true;
+            // Paimon passes over what it cannot parse, but spells some types in its own way.
+            return !lake.unwrap().schema().logicalPartitionType().getFieldTypes().stream()
+                    .allMatch(
+                            type ->
+                                    type.isAnyOf(
+                                            DataTypeFamily.CHARACTER_STRING,
+                                            DataTypeFamily.INTEGER_NUMERIC));
         }
     }
 

@@ -63,6 +63,14 @@ class SecretsTest {
     }
 
     @Test
+    void aPasswordMayHaveASlashOrAComma() {
+        assertThat(Secrets.hide("uri", "jdbc:x://me:ab/cd@db/x"))
+                .isEqualTo("jdbc:x://me:******@db/x");
+        assertThat(Secrets.hide("uri", "jdbc:x://db;password=Ab,C d)e;x=1"))
+                .isEqualTo("jdbc:x://db;password=******;x=1");
+    }
+
+    @Test
     void aTextLosesEachSecretInEitherSpelling() {
         Map<String, String> options =
                 Map.of("uri", "jdbc:x://db;password=p%40ss", "token", "ab", "secret", "abc");

@@ -62,7 +62,11 @@ final class LogRanges {
         if (after != null) {
             checkCovers(after, context, partitions);
             DroppedChanges.check(
-                    store, after, after.asOf().toEpochMilli(), context, partitions.byName());
+                    store,
+                    after.partitions(),
+                    after.asOf().toEpochMilli(),
+                    context,
+                    partitions.byName());
             Map<TableBucket, Long> stops = stops(after, after.partitions());
             return ranges(context, partitions, (bucket, range) -> stops.getOrDefault(bucket, 0L));
         }
@@ -74,7 +78,7 @@ final class LogRanges {
             if (table.settings.asOf().isPresent() || table.context() != null) {
                 DroppedChanges.check(
                         store,
-                        null,
+                        List.of(),
                         table.settings.startupMillis - 1,
                         context,
                         partitions.byName());

@@ -1,10 +1,15 @@
 package io.lakeseam.flink.sql.catalog;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.LakeseamOptions;
-import java.util.HashMap;
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.store.Store;
+import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -22,11 +27,13 @@ import org.apache.flink.table.catalog.TableChange;
  */
 final class LakeGuard {
     private final CatalogDescriptions descriptions;
+    private final StoreAddress address;
     private final boolean overFluss;
 
-    LakeGuard(CatalogDescriptions descriptions, boolean overFluss) {
+    LakeGuard(CatalogDescriptions descriptions, StoreAddress address) {
         this.descriptions = descriptions;
-        this.overFluss = overFluss;
+        this.address = address;
+        this.overFluss = Store.at(address).hasSeams();
     }
 
     /** Fluss's seams point into its lake, so that table is only Fluss's to change. */
@@ -78,49 +85,78 @@ final class LakeGuard {
         Map<String, String> before = descriptions.storedOptions(table).orElse(Map.of());
         Map<String, String> after = description.getOptions();
         keys.removeIf(key -> Objects.equals(before.get(key), after.get(key)));
+        boolean keyed = description.getUnresolvedSchema().getPrimaryKey().isPresent();
         if (overFluss) {
-            // Fluss takes such a change only while tiering is off, and passes it to an earlier
-            // lake.
+            // Fluss takes these only while tiering is off, and passes them to an earlier lake.
             keys.removeIf(key -> !key.startsWith(LakeseamOptions.PAIMON_PREFIX));
             if (!keys.isEmpty()) {
-                checkKeepsRows(
-                        "alter",
-                        table,
-                        after,
-                        description.getUnresolvedSchema().getPrimaryKey().isPresent());
+                checkKeepsRows("alter", table, after, keyed);
+                if (wasTiered(table)) {
+                    checkChanges(table, keys, ofLake(before), ofLake(after), keyed);
+                }
             }
         } else if (LakeOptions.areOfALake(before)) {
-            boolean keyed = description.getUnresolvedSchema().getPrimaryKey().isPresent();
-            for (String key : keys) {
-                // An option that should never have been set can be taken off again.
-                boolean mends =
-                        !after.containsKey(key)
-                                && LakeOptions.changingRows(before, keyed).equals(Optional.of(key));
-                if (!LakeOptions.mayChange(key) && !mends) {
-                    throw refuse(
-                            "Cannot change the option '%s' of %s: it is the lake of a Fluss table, and could then hold other rows than that table. Only the options of its files, compaction, tags and expiry can change. For any other, copy the Fluss table into a new one.",
-                            key, table);
-                }
+            checkChanges(table, keys, before, after, keyed);
+        }
+    }
+
+    private boolean wasTiered(ObjectPath table) {
+        TableName name = new TableName(table.getDatabaseName(), table.getObjectName());
+        try (StoredTable stored = StoredTable.open(new TableLocation(name, address, Map.of()))) {
+            return stored.log().latestLakeSnapshot().isPresent();
+        }
+    }
+
+    private void checkChanges(
+            ObjectPath table,
+            Set<String> keys,
+            Map<String, String> before,
+            Map<String, String> after,
+            boolean keyed) {
+        for (String given : keys) {
+            String key = overFluss ? inLake(given) : given;
+            // An option that should never have been set can be taken off again.
+            boolean mends =
+                    !after.containsKey(key)
+                            && LakeOptions.changingRows(before, keyed).equals(Optional.of(key));
+            if (!LakeOptions.mayChange(key, after.get(key)) && !mends) {
+                throw refuse(
+                        "Cannot change the option '%s' of %s: the lake of a Fluss table could then hold other rows than that table. Only the options of its files, compaction, tags and expiry can change. For any other, copy the Fluss table into a new one.",
+                        given, table);
             }
         }
     }
 
     private static void checkKeepsRows(
             String verb, ObjectPath table, Map<String, String> ofFluss, boolean keyed) {
-        Map<String, String> ofLake = new HashMap<>();
-        ofFluss.forEach(
-                (key, value) ->
-                        ofLake.put(
-                                key.startsWith(LakeseamOptions.PAIMON_PREFIX)
-                                        ? key.substring(LakeseamOptions.PAIMON_PREFIX.length())
-                                        : LakeOptions.OF_FLUSS + key,
-                                value));
+        Map<String, String> ofLake = ofLake(ofFluss);
         LakeOptions.changingRows(ofLake, keyed)
+                .or(
+                        () ->
+                                ofLake.keySet().stream()
+                                        .filter(key -> !LakeOptions.mayHave(key, ofLake.get(key)))
+                                        .findFirst())
                 .ifPresent(
                         key -> {
                             throw refuse(
-                                    "Cannot %s %s with 'paimon.%s': its lake would hold other rows than the table. Remove that option. Fluss has its own table.merge-engine.",
+                                    "Cannot %s %s with 'paimon.%s': its lake would hold other rows than the table. Remove that option.",
                                     verb, table, key);
                         });
+    }
+
+    /** A Fluss table's options as Fluss gives them to its lake. */
+    private static Map<String, String> ofLake(Map<String, String> ofFluss) {
+        return ofFluss.entrySet().stream()
+                .collect(
+                        toMap(
+                                option -> inLake(option.getKey()),
+                                Map.Entry::getValue,
+                                (one, other) -> one));
+    }
+
+    private static String inLake(String key) {
+        return key.startsWith(LakeseamOptions.PAIMON_PREFIX)
+                ? key.substring(LakeseamOptions.PAIMON_PREFIX.length())
+                : LakeOptions.OF_FLUSS + key;
     }
 }

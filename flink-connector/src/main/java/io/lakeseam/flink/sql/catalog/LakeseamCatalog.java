@@ -72,7 +72,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         this.frozen = frozen;
         this.address = settings.address;
         this.descriptions = new CatalogDescriptions(settings, official);
-        this.guard = new LakeGuard(descriptions, Store.at(address).hasSeams());
+        this.guard = new LakeGuard(descriptions, address);
         this.lakes = new LakeTables(name, settings, official, loader);
         this.tables = new CatalogTables(name, settings, official, descriptions, lakes, frozen);
         this.procedures = Procedures.all(settings.inherited);

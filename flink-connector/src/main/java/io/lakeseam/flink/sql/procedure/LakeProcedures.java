@@ -3,9 +3,12 @@ package io.lakeseam.flink.sql.procedure;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.config.LakeOptions;
+import io.lakeseam.flink.config.Times;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.table.TableName;
+import java.time.Duration;
+import java.time.ZoneId;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.paimon.table.FileStoreTable;
@@ -44,6 +47,8 @@ final class LakeProcedures {
                     "rewrite_file_index",
                     "trigger_tag_automatic_creation");
 
+    private static final Duration LONGEST_ROUND = Duration.ofHours(12);
+
     private LakeProcedures() {}
 
     static void check(ProcedureCall call, TableName name, FileStoreTable table) {
@@ -63,7 +68,7 @@ final class LakeProcedures {
         call.options()
                 .forEach(
                         (key, value) -> {
-                            if (!LakeOptions.mayChange(key)
+                            if (!LakeOptions.mayChange(key, value)
                                     && !value.equals(table.options().get(key))) {
                                 throw refuse(
                                         "Cannot call sys.%s on %s with the option '%s': it is the lake of a Fluss table, and could then hold other rows than that table. Remove the option.",
@@ -75,9 +80,26 @@ final class LakeProcedures {
                     "Cannot call sys.%s on %s with a partition expiry of its own: it is the lake of a Fluss key table, and scans would lose the rows of any such partition that Fluss still has. Set partition.expiration-time on the lake, which scans allow for, and leave it out of the call.",
                     call.procedure, name);
         }
+        if (call.procedure.equals("remove_orphan_files") && mayRemoveARound(call, name)) {
+            throw refuse(
+                    "Cannot call sys.remove_orphan_files on %s with an older_than in the last %d hours: it is the lake of a Fluss table, and the files of a running round of tiering look like orphans. Give an earlier time, or none.",
+                    name, LONGEST_ROUND.toHours());
+        }
         if (call.procedure.equals("expire_snapshots")) {
             keepTheSeams(call, call.catalog.table(name, call.options()));
         }
+    }
+
+    private static boolean mayRemoveARound(ProcedureCall call, TableName name) {
+        return call.argument("dry_run").filter(Boolean::parseBoolean).isEmpty()
+                && call.argument("older_than")
+                        .map(time -> Times.parse(name, "older_than", time, ZoneId.systemDefault()))
+                        .filter(
+                                millis ->
+                                        millis
+                                                > System.currentTimeMillis()
+                                                        - LONGEST_ROUND.toMillis())
+                        .isPresent();
     }
 
     /** A stored rule tells a scan which partitions the lake may lack. A call's leaves no trace. */

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sql.procedure;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 
 import io.lakeseam.flink.compat.ProcedureProxy;
@@ -63,7 +64,21 @@ public final class OfficialProcedures {
         }
     }
 
+    /** Paimon deletes a branch's folder, and that of the main branch is the table's own. */
+    private static void checkBranches(ProcedureCall call) {
+        for (String branch : call.argument("branch").orElse("").split(",", -1)) {
+            if (branch.strip().matches("(?i)main||.*/.*")) {
+                throw refuse(
+                        "Cannot delete the branch '%s' of %s: Paimon would delete the table's own folder, or one beside it. Name a branch that $branches lists. To remove the table, drop it.",
+                        branch, call.argument("table").orElse("a table"));
+            }
+        }
+    }
+
     private static void check(ProcedureCall call) {
+        if (call.procedure.equals("delete_branch")) {
+            checkBranches(call);
+        }
         call.tables()
                 .forEach(
                         (name, table) -> {

@@ -90,14 +90,42 @@ final class ProcedureCall {
                         .or(() -> argument("tableId"))
                         .or(() -> argument("#1"));
         if (arguments.containsKey("target_database")) {
-            // A copy between two catalogs. Without a table it copies a whole database.
-            String database = argument("target_database").or(() -> argument("database")).orElse("");
-            return table.isPresent()
-                    ? List.of(Identifier.create(database, table.get()))
-                    : List.of();
+            return copyTargets(store, table);
         }
         return table.filter(name -> name.contains(".")).map(Identifier::fromString).stream()
                 .collect(toList());
+    }
+
+    /** A copy names its target's warehouse, and without a table it fills a whole database. */
+    private List<Identifier> copyTargets(Catalog store, Optional<String> table)
+            throws Catalog.DatabaseNotExistException {
+        Optional<String> warehouse =
+                argument("target_warehouse")
+                        .or(
+                                () ->
+                                        argument("target_catalog_conf")
+                                                .map(ParameterUtils::parseCommaSeparatedKeyValues)
+                                                .map(options -> options.get("warehouse")));
+        String own = store.options().getOrDefault("warehouse", "");
+        if (warehouse
+                .filter(other -> !own.isEmpty() && !folder(other).equals(folder(own)))
+                .isPresent()) {
+            return List.of();
+        }
+        Optional<String> database = argument("target_database").or(() -> argument("database"));
+        List<Identifier> names = new ArrayList<>();
+        for (String each : store.listDatabases()) {
+            if (database.orElse(each).equals(each)) {
+                (table.isPresent() ? List.of(table.get()) : store.listTables(each))
+                        .forEach(name -> names.add(Identifier.create(each, name)));
+            }
+        }
+        return names;
+    }
+
+    /** One warehouse can be written with several schemes. */
+    private static String folder(String warehouse) {
+        return warehouse.replaceFirst("^\\w+:", "").replaceAll("^/+|/+$", "");
     }
 
     private List<Identifier> matching(Catalog store) throws Catalog.DatabaseNotExistException {
