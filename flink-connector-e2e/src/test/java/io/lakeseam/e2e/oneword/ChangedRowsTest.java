@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.oneword;
 
 import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
@@ -170,8 +171,19 @@ class ChangedRowsTest extends StackTest {
                 IntStream.range(0, 20_000)
                         .mapToObj(k -> Row.of(k, k * 7919 + 100))
                         .collect(toList()));
+        // Only a base that has left level 0 stays out of the next compactions.
+        compact();
         run("DELETE FROM @ WHERE k = 0", "INSERT INTO @ VALUES (0, 5)");
         assertSameRows(sql.rows("SELECT v FROM " + table + " WHERE k = 0"), List.of(Row.of(5)));
+
+        run(
+                "ALTER TABLE @ SET ('sink.engine' = 'official')",
+                "DELETE FROM @ WHERE k = 1",
+                "INSERT INTO @ VALUES (1, 5)",
+                "ALTER TABLE @ RESET ('sink.engine')");
+        assertThat(sql.rows("SELECT v FROM " + table + " WHERE k = 1"))
+                .as("what Paimon's sink alone leaves")
+                .containsExactly(Row.of(8019 + 5));
 
         run("ALTER TABLE @ SET ('write-only' = 'true')");
         assertRefused(() -> run("DELETE FROM @ WHERE k = 0"), "write-only");
