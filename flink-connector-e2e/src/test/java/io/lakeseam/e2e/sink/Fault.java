@@ -92,17 +92,8 @@ enum Fault {
                                                 throw new IOException("The disk is broken.");
                                             }
                                         });
-                                job.script.limit += 50;
                                 WriteJob.soon()
-                                        .until(
-                                                () ->
-                                                        !armed.get()
-                                                                || job.trigger()
-                                                                        .handle(
-                                                                                (path, error) ->
-                                                                                        !armed
-                                                                                                .get())
-                                                                        .get());
+                                        .until(() -> !armed.get() || emitAndTrigger(job, armed));
                             }));
 
     private final ThrowingConsumer<WriteJob, Exception> action;
@@ -123,6 +114,15 @@ enum Fault {
         job.trigger().get();
         job.assertExact();
         FaultyFiles.reset();
+    }
+
+    /**
+     * An append table's files may be open already, so that only rows after a checkpoint make new
+     * ones.
+     */
+    private static boolean emitAndTrigger(WriteJob job, AtomicBoolean armed) throws Exception {
+        job.script.limit += 50;
+        return job.trigger().handle((path, error) -> !armed.get()).get();
     }
 
     private static void crashBetweenHalves(WriteJob job) throws Exception {
