@@ -31,6 +31,7 @@ abstract class GeneratedTables extends StackTest {
             Writers writers = new Writers(stack, random, table);
             Alterations alterations = new Alterations(session, random, table);
             Maintenance maintenance = new Maintenance(session, random, table);
+            FrozenMoments contexts = new FrozenMoments(stack, session, random, table);
             boolean ours = !random.oneIn(4);
             for (int step = 0, steps = 1 + random.below(8); step < steps; step++) {
                 writers.renameBackticks(alterations);
@@ -50,8 +51,12 @@ abstract class GeneratedTables extends StackTest {
                 if (random.oneIn(8)) {
                     maintenance.tag();
                 }
+                if (random.oneIn(10)) {
+                    contexts.freeze();
+                }
             }
             maintenance.withRemedy(() -> new Readers(stack, random, table).check(session));
+            contexts.check();
         } catch (Exception | AssertionError e) {
             if (table.hasVersion2Pages
                     && ExceptionUtils.stringifyException(e).contains("fails on nested strings")) {

@@ -279,6 +279,21 @@ class ReaderFaultsTest extends StackTest {
     }
 
     @Test
+    void orcIsNotGivenAStringThatItWouldCut() throws Exception {
+        String name = paimon(TableShape.of("s VARCHAR(3)").option("file.format", "orc"));
+
+        for (String hint : List.of("", THEIR_SINK)) {
+            assertRefused(
+                    () -> sql.run("INSERT INTO lake.shop.%s%s VALUES ('abcd')", name, hint),
+                    name,
+                    "'s'",
+                    "longer");
+        }
+        sink(name, List.of(Row.of("żół")));
+        assertSelects("*", name, "", List.of(Row.of("żół")));
+    }
+
+    @Test
     void aCompactionDoesNotCarryThatSecondIntoOrc() throws Exception {
         List<Row> rows = List.of(Row.of(1, LAST_SECOND), Row.of(2, null));
         String name =

@@ -13,6 +13,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.InternalArray;
 import org.apache.paimon.data.InternalMap;
 import org.apache.paimon.data.InternalRow;
@@ -32,6 +33,8 @@ import org.apache.paimon.utils.InternalRowUtils;
  *
  * <p>ORC's writer rounds a timestamp's seconds towards zero. A time within the last second before
  * 1970 is therefore stored as the time one second later, and no reader can tell the two apart.
+ *
+ * <p>It also cuts a string to the length of its type, which Flink does not enforce by default.
  *
  * <p>A name with a backtick is stored rightly, but ORC's reader takes the backtick for a quote and
  * cuts the name there. It then finds no such column, and gives NULL.
@@ -121,19 +124,27 @@ public final class OrcLimits {
         return parsed.toString();
     }
 
-    static boolean holdsTimestamps(DataType type) {
-        return PaimonTypes.holds(type, part -> part.is(DataTypeFamily.TIMESTAMP));
+    static boolean mayBeChanged(DataType type) {
+        return PaimonTypes.holds(
+                type,
+                part -> part.is(DataTypeFamily.TIMESTAMP) || lengthOf(part) < Integer.MAX_VALUE);
+    }
+
+    private static int lengthOf(DataType type) {
+        return type.is(DataTypeFamily.CHARACTER_STRING)
+                ? DataTypeChecks.getLength(type)
+                : Integer.MAX_VALUE;
     }
 
     /** Refuses the rows that a table's ORC files would change, or is null if there can be none. */
     public static @Nullable Consumer<InternalRow> rowGuard(
             Object table, Map<String, String> options, RowType columns) {
-        if (!isWritten(options) || !holdsTimestamps(columns)) {
+        if (!isWritten(options) || !mayBeChanged(columns)) {
             return null;
         }
         List<Consumer<InternalRow>> guards = new ArrayList<>();
         for (int i = 0; i < columns.getFieldCount(); i++) {
-            if (holdsTimestamps(columns.getTypeAt(i))) {
+            if (mayBeChanged(columns.getTypeAt(i))) {
                 InternalRow.FieldGetter getter =
                         InternalRowUtils.createNullCheckingFieldGetter(columns.getTypeAt(i), i);
                 Conversion guard = guard(table, columns.getFields().get(i));
@@ -145,13 +156,13 @@ public final class OrcLimits {
 
     /** Passes each value of a column on, unless ORC would change it. */
     static Conversion guard(Object table, DataField column) {
-        if (!holdsTimestamps(column.type())) {
+        if (!mayBeChanged(column.type())) {
             return value -> value;
         }
         return value -> {
             if (wouldChange(value, column.type())) {
                 throw refuse(
-                        "Cannot write %s as ORC: its column '%s' has a time within the last second before 1970, which ORC stores as one second later. Set file.format to 'parquet', or round such times to the second.",
+                        "Cannot write %s as ORC: its column '%s' has a time within the last second before 1970, or a string that is longer than its type. ORC would store the time one second later, and cut the string. Set file.format to 'parquet', or change such values.",
                         table, column.name());
             }
             return value;
@@ -165,6 +176,10 @@ public final class OrcLimits {
             return Math.abs(time.getMillisecond()) < DAY_MILLIS
                     && (isInLastSecond(time.getMillisecond())
                             || isInLastSecond(time.toSQLTimestamp().getTime()));
+        }
+        if (value instanceof BinaryString) {
+            BinaryString text = (BinaryString) value;
+            return text.getSizeInBytes() > lengthOf(type) && text.numChars() > lengthOf(type);
         }
         if (value == null || !type.is(DataTypeFamily.CONSTRUCTED)) {
             return false;

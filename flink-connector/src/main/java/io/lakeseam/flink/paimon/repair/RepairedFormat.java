@@ -119,7 +119,7 @@ final class RepairedFormat extends FileFormat {
 
     private FormatReaderFactory converting(
             FormatReaderFactory readers, RowType stored, RowType wanted) {
-        boolean guards = reading.feedsOrc && OrcLimits.holdsTimestamps(wanted);
+        boolean guards = reading.feedsOrc && OrcLimits.mayBeChanged(wanted);
         if (!guards && stored.getFieldNames().equals(wanted.getFieldNames())) {
             return readers;
         }

@@ -77,7 +77,7 @@ public final class UnrepairedWrites {
         if (orc && !OrcLimits.asParsed(inFile).equals(inFile)) {
             return Optional.of("its ORC files have a backtick in a column's name");
         }
-        if (!orc && OrcLimits.isWritten(table.options()) && OrcLimits.holdsTimestamps(inFile)) {
+        if (!orc && OrcLimits.isWritten(table.options()) && OrcLimits.mayBeChanged(inFile)) {
             return Optional.of("its timestamps would move into ORC files");
         }
         return inFile.getFields().stream()
