@@ -60,6 +60,22 @@ class DroppedPartitionsTest extends StackTest {
                 .awaitRows(table.rows(row -> !row.getField(1).equals("z")));
     }
 
+    @Test
+    void aPartitionThatCameAndWentSinceAContext() throws Exception {
+        Model table = keyed().tier();
+        String file = newFile();
+        sql.rows("CALL fresh.sys.freeze('%s', '%s')", table.name(), file);
+        table.put(1, "z", 1).tier().live().dropPartition(Map.of("p", "z"));
+        String query =
+                "SELECT * FROM "
+                        + table
+                        + hint("scan.context", file, "scan.bounded.mode", "unbounded");
+
+        assertRefused(() -> new SqlJob(stack, streaming(), query).awaitEnd(), "partition z");
+        new SqlJob(stack, streaming(), query + " WHERE p < 'z'")
+                .awaitRows(table.rows(row -> !row.getField(1).equals("z")));
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aKeyOfAPartitionThatIsCreatedAgain(boolean tiered) throws Exception {
@@ -76,6 +92,8 @@ class DroppedPartitionsTest extends StackTest {
             SqlJob job =
                     follow(table, "", "table.exec.source.cdc-events-duplicate", "true")
                             .awaitRows(table.rows());
+            job.awaitRows(table.put(3, "y", 2).flush().rows());
+            assertStops(follow(table.tier(), ""), "partition y", "twice");
             job.awaitRows(table.put(1, "y", 2).flush().rows());
         }
     }

@@ -5,11 +5,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import io.lakeseam.flink.fluss.log.LogTimes;
+import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -62,6 +61,19 @@ public final class DroppedChanges {
                         });
     }
 
+    /** Checks the changes from a context until now. */
+    public static void checkSince(
+            TableLocation table, ReadContext start, SelectedPartitions selected) {
+        try (StoredTable now = StoredTable.open(table.withoutTime())) {
+            if (!now.log().droppedSeams().isEmpty()) {
+                ReadContext end =
+                        new ContextCapture(now, now.head(), ContextCapture.Purpose.CHANGES)
+                                .context(now, selected);
+                check(now, start.partitions(), start.asOf().toEpochMilli(), end, selected);
+            }
+        }
+    }
+
     /** The start's partitions that are gone, unless tiering has found nothing new in them. */
     private Stream<String> byOffsets(List<PartitionRanges> start) {
         Set<Long> kept = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
@@ -90,11 +102,8 @@ public final class DroppedChanges {
         }
         LakeTimes times = new LakeTimes(store.lake(), store.snapshot(lake));
         Set<String> names = new HashSet<>(times.partitions());
-        Set<String> live = store.log().partitions().keySet();
-        long shown = names.stream().filter(name -> !live.contains(name)).count();
-        boolean mayBeRecreated =
-                dropped.keySet().stream().map(TableBucket::getPartitionId).distinct().count()
-                        > shown;
+        RecreatedPartitions recreated =
+                new RecreatedPartitions(store.log(), times, store.log().partitions(), dropped);
         // A context's own partitions were fixed a moment after its time, so they go by offsets.
         start.forEach(partition -> names.remove(partition.name()));
         Map<String, Long> until =
@@ -103,9 +112,7 @@ public final class DroppedChanges {
             until.computeIfPresent(
                     partition.name(),
                     (name, millis) ->
-                            mayBeRecreated && live.contains(name)
-                                    ? Math.min(millis, firstStamp(partition) - 1)
-                                    : afterMillis);
+                            Math.min(millis, recreated.beganAt(name).orElse(afterMillis) - 1));
         }
         return names.stream()
                 .filter(name -> requireNonNull(until.get(name)) > afterMillis)
@@ -113,20 +120,6 @@ public final class DroppedChanges {
                         name ->
                                 times.mayHoldBetween(
                                         name, afterMillis, requireNonNull(until.get(name))));
-    }
-
-    private long firstStamp(PartitionRanges partition) {
-        Map<TableBucket, String> buckets = new HashMap<>();
-        partition
-                .buckets()
-                .forEach(
-                        range ->
-                                buckets.put(
-                                        bucket(partition, range),
-                                        store.log().describe(partition.name(), range.bucket())));
-        try (LogTimes logs = new LogTimes(store.log(), buckets)) {
-            return buckets.keySet().stream().mapToLong(logs::firstStamp).min().orElseThrow();
-        }
     }
 
     private TableBucket bucket(PartitionRanges partition, BucketRange range) {

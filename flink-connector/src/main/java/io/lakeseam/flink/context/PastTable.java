@@ -315,18 +315,11 @@ public final class PastTable implements AutoCloseable {
         return turnedOn;
     }
 
-    /**
-     * Whether a tiered partition was dropped that the newest snapshot does not show as one. It was
-     * created again under its name, or the lake has no row of it any more.
-     */
+    /** See {@link RecreatedPartitions#mayExist}. */
     boolean hasUnnamedDrops() {
-        if (lake == null) {
-            return false;
-        }
-        Set<String> shown = new HashSet<>(lake.partitions());
-        shown.removeAll(now.partitionIds.keySet());
-        return droppedSeams().keySet().stream().map(TableBucket::getPartitionId).distinct().count()
-                > shown.size();
+        return lake != null
+                && new RecreatedPartitions(log(), lake, now.partitionIds, droppedSeams())
+                        .mayExist();
     }
 
     Map<TableBucket, Long> droppedSeams() {

@@ -3,6 +3,7 @@ package io.lakeseam.flink.fluss;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.table.ChangeMode;
@@ -253,6 +254,14 @@ public final class FlussTable {
             seams.keySet().removeIf(bucket -> live.contains(bucket.getPartitionId()));
         }
         return seams;
+    }
+
+    /** The ids of the partitions that tiering has taken rows of, dropped ones too. */
+    public Set<Long> tieredPartitions() {
+        return latestLakeSnapshot().stream()
+                .flatMap(lake -> lake.getTableBucketsOffset().keySet().stream())
+                .map(TableBucket::getPartitionId)
+                .collect(toSet());
     }
 
     /** How far each bucket had been tiered at that snapshot. Empty if Fluss has forgotten. */

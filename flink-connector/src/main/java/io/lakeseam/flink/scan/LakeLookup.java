@@ -3,6 +3,7 @@ package io.lakeseam.flink.scan;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.context.RecreatedPartitions;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.read.LakePartitions;
 import io.lakeseam.flink.scan.plan.BucketWork;
@@ -18,7 +19,10 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -50,7 +54,15 @@ public final class LakeLookup implements AutoCloseable {
     private Set<Long> dropped = Set.of();
     private Set<String> live = Set.of();
     private Set<String> inLake = Set.of();
+
+    /** The id that each live partition had when it was first seen. */
+    private final Map<String, Long> firstIds = new HashMap<>();
+
+    /** The partitions that are known to have been dropped and created again. */
+    private final Set<String> cameAgain = new HashSet<>();
+
     private boolean someCameAgain;
+    private boolean expires;
 
     /**
      * @param key the columns that a lookup has values for, which include the partition's
@@ -127,7 +139,8 @@ public final class LakeLookup implements AutoCloseable {
                 PartitionNames.name(
                         PartitionNames.parts(
                                 GenericRowData.of(fields(values, key, type).toArray()), type));
-        return inLake.contains(name) && (someCameAgain || !live.contains(name));
+        return inLake.contains(name)
+                && (someCameAgain || cameAgain.contains(name) || !live.contains(name));
     }
 
     private void look() {
@@ -137,16 +150,34 @@ public final class LakeLookup implements AutoCloseable {
                         .filter(seam -> seam.getValue() > 0)
                         .map(seam -> seam.getKey().getPartitionId())
                         .collect(toSet());
+        if (now.isEmpty()) {
+            return;
+        }
+        Map<String, Long> ids = fluss.partitions();
+        live = ids.keySet();
         if (!now.equals(dropped)) {
-            inLake = partitionsInLake(store);
+            boolean hasALake = fluss.isTiered() || !store.head().lostItsLake;
+            inLake = hasALake ? partitionsInLake(store) : Set.of();
+            expires = hasALake && store.lake().unwrap().coreOptions().partitionExpireTime() != null;
+            if (expires) {
+                cameAgain.addAll(RecreatedPartitions.among(store, inLake));
+            }
             dropped = now;
         }
-        if (!dropped.isEmpty()) {
-            live = fluss.partitions().keySet();
-            // Fluss keeps no name of a dropped partition, but each has left one in the lake.
-            someCameAgain =
-                    inLake.stream().filter(name -> !live.contains(name)).count() < dropped.size();
-        }
+        Set<Long> tiered = fluss.tieredPartitions();
+        ids.forEach(
+                (name, id) -> {
+                    if (!firstIds.computeIfAbsent(name, first -> id).equals(id)
+                            || (inLake.contains(name) && !tiered.contains(id))) {
+                        cameAgain.add(name);
+                    }
+                });
+        // Fluss keeps no name of a dropped partition, but each has left one in a lake that expires
+        // none.
+        someCameAgain =
+                !expires
+                        && inLake.stream().filter(name -> !live.contains(name)).count()
+                                < dropped.size();
     }
 
     private static List<Object> fields(RowData row, RowType type, RowType some) {

@@ -8,6 +8,7 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.ContextChecks;
+import io.lakeseam.flink.context.DroppedChanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.SharedCapture;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
@@ -99,6 +100,13 @@ public final class ScanPlanner implements AutoCloseable {
             if (partitions.selects(name)) {
                 throw outsideScope(name, context);
             }
+        }
+        if (table.settings.follows
+                && !logOnly
+                && !context.frozen().layout().partitionKey().isEmpty()
+                && (table.context() != null || table.settings.asOf().isPresent())) {
+            // A stream that starts in the past owes every change since then.
+            DroppedChanges.checkSince(spec.table(), context, partitions.byName());
         }
         List<BucketWork> works =
                 logOnly

@@ -2,9 +2,9 @@ package io.lakeseam.flink.source.enumerator;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.context.RecreatedPartitions;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.scan.LakeLookup;
 import io.lakeseam.flink.scan.plan.BucketWork;
@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import javax.annotation.Nullable;
-import org.apache.fluss.metadata.TableBucket;
 
 /**
  * The partitions that a stream has seen. It stops the stream where the logs that it follows would
@@ -82,17 +81,18 @@ final class SeenPartitions {
                 .filter(name -> !live.contains(name))
                 .forEach(name -> seen.put(-1L - seen.size(), name));
         if (repeatsKeys && !inLake.isEmpty()) {
-            Set<Long> tiered =
-                    fluss.latestLakeSnapshot().stream()
-                            .flatMap(lake -> lake.getTableBucketsOffset().keySet().stream())
-                            .map(TableBucket::getPartitionId)
-                            .collect(toSet());
+            Set<Long> tiered = fluss.tieredPartitions();
             seen.forEach(
                     (id, name) -> {
                         if (id >= 0 && inLake.contains(name) && !tiered.contains(id)) {
                             throw createdAgain(name);
                         }
                     });
+            RecreatedPartitions.among(store, inLake)
+                    .forEach(
+                            name -> {
+                                throw createdAgain(name);
+                            });
         }
         names = seen;
     }
