@@ -74,7 +74,9 @@ final class IndexConflicts {
         }
         Path folder = file.getParent().getParent();
         TableSchema schema = new SchemaManager(files, folder).schema(snapshot.schemaId());
-        boolean marksRows = new CoreOptions(schema.options()).deletionVectorsEnabled();
+        CoreOptions options = new CoreOptions(schema.options());
+        // A write that does not compact adds to level 0, and builds on no deletion vector.
+        boolean marksRows = options.deletionVectorsEnabled() && !(appends && options.writeOnly());
         boolean placesKeys = appends && schema.numBuckets() == -1;
         if (schema.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
             return;
@@ -85,6 +87,22 @@ final class IndexConflicts {
                 Optional.ofNullable(
                                 table.snapshotManager().earlierOrEqualTimeMills(plannedMillis - 1))
                         .filter(found -> found.timeMillis() < plannedMillis);
+        long since = loaded.map(Snapshot::id).orElse(0L);
+        for (long id = base.id(); id > since && table.snapshotManager().snapshotExists(id); id--) {
+            Snapshot earlier = table.snapshotManager().snapshot(id);
+            if (!earlier.commitUser().equals(snapshot.commitUser())) {
+                continue;
+            }
+            if (earlier.commitIdentifier() != BatchWriteBuilder.COMMIT_IDENTIFIER) {
+                // The last commit of a stream has a batch job's identifier.
+                return;
+            }
+            if (earlier.commitKind() == Snapshot.CommitKind.OVERWRITE) {
+                // An overwrite's compaction builds on the overwrite alone.
+                loaded = Optional.of(earlier);
+                break;
+            }
+        }
         if (own.partitions.isEmpty()
                 || loaded.map(then -> own.state(then, marksRows, placesKeys))
                         .orElse(Set.of())
@@ -103,7 +121,7 @@ final class IndexConflicts {
     /**
      * A branch has its snapshots in branch/branch-NAME, and its manifests in the table's folder.
      */
-    private static FileStoreTable open(FileIO files, Path folder, TableSchema schema) {
+    static FileStoreTable open(FileIO files, Path folder, TableSchema schema) {
         boolean isBranch = folder.getParent().getName().equals("branch");
         Map<String, String> options = new HashMap<>(schema.options());
         options.keySet().removeIf(key -> key.startsWith("scan."));

@@ -10,14 +10,15 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.paimon.write.writer.TableWriter;
 import io.lakeseam.flink.paimon.write.writer.WriterSetup;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.paimon.CoreOptions;
 
 /**
- * Makes a compaction that was left out again, in a table that shows rows or their changelog only
- * after one.
+ * Makes a compaction that was left out again: at once in a table that shows rows or their changelog
+ * only after one, and in any other when its buckets are crowded.
  */
 final class Recompaction {
     private static final int ATTEMPTS = 20;
@@ -47,6 +48,28 @@ final class Recompaction {
                 "Cannot finish a commit to %s: its last rows need a compaction, and another job's has come first %d times. A restart tries again and loses nothing. Let one job compact the table, and set write-only in the others.",
                 table,
                 ATTEMPTS);
+    }
+
+    /** Keeps buckets that are stale at every commit from growing without a limit. */
+    static void relieve(
+            SinkTable table,
+            Commit commit,
+            Set<BucketId> stale,
+            SnapshotWriter snapshots,
+            String[] spillDirectories)
+            throws Exception {
+        CoreOptions options = table.unwrap().coreOptions();
+        StoredBuckets stored =
+                new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), stale);
+        Set<BucketId> crowded = new HashSet<>(stale);
+        crowded.removeIf(
+                bucket ->
+                        stored.files(bucket).stream().filter(file -> file.level() == 0).count()
+                                <= options.numSortedRunStopTrigger());
+        FileChanges compactions = compact(table, commit, crowded, spillDirectories);
+        if (!compactions.isEmpty()) {
+            snapshots.tryCompaction(commit, compactions);
+        }
     }
 
     private static FileChanges compact(

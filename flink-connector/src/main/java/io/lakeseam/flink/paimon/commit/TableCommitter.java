@@ -396,6 +396,10 @@ public final class TableCommitter implements AutoCloseable {
         snapshots.owesCompaction = false;
         if (!owed.isEmpty() && Recompaction.isNeededBy(table)) {
             Recompaction.run(table, commit, owed, snapshots, spillDirectories);
+        } else if (!owed.isEmpty()
+                && table.isBucketed()
+                && !table.unwrap().coreOptions().writeOnly()) {
+            Recompaction.relieve(table, commit, owed, snapshots, spillDirectories);
         }
         snapshots.stale.clear();
         recovered.clear();

@@ -20,13 +20,18 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.StreamTableCommit;
+import org.apache.paimon.table.sink.StreamTableWrite;
+import org.apache.paimon.table.sink.StreamWriteBuilder;
 import org.apache.paimon.types.DataTypes;
 import org.apache.paimon.utils.InstantiationUtil;
 import org.junit.jupiter.api.Test;
@@ -155,18 +160,8 @@ class SecondWriterTest {
     void aBatchJobOnPaimonsSinkIsRefusedIfItsIndexesAreStale(Kind kind) throws Exception {
         SharedTable table = new SharedTable(warehouse, kind);
         batch(table, false, rows(1, 1, 2, 3, 4));
-        long done = System.currentTimeMillis();
-        await().pollInterval(Duration.ofMillis(1)).until(() -> System.currentTimeMillis() > done);
-        // Its table is serialized, as it is for a job.
         BatchWriteBuilder job =
-                InstantiationUtil.clone(
-                                table.plan(
-                                                Map.of(
-                                                        "commit.max-retries",
-                                                        "0",
-                                                        "write-only",
-                                                        "" + !kind.name().startsWith("DELETION")))
-                                        .unwrap())
+                handedOver(table, Map.of("write-only", "" + !kind.name().startsWith("DELETION")))
                         .newBatchWriteBuilder();
         try (IOManager disk = IOManager.create(warehouse.toString());
                 BatchTableWrite write = job.newWrite();
@@ -188,6 +183,98 @@ class SecondWriterTest {
                         .hasStackTraceContaining("keys would appear twice. Nothing was committed");
             }
         }
+        table.assertExact();
+    }
+
+    /** Paimon's own sink, as a job that is planned after all earlier commits has it. */
+    private static FileStoreTable handedOver(SharedTable table, Map<String, String> options)
+            throws Exception {
+        long done = System.currentTimeMillis();
+        await().pollInterval(Duration.ofMillis(1)).until(() -> System.currentTimeMillis() > done);
+        // Its table is serialized, as it is for a job.
+        return InstantiationUtil.clone(table.plan(options).unwrap())
+                .copy(Map.of("commit.max-retries", "0"));
+    }
+
+    @Test
+    void paimonsOverwriteIsNoConflictForItsOwnCompaction() throws Exception {
+        SharedTable table = new SharedTable(warehouse, Kind.DELETION_VECTORS);
+        batch(table, false, rows(1, 1, 2, 3, 4));
+        BatchWriteBuilder job = handedOver(table, Map.of()).newBatchWriteBuilder().withOverwrite();
+        try (IOManager disk = IOManager.create(warehouse.toString());
+                BatchTableWrite write = job.newWrite();
+                BatchTableCommit commit = job.newCommit()) {
+            write.withIOManager(disk);
+            for (int key = 1; key <= 4; key++) {
+                write.write(GenericRow.of(0, key, 2));
+            }
+            commit.commit(write.prepareCommit());
+        }
+        table.apply(rows(2, 1, 2, 3, 4));
+        table.assertExact();
+    }
+
+    @Test
+    void paimonsStreamIsNoConflictForItsOwnLastCommit() throws Exception {
+        SharedTable table = new SharedTable(warehouse, Kind.DYNAMIC);
+        StreamWriteBuilder job = handedOver(table, Map.of()).newStreamWriteBuilder();
+        try (StreamTableWrite write = job.newWrite();
+                StreamTableCommit commit = job.newCommit()) {
+            write.write(GenericRow.of(0, 1, 1), 0);
+            commit.commit(1, write.prepareCommit(true, 1));
+            write.write(GenericRow.of(0, 2, 1), 0);
+            commit.commit(Long.MAX_VALUE, write.prepareCommit(true, Long.MAX_VALUE));
+        }
+        table.apply(rows(1, 1, 2));
+        table.assertExact();
+    }
+
+    @Test
+    void paimonsWriteOnlyBatchRunsBesideACompactor() throws Exception {
+        SharedTable table = new SharedTable(warehouse, Kind.DELETION_VECTORS);
+        table.alter("bucket", "1");
+        table.alter("write-only", "true");
+        batch(table, false, rows(1, 1, 2));
+        BatchWriteBuilder job = handedOver(table, Map.of()).newBatchWriteBuilder();
+        try (BatchTableWrite write = job.newWrite();
+                BatchTableCommit commit = job.newCommit()) {
+            write.write(GenericRow.of(0, 2, 2));
+            List<CommitMessage> files = write.prepareCommit();
+            compact(table);
+            commit.commit(files);
+        }
+        compact(table);
+        table.apply(rows(2, 2));
+        table.assertExact();
+    }
+
+    private void compact(SharedTable table) throws Exception {
+        BatchWriteBuilder job =
+                table.paimon().copy(Map.of("write-only", "false")).newBatchWriteBuilder();
+        try (IOManager disk = IOManager.create(warehouse.toString());
+                BatchTableWrite write = job.newWrite();
+                BatchTableCommit commit = job.newCommit()) {
+            write.withIOManager(disk);
+            write.compact(BinaryRow.singleColumn(0), 0, true);
+            commit.commit(write.prepareCommit());
+        }
+    }
+
+    @Test
+    void aBucketThatIsStaleAtEveryCommitIsStillCompacted() throws Exception {
+        SharedTable table = new SharedTable(warehouse, Kind.DEDUPLICATE);
+        table.alter("bucket", "1");
+        try (SteppedJob compacting = new SteppedJob(table, true, false)) {
+            table.alter("write-only", "true");
+            try (SteppedJob other = new SteppedJob(table, true, false)) {
+                for (int value = 1; value < 8; value++) {
+                    compacting.write(rows(value, 1, 2));
+                    other.write(rows(value, 8, 9)).checkpoint().commit();
+                    compacting.checkpoint().commit();
+                }
+            }
+        }
+        assertThat(table.paimon().store().newScan().plan().files()).hasSizeLessThan(8);
         table.assertExact();
     }
 

@@ -27,6 +27,8 @@ import org.apache.paimon.utils.SnapshotManager;
  * to be wrong.
  */
 final class OpenBuckets {
+    private static final int MOST_PATIENCE = 8;
+
     private final WriterSetup setup;
     private final SnapshotManager snapshots;
     private final Map<BucketId, Bucket> open = new HashMap<>();
@@ -35,6 +37,9 @@ final class OpenBuckets {
      * The buckets that were closed for being stale, each with the last commit that has its rows.
      */
     private final Map<BucketId, Long> closed = new HashMap<>();
+
+    /** How many times the usual wait the next one may take. */
+    private int patience = 1;
 
     OpenBuckets(WriterSetup setup, SnapshotManager snapshots) {
         this.setup = setup;
@@ -111,10 +116,12 @@ final class OpenBuckets {
             return;
         }
         long commit = Collections.max(closed.values());
-        Deadline deadline = Deadline.after(setup.commitWait);
+        Deadline deadline = Deadline.after(setup.commitWait.multipliedBy(patience));
         while (notice().filter(own -> own.completes(commit)).isEmpty() && !deadline.expired()) {
             deadline.pause();
         }
+        // A bucket that is loaded too early is stale again, so the same wait would never do.
+        patience = deadline.expired() ? Math.min(2 * patience, MOST_PATIENCE) : 1;
         closed.clear();
     }
 
