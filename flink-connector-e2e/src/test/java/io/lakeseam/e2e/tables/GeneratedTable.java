@@ -171,7 +171,10 @@ final class GeneratedTable {
 
     /** Paimon refuses to create an Avro table with nanoseconds. */
     boolean takes(LogicalType type) {
-        return !format.equals("avro") || !type.asSerializableString().contains("(9)");
+        // ORC gives a CHAR without its padding, which SQL takes for the same value.
+        return !(format.equals("avro") && type.asSerializableString().contains("(9)"))
+                && !(format.equals("orc")
+                        && type.asSerializableString().matches(".*(?<!VAR)CHAR\\(.*"));
     }
 
     String name() {

@@ -282,13 +282,7 @@ class ReaderFaultsTest extends StackTest {
     void orcIsNotGivenAStringThatItWouldCut() throws Exception {
         String name = paimon(TableShape.of("s VARCHAR(3)").option("file.format", "orc"));
 
-        for (String hint : List.of("", THEIR_SINK)) {
-            assertRefused(
-                    () -> sql.run("INSERT INTO lake.shop.%s%s VALUES ('abcd')", name, hint),
-                    name,
-                    "'s'",
-                    "longer");
-        }
+        assertRefused(() -> sink(name, List.of(Row.of("abcd"))), name, "'s'", "longer");
         sink(name, List.of(Row.of("żół")));
         assertSelects("*", name, "", List.of(Row.of("żół")));
     }

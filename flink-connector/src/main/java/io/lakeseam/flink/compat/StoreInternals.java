@@ -1,11 +1,14 @@
 package io.lakeseam.flink.compat;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.error.Failures;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -23,13 +26,19 @@ import org.apache.paimon.mergetree.compact.aggregate.AggregateMergeFunction;
 import org.apache.paimon.mergetree.compact.aggregate.FieldAggregator;
 import org.apache.paimon.mergetree.compact.aggregate.FieldIgnoreRetractAgg;
 import org.apache.paimon.mergetree.compact.aggregate.FieldNestedUpdateAgg;
+import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.operation.KeyValueFileStoreWrite;
 import org.apache.paimon.operation.WriteRestore;
 import org.apache.paimon.schema.SchemaManager;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.KeyAndBucketExtractor;
+import org.apache.paimon.table.sink.RowKindGenerator;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.ArrayType;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.RowKindFilter;
 
 /** The private parts of Paimon's readers, writers and merge functions that Lakeseam replaces. */
 @Internal
@@ -94,6 +103,34 @@ public final class StoreInternals {
                             }
                             return Forwarding.invoke(method, stock, arguments);
                         }));
+    }
+
+    /** The same writer, which shows each checkpoint's files to a check before it hands them on. */
+    @SuppressWarnings("unchecked") // The fields have the writer's own type argument.
+    public static <T> TableWriteImpl<T> afterEachPrepare(
+            TableWriteImpl<T> write, Consumer<List<CommitMessage>> check) {
+        return new TableWriteImpl<>(
+                (RowType) get(write, "writeType"),
+                write.getWrite(),
+                (KeyAndBucketExtractor<InternalRow>) get(write, "keyAndBucketExtractor"),
+                (TableWriteImpl.RecordExtractor<T>) get(write, "recordExtractor"),
+                (RowKindGenerator) get(write, "rowKindGenerator"),
+                (RowKindFilter) get(write, "rowKindFilter")) {
+            @Override
+            public List<CommitMessage> prepareCommit(boolean wait, long identifier)
+                    throws Exception {
+                List<CommitMessage> messages = super.prepareCommit(wait, identifier);
+                check.accept(messages);
+                return messages;
+            }
+        };
+    }
+
+    /** The snapshot from which a writer has loaded a bucket that it has open. */
+    public static long loadedSnapshot(TableWriteImpl<?> write, BinaryRow partition, int bucket) {
+        Map<Integer, ?> buckets =
+                ((AbstractFileStoreWrite<?>) write.getWrite()).writers().get(partition);
+        return (Long) get(requireNonNull(requireNonNull(buckets).get(bucket)), "baseSnapshotId");
     }
 
     /** Whether a writer builds on none of the table's files. */

@@ -5,7 +5,6 @@ import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.paimon.write.GuardedWrite;
 import io.lakeseam.flink.paimon.write.GuardedWrite.Statement;
-import io.lakeseam.flink.paimon.write.PostponedPartitions;
 import io.lakeseam.flink.paimon.write.RowGuard;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableName;
@@ -56,13 +55,9 @@ final class PaimonWriteChecks implements WriteChecks {
     }
 
     @Override
-    public Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten, boolean batch) {
+    public Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten) {
         ChangeLimits.checkKeysCanMove(name, table);
-        return ofMovingKeys(overwritten)
-                .or(() -> batch ? PostponedPartitions.of(name, table) : Optional.empty());
-    }
 
-    private Optional<RowGuard> ofMovingKeys(@Nullable Map<String, String> overwritten) {
         if (overwritten == null) {
             return GuardedWrite.of(name, table, Statement.INSERT, List.of());
         }

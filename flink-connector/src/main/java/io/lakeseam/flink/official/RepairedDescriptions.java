@@ -5,6 +5,7 @@ import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
+import io.lakeseam.flink.paimon.repair.StaleBuckets;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
@@ -23,8 +24,12 @@ final class RepairedDescriptions {
     private RepairedDescriptions() {}
 
     static Context forSink(Context context) {
-        return AdjustedTables.describing(
-                context, repaired(context.getCatalogTable().getOrigin(), table -> {}));
+        Context repaired =
+                AdjustedTables.describing(
+                        context, repaired(context.getCatalogTable().getOrigin(), table -> {}));
+        return Session.sql(context.getConfiguration()).streaming
+                ? AdjustedTables.of(repaired, StaleBuckets::watching)
+                : repaired;
     }
 
     /** Refuses a read that no repair makes right. */

@@ -37,9 +37,8 @@ public interface WriteChecks {
      * The step that the rows of an INSERT need before the sink.
      *
      * @param overwritten the PARTITION clause of an overwrite, or null for any other insert
-     * @param batch whether the job has no savepoints, which a new step would make useless
      */
-    default Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten, boolean batch) {
+    default Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten) {
         return Optional.empty();
     }
 }

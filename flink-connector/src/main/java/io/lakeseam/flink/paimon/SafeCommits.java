@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.GuardedFiles;
@@ -13,6 +14,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -27,6 +29,7 @@ import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Cach
 import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Caffeine;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.HintFileUtils;
+import org.apache.paimon.utils.SnapshotManager;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -57,7 +60,11 @@ public final class SafeCommits implements GuardedFiles.Guard {
     /** When this copy went into a job, or 0 in the catalog itself. */
     private final long plannedMillis;
 
+    /** The newest snapshot of each table folder when a procedure began that may rewrite it. */
+    private final ConcurrentHashMap<String, Long> rewritten;
+
     private SafeCommits(SafeCommits original, long plannedMillis) {
+        this.rewritten = original.rewritten;
         this.files = original.files;
         this.options = original.options;
         this.alone = original.alone;
@@ -66,6 +73,7 @@ public final class SafeCommits implements GuardedFiles.Guard {
 
     private SafeCommits(AbstractCatalog catalog) {
         this.plannedMillis = 0;
+        this.rewritten = new ConcurrentHashMap<>();
         this.files = catalog.fileIO();
         this.options = new HashMap<>(catalog.options());
         this.alone = catalog.lockFactory().isPresent() || hasOneWriter(options);
@@ -92,6 +100,23 @@ public final class SafeCommits implements GuardedFiles.Guard {
                                         && ExclusiveWrite.isNeeded(
                                                 guard.files, new Path(catalog.warehouse())))
                 .isEmpty();
+    }
+
+    /**
+     * Has each overwrite of a table checked for {@link RewriteConflicts} from now on. Its catalog
+     * must serve one call of a procedure alone.
+     */
+    public static void watchRewrites(FileStoreTable table) {
+        SnapshotManager snapshots = table.snapshotManager();
+        GuardedFiles.guardOf(table.fileIO())
+                .ifPresent(
+                        guard ->
+                                ((SafeCommits) guard)
+                                        .rewritten.computeIfAbsent(
+                                                snapshots.snapshotDirectory().toString(),
+                                                folder ->
+                                                        requireNonNullElse(
+                                                                snapshots.latestSnapshotId(), 0L)));
     }
 
     /** As {@link #check(FileStoreTable)}, under the store's deadline. */
@@ -164,6 +189,14 @@ public final class SafeCommits implements GuardedFiles.Guard {
         }
         if (isSnapshot && plannedMillis > 0) {
             IndexConflicts.check(files, file, Snapshot.fromJson(content), plannedMillis);
+        }
+        Long readId = rewritten.get(file.getParent().toString());
+        if (readId != null
+                && Snapshot.fromJson(content).commitKind() == Snapshot.CommitKind.OVERWRITE) {
+            Snapshot overwrite = Snapshot.fromJson(content);
+            Path folder = file.getParent().getParent();
+            TableSchema schema = new SchemaManager(files, folder).schema(overwrite.schemaId());
+            RewriteConflicts.check(IndexConflicts.open(files, folder, schema), overwrite, readId);
         }
         return way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
                 && !(isSnapshot && withdrawIfExpired(file));

@@ -35,6 +35,7 @@ import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.types.VarCharType;
+import org.apache.paimon.utils.TagManager;
 
 /**
  * What a table's earlier schemas mean for its files. Paimon lets a user change a bucket key's type
@@ -175,8 +176,9 @@ public final class SchemaHistory {
     public void checkPaimonReads() {
         if (switchedMerging()) {
             SnapshotReader files = files();
-            TimeTravelUtil.tryTravelToSnapshot(
-                            now.toConfiguration(), table.snapshotManager(), table.tagManager())
+            // A privileged table gives its own tag manager only to a user who may write.
+            TagManager tags = new TagManager(table.fileIO(), table.location(), now.branch());
+            TimeTravelUtil.tryTravelToSnapshot(now.toConfiguration(), table.snapshotManager(), tags)
                     .ifPresent(files::withSnapshot);
             check("read", files);
         }

@@ -107,7 +107,8 @@ final class DiffRead implements InnerTableRead {
                         bucket);
         Map<DataFileMeta, DeletionFile> before = SnapshotFiles.deletionFiles(earlier);
         Map<DataFileMeta, DeletionFile> after = SnapshotFiles.deletionFiles(later);
-        if (newFilesSuffice || before.equals(after)) {
+        boolean onlyNewFiles = newFilesSuffice && !mayHideRemoved(before.keySet(), after.keySet());
+        if (onlyNewFiles || before.equals(after)) {
             Set<DataFileMeta> common = new HashSet<>(before.keySet());
             common.retainAll(after.keySet());
             before.keySet().removeAll(common);
@@ -115,8 +116,28 @@ final class DiffRead implements InnerTableRead {
         }
         ProjectedRow projected =
                 ProjectedRow.from(table.rowType().getFieldIndices(columns.getFieldNames()));
-        return new Differences(open(earlier, before), open(later, after))
+        return new Differences(open(earlier, before), open(later, after), onlyNewFiles)
                 .transform(projected::replaceRow);
+    }
+
+    /**
+     * Whether a file that stayed may hold a newer row than one that a compaction has removed. It
+     * does if it was committed while that compaction ran.
+     */
+    private static boolean mayHideRemoved(Set<DataFileMeta> before, Set<DataFileMeta> after) {
+        int oldestRemoved =
+                before.stream()
+                        .filter(file -> !after.contains(file))
+                        .mapToInt(DataFileMeta::level)
+                        .max()
+                        .orElse(-1);
+        return before.stream()
+                .filter(after::contains)
+                .anyMatch(
+                        kept ->
+                                kept.level() == 0
+                                        ? oldestRemoved >= 0
+                                        : kept.level() < oldestRemoved);
     }
 
     private List<DataSplit> list(Snapshot snapshot, DiffSplit bucket) {
@@ -160,11 +181,15 @@ final class DiffRead implements InnerTableRead {
                 PaimonCalls.ascending(
                         table.rowType(),
                         table.rowType().getFieldIndices(table.schema().trimmedPrimaryKeys()));
+        private final boolean onlyNewFiles;
         private @Nullable BinaryRow old;
         private @Nullable BinaryRow current;
 
         Differences(
-                RecordReaderIterator<InternalRow> before, RecordReaderIterator<InternalRow> after) {
+                RecordReaderIterator<InternalRow> before,
+                RecordReaderIterator<InternalRow> after,
+                boolean onlyNewFiles) {
+            this.onlyNewFiles = onlyNewFiles;
             this.before = before;
             this.after = after;
             this.old = next(before);
@@ -194,10 +219,7 @@ final class DiffRead implements InnerTableRead {
             if (was == null || was.getRowKind().isRetract()) {
                 // The row that a deletion removes may lie in a file that was left out.
                 return Optional.ofNullable(is)
-                        .filter(
-                                row ->
-                                        row.getRowKind().isAdd()
-                                                || (was == null && newFilesSuffice));
+                        .filter(row -> row.getRowKind().isAdd() || (was == null && onlyNewFiles));
             }
             if (is == null || is.getRowKind().isRetract()) {
                 was.setRowKind(RowKind.DELETE);

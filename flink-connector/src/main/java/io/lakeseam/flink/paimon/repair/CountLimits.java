@@ -8,7 +8,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
-import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
@@ -18,8 +17,7 @@ import org.apache.paimon.table.FileStoreTable;
  * alone. A nested key that is one too many among those rows may be one that the table holds, and
  * its update would be lost.
  */
-@Internal
-public final class CountLimits {
+final class CountLimits implements SplittingMerge {
     private static final String LIMIT = ".count-limit";
 
     private final MergeFunction<KeyValue> unlimited;
@@ -41,7 +39,7 @@ public final class CountLimits {
     }
 
     /** Null unless some column has a nested key and a count-limit. */
-    public static @Nullable CountLimits of(FileStoreTable table) {
+    static @Nullable CountLimits of(FileStoreTable table) {
         return areSet(table.options()) ? new CountLimits(table) : null;
     }
 
@@ -60,6 +58,7 @@ public final class CountLimits {
      * from them. The second record belongs in a file of its own. It can be over a limit, which
      * readers apply when they merge it with the first.
      */
+    @Override
     public void merge(List<KeyValue> versions, Output within, Output beyond) throws IOException {
         int fitting = fitting(versions);
         write(versions.subList(0, fitting), within);
@@ -101,12 +100,6 @@ public final class CountLimits {
     /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */
     static MergeFunction<KeyValue> guard(MergeFunction<KeyValue> function, FileStoreTable table) {
         return new Guarded(function, table);
-    }
-
-    /** Takes a merged record, which is valid until the call returns. */
-    @FunctionalInterface
-    public interface Output {
-        void write(KeyValue record) throws IOException;
     }
 
     /** Watches the records that are in no file yet. */

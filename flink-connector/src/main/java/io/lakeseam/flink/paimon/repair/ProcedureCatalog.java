@@ -38,6 +38,8 @@ public final class ProcedureCatalog extends DelegateCatalog {
     private static final String IDENTIFIER = "lakeseam";
     private static final String REAL_METASTORE = "lakeseam.metastore";
 
+    private static final String REWRITES = "lakeseam.rewrites";
+
     private final String procedure;
 
     private ProcedureCatalog(Catalog catalog, String procedure) {
@@ -49,9 +51,10 @@ public final class ProcedureCatalog extends DelegateCatalog {
      * Gives this catalog to the result of a call to Paimon's Flink catalog, if that is a procedure.
      */
     public static @Nullable Object giveTo(@Nullable Object result, Catalog catalog) {
-        // The procedures for privileges go by the class of their catalog, and open no other.
+        // The procedures for privileges and migration go by the class of their catalog, and open no
+        // other.
         if (result instanceof ProcedureBase
-                && !((ProcedureBase) result).identifier().contains("privilege")) {
+                && !((ProcedureBase) result).identifier().matches(".*privilege.*|migrate_.*")) {
             ProcedureBase procedure = (ProcedureBase) result;
             return procedure.withCatalog(new ProcedureCatalog(catalog, procedure.identifier()));
         }
@@ -62,13 +65,13 @@ public final class ProcedureCatalog extends DelegateCatalog {
     public Map<String, String> options() {
         Map<String, String> options = new HashMap<>(wrapped.options());
         Catalog root = rootCatalog(wrapped);
-        if (!(root instanceof AbstractCatalog)) {
-            return options;
-        }
+
         if (paimonFindsTheFactory()) {
             options.put(REAL_METASTORE, Options.fromMap(options).get(CatalogOptions.METASTORE));
             options.put(METASTORE, IDENTIFIER);
-        } else if (!SafeCommits.areSafeUnguarded((AbstractCatalog) root)) {
+            options.put(REWRITES, Boolean.toString(procedure.matches("compact|rescale")));
+        } else if (root instanceof AbstractCatalog
+                && !SafeCommits.areSafeUnguarded((AbstractCatalog) root)) {
             throw refuse(
                     "Cannot call sys.%s: it opens a catalog of its own, and Paimon cannot see Lakeseam in a job's jar, so its commit could replace another job's. Put the Lakeseam jar beside Paimon's, or use a catalog with lock.enabled. If no other job commits meanwhile, set '%s' = 'true' on the catalog.",
                     procedure, LakeseamOptions.SINGLE_WRITER.key());
@@ -90,6 +93,10 @@ public final class ProcedureCatalog extends DelegateCatalog {
     @Override
     public Table getTable(Identifier name) throws TableNotExistException {
         Table table = wrapped.getTable(name);
+        if (table instanceof FileStoreTable
+                && Boolean.parseBoolean(wrapped.options().get(REWRITES))) {
+            SafeCommits.watchRewrites((FileStoreTable) table);
+        }
         return table instanceof FileStoreTable ? RepairedTables.of((FileStoreTable) table) : table;
     }
 

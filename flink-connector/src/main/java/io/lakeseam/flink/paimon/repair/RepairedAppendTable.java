@@ -2,7 +2,9 @@ package io.lakeseam.flink.paimon.repair;
 
 import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.paimon.SchemaHistory;
+import io.lakeseam.flink.paimon.TableCopies;
 import java.util.List;
+import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.paimon.AppendOnlyFileStore;
 import org.apache.paimon.CoreOptions;
@@ -13,16 +15,20 @@ import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.table.source.StreamDataTableScan;
 import org.apache.paimon.table.source.snapshot.SnapshotReader;
 import org.apache.paimon.types.RowType;
 
 /**
- * An append table with Lakeseam's file readers. Its scans skip no buckets by their key, since a row
- * stays in the bucket that the key's type of that time chose, and an ALTER can change that type
- * even while a stream runs.
+ * An append table with Lakeseam's file readers. After an ALTER, and in a stream, it skips no
+ * buckets by their key, since a row stays in the bucket that the key's type of that time chose, and
+ * an ALTER can change that type even while a stream runs.
  */
 final class RepairedAppendTable extends AppendOnlyFileStoreTable {
     private static final long serialVersionUID = 1L;
+
+    /** Marks the copy that a stream scans. It is never stored. */
+    private static final String STREAMED = "lakeseam.streamed";
 
     private transient @Nullable AppendOnlyFileStore store;
 
@@ -63,6 +69,23 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
     }
 
     @Override
+    public StreamDataTableScan newStreamScan() {
+        return options().containsKey(STREAMED)
+                ? super.newStreamScan()
+                : TableCopies.with(this, Map.of(STREAMED, "true")).newStreamScan();
+    }
+
+    /** The columns by which a scan may skip buckets. */
+    private static RowType bucketKeyOfScans(FileStoreTable table) {
+        boolean neverChanged =
+                !table.schema().bucketKeys().isEmpty()
+                        && !table.options().containsKey(STREAMED)
+                        && table.schema().id() == 0
+                        && !table.schemaManager().schemaExists(1);
+        return neverChanged ? table.schema().logicalBucketKeyType() : new RowType(List.of());
+    }
+
+    @Override
     public TableWriteImpl<InternalRow> newWrite(String user, @Nullable Integer writeId) {
         return RepairedTables.guarded(super.newWrite(user, writeId), this);
     }
@@ -78,8 +101,7 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
                     table.schema(),
                     new CoreOptions(table.options()),
                     table.schema().logicalPartitionType(),
-                    // Only a scan uses this bucket key.
-                    new RowType(List.of()),
+                    bucketKeyOfScans(table),
                     table.rowType().notNull(),
                     table.name(),
                     table.catalogEnvironment());

@@ -119,8 +119,13 @@ final class RepairedFormat extends FileFormat {
 
     private FormatReaderFactory converting(
             FormatReaderFactory readers, RowType stored, RowType wanted) {
-        boolean guards = reading.feedsOrc && OrcLimits.mayBeChanged(wanted);
-        if (!guards && stored.getFieldNames().equals(wanted.getFieldNames())) {
+        boolean casts = !stored.getFieldNames().equals(wanted.getFieldNames());
+        // A value that ORC has stored in the same type passes through it unchanged.
+        boolean guards =
+                reading.feedsOrc
+                        && (casts || !formatIdentifier.equals("orc"))
+                        && OrcLimits.mayBeChanged(wanted);
+        if (!guards && !casts) {
             return readers;
         }
         List<Conversion> conversions = new ArrayList<>();

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.repair;
 import io.lakeseam.flink.compat.LineKeyStore;
 import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.paimon.Comparators;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.HashMap;
 import java.util.Map;
 import javax.annotation.Nullable;
@@ -20,6 +21,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyFileStoreTable;
 import org.apache.paimon.table.query.LocalTableQuery;
 import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
 
 /** A key table with Lakeseam's file readers, comparators and nested_update. */
@@ -53,7 +55,8 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
 
     @Override
     public TableWriteImpl<KeyValue> newWrite(String user, @Nullable Integer writeId) {
-        return RepairedTables.guarded(super.newWrite(user, writeId), this);
+        return StaleBuckets.guarded(
+                RepairedTables.guarded(super.newWrite(user, writeId), this), this, user);
     }
 
     @Override
@@ -70,7 +73,7 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
         private final MergeFunctionFactory<KeyValue> engine;
 
         Store(FileStoreTable table, CoreOptions plain, MergeFunctionFactory<KeyValue> engine) {
-            super(table, forWriters(plain), engine);
+            super(table, forWriters(table, plain), engine);
             this.table = table;
             this.plain = plain;
             this.engine = engine;
@@ -84,16 +87,28 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
                         RepairedTables.adjusted(
                                 engine, function -> CountLimits.guard(function, table));
             }
+            if (Removals.areSet(table.options())) {
+                engine =
+                        RepairedTables.adjusted(
+                                engine, function -> Removals.guard(function, table));
+            }
             return options.needLookup()
                     ? LookupMergeFunction.wrap(engine, options, keyType(table), table.rowType())
                     : engine;
         }
 
-        private static CoreOptions forWriters(CoreOptions plain) {
+        private static CoreOptions forWriters(FileStoreTable table, CoreOptions plain) {
             Map<String, String> options = new HashMap<>(plain.toMap());
-            if (CountLimits.areSet(options) && !plain.needLookup()) {
+            if (PaimonTypes.holds(
+                    table.schema().logicalPrimaryKeysType(),
+                    type -> type.is(DataTypeFamily.BINARY_STRING))) {
+                // Paimon's sorted lookup files, the default, cannot compare binary keys.
+                options.putIfAbsent("lookup.local-file-type", "hash");
+            }
+            if ((CountLimits.areSet(options) || Removals.areSet(options)) && !plain.needLookup()) {
                 // A compaction that leaves the oldest files out does not know which nested keys
-                // are held, and would drop their updates at the limit.
+                // are held, and would drop their updates at the limit. It would also merge a
+                // deletion away while the deleted row is still there.
                 options.put(CoreOptions.COMPACTION_MAX_SIZE_AMPLIFICATION_PERCENT.key(), "0");
                 options.remove(CoreOptions.COMPACTION_FORCE_UP_LEVEL_0.key());
             }

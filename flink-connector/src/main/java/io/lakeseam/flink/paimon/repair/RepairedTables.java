@@ -5,13 +5,14 @@ import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import java.util.HashSet;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
@@ -38,7 +39,8 @@ public final class RepairedTables {
         } else if (table instanceof AppendOnlyFileStoreTable) {
             repaired = new RepairedAppendTable(table);
         } else {
-            FileStoreTable wrapper = table.copy(table.schema());
+            // A copy by schema would give a fallback branch the main branch's schema and name.
+            FileStoreTable wrapper = table.copyWithoutTimeTravel(Map.of());
             StoreInternals.replaceWrapped(wrapper, RepairedTables::of);
             return wrapper;
         }
@@ -76,11 +78,11 @@ public final class RepairedTables {
      */
     static <T> TableWriteImpl<T> guarded(TableWriteImpl<T> write, FileStoreTable table) {
         OrcLimits.checkWritable(table.fullName(), table.options(), table.rowType());
-        Consumer<InternalRow> guard =
-                OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType());
-        if (guard != null) {
-            StoreInternals.checkRows(write, guard);
-        }
+        Stream.of(
+                        OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType()),
+                        PostponedPartitions.rowGuard(table))
+                .filter(Objects::nonNull)
+                .forEach(guard -> StoreInternals.checkRows(write, guard));
         FloatKeys floats = FloatKeys.of(table);
         if (floats != null) {
             StoreInternals.checkRows(

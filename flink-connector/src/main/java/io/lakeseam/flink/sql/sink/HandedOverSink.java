@@ -203,8 +203,7 @@ final class HandedOverSink
                                 : toStored(input);
                 Optional<RowGuard> guard =
                         assigned == null
-                                ? checks.ofInsert(
-                                        overwrite ? partition : null, !table.session().streaming)
+                                ? checks.ofInsert(overwrite ? partition : null)
                                 : checks.ofChange(assigned, rowsRead(input));
                 return provider.consumeDataStream(
                         node, guard.map(step -> guarded(stored, step, node)).orElse(stored));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.read.DiffTable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.LocalDate;
@@ -25,6 +26,7 @@ import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.Timestamp;
 import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.flink.procedure.MigrateTableProcedure;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.Schema;
@@ -35,6 +37,7 @@ import org.apache.paimon.table.query.LocalTableQuery;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.PushDownUtils;
 import org.apache.paimon.table.source.ReadBuilder;
@@ -302,5 +305,75 @@ class RepairedTablesTest {
 
         assertThatThrownBy(() -> write(false, 1))
                 .hasStackTraceContaining("deletion-vectors.enabled=false");
+    }
+
+    @Test
+    void aFallbackBranchStaysOne() throws Exception {
+        create(DataTypes.INT(), "primary-key=k,v", "partition=v");
+        table().createBranch("old");
+        write(false, 1);
+        write(table().switchToBranch("old"), false, 2);
+        catalog.alterTable(NAME, SchemaChange.setOption("scan.fallback-branch", "old"), false);
+
+        assertThat(read(table().newReadBuilder(), row -> row.getInt(1)))
+                .containsExactlyInAnyOrder(1, 2);
+    }
+
+    @Test
+    void anAppendTableThatWasNeverAlteredSkipsBuckets() throws Exception {
+        create(DataTypes.INT(), "bucket-key=v", "bucket=4", "metadata.stats-mode=none");
+        write(false, 1, 2, 3, 4, 5, 6, 7, 8);
+
+        assertThat(
+                        table().newReadBuilder()
+                                .withFilter(new PredicateBuilder(table().rowType()).equal(1, 5))
+                                .newScan()
+                                .plan()
+                                .splits())
+                .hasSize(1);
+    }
+
+    @Test
+    void aDiffSeesPastACompactionThatLandedLate() throws Exception {
+        create(DataTypes.INT(), "primary-key=k");
+        write(false, 5);
+        write(false, 10);
+        BatchWriteBuilder late = table().newBatchWriteBuilder();
+        long start;
+        try (BatchTableWrite write = late.newWrite();
+                BatchTableCommit commit = late.newCommit()) {
+            write.compact(BinaryRow.EMPTY_ROW, 0, true);
+            List<CommitMessage> compaction = write.prepareCommit();
+            write(false, 20);
+            start = table().snapshotManager().latestSnapshotId();
+            commit.commit(compaction);
+        }
+        write(false, 10);
+        FileStoreTable range =
+                table().copy(
+                                Map.of(
+                                        "incremental-between",
+                                        start + "," + (start + 2),
+                                        "incremental-between-scan-mode",
+                                        "diff"));
+
+        assertThat(
+                        read(
+                                new DiffTable(
+                                                range,
+                                                range.snapshot(start),
+                                                range.snapshot(start + 2))
+                                        .newReadBuilder(),
+                                row -> row.getInt(1)))
+                .containsExactly(10);
+    }
+
+    @Test
+    void migrationKeepsTheCatalogThatItKnowsByClass() {
+        MigrateTableProcedure procedure = new MigrateTableProcedure();
+
+        assertThat(ProcedureCatalog.giveTo(procedure.withCatalog(catalog), catalog))
+                .extracting("catalog")
+                .isSameAs(catalog);
     }
 }

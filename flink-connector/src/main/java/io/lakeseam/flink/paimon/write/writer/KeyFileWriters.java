@@ -3,8 +3,8 @@ package io.lakeseam.flink.paimon.write.writer;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.TableCopies;
-import io.lakeseam.flink.paimon.repair.CountLimits;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
+import io.lakeseam.flink.paimon.repair.SplittingMerge;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.sort.KeyOrder;
@@ -54,7 +54,9 @@ final class KeyFileWriters {
     /** Whether only a key's last row counts, so that its earlier rows can be dropped at once. */
     private final boolean lastWins;
 
-    private final @Nullable CountLimits limits;
+    /** Null unless a key may need two records. */
+    private final @Nullable SplittingMerge splitting;
+
     private final long sequenceGap;
 
     KeyFileWriters(FileStoreTable table, SpilledRuns runs, long sequenceGap) {
@@ -76,7 +78,7 @@ final class KeyFileWriters {
         this.engine = RepairedTables.mergeEngine(table).create();
         this.binaryKey = CodeGenUtils.newProjection(table.rowType(), order.key);
         this.writesChangelog = options.changelogProducer() == ChangelogProducer.INPUT;
-        this.limits = CountLimits.of(table);
+        this.splitting = SplittingMerge.of(table);
         this.lastWins = options.mergeEngine() == MergeEngine.DEDUPLICATE;
     }
 
@@ -169,12 +171,12 @@ final class KeyFileWriters {
             RollingFileWriter<KeyValue, DataFileMeta> beyond =
                     writers.createRollingMergeTreeFileWriter(0, FileSource.APPEND);
             try {
-                if (limits == null) {
+                if (splitting == null) {
                     write(SortedRows.merge(inputs, order), data, log);
                 } else {
-                    writeLimited(
+                    writeSplit(
                             SortedRows.merge(inputs, order),
-                            limits,
+                            splitting,
                             data::write,
                             beyond::write,
                             log);
@@ -195,12 +197,11 @@ final class KeyFileWriters {
         }
     }
 
-    /** Writes a table whose nested_update has a count-limit, where a key may need two records. */
-    private void writeLimited(
+    private void writeSplit(
             SortedRows rows,
-            CountLimits limited,
-            CountLimits.Output within,
-            CountLimits.Output beyond,
+            SplittingMerge merge,
+            SplittingMerge.Output first,
+            SplittingMerge.Output second,
             RollingFileWriter<KeyValue, DataFileMeta> log)
             throws IOException {
         List<KeyValue> versions = new ArrayList<>();
@@ -212,7 +213,7 @@ final class KeyFileWriters {
             }
             more = rows.next();
             if (!more || !rows.repeatsKey((BinaryRow) versions.get(0).value(), order)) {
-                limited.merge(versions, within, beyond);
+                merge.merge(versions, first, second);
                 versions.clear();
             }
         }

@@ -8,7 +8,6 @@ import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.repair.FloatKeys;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
@@ -49,7 +48,6 @@ import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
-import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.SegmentsCache;
 import org.slf4j.LoggerFactory;
 
@@ -138,12 +136,7 @@ public final class TableWriter implements AutoCloseable {
             options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
         }
-        if (PaimonTypes.holds(
-                stored.schema().logicalPrimaryKeysType(),
-                type -> type.is(DataTypeFamily.BINARY_STRING))) {
-            // Paimon's sorted lookup files, the default, cannot compare binary keys.
-            options.putIfAbsent("lookup.local-file-type", "hash");
-        }
+
         return RepairedTables.of(
                 FileStoreTableFactory.createWithoutFallbackBranch(
                         files,
@@ -244,7 +237,7 @@ public final class TableWriter implements AutoCloseable {
             if (fullCompactionPeriod > 0) {
                 awaitingFullCompaction.add(bucket);
             }
-            if (table.compactsByLookup()) {
+            if (table.compactsByLookup() || fullCompactionPeriod == 0) {
                 writers.compact(bucket, false);
             }
         }

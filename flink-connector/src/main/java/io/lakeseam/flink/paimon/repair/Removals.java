@@ -1,0 +1,132 @@
+package io.lakeseam.flink.paimon.repair;
+
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.mergetree.compact.MergeFunction;
+import org.apache.paimon.table.FileStoreTable;
+
+/**
+ * Keeps a deletion in force under a merge engine's {@code remove-record} option. Paimon merges a
+ * deletion and a later insert into a plain insert, which then merges with the deleted row: a sum of
+ * 5 that is deleted and inserted as 3 becomes 8.
+ */
+final class Removals implements SplittingMerge {
+    private static final String ON_GROUP =
+            CoreOptions.PARTIAL_UPDATE_REMOVE_RECORD_ON_SEQUENCE_GROUP.key();
+
+    private final MergeFunction<KeyValue> engine;
+    private final @Nullable CountLimits limits;
+
+    Removals(FileStoreTable table) {
+        this.engine = RepairedTables.mergeEngine(table).create();
+        this.limits = CountLimits.of(table);
+    }
+
+    static boolean areSet(Map<String, String> options) {
+        CoreOptions core = new CoreOptions(options);
+        switch (core.mergeEngine()) {
+            case AGGREGATE:
+                return core.aggregationRemoveRecordOnDelete();
+            case PARTIAL_UPDATE:
+                return core.toConfiguration()
+                                .get(CoreOptions.PARTIAL_UPDATE_REMOVE_RECORD_ON_DELETE)
+                        || options.containsKey(ON_GROUP);
+            default:
+                return false;
+        }
+    }
+
+    /** The versions up to the last removal become one record, and the later ones another. */
+    @Override
+    public void merge(List<KeyValue> versions, Output first, Output second) throws IOException {
+        int removed = 0;
+        engine.reset();
+        for (int i = 0; i < versions.size() - 1; i++) {
+            engine.add(versions.get(i));
+            removed = hasRemoved(versions.get(i), engine) ? i + 1 : removed;
+        }
+        if (removed == 0 && limits != null) {
+            limits.merge(versions, first, second);
+        } else if (removed == 0) {
+            write(versions, first);
+        } else {
+            write(versions.subList(0, removed), first);
+            write(versions.subList(removed, versions.size()), second);
+        }
+    }
+
+    private static boolean hasRemoved(KeyValue added, MergeFunction<KeyValue> function) {
+        return !added.isAdd() && !function.getResult().isAdd();
+    }
+
+    private void write(List<KeyValue> versions, Output output) throws IOException {
+        engine.reset();
+        versions.forEach(engine::add);
+        output.write(versions.size() == 1 ? versions.get(0) : engine.getResult());
+    }
+
+    /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */
+    static MergeFunction<KeyValue> guard(MergeFunction<KeyValue> function, FileStoreTable table) {
+        return new Guarded(function, table);
+    }
+
+    /** Watches the records that are in no file yet. */
+    private static final class Guarded implements MergeFunction<KeyValue> {
+        private final MergeFunction<KeyValue> function;
+        private final FileStoreTable table;
+
+        /** Whether a row without NULLs leaves nothing of an older one. */
+        private final boolean overwrites;
+
+        private boolean removed;
+
+        Guarded(MergeFunction<KeyValue> function, FileStoreTable table) {
+            this.function = function;
+            this.table = table;
+            this.overwrites =
+                    table.coreOptions().mergeEngine() == CoreOptions.MergeEngine.PARTIAL_UPDATE
+                            && table.options().keySet().stream()
+                                    .noneMatch(key -> key.startsWith("fields."));
+        }
+
+        @Override
+        public void reset() {
+            function.reset();
+            removed = false;
+        }
+
+        @Override
+        public void add(KeyValue record) {
+            function.add(record);
+            removed |= record.level() == KeyValue.UNKNOWN_LEVEL && hasRemoved(record, function);
+        }
+
+        @Override
+        public KeyValue getResult() {
+            KeyValue result = function.getResult();
+            if (removed
+                    && result.isAdd()
+                    && !(overwrites
+                            && IntStream.range(0, result.value().getFieldCount())
+                                    .noneMatch(result.value()::isNullAt))
+                    && table.latestSnapshot().isPresent()) {
+                throw refuse(
+                        "Cannot write %s: one commit deletes a key and inserts it again, and Paimon's writer would bring the deleted values back. Insert with Lakeseam's columnar engine, or commit the deletion first.",
+                        table.fullName());
+            }
+            return result;
+        }
+
+        @Override
+        public boolean requireCopy() {
+            return function.requireCopy();
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package io.lakeseam.flink.paimon.repair;
+
+import java.io.IOException;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.KeyValue;
+import org.apache.paimon.table.FileStoreTable;
+
+/** Merges the new versions of a key into two records, where one would give a wrong row later. */
+@Internal
+public interface SplittingMerge {
+    /** Null for a table in which one record always does. */
+    static @Nullable SplittingMerge of(FileStoreTable table) {
+        return Removals.areSet(table.options()) ? new Removals(table) : CountLimits.of(table);
+    }
+
+    /** The second record, if there is one, belongs in a file of its own. */
+    void merge(List<KeyValue> versions, Output first, Output second) throws IOException;
+
+    /** Takes a merged record, which is valid until the call returns. */
+    @FunctionalInterface
+    interface Output {
+        void write(KeyValue record) throws IOException;
+    }
+}
