@@ -74,6 +74,7 @@ public final class ProcedureProxy {
         }
     }
 
+    @SuppressWarnings("deprecation") // Paimon's procedures name their arguments this way.
     private static Object[] run(Procedure target, Method method, Object[] values, Guard guard)
             throws Exception {
         // The first value is Flink's context.

@@ -22,7 +22,7 @@ import org.apache.fluss.metadata.TableBucket;
 @Internal
 public final class RecreatedPartitions {
     private final FlussTable fluss;
-    private final LakeTimes lake;
+
     private final Map<String, Long> live;
     private final boolean mayExist;
 
@@ -32,7 +32,7 @@ public final class RecreatedPartitions {
             Map<String, Long> live,
             Map<TableBucket, Long> droppedSeams) {
         this.fluss = fluss;
-        this.lake = lake;
+
         this.live = live;
         this.mayExist =
                 droppedSeams.keySet().stream().map(TableBucket::getPartitionId).distinct().count()

@@ -222,6 +222,7 @@ public final class ChangeLimits {
      * Whether Paimon drops exactly the partitions that some equalities select. It turns each value
      * into text and back, and keeps only a column's last one.
      */
+    @SuppressWarnings("deprecation") // Paimon 1.3 lacks what replaces them in 2.0.
     public static boolean namesItsPartitions(
             FileStoreTable table, List<ResolvedExpression> conditions) {
         Set<String> columns = new HashSet<>();
