@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
@@ -31,7 +32,10 @@ final class CountLimits implements SplittingMerge {
         for (int i = 0; i < columns.size(); i++) {
             String option = "fields." + columns.get(i) + LIMIT;
             if (isLimit(table.options(), option)) {
-                limits.put(i, table.coreOptions().fieldNestedUpdateAggCountLimit(columns.get(i)));
+                limits.put(
+                        i,
+                        new CoreOptions(table.options())
+                                .fieldNestedUpdateAggCountLimit(columns.get(i)));
                 raised.put(option, Integer.toString(Integer.MAX_VALUE - 1));
             }
         }

@@ -90,8 +90,10 @@ final class Removals implements SplittingMerge {
         Guarded(MergeFunction<KeyValue> function, FileStoreTable table) {
             this.function = function;
             this.table = table;
+            // The table's store is being made, and coreOptions() would ask for it.
             this.overwrites =
-                    table.coreOptions().mergeEngine() == CoreOptions.MergeEngine.PARTIAL_UPDATE
+                    new CoreOptions(table.options()).mergeEngine()
+                                    == CoreOptions.MergeEngine.PARTIAL_UPDATE
                             && table.options().keySet().stream()
                                     .noneMatch(key -> key.startsWith("fields."));
         }

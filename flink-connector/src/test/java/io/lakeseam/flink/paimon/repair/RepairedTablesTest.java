@@ -308,6 +308,20 @@ class RepairedTablesTest {
     }
 
     @Test
+    void aTableThatRemovesRowsCompactsByLookup() throws Exception {
+        create(
+                DataTypes.INT(),
+                "primary-key=k",
+                "merge-engine=partial-update",
+                "partial-update.remove-record-on-delete=true",
+                "changelog-producer=lookup");
+        write(false, 1);
+        write(false, 2);
+
+        assertReadAndCompacted(row -> row.getInt(1), List.of(2));
+    }
+
+    @Test
     void aFallbackBranchStaysOne() throws Exception {
         create(DataTypes.INT(), "primary-key=k,v", "partition=v");
         table().createBranch("old");
