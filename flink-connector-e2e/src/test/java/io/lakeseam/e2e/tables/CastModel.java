@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
+import io.lakeseam.flink.compat.Line;
 import java.lang.reflect.Array;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -259,8 +260,11 @@ final class CastModel {
             return local(value).toLocalDate();
         }
         if (to.is(LogicalTypeFamily.TIME)) {
-            // Flink holds every TIME in milliseconds, whatever its precision.
-            return local(value).toLocalTime().truncatedTo(java.time.temporal.ChronoUnit.MILLIS);
+            // Flink 1.20 holds every TIME in milliseconds, whatever its precision.
+            int digits =
+                    Line.FLINK.equals("1.20") ? 3 : Math.min(3, LogicalTypeChecks.getPrecision(to));
+            LocalTime time = local(value).toLocalTime();
+            return time.minusNanos(time.getNano() % (long) Math.pow(10, 9 - digits));
         }
         boolean zoned = to.is(LogicalTypeRoot.TIMESTAMP_WITH_LOCAL_TIME_ZONE);
         Instant time =

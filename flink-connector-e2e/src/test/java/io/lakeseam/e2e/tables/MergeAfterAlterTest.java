@@ -22,8 +22,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Merge functions over nested values: after an ALTER of their type, and at a count-limit. */
 class MergeAfterAlterTest extends StackTest {
-    private static final String THEIR_SINK =
-            hint("sink.operator-uid.suffix", "theirs", "full-compaction.delta-commits", "1");
 
     private void assertEveryRead(String columns, String name, Row... rows) throws Exception {
         assertSelects(columns, name, "", List.of(rows));
@@ -44,12 +42,18 @@ class MergeAfterAlterTest extends StackTest {
             sql.run("INSERT INTO lake.shop.%s (k) VALUES (9)", name);
             sql.rows("CALL lake.sys.compact(`table` => 'shop.%s')", name);
         } else {
+            // Paimon 2.0 refuses periodic full compactions beside lookups.
+            boolean looksUp = stack.warehouse().table(name).coreOptions().needLookup();
             sql.run(
                     "INSERT INTO lake.shop.%s%s (k) VALUES (9)",
                     name,
-                    by.equals("theirs")
-                            ? THEIR_SINK
-                            : hint("sink.engine", by, "full-compaction.delta-commits", "1"));
+                    hint(
+                            by.equals("theirs") ? "sink.operator-uid.suffix" : "sink.engine",
+                            by,
+                            looksUp
+                                    ? "num-sorted-run.compaction-trigger"
+                                    : "full-compaction.delta-commits",
+                            "1"));
         }
     }
 

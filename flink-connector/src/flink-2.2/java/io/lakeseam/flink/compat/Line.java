@@ -14,5 +14,8 @@ public final class Line {
     /** Whether a compiled plan has a table's hints among its options. */
     public static final boolean PLANS_KEEP_HINTS = true;
 
+    /** Whether Flink's CAST drops the digits that a TIME does not have. */
+    public static final boolean CUTS_TIMES = true;
+
     private Line() {}
 }

@@ -118,7 +118,11 @@ public final class PaimonTable {
                 copy.copyWithoutTimeTravel(travel);
             }
             // The catalog gives the schema of a snapshot that stored options choose.
-            this.table = storedTravel.isEmpty() ? copy : copy.copyWithLatestSchema();
+            // Paimon 2.0's copyWithLatestSchema would bring those options back.
+            this.table =
+                    storedTravel.isEmpty()
+                            ? copy
+                            : copy.copy(copy.copyWithLatestSchema().schema().copy(copy.options()));
         } catch (UnsupportedOperationException
                 | IllegalArgumentException
                 | IllegalStateException e) {

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.repair;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compat.Line;
 import javax.annotation.Nullable;
 import org.apache.paimon.casting.CastExecutor;
 import org.apache.paimon.casting.CastExecutors;
@@ -30,7 +31,12 @@ final class FlatCasts {
     /** Null if Paimon has no such cast. A cast gives null for a number that outgrows a DECIMAL. */
     static @Nullable Conversion of(DataType from, DataType to) {
         Conversion corrected = corrected(from, to);
-        return corrected == null ? paimons(from, to) : corrected;
+        Conversion cast = corrected == null ? paimons(from, to) : corrected;
+        if (cast == null || !Line.CUTS_TIMES || !to.is(DataTypeFamily.TIME)) {
+            return cast;
+        }
+        int unit = (int) Math.max(1, Math.pow(10, 3 - DataTypeChecks.getPrecision(to)));
+        return value -> (int) requireNonNull(cast.apply(value)) / unit * unit;
     }
 
     private static @Nullable Conversion corrected(DataType from, DataType to) {
