@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A changelog that deletes a key and inserts it again, under a merge engine that removes rows. */
 class RemovedRowsTest extends StackTest {
-    private static final Row DELETION = Row.ofKind(RowKind.DELETE, 0, null, null);
+    private static final Row DELETION = Row.ofKind(RowKind.DELETE, 0, 5, "old");
     private static final Row AGAIN = Row.of(0, 3, null);
 
     /** Its rows lie in one large file, which a compaction of small ones would leave out. */

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.repair;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.compat.PaimonCalls;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -9,8 +10,13 @@ import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
+import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataField;
+import org.apache.paimon.types.RowKind;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.InternalRowUtils;
 
 /**
  * Keeps a deletion in force under a merge engine's {@code remove-record} option. Paimon merges a
@@ -23,10 +29,16 @@ final class Removals implements SplittingMerge {
 
     private final MergeFunction<KeyValue> engine;
     private final @Nullable CountLimits limits;
+    private final RowType type;
+    private final List<String> sequence;
+    private final boolean blanks;
 
     Removals(FileStoreTable table) {
         this.engine = RepairedTables.mergeEngine(table).create();
         this.limits = CountLimits.of(table);
+        this.type = table.rowType();
+        this.sequence = table.coreOptions().sequenceField();
+        this.blanks = PaimonCalls.KEEPS_DELETED_VALUES && followEveryDeletion(table.options());
     }
 
     static boolean areSet(Map<String, String> options) {
@@ -41,6 +53,11 @@ final class Removals implements SplittingMerge {
             default:
                 return false;
         }
+    }
+
+    /** Whether every deletion removes its row, whatever its values are. */
+    static boolean followEveryDeletion(Map<String, String> options) {
+        return areSet(options) && !options.containsKey(ON_GROUP);
     }
 
     /** The versions up to the last removal become one record, and the later ones another. */
@@ -69,7 +86,21 @@ final class Removals implements SplittingMerge {
     private void write(List<KeyValue> versions, Output output) throws IOException {
         engine.reset();
         versions.forEach(engine::add);
-        output.write(versions.size() == 1 ? versions.get(0) : engine.getResult());
+        KeyValue record = versions.size() == 1 ? versions.get(0) : engine.getResult();
+        output.write(blanks && record.valueKind() == RowKind.DELETE ? blank(record) : record);
+    }
+
+    /** A deletion without the values that Paimon's own reader would give to the key's next row. */
+    private KeyValue blank(KeyValue deletion) {
+        GenericRow row = new GenericRow(type.getFieldCount());
+        for (int i = 0; i < row.getFieldCount(); i++) {
+            DataField field = type.getFields().get(i);
+            if (!field.type().isNullable() || sequence.contains(field.name())) {
+                row.setField(i, InternalRowUtils.get(deletion.value(), i, field.type()));
+            }
+        }
+        return new KeyValue()
+                .replace(deletion.key(), deletion.sequenceNumber(), RowKind.DELETE, row);
     }
 
     /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */

@@ -53,9 +53,13 @@ public final class RepairedTables {
     /** The merge engine of a key table. */
     public static MergeFunctionFactory<KeyValue> mergeEngine(FileStoreTable table) {
         MergeFunctionFactory<KeyValue> stock = PaimonCalls.mergeEngine(table.schema());
-        return PaimonCalls.DROPS_NESTED_UPDATES && CountLimits.areSet(table.options())
-                ? adjusted(stock, NestedUpdate::install)
-                : stock;
+        MergeFunctionFactory<KeyValue> engine =
+                PaimonCalls.DROPS_NESTED_UPDATES && CountLimits.areSet(table.options())
+                        ? adjusted(stock, NestedUpdate::install)
+                        : stock;
+        return Removals.followEveryDeletion(table.options())
+                ? adjusted(engine, AfterDeletion::new)
+                : engine;
     }
 
     /** An engine whose every merge function passes through an adjustment. */

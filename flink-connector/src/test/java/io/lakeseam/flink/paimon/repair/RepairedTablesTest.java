@@ -43,6 +43,7 @@ import org.apache.paimon.table.source.PushDownUtils;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.RowKind;
 import org.apache.paimon.utils.InstantiationUtil;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
 import org.junit.jupiter.api.AfterEach;
@@ -319,6 +320,26 @@ class RepairedTablesTest {
         write(false, 2);
 
         assertReadAndCompacted(row -> row.getInt(1), List.of(2));
+    }
+
+    @Test
+    void aDeletionsOwnValuesDoNotComeBack() throws Exception {
+        create(
+                DataTypes.INT().notNull(),
+                "primary-key=k",
+                "merge-engine=aggregation",
+                "fields.v.aggregate-function=sum",
+                "aggregation.remove-record-on-delete=true");
+        write(false, 5);
+        BatchWriteBuilder stock = catalog.getTable(NAME).newBatchWriteBuilder();
+        try (BatchTableWrite write = stock.newWrite();
+                BatchTableCommit commit = stock.newCommit()) {
+            write.write(GenericRow.ofKind(RowKind.DELETE, 1, 5, 0));
+            commit.commit(write.prepareCommit());
+        }
+        write(false, 3);
+
+        assertReadAndCompacted(row -> row.getInt(1), List.of(3));
     }
 
     @Test
