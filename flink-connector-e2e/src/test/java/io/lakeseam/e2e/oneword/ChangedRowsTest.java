@@ -7,6 +7,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
@@ -127,10 +128,11 @@ class ChangedRowsTest extends StackTest {
     }
 
     @Test
-    void aDeleteThatTheTableWouldIgnoreIsRefused() throws Exception {
+    void aDeleteIsIgnoredOnlyWhereTheTableAsksForThat() throws Exception {
         create(KEYED, "", "bucket", "1", "ignore-delete", "true");
         run("INSERT INTO @ VALUES (1, 1, 1, 'a')");
-        assertChangesNothing("DELETE FROM @ WHERE k = 1", "ignore-delete");
+        run("DELETE FROM @ WHERE k = 1");
+        assertHas(Row.of(1, 1, 1, "a"));
         run("DELETE FROM @");
         assertHas();
 
@@ -183,7 +185,7 @@ class ChangedRowsTest extends StackTest {
                 "ALTER TABLE @ RESET ('sink.engine')");
         assertThat(sql.rows("SELECT v FROM " + table + " WHERE k = 1"))
                 .as("what Paimon's sink alone leaves")
-                .containsExactly(Row.of(8019 + 5));
+                .containsExactly(Row.of(Line.PAIMON.startsWith("1.") ? 8019 + 5 : 2 * 8019 + 5));
 
         run("ALTER TABLE @ SET ('write-only' = 'true')");
         assertRefused(() -> run("DELETE FROM @ WHERE k = 0"), "write-only");
@@ -320,18 +322,18 @@ class ChangedRowsTest extends StackTest {
         "table.delete.behavior, ignore",
         "table.delete.behavior, disable"
     })
-    void flussRefusesWhatItWouldIgnore(String option, String value) throws Exception {
+    void flussRefusesWhatItWasNotAskedToIgnore(String option, String value) throws Exception {
         TableShape shape = TableShape.of("k INT NOT NULL, v INT").key("k").option(option, value);
         if (value.equals("versioned")) {
             shape.option("table.merge-engine.versioned.ver-column", "v");
         }
         table = fluss(shape).put(1, 5).flush().toString();
         String cause = option.endsWith("engine") ? value.toUpperCase(Locale.ROOT) : value;
-        assertChangesNothing("DELETE FROM @ WHERE k = 1", cause);
         if (value.equals("ignore")) {
-            run("UPDATE @ SET v = 4");
+            run("DELETE FROM @ WHERE k = 1", "UPDATE @ SET v = 4");
             assertHas(Row.of(1, 4));
         } else {
+            assertChangesNothing("DELETE FROM @ WHERE k = 1", cause);
             assertChangesNothing("UPDATE @ SET v = 4", cause);
         }
     }

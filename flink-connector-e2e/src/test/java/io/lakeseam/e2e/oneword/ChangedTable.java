@@ -157,6 +157,11 @@ final class ChangedTable {
         }
     }
 
+    boolean ignoresDeletes() {
+        return options.containsKey("ignore-delete")
+                || "ignore".equals(options.get("table.delete.behavior"));
+    }
+
     String definition() {
         return "(k INT, p STRING, s INT, v INT, total INT, op STRING, PRIMARY KEY ("
                 + (crossesPartitions ? "k" : "k, p")

@@ -86,7 +86,10 @@ class GeneratedChangesTest extends StackTest {
             update();
         } else {
             Map.Entry<String, Predicate<Row>> where = condition();
-            if (accepts("DELETE FROM " + table + where.getKey())) {
+            // Such a table still drops whole partitions, so this condition names none.
+            String some = model.ignoresDeletes() && !model.inFluss ? " AND k > 0" : "";
+            if (accepts("DELETE FROM " + table + where.getKey() + some)
+                    && !model.ignoresDeletes()) {
                 model.rows.values().removeIf(where.getValue());
             }
         }
@@ -263,6 +266,9 @@ class GeneratedChangesTest extends StackTest {
             // The procedure fails if it has nothing to do.
             sql.tables().getConfig().set("table.dml-sync", "true");
             run("CALL lake.sys.compact(`table` => 'shop." + name + "')");
+        } else if (model.postpones) {
+            // A batch job of Paimon 2.0 writes straight into level 0 of the real buckets.
+            PaimonRows.compact(stack.warehouse().table(name), true);
         }
         hidden = false;
     }

@@ -131,7 +131,8 @@ public final class FlussConnector implements OfficialConnector {
 
     @Override
     public WriteChecks checks(TableName table, Context context) {
-        return new FlussWriteChecks(table, context.getCatalogTable().getOptions());
+        // Fluss's sink by itself refuses to change a table with a merge engine.
+        return WriteChecks.NONE;
     }
 
     @Override

@@ -40,6 +40,10 @@ final class PaimonWriteChecks implements WriteChecks {
     @Override
     public Optional<RowGuard> ofChange(List<String> assigned, Filter rows) {
         Statement statement = assigned.isEmpty() ? Statement.DELETE : Statement.UPDATE;
+        if (statement == Statement.DELETE && table.coreOptions().ignoreDelete()) {
+            // The table's owner has asked that the rows stay.
+            return Optional.empty();
+        }
         if (statement == Statement.DELETE) {
             ChangeLimits.checkTakesDeletions(name, table);
         } else if (!Collections.disjoint(assigned, table.partitionKeys())) {

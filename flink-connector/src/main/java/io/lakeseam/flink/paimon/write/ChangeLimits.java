@@ -123,11 +123,7 @@ public final class ChangeLimits {
 
     /** For a DELETE that writes a deletion for each row. */
     public static void checkTakesDeletions(TableName name, FileStoreTable table) {
-        if (table.coreOptions().ignoreDelete()) {
-            throw refuse(
-                    "Cannot run DELETE on %s: it sets ignore-delete, so the rows would stay. Delete whole partitions, or INSERT OVERWRITE the rows that should remain.",
-                    name);
-        }
+
         if (forgetsDeletions(table)
                 && (table.coreOptions().writeOnly()
                         || table.bucketMode() == BucketMode.POSTPONE_MODE)) {
