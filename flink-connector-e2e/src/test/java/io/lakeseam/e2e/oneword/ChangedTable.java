@@ -2,6 +2,7 @@ package io.lakeseam.e2e.oneword;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.flink.compat.Line;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -154,6 +155,11 @@ final class ChangedTable {
         }
         if (random.oneIn(3)) {
             options.put("write-only", "true");
+            if (postpones && !Line.PAIMON.startsWith("1.")) {
+                // Else a batch job writes into level 0 of the real buckets, where no procedure
+                // compacts.
+                options.put("postpone.batch-write-fixed-bucket", "false");
+            }
         }
     }
 

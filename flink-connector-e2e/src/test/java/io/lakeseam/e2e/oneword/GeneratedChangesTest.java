@@ -266,9 +266,6 @@ class GeneratedChangesTest extends StackTest {
             // The procedure fails if it has nothing to do.
             sql.tables().getConfig().set("table.dml-sync", "true");
             run("CALL lake.sys.compact(`table` => 'shop." + name + "')");
-        } else if (model.postpones) {
-            // A batch job of Paimon 2.0 writes straight into level 0 of the real buckets.
-            PaimonRows.compact(stack.warehouse().table(name), true);
         }
         hidden = false;
     }
