@@ -5,8 +5,10 @@ import static java.util.stream.Collectors.toSet;
 
 import java.util.Collections;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.manifest.FileKind;
 import org.apache.paimon.manifest.SimpleFileEntry;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.ScanMode;
@@ -25,6 +27,11 @@ final class RewriteConflicts {
      * @param readId a snapshot at or before the one that its job has read
      */
     static void check(FileStoreTable table, Snapshot overwrite, long readId) {
+        if (table.coreOptions().partitionExpireTime() != null
+                && changes(table, overwrite).noneMatch(file -> file.kind() == FileKind.ADD)) {
+            // A compaction job expires partitions by an overwrite with no rows.
+            return;
+        }
         Set<BinaryRow> replaced = partitions(table, overwrite);
         for (long id = readId + 1; id < overwrite.id(); id++) {
             Snapshot other = table.snapshotManager().snapshotExists(id) ? table.snapshot(id) : null;
@@ -39,14 +46,16 @@ final class RewriteConflicts {
     }
 
     private static Set<BinaryRow> partitions(FileStoreTable table, Snapshot snapshot) {
+        return changes(table, snapshot).map(SimpleFileEntry::partition).collect(toSet());
+    }
+
+    private static Stream<SimpleFileEntry> changes(FileStoreTable table, Snapshot snapshot) {
         return table
                 .store()
                 .newScan()
                 .withSnapshot(snapshot)
                 .withKind(ScanMode.DELTA)
                 .readSimpleEntries()
-                .stream()
-                .map(SimpleFileEntry::partition)
-                .collect(toSet());
+                .stream();
     }
 }
