@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.repair;
 
+import javax.annotation.Nullable;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.types.RowKind;
@@ -10,7 +11,9 @@ import org.apache.paimon.types.RowKind;
  */
 final class AfterDeletion implements MergeFunction<KeyValue> {
     private final MergeFunction<KeyValue> function;
-    private boolean removed;
+
+    /** The last record, if it is a deletion. */
+    private @Nullable KeyValue deletion;
 
     AfterDeletion(MergeFunction<KeyValue> function) {
         this.function = function;
@@ -19,21 +22,22 @@ final class AfterDeletion implements MergeFunction<KeyValue> {
     @Override
     public void reset() {
         function.reset();
-        removed = false;
+        deletion = null;
     }
 
     @Override
     public void add(KeyValue record) {
-        if (removed && record.isAdd()) {
+        if (deletion != null && record.isAdd()) {
             function.reset();
         }
         function.add(record);
-        removed = record.valueKind() == RowKind.DELETE;
+        deletion = record.valueKind() == RowKind.DELETE ? record : null;
     }
 
     @Override
     public KeyValue getResult() {
-        return function.getResult();
+        // The deletion that Paimon 1.3 makes has no sequence.field, and so loses to older rows.
+        return deletion == null ? function.getResult() : deletion;
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.lakeseam.flink.compat.PaimonCalls;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
@@ -32,11 +33,13 @@ final class Removals implements SplittingMerge {
     private final RowType type;
     private final List<String> sequence;
     private final boolean blanks;
+    private final Predicate<KeyValue> removes;
 
     Removals(FileStoreTable table) {
         this.engine = RepairedTables.mergeEngine(table).create();
         this.limits = CountLimits.of(table);
         this.type = table.rowType();
+        this.removes = removers(table);
         this.sequence = table.coreOptions().sequenceField();
         this.blanks = PaimonCalls.KEEPS_DELETED_VALUES && followEveryDeletion(table.options());
     }
@@ -57,7 +60,9 @@ final class Removals implements SplittingMerge {
 
     /** Whether every deletion removes its row, whatever its values are. */
     static boolean followEveryDeletion(Map<String, String> options) {
-        return areSet(options) && !options.containsKey(ON_GROUP);
+        return areSet(options)
+                && !options.containsKey(ON_GROUP)
+                && !new CoreOptions(options).ignoreDelete();
     }
 
     /** The versions up to the last removal become one record, and the later ones another. */
@@ -67,7 +72,7 @@ final class Removals implements SplittingMerge {
         engine.reset();
         for (int i = 0; i < versions.size() - 1; i++) {
             engine.add(versions.get(i));
-            removed = hasRemoved(versions.get(i), engine) ? i + 1 : removed;
+            removed = hasRemoved(versions.get(i), engine, removes) ? i + 1 : removed;
         }
         if (removed == 0 && limits != null) {
             limits.merge(versions, first, second);
@@ -79,8 +84,26 @@ final class Removals implements SplittingMerge {
         }
     }
 
-    private static boolean hasRemoved(KeyValue added, MergeFunction<KeyValue> function) {
-        return !added.isAdd() && !function.getResult().isAdd();
+    /**
+     * The records that can remove a row: deletions, with one of the option's sequences if it names
+     * any.
+     */
+    private static Predicate<KeyValue> removers(FileStoreTable table) {
+        String groups = table.options().get(ON_GROUP);
+        int[] fields =
+                groups == null
+                        ? new int[0]
+                        : table.rowType().getFieldIndices(List.of(groups.split(",", -1)));
+        return record ->
+                record.valueKind() == RowKind.DELETE
+                        && (groups == null
+                                || !IntStream.of(fields).allMatch(record.value()::isNullAt));
+    }
+
+    /** A merge of retractions alone gives a deletion too, so the result does not say it. */
+    private static boolean hasRemoved(
+            KeyValue added, MergeFunction<KeyValue> function, Predicate<KeyValue> removes) {
+        return removes.test(added) && !function.getResult().isAdd();
     }
 
     private void write(List<KeyValue> versions, Output output) throws IOException {
@@ -112,6 +135,7 @@ final class Removals implements SplittingMerge {
     private static final class Guarded implements MergeFunction<KeyValue> {
         private final MergeFunction<KeyValue> function;
         private final FileStoreTable table;
+        private final Predicate<KeyValue> removes;
 
         /** Whether a row without NULLs leaves nothing of an older one. */
         private final boolean overwrites;
@@ -121,6 +145,7 @@ final class Removals implements SplittingMerge {
         Guarded(MergeFunction<KeyValue> function, FileStoreTable table) {
             this.function = function;
             this.table = table;
+            this.removes = removers(table);
             // The table's store is being made, and coreOptions() would ask for it.
             this.overwrites =
                     new CoreOptions(table.options()).mergeEngine()
@@ -138,7 +163,9 @@ final class Removals implements SplittingMerge {
         @Override
         public void add(KeyValue record) {
             function.add(record);
-            removed |= record.level() == KeyValue.UNKNOWN_LEVEL && hasRemoved(record, function);
+            removed |=
+                    record.level() == KeyValue.UNKNOWN_LEVEL
+                            && hasRemoved(record, function, removes);
         }
 
         @Override

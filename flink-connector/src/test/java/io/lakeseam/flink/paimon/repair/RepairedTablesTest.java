@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.paimon.read.DiffTable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -27,6 +29,7 @@ import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.Timestamp;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.procedure.MigrateTableProcedure;
+import org.apache.paimon.operation.FileStoreCommit;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.Schema;
@@ -331,15 +334,70 @@ class RepairedTablesTest {
                 "fields.v.aggregate-function=sum",
                 "aggregation.remove-record-on-delete=true");
         write(false, 5);
-        BatchWriteBuilder stock = catalog.getTable(NAME).newBatchWriteBuilder();
-        try (BatchTableWrite write = stock.newWrite();
-                BatchTableCommit commit = stock.newCommit()) {
-            write.write(GenericRow.ofKind(RowKind.DELETE, 1, 5, 0));
-            commit.commit(write.prepareCommit());
-        }
+        commit(GenericRow.ofKind(RowKind.DELETE, 1, 5, 0));
         write(false, 3);
 
         assertReadAndCompacted(row -> row.getInt(1), List.of(3));
+    }
+
+    private void commit(InternalRow... changes) throws Exception {
+        BatchWriteBuilder builder = table().newBatchWriteBuilder();
+        try (BatchTableWrite write = builder.newWrite();
+                BatchTableCommit commit = builder.newCommit()) {
+            for (InternalRow change : changes) {
+                write.write(change);
+            }
+            commit.commit(write.prepareCommit());
+        }
+    }
+
+    @Test
+    void anUpdateIsNoRemoval() throws Exception {
+        create(
+                DataTypes.INT(),
+                "primary-key=k",
+                "merge-engine=partial-update",
+                "partial-update.remove-record-on-delete=true");
+        write(false, 5);
+        commit(
+                GenericRow.ofKind(RowKind.UPDATE_BEFORE, 1, null, 0),
+                GenericRow.ofKind(RowKind.UPDATE_AFTER, 1, null, 1));
+
+        assertReadAndCompacted(row -> row.getInt(1) + row.getInt(2), List.of(6));
+    }
+
+    @Test
+    void aMergedDeletionKeepsItsSequence() throws Exception {
+        create(
+                DataTypes.INT(),
+                "primary-key=k",
+                "sequence.field=v",
+                "merge-engine=partial-update",
+                "partial-update.remove-record-on-delete=true");
+        write(false, 1);
+        commit(GenericRow.of(1, 2, 0), GenericRow.ofKind(RowKind.DELETE, 1, 3, 0));
+
+        assertReadAndCompacted(row -> row.getInt(1), List.of());
+    }
+
+    @Test
+    void aCompactionJobExpiresPartitionsThatOthersHaveWritten() throws Exception {
+        create(
+                DataTypes.INT(),
+                "bucket-key=k",
+                "partition=v",
+                "partition.expiration-time=1 d",
+                "write-only=true");
+        try (Catalog guarded = PaimonCatalog.bare(Options.fromMap(catalog.options()), false)) {
+            FileStoreTable watched = (FileStoreTable) guarded.getTable(NAME);
+            SafeCommits.watchRewrites(watched);
+            write(false, 1);
+            try (FileStoreCommit commit = watched.store().newCommit("compaction", watched)) {
+                commit.dropPartitions(List.of(Map.of("v", "1")), 1);
+            }
+        }
+
+        assertThat(table().newScan().plan().splits()).isEmpty();
     }
 
     @Test
