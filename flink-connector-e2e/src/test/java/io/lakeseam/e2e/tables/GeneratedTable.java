@@ -132,7 +132,10 @@ final class GeneratedTable {
                 random.oneIn(6)
                         ? "DOUBLE"
                         : random.oneIn(4) ? "INT" : random.pick(RandomRows.KEY_TYPES);
-        columns.add(new Column(nextId++, name(), key + " NOT NULL", 0, 0));
+        int id = nextId++;
+        // ORC takes no backtick, and a key cannot be renamed.
+        String keyName = format.equals("orc") ? name().replace('`', '_') : name();
+        columns.add(new Column(id, keyName, key + " NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "id", "INT NOT NULL", 0, 0));
         columns.add(new Column(nextId++, "p", "STRING NOT NULL", 0, 0));
         columns.add(
@@ -169,10 +172,11 @@ final class GeneratedTable {
                 tall ? 30_000 : random.pick(List.of(0, 0, 3, 300)));
     }
 
-    /** Paimon refuses to create an Avro table with nanoseconds. */
+    /** Paimon refuses to create an Avro table with nanoseconds, and fails to write a MULTISET. */
     boolean takes(LogicalType type) {
         // ORC gives a CHAR without its padding, which SQL takes for the same value.
-        return !(format.equals("avro") && type.asSerializableString().contains("(9)"))
+        return !(format.equals("avro")
+                        && type.asSerializableString().matches(".*(\\(9\\)|MULTISET).*"))
                 && !(format.equals("orc")
                         && type.asSerializableString().matches(".*(?<!VAR)CHAR\\(.*"));
     }
