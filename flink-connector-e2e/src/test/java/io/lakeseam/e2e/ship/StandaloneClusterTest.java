@@ -154,15 +154,14 @@ class StandaloneClusterTest extends StackTest {
 
         try (StandaloneCluster cluster = new StandaloneCluster(home, 1, jars)) {
             String script =
-                    catalogs()
-                            + "SET 'execution.runtime-mode' = 'batch';\nSET 'table.dml-sync' = 'true';\nINSERT INTO lake.shop."
-                            + copy
-                            + " SELECT * FROM "
-                            + table
-                            + ";\nINSERT INTO "
-                            + table
-                            + " VALUES (1, 1);\n";
-            assertThatThrownBy(() -> cluster.sql(script))
+                    String.format(
+                            "SET 'execution.runtime-mode' = 'batch';\nSET 'table.dml-sync' = 'true';\n"
+                                    + "CREATE TABLE source (id INT NOT NULL, v INT) WITH ('connector' = 'lakeseam', 'table' = '%s', %s);\n"
+                                    + "CREATE TABLE target (id INT NOT NULL, v INT) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', 'paimon.warehouse' = '%s');\n"
+                                    + "INSERT INTO target SELECT * FROM source;\n",
+                            table.name(), Sql.with(stack.fluss()), copy, stack.warehouse().path());
+            assertThatThrownBy(() -> cluster.sql(script + catalogs()))
+                    .hasMessageContaining("LakeseamException: Cannot open the catalog fresh")
                     .hasMessageContaining("fluss-flink-" + Line.FLINK + "-0.9.1-incubating.jar")
                     .hasMessageNotContaining("NoClassDefFoundError");
         }

@@ -59,7 +59,7 @@ class ChangelogTest extends StackTest {
     }
 
     @Test
-    void aCatalogReplaysTheChangesSinceAKvSnapshot() throws Exception {
+    void theChangesSinceAKvSnapshotAreReplayedOnlyOnRequest() throws Exception {
         Model table = fluss(TableShape.of(COLUMNS).key("k").buckets(1)).put(1, 1).put(1, 2).flush();
         table.live().snapshotKv();
         Sql stream = streaming();
@@ -70,10 +70,9 @@ class ChangelogTest extends StackTest {
 
         declare(stream, "declared", table, COLUMNS);
 
-        assertThat(first(5, stream, table.toString()))
+        assertThat(first(5, stream, table + hint("scan.kv.snapshot.replay", "true")))
                 .containsExactly("+I[1, 2]", "-U[1, 2]", "+U[1, 3]", "+I[2, 1]", "-D[2, 1]");
-        assertThat(first(1, stream, table + hint("scan.kv.snapshot.replay", "false")))
-                .containsExactly("+I[1, 3]");
+        assertThat(first(1, stream, table.toString())).containsExactly("+I[1, 3]");
         assertThat(first(1, stream, "declared")).containsExactly("+I[1, 3]");
     }
 
@@ -109,7 +108,7 @@ class ChangelogTest extends StackTest {
     }
 
     @Test
-    void aCatalogFoldsTheChangesSinceALakeSnapshot() throws Exception {
+    void theChangesSinceALakeSnapshotAreNeverReplayed() throws Exception {
         Model table =
                 fluss(TableShape.of(COLUMNS).key("k").buckets(1))
                         .put(1, 1)
@@ -117,7 +116,8 @@ class ChangelogTest extends StackTest {
                         .put(1, 2)
                         .flush();
 
-        assertThat(first(1, streaming(), table.toString())).containsExactly("+I[1, 2]");
+        assertThat(first(1, streaming(), table + hint("scan.kv.snapshot.replay", "true")))
+                .containsExactly("+I[1, 2]");
     }
 
     private static List<String> first(int changes, Sql stream, String table) throws Exception {

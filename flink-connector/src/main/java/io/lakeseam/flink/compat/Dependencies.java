@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class Dependencies {
     /** The jar of Fluss's own connector, which also holds its client. */
-    public static final String FLUSS_CONNECTOR =
+    private static final String FLUSS_CONNECTOR =
             "fluss-flink-" + Line.FLINK + "-0.9.1-incubating.jar";
 
     private static volatile boolean checked;
@@ -50,6 +50,15 @@ public final class Dependencies {
                         .getClassLoader()
                         .getResource("org/apache/fluss/flink/catalog/FlinkCatalog.class")
                 != null;
+    }
+
+    /** Refuses what Fluss's bare client cannot do. It only serves scans that need no catalog. */
+    public static void checkFlussConnector(String action) {
+        if (!hasFlussConnector()) {
+            throw refuse(
+                    "Cannot %s: that needs Fluss's own connector, and Flink has only its client. Put %s beside the Lakeseam jar, in place of fluss-client.",
+                    action, FLUSS_CONNECTOR);
+        }
     }
 
     static void check(ClassLoader loader) {

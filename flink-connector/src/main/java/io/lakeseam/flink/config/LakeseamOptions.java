@@ -132,7 +132,7 @@ public final class LakeseamOptions {
                     .booleanType()
                     .defaultValue(false)
                     .withDescription(
-                            "Whether an unbounded read of a key table gives each change since its KV snapshots, in place of each key's current row. It does not apply with a lake snapshot, a context or a time. A catalog's tables default to true.");
+                            "Whether an unbounded read of a key table gives each change since its KV snapshots, in place of each key's current row. It does not apply with a lake snapshot, a context or a time.");
 
     public static final ConfigOption<Engine> SINK_ENGINE =
             ConfigOptions.key("sink.engine")

@@ -47,10 +47,6 @@ public final class FlussCluster implements AutoCloseable {
         this.shared = FlussConnections.acquire(address);
     }
 
-    public List<String> databases() {
-        return call("list the databases", fluss -> fluss.getAdmin().listDatabases().get());
-    }
-
     public boolean hasDatabase(String database) {
         return call(
                 "look up the database " + database,
@@ -61,10 +57,6 @@ public final class FlussCluster implements AutoCloseable {
         return call(
                 "list the tables of " + database,
                 fluss -> fluss.getAdmin().listTables(database).get());
-    }
-
-    public boolean exists(TableName name) {
-        return call("look up " + name, fluss -> fluss.getAdmin().tableExists(path(name)).get());
     }
 
     /** The table as it is now. */

@@ -7,20 +7,16 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.table.ChangeMode;
-import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -185,18 +181,6 @@ public final class FlussTable {
     /** The id of each live partition, by name. */
     public Map<String, Long> partitions() {
         return list(admin -> admin.listPartitionInfos(path()));
-    }
-
-    /** The values of each live partition, by column. */
-    public List<Map<String, String>> partitionValues() {
-        List<Map<String, String>> partitions = new ArrayList<>();
-        for (String partition : new TreeSet<>(partitions().keySet())) {
-            Map<String, String> values = new LinkedHashMap<>();
-            PartitionNames.parts(partition)
-                    .forEach(part -> values.put(info.getPartitionKeys().get(values.size()), part));
-            partitions.add(values);
-        }
-        return partitions;
     }
 
     /** As {@link #partitions()}, but it may leave out those with other names. */

@@ -25,7 +25,7 @@ import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.fluss.config.ConfigOptions;
 
-/** Fluss's own Flink connector. Without its jar, it can only describe tables. */
+/** Fluss's own Flink connector. */
 @Internal
 public final class FlussConnector implements OfficialConnector {
     private static final String LAKE_PREFIX = "table.datalake.";
@@ -40,6 +40,7 @@ public final class FlussConnector implements OfficialConnector {
 
     @Override
     public Catalog openCatalog(String name, String defaultDatabase, ClassLoader loader) {
+        Dependencies.checkFlussConnector("open the catalog " + name);
         // A wrong address or database should fail CREATE CATALOG, and not the first query.
         try (FlussCluster cluster = new FlussCluster(address)) {
             if (!cluster.hasDatabase(defaultDatabase)) {
@@ -48,9 +49,7 @@ public final class FlussConnector implements OfficialConnector {
                         name, defaultDatabase);
             }
         }
-        return Dependencies.hasFlussConnector()
-                ? SharedFlussCatalog.create(name, defaultDatabase, address, otherLakes, loader)
-                : new ClientOnlyFlussCatalog(name, defaultDatabase, address);
+        return SharedFlussCatalog.create(name, defaultDatabase, address, otherLakes, loader);
     }
 
     /** A virtual table, such as {@code t$changelog}, has those of {@code t}. */
@@ -74,9 +73,7 @@ public final class FlussConnector implements OfficialConnector {
     @Override
     public CatalogTable describe(
             TableName table, @Nullable CatalogTable known, ClassLoader loader) {
-        if (!Dependencies.hasFlussConnector()) {
-            throw ClientOnlyFlussCatalog.lacksTheJar("run this statement on " + table);
-        }
+        Dependencies.checkFlussConnector("run this statement on " + table);
         CatalogBaseTable found;
         try {
             found =

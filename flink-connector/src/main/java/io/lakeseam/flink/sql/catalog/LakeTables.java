@@ -2,7 +2,6 @@ package io.lakeseam.flink.sql.catalog;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StatementOptions;
@@ -137,8 +136,7 @@ final class LakeTables {
      * know its errors.
      */
     private Optional<Throwable> objectionOfFluss(ObjectPath path) throws TableNotExistException {
-        if (Dependencies.hasFlussConnector()
-                && !Boolean.parseBoolean(storedOptions(path).get("table.datalake.enabled"))) {
+        if (!Boolean.parseBoolean(storedOptions(path).get("table.datalake.enabled"))) {
             try {
                 official.getTable(path);
             } catch (CatalogException e) {

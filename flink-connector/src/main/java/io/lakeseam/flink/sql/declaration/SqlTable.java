@@ -262,10 +262,7 @@ public final class SqlTable {
     /** The options for the builder of Lakeseam's source. */
     public Map<String, String> scanOptions() {
         Map<String, String> applying = new HashMap<>(stored);
-        if (described) {
-            // A script that was written for Fluss's catalog sees the changes that it saw there.
-            applying.putIfAbsent(LakeseamOptions.KV_REPLAY.key(), "true");
-        } else {
+        if (!described) {
             // As in Fluss's connector, a declaration says by itself where its read starts.
             applying.keySet()
                     .removeAll(
