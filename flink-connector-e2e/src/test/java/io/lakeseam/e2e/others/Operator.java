@@ -3,6 +3,7 @@ package io.lakeseam.e2e.others;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.LakeseamException;
 import java.util.List;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.paimon.Snapshot;
@@ -99,7 +100,7 @@ final class Operator {
     static String refusal(Exception error) throws Exception {
         return ExceptionUtils.stringifyException(error)
                 .lines()
-                .filter(line -> line.contains("Failures$Refusal"))
+                .filter(line -> line.contains(LakeseamException.class.getName() + ":"))
                 .findFirst()
                 .orElseThrow(() -> error);
     }

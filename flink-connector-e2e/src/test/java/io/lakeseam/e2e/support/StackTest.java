@@ -237,8 +237,8 @@ public abstract class StackTest {
                         trace.lines()
                                 .filter(
                                         line ->
-                                                line.contains("io.lakeseam.flink.LakeseamException")
-                                                        || line.contains("Failures$Refusal"))
+                                                line.contains(
+                                                        "io.lakeseam.flink.LakeseamException"))
                                 .reduce((first, second) -> first + second)
                                 .orElse("no error of Lakeseam's: " + Failures.reason(error)))
                 .contains(words);
@@ -256,8 +256,8 @@ public abstract class StackTest {
     /** Checks that Flink would restart a job after this error of Lakeseam's. */
     public static void assertNotFinal(Throwable error) {
         assertThat(ExceptionUtils.stringifyException(error))
-                .contains("LakeseamException")
-                .doesNotContain("Failures$Refusal");
+                .contains("LakeseamException$Temporary:")
+                .doesNotContain("LakeseamException:");
     }
 
     /** Declares the bucket join of two Paimon tables, under the name {@code joined}. */

@@ -5,8 +5,6 @@ import java.util.Locale;
 import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.runtime.throwable.ThrowableAnnotation;
-import org.apache.flink.runtime.throwable.ThrowableType;
 import org.apache.flink.util.ExceptionUtils;
 
 /** Builds the two kinds of error that users see. Bugs are plain Java exceptions. */
@@ -16,12 +14,12 @@ public final class Failures {
 
     /** An error that trying again cannot cure. It ends the job, whatever the restart strategy. */
     public static LakeseamException refuse(String format, @Nullable Object... args) {
-        return new Refusal(String.format(Locale.ROOT, format, args), null, null);
+        return new LakeseamException(String.format(Locale.ROOT, format, args), null, null);
     }
 
     public static LakeseamException refuse(
             @Nullable Throwable cause, String format, @Nullable Object... args) {
-        return new Refusal(String.format(Locale.ROOT, format, args), cause, null);
+        return new LakeseamException(String.format(Locale.ROOT, format, args), cause, null);
     }
 
     /**
@@ -31,20 +29,20 @@ public final class Failures {
      */
     public static LakeseamException unsupported(
             String reason, String format, @Nullable Object... args) {
-        return new Refusal(String.format(Locale.ROOT, format, args), null, reason);
+        return new LakeseamException(String.format(Locale.ROOT, format, args), null, reason);
     }
 
     /** The reason of an error that {@link #unsupported} has made. */
     public static Optional<String> whyUnsupported(Throwable error) {
         return isRefusal(error)
-                ? Optional.ofNullable(((Refusal) error).unsupported)
+                ? Optional.ofNullable(((LakeseamException) error).whyUnsupported)
                 : Optional.empty();
     }
 
     /** An error that may be temporary. Flink restarts the job as it is configured to. */
     public static LakeseamException unavailable(
             @Nullable Throwable cause, String format, @Nullable Object... args) {
-        return new LakeseamException(String.format(Locale.ROOT, format, args), cause);
+        return new LakeseamException.Temporary(String.format(Locale.ROOT, format, args), cause);
     }
 
     /** For a thread that Flink interrupted in order to cancel its task. */
@@ -61,7 +59,8 @@ public final class Failures {
     }
 
     public static boolean isRefusal(Throwable error) {
-        return error instanceof Refusal;
+        return error instanceof LakeseamException
+                && !(error instanceof LakeseamException.Temporary);
     }
 
     public static boolean causedBy(Throwable error, Class<? extends Throwable> type) {
@@ -78,17 +77,5 @@ public final class Failures {
         return message == null
                 ? root.getClass().getSimpleName()
                 : message.lines().findFirst().orElse("").replaceFirst("[.\\s]+$", "");
-    }
-
-    @ThrowableAnnotation(ThrowableType.NonRecoverableError)
-    private static final class Refusal extends LakeseamException {
-        private static final long serialVersionUID = 1L;
-
-        private final @Nullable String unsupported;
-
-        Refusal(String message, @Nullable Throwable cause, @Nullable String unsupported) {
-            super(message, cause);
-            this.unsupported = unsupported;
-        }
     }
 }
