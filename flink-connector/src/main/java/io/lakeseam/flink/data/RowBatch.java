@@ -13,11 +13,11 @@ public interface RowBatch {
     RowData row(int index);
 
     /**
-     * Gives each row's value of a field whose storage {@link Storage#isNumber is a number}. False
-     * if one is null, or this batch has no quick way.
+     * A row's position in the lake part that it was read from. Positions rise, and have gaps where
+     * a filter or a deletion vector has left rows out. Only a lake's readers give them.
      */
-    default boolean numbers(int field, long[] into) {
-        return false;
+    default long position(int index) {
+        throw new IllegalStateException("These rows are not of a lake part.");
     }
 
     /** Fills a vector with a field's values in the first {@code count} of those rows. */

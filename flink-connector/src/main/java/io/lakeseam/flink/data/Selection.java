@@ -2,14 +2,18 @@ package io.lakeseam.flink.data;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.function.LongPredicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 
-/** Some rows of another batch, in order. It is refilled for each batch. */
+/**
+ * Some rows of another batch, in order. Whatever drops rows narrows one of these, and copies no
+ * value. It is refilled for each batch.
+ */
 @Internal
 public final class Selection implements RowBatch {
-    private final NumberPicker numbers = new NumberPicker();
+
     private @Nullable RowBatch source;
     private int[] rows = new int[1024];
     private int size;
@@ -27,7 +31,7 @@ public final class Selection implements RowBatch {
         rows[size++] = row;
     }
 
-    /** Selects all rows of a batch. Of a selection it takes the rows, so that none are nested. */
+    /** Selects all rows of a batch. If that is a selection, it is copied rather than wrapped. */
     public Selection selectAll(RowBatch batch) {
         if (batch instanceof Selection) {
             Selection other = (Selection) batch;
@@ -53,6 +57,18 @@ public final class Selection implements RowBatch {
         for (int i = 0, count = size; i < count; i++) {
             selected[kept] = selected[i];
             kept += verdicts[i];
+        }
+        size = kept;
+    }
+
+    /** Drops the rows at some {@link #position positions}. */
+    public void dropPositions(LongPredicate dropped) {
+        RowBatch batch = requireNonNull(source);
+        int kept = 0;
+        for (int i = 0, count = size; i < count; i++) {
+            if (!dropped.test(batch.position(rows[i]))) {
+                rows[kept++] = rows[i];
+            }
         }
         size = kept;
     }
@@ -104,7 +120,7 @@ public final class Selection implements RowBatch {
     }
 
     @Override
-    public boolean numbers(int field, long[] into) {
-        return numbers.pick(requireNonNull(source), field, rows, size, into);
+    public long position(int index) {
+        return requireNonNull(source).position(rows[index]);
     }
 }

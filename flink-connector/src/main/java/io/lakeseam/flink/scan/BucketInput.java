@@ -4,7 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KvSnapshotReader;
@@ -71,9 +71,9 @@ final class BucketInput implements MaskInput {
             LakePart part,
             Filter filter,
             boolean versions,
-            ThrowingConsumer<FileBatch, IOException> into) {
+            ThrowingConsumer<RowBatch, IOException> into) {
         LakeReader lake = scanner.lake(work);
-        try (BatchReader<? extends FileBatch> batches = lake.open(part, key(), filter, versions)) {
+        try (BatchReader<?> batches = lake.open(part, key(), filter, versions)) {
             batches.forEach(into::accept);
         } catch (IOException | RuntimeException e) {
             throw lake.failure(part, e);

@@ -3,7 +3,6 @@ package io.lakeseam.flink.scan;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.binary.RowPage;
@@ -40,7 +39,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private long row;
     private Origin origin = Origin.LAKE;
 
-    private @Nullable BatchReader<? extends FileBatch> lakeRows;
+    private @Nullable BatchReader<?> lakeRows;
     private @Nullable LogRangeReader replay;
     private @Nullable BatchReader<RowPage> folded;
     private long foldedRows;
@@ -107,7 +106,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
                 lakeRows = lake.open(part, scanner.spec.columns, mask.filter(part), false);
                 scanner.counters.bytesRead.inc(part.bytes());
             }
-            FileBatch rows = lakeRows.next();
+            RowBatch rows = lakeRows.next();
             if (rows == null) {
                 lakeRows.close();
                 lakeRows = null;
@@ -121,14 +120,9 @@ public final class WorkReader implements BatchReader<RowBatch> {
         }
     }
 
-    private void selectLive(FileBatch rows) {
-        live.reset(rows);
-        for (int i = 0, size = rows.size(); i < size; i++) {
-            long position = rows.position(i);
-            if (position >= row && !mask.isDead(step, position)) {
-                live.add(i);
-            }
-        }
+    private void selectLive(RowBatch rows) {
+        live.selectAll(rows)
+                .dropPositions(position -> position < row || mask.isDead(step, position));
     }
 
     private @Nullable RowBatch nextInTail(Tail tail) throws IOException {

@@ -35,8 +35,8 @@ public abstract class Column {
         return StringData.fromBytes(bytes(row));
     }
 
-    /** Gives the numbers of some rows at once. False if one is null, or there is no quick way. */
-    public boolean numbers(int[] rows, int count, long[] into) {
+    /** Whether Lakeseam has decoded the values into an array, so that none needs converting. */
+    public boolean isDecoded() {
         return false;
     }
 

@@ -98,20 +98,7 @@ public final class FlatColumn extends Column {
     }
 
     @Override
-    public boolean numbers(int[] rows, int count, long[] into) {
-        for (int i = 0; levels != null && i < count; i++) {
-            if (isNullAt(rows[i])) {
-                return false;
-            }
-        }
-        // The row numbers rise, so here they are 0 to count - 1 without a gap.
-        if (count > 0 && rows[count - 1] == count - 1) {
-            System.arraycopy(values, start, into, 0, count);
-        } else {
-            for (int i = 0; i < count; i++) {
-                into[i] = values[start + rows[i]];
-            }
-        }
+    public boolean isDecoded() {
         return true;
     }
 

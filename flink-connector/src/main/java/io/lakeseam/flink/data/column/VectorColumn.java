@@ -58,15 +58,6 @@ public final class VectorColumn extends Column {
     }
 
     @Override
-    public boolean numbers(int[] rows, int count, long[] into) {
-        if (vector.hasNulls()) {
-            return false;
-        }
-        FlatColumn.pick(vector.values, 0, rows, count, into);
-        return true;
-    }
-
-    @Override
     public void gather(int[] rows, int count, Vector into) {
         FlatColumn.pick(vector.values, 0, rows, count, into.values);
         into.lendText(vector.text(), vector.dictionary());

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.Bitmap;
-import io.lakeseam.flink.data.NumberPicker;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
@@ -40,7 +39,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private final boolean marksBuild;
     private final boolean givesPairs;
     private final BitSet matchedBuild = new BitSet();
-    private final NumberPicker numbers = new NumberPicker();
+
     private final int[] probeRows;
     private final int[] buildRows;
     private int[] picked = new int[0];
@@ -163,13 +162,6 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         return view.of(
                 probeRows[index] == NONE ? null : requireNonNull(batch).row(probeRows[index]),
                 buildRows[index] == NONE ? null : table.row(buildRows[index]));
-    }
-
-    @Override
-    public boolean numbers(int field, long[] into) {
-        return batch != null
-                && view.inProbe(field) >= 0
-                && numbers.pick(batch, view.inProbe(field), probeRows, size, into);
     }
 
     @Override

@@ -1,7 +1,9 @@
 package io.lakeseam.flink.join.hash;
 
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.BinaryLayout;
 import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.binary.KeyTable;
@@ -17,10 +19,13 @@ final class JoinKeys {
     private final RowPage key;
     private final boolean number;
     private final boolean narrow;
+    private final Selection all = new Selection();
+    private final Vector numbers;
     private long hash;
 
     JoinKeys(RowType type, int[] fields) {
         this.fields = fields;
+        this.numbers = new Vector(type.getTypeAt(fields[0]));
         this.encoder = RowEncoder.ofFields(type, fields);
         this.number = fields.length == 1 && Storage.of(type.getTypeAt(fields[0])).isNumber();
         this.narrow = Storage.of(type.getTypeAt(fields[0])) == Storage.INT;
@@ -51,9 +56,9 @@ final class JoinKeys {
         return narrow ? Bytes.getInt(key.bytes(), slot) : Bytes.getLong(key.bytes(), slot);
     }
 
-    /** Gives the {@link #number} of every row. False if they must be taken one at a time. */
-    boolean numbers(RowBatch rows, long[] into) {
-        return rows.numbers(fields[0], into);
+    /** The {@link #number} of every row. */
+    Vector numbers(RowBatch rows) {
+        return all.selectAll(rows).column(fields[0], numbers);
     }
 
     long hash() {

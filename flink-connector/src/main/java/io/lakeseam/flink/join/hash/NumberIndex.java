@@ -1,6 +1,7 @@
 package io.lakeseam.flink.join.hash;
 
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.Bytes;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -23,7 +24,6 @@ final class NumberIndex implements KeyIndex {
 
     private int shift;
     private int[] earlier = new int[0];
-    private long[] wanted = new long[0];
 
     /** Whether each row has a key, and no other row has it. */
     private boolean unique;
@@ -53,15 +53,10 @@ final class NumberIndex implements KeyIndex {
         if (slots.length == 0) {
             build();
         }
-        if (wanted.length < rows.size()) {
-            wanted = new long[rows.size()];
-        }
-        if (probe.numbers(rows, wanted)) {
-            find(wanted, rows.size(), into);
-            return;
-        }
-        for (int i = 0; i < rows.size(); i++) {
-            into[i] = probe.take(rows.row(i)) ? slots[slotOf(probe.number())] - 1 : NONE;
+        Vector wanted = probe.numbers(rows);
+        find(wanted.values, rows.size(), into);
+        for (int i = 0; wanted.hasNulls() && i < rows.size(); i++) {
+            into[i] = wanted.nulls[i] ? NONE : into[i];
         }
     }
 

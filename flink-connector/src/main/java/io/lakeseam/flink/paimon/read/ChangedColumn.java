@@ -92,8 +92,8 @@ final class ChangedColumn extends Column {
     }
 
     @Override
-    public boolean numbers(int[] rows, int count, long[] into) {
-        return values.numbers(rows, count, into);
+    public boolean isDecoded() {
+        return values.isDecoded();
     }
 
     @Override
@@ -114,7 +114,7 @@ final class ChangedColumn extends Column {
     @Override
     public void gather(int[] rows, int count, Vector into) {
         if (type.storage == Storage.LONG_DECIMAL) {
-            // Its objects carry their precision.
+            // A stored value is an object with the old precision, so it is made anew.
             super.gather(rows, count, into);
         } else {
             values.gather(rows, count, into);

@@ -1,20 +1,25 @@
 package io.lakeseam.flink.paimon.read;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import java.io.IOException;
 import javax.annotation.Nullable;
 import org.apache.paimon.deletionvectors.DeletionVector;
 
 /** The columnar engine: one data file's column batches, less the rows in its deletion vector. */
-final class ColumnarFile implements BatchReader<ColumnBatch> {
+final class ColumnarFile implements BatchReader<Selection> {
     private final BatchReader<ColumnBatch> reader;
     private final FileColumns columns;
     private final NumberRanges ranges;
     private final @Nullable DeletionVector deleted;
 
-    /** A reader refills one batch, which keeps its columns. */
-    private boolean arranged;
+    private final Selection rows = new Selection();
+
+    /** The reader refills this one batch, so its columns are arranged only once. */
+    private @Nullable ColumnBatch arranged;
 
     ColumnarFile(
             BatchReader<ColumnBatch> reader,
@@ -28,19 +33,26 @@ final class ColumnarFile implements BatchReader<ColumnBatch> {
     }
 
     @Override
-    public @Nullable ColumnBatch next() throws IOException {
+    public @Nullable Selection next() throws IOException {
         ColumnBatch batch = reader.next();
-        if (batch != null) {
-            if (!arranged) {
-                batch.project(columns::arrange);
-                arranged = true;
-            }
-            if (deleted != null) {
-                batch.dropPositions(deleted::isDeleted);
-            }
-            ranges.narrow(batch);
+        if (batch == null) {
+            return null;
         }
-        return batch;
+        if (arranged == null) {
+            batch.project(columns::arrange);
+            arranged = batch;
+        }
+        rows.selectAll(batch);
+        if (deleted != null) {
+            rows.dropPositions(deleted::isDeleted);
+        }
+        ranges.narrow(batch, rows);
+        return rows;
+    }
+
+    /** The batch that the last rows were selected from. */
+    ColumnBatch batch() {
+        return requireNonNull(arranged);
     }
 
     @Override

@@ -9,7 +9,7 @@ import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -80,8 +80,8 @@ public final class LakeReader implements Closeable {
      * @param filter may skip rows that do not match, and need not skip them all
      * @param versions whether a columnar part adds each row's sequence number and kind
      */
-    public BatchReader<? extends FileBatch> open(
-            LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
+    public BatchReader<?> open(LakePart part, RowType columns, Filter filter, boolean versions)
+            throws IOException {
         if (part.until() == LakePart.WHOLE) {
             return openWhole(part, columns, filter, versions);
         }
@@ -95,7 +95,7 @@ public final class LakeReader implements Closeable {
                 part.until());
     }
 
-    private BatchReader<? extends FileBatch> openWhole(
+    private BatchReader<?> openWhole(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         // Parquet treats a filtered column that is not read as all null, and would skip every row.
         List<String> filterable = new ArrayList<>(columns.getFieldNames());
@@ -175,7 +175,7 @@ public final class LakeReader implements Closeable {
                 || (type.is(DataTypeFamily.TIMESTAMP) && DataTypeChecks.getPrecision(type) > 6);
     }
 
-    private BatchReader<FileBatch> openSdk(LakePart part, RowType columns, Filter filter)
+    private BatchReader<RowBatch> openSdk(LakePart part, RowType columns, Filter filter)
             throws IOException {
         // Paimon reads the sequence fields too, so they count for the precautions.
         List<RowType.RowField> fields = new ArrayList<>(columns.getFields());

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
@@ -27,7 +27,7 @@ import org.apache.paimon.predicate.Predicate;
  * <p>The rows come in key order, and are exactly those whose key passes the test. So a row's number
  * depends neither on the columns that are read nor on the pages that a filter skips.
  */
-final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
+final class MergedRuns implements BatchReader<RowBatch>, RowBatch {
     private static final int MERGED = -1;
     private static final int BATCH_ROWS = 8192;
 
@@ -89,7 +89,7 @@ final class MergedRuns implements BatchReader<FileBatch>, FileBatch {
     }
 
     @Override
-    public @Nullable FileBatch next() throws IOException {
+    public @Nullable RowBatch next() throws IOException {
         first += size;
         size = 0;
         merged.clear();

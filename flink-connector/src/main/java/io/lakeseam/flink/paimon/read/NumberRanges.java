@@ -1,9 +1,14 @@
 package io.lakeseam.flink.paimon.read;
 
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.table.Filter;
+import java.util.HashMap;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.TreeMap;
@@ -16,6 +21,8 @@ import org.apache.flink.table.types.logical.RowType;
  */
 final class NumberRanges {
     private final Map<Integer, long[]> ranges = new TreeMap<>();
+    private final Map<Integer, Vector> vectors = new HashMap<>();
+    private byte[] verdicts = new byte[0];
 
     NumberRanges(Filter filter, RowType columns) {
         collect(filter, columns);
@@ -45,6 +52,7 @@ final class NumberRanges {
                         || filter.op() == Filter.Op.GREATER
                         || filter.op() == Filter.Op.GREATER_OR_EQUAL;
         if (below || above) {
+            vectors.put(field, new Vector(columns.getTypeAt(field)));
             long[] range =
                     ranges.computeIfAbsent(
                             field, absent -> new long[] {Long.MIN_VALUE, Long.MAX_VALUE});
@@ -53,7 +61,32 @@ final class NumberRanges {
         }
     }
 
-    void narrow(ColumnBatch batch) {
-        ranges.forEach((field, range) -> batch.keepBetween(field, range[0], range[1]));
+    /**
+     * Passes over a column that has a null or is not decoded. A declared join resumes by counting
+     * rows, so the rows that are dropped here must stay those that the releases dropped.
+     */
+    void narrow(ColumnBatch batch, Selection rows) {
+        verdicts = verdicts.length < rows.size() ? new byte[batch.size()] : verdicts;
+        ranges.forEach(
+                (field, range) -> {
+                    if (rows.size() > 0 && batch.column(field).isDecoded()) {
+                        Vector values = rows.column(field, requireNonNull(vectors.get(field)));
+                        if (!values.hasNulls()) {
+                            judge(values.values, rows.size(), range[0], range[1], verdicts);
+                            rows.keep(verdicts);
+                        }
+                    }
+                });
+    }
+
+    private static void judge(long[] values, int count, long least, long greatest, byte[] into) {
+        long span = greatest - least;
+        long inRange = least <= greatest ? 1 : 0;
+        for (int i = 0; i < count; i++) {
+            // The borrow of span - distance, unsigned. A branch here is often mispredicted.
+            long distance = values[i] - least;
+            long borrow = ((~span & distance) | (~(span ^ distance) & (span - distance))) >>> 63;
+            into[i] = (byte) (inRange & ~borrow);
+        }
     }
 }

@@ -1,83 +1,45 @@
 package io.lakeseam.flink.paimon.read;
 
-import static java.util.Objects.requireNonNull;
-
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.FirstFields;
+import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.ValueType;
-import io.lakeseam.flink.data.Vector;
 import java.io.IOException;
-import java.util.Arrays;
-import java.util.stream.IntStream;
 import javax.annotation.Nullable;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.utils.ProjectedRowData;
 import org.apache.flink.table.types.logical.RowType;
 
-/**
- * The rows of a log table's lake part that were stamped at or before a time. Each batch that it
- * returns is this object itself.
- */
-final class RowsUpTo implements BatchReader<FileBatch>, FileBatch {
-    private final BatchReader<? extends FileBatch> batches;
+/** The rows of a log table's lake part that were stamped at or before a time. */
+final class RowsUpTo implements BatchReader<RowBatch> {
+    private final BatchReader<?> batches;
     private final int stampField;
     private final int precision;
     private final long millis;
-    private final ProjectedRowData view;
-
-    private @Nullable FileBatch batch;
-    private int[] kept = new int[0];
-    private int size;
+    private final FirstFields unstamped;
+    private final Selection kept = new Selection();
 
     /** The batches have the stamp after the scan's columns. */
-    RowsUpTo(BatchReader<? extends FileBatch> batches, RowType stamped, long millis) {
-        int columns = stamped.getFieldCount() - 1;
-        this.precision = new ValueType(stamped.getTypeAt(columns)).precision;
+    RowsUpTo(BatchReader<?> batches, RowType stamped, long millis) {
         this.batches = batches;
-        this.stampField = columns;
+        this.stampField = stamped.getFieldCount() - 1;
+        this.precision = new ValueType(stamped.getTypeAt(stampField)).precision;
         this.millis = millis;
-        this.view = ProjectedRowData.from(IntStream.range(0, columns).toArray());
+        this.unstamped = new FirstFields(stampField);
     }
 
     @Override
-    public @Nullable FileBatch next() throws IOException {
-        batch = batches.next();
+    public @Nullable RowBatch next() throws IOException {
+        RowBatch batch = batches.next();
         if (batch == null) {
             return null;
         }
-        kept = kept.length < batch.size() ? new int[batch.size()] : kept;
-        size = 0;
+        kept.reset(unstamped.of(batch));
         for (int i = 0; i < batch.size(); i++) {
             if (batch.row(i).getTimestamp(stampField, precision).getMillisecond() <= millis) {
-                kept[size++] = i;
+                kept.add(i);
             }
         }
-        return this;
-    }
-
-    @Override
-    public int size() {
-        return size;
-    }
-
-    @Override
-    public long position(int index) {
-        return requireNonNull(batch).position(kept[index]);
-    }
-
-    @Override
-    public RowData row(int index) {
-        return view.replaceRow(requireNonNull(batch).row(kept[index]));
-    }
-
-    @Override
-    public void gather(int field, int[] rows, int count, Vector into) {
-        requireNonNull(batch)
-                .gather(
-                        field,
-                        Arrays.stream(rows, 0, count).map(row -> kept[row]).toArray(),
-                        count,
-                        into);
+        return kept;
     }
 
     @Override

@@ -1,5 +1,8 @@
 package io.lakeseam.flink.paimon.read;
 
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.data.column.ColumnRow;
@@ -19,7 +22,7 @@ import org.apache.paimon.types.RowKind;
 
 /** A place in one sorted run of files, which it reads a column batch at a time. */
 final class RunCursor implements Closeable {
-    ColumnBatch batch = new ColumnBatch(new Column[0]);
+    Selection batch = new Selection();
 
     /** The batch's first row that has not been taken. */
     int next;
@@ -28,6 +31,7 @@ final class RunCursor implements Closeable {
     private final KeyMerger merger;
     private final FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener;
     private @Nullable ColumnarFile open;
+    private ColumnBatch source = new ColumnBatch(new Column[0]);
     private int level;
     private boolean hasRetractions;
     private ColumnRow version = new ColumnRow(new Column[0]);
@@ -51,7 +55,7 @@ final class RunCursor implements Closeable {
 
     /** Moves to the next batch that has rows. False at the run's end. */
     boolean refill() throws IOException {
-        ColumnBatch read = null;
+        Selection read = null;
         while (read == null || read.size() == 0) {
             Failures.checkInterrupted();
             if (open == null && !files.hasNext()) {
@@ -70,9 +74,10 @@ final class RunCursor implements Closeable {
         }
         int columns = merger.read.getFieldCount();
         batch = read;
+        source = requireNonNull(open).batch();
         next = 0;
-        key = new PaimonColumnRow(read.view(merger.keyFields));
-        version = read.view(new int[] {columns, columns + 1});
+        key = new PaimonColumnRow(source.view(merger.keyFields));
+        version = source.view(new int[] {columns, columns + 1});
         value = null;
         scanned = null;
         return true;
@@ -80,19 +85,19 @@ final class RunCursor implements Closeable {
 
     /** Valid until the next call. */
     InternalRow key(int row) {
-        return key.at(batch.indexInColumns(row));
+        return key.at(batch.indexInSource(row));
     }
 
     /** The row's {@link KeyMerger#valueFields}. */
     InternalRow value(int row) {
-        value = value == null ? new PaimonColumnRow(batch.view(merger.valueFields)) : value;
-        return value.at(batch.indexInColumns(row));
+        value = value == null ? new PaimonColumnRow(source.view(merger.valueFields)) : value;
+        return value.at(batch.indexInSource(row));
     }
 
     /** The row's first columns, which are the scan's. */
     ColumnRow row(int row, int columns) {
-        scanned = scanned == null ? batch.view(IntStream.range(0, columns).toArray()) : scanned;
-        return scanned.at(batch.indexInColumns(row));
+        scanned = scanned == null ? source.view(IntStream.range(0, columns).toArray()) : scanned;
+        return scanned.at(batch.indexInSource(row));
     }
 
     boolean isRetraction(int row) {
@@ -100,12 +105,12 @@ final class RunCursor implements Closeable {
     }
 
     private RowKind kind(int row) {
-        return RowKind.fromByteValue(version.at(batch.indexInColumns(row)).getByte(1));
+        return RowKind.fromByteValue(version.at(batch.indexInSource(row)).getByte(1));
     }
 
     /** Gives the next row to the merger. */
     void addVersion() {
-        long sequence = version.at(batch.indexInColumns(next)).getLong(0);
+        long sequence = version.at(batch.indexInSource(next)).getLong(0);
         merger.add(record.replace(key(next), sequence, kind(next), value(next)).setLevel(level));
     }
 

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
 import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
@@ -16,7 +16,7 @@ import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.reader.RecordReader;
 
 /** The sdk engine: Paimon's own reader. Its rows are copied to pages, and numbered as they come. */
-final class SdkRows implements BatchReader<FileBatch>, FileBatch {
+final class SdkRows implements BatchReader<RowBatch>, RowBatch {
     private final RecordReader<InternalRow> reader;
     private final Function<DataGetters, ColumnRow> view;
     private final RowEncoder encoder;
@@ -33,7 +33,7 @@ final class SdkRows implements BatchReader<FileBatch>, FileBatch {
     }
 
     @Override
-    public @Nullable FileBatch next() throws IOException {
+    public @Nullable RowBatch next() throws IOException {
         first += page.size();
         page.clear();
         while (!ended && !page.isFull()) {

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.scan.mask;
 
 import io.lakeseam.flink.data.Bitmap;
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.FloatFields;
 import io.lakeseam.flink.data.binary.KeyTable;
 import io.lakeseam.flink.data.binary.RowEncoder;
@@ -55,7 +55,7 @@ final class KeyColumnScan {
         return part.contends() || hasRetractions;
     }
 
-    void accept(FileBatch rows) throws IOException {
+    void accept(RowBatch rows) throws IOException {
         markSkipped(rows);
         if (part.contends()) {
             contend(rows);
@@ -77,7 +77,7 @@ final class KeyColumnScan {
      * Marks the rows that a filter has skipped as dead. The later read of the part may not skip
      * them.
      */
-    private void markSkipped(FileBatch rows) {
+    private void markSkipped(RowBatch rows) {
         int size = rows.size();
         if (size > 0 && rows.position(size - 1) == next + size - 1) {
             next += size;
@@ -89,14 +89,14 @@ final class KeyColumnScan {
         }
     }
 
-    private void contend(FileBatch rows) throws IOException {
+    private void contend(RowBatch rows) throws IOException {
         for (int i = 0; i < rows.size(); i++) {
             long sequence = encode(rows, i).getLong(key.arity());
             versions.contend(key, 0, sequence, first + rows.position(i));
         }
     }
 
-    private void probeFiltered(FileBatch rows) throws IOException {
+    private void probeFiltered(RowBatch rows) throws IOException {
         if (suspects.length < rows.size()) {
             suspects = new int[rows.size()];
         }
@@ -111,7 +111,7 @@ final class KeyColumnScan {
         }
     }
 
-    private void probe(FileBatch rows) throws IOException {
+    private void probe(RowBatch rows) throws IOException {
         for (int i = 0; i < rows.size(); i++) {
             encode(rows, i);
             if (versions.mayHave(KeyTable.hash(key.bytes(), 0, key.usedBytes()))) {
@@ -120,7 +120,7 @@ final class KeyColumnScan {
         }
     }
 
-    private void markRetractions(FileBatch rows) {
+    private void markRetractions(RowBatch rows) {
         for (int i = 0; i < rows.size(); i++) {
             byte kind = rows.row(i).getByte(key.arity() + 1);
             if (kind == RowKind.DELETE.toByteValue()
@@ -130,7 +130,7 @@ final class KeyColumnScan {
         }
     }
 
-    private RowData encode(FileBatch rows, int index) {
+    private RowData encode(RowBatch rows, int index) {
         RowData row = rows.row(index);
         key.clear();
         encoder.append(row, key);

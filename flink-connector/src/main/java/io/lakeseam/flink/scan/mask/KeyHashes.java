@@ -1,11 +1,13 @@
 package io.lakeseam.flink.scan.mask;
 
 import io.lakeseam.flink.data.RowBatch;
-import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.Selection;
+import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.BinaryLayout;
 import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.binary.KeyTable;
 import java.util.Arrays;
+import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
@@ -14,42 +16,39 @@ import org.apache.flink.table.types.logical.RowType;
  */
 final class KeyHashes {
 
-    private final Storage[] storages;
-    private final long[][] words;
-
+    private final Vector[] columns;
+    private final boolean numbers;
+    private final Selection rows = new Selection();
     private long[] hashes = new long[0];
-    private int size;
 
     KeyHashes(RowType key) {
-        this.storages = key.getChildren().stream().map(Storage::of).toArray(Storage[]::new);
-        this.words = new long[storages.length][0];
+        this.columns = key.getChildren().stream().map(Vector::new).toArray(Vector[]::new);
+        this.numbers = Stream.of(columns).allMatch(column -> column.type.storage.isNumber());
     }
 
     /** False if this batch's keys must be encoded a row at a time. */
     boolean read(RowBatch batch) {
-        size = batch.size();
-        if (hashes.length < size) {
-            hashes = new long[size];
-            Arrays.setAll(words, column -> new long[size]);
-        }
-        for (int column = 0; column < words.length; column++) {
-            if (!storages[column].isNumber() || !batch.numbers(column, words[column])) {
+        rows.selectAll(batch);
+        for (int column = 0; numbers && column < columns.length; column++) {
+            if (rows.column(column, columns[column]).hasNulls()) {
                 return false;
             }
         }
-        return true;
+        return numbers;
     }
 
     /** For each row, what {@link KeyTable#hash} gives for its encoded key. */
     long[] hashes() {
-        int slots = BinaryLayout.slot(words.length, 0);
-        long seed = slots + 8L * words.length;
+        int size = rows.size();
+        hashes = hashes.length < size ? new long[size] : hashes;
+        int slots = BinaryLayout.slot(columns.length, 0);
+        long seed = slots + 8L * columns.length;
         for (int at = 8; at < slots; at += 8) {
             seed = Bytes.mix(seed);
         }
         Arrays.fill(hashes, 0, size, seed);
-        for (int column = 0; column < words.length; column++) {
-            mix(hashes, words[column], storages[column].slotMask(), size);
+        for (Vector column : columns) {
+            mix(hashes, column.values, column.type.storage.slotMask(), size);
         }
         return hashes;
     }

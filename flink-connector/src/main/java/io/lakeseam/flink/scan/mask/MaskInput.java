@@ -1,6 +1,6 @@
 package io.lakeseam.flink.scan.mask;
 
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.table.Filter;
@@ -32,5 +32,5 @@ public interface MaskInput {
             LakePart part,
             Filter filter,
             boolean versions,
-            ThrowingConsumer<FileBatch, IOException> into);
+            ThrowingConsumer<RowBatch, IOException> into);
 }

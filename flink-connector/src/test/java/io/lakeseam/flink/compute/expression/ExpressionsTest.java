@@ -133,7 +133,7 @@ class ExpressionsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"PLUS, 19, 2", "MINUS, 18, 2", "TIMES, 36, 4", "TIMES, 18, 4", "TIMES, 38, 3"})
+    @CsvSource({"PLUS, 19, 2", "MINUS, 19, 2", "TIMES, 36, 4", "TIMES, 18, 4", "TIMES, 38, 3"})
     void decimalsRoundHalfUpAndAreNullPastTheirPrecision(
             Operator operator, int precision, int scale) {
         assertGives(

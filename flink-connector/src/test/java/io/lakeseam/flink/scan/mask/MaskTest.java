@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lakeseam.flink.data.FileBatch;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.Column;
@@ -163,7 +163,7 @@ class MaskTest {
                 LakePart part,
                 Filter filter,
                 boolean versions,
-                ThrowingConsumer<FileBatch, IOException> into) {
+                ThrowingConsumer<RowBatch, IOException> into) {
             List<RowData> rows = files.get(part);
             Column[] columns = new Column[2];
             for (int field = 0; field < columns.length; field++) {
