@@ -10,6 +10,8 @@ import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.lakeseam.flink.compat.MetadataFiles;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.fluss.FlussCluster;
 import java.lang.reflect.Field;
@@ -213,6 +215,19 @@ class ArchitectureTest {
                         "findThrowableWithMessage",
                         Throwable.class,
                         String.class)
+                .check(CODE);
+    }
+
+    @Test
+    void onlyThePlanningContextOpensSideChannels() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(List.of("sql..", "official", "config", "compat")))
+                .and()
+                .doNotBelongToAnyOf(PlanningContext.class, MetadataFiles.class)
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(StackWalker.class, ThreadLocal.class)
                 .check(CODE);
     }
 

@@ -10,6 +10,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.List;
 import org.apache.flink.table.api.PlanReference;
 import org.apache.flink.table.api.PlannerConfig;
+import org.apache.flink.table.api.Table;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -34,6 +35,14 @@ class LostOptionsTest extends StackTest {
         session.execute("USE CATALOG lake");
         session.execute(
                 "CREATE TEMPORARY TABLE declared (k INT NOT NULL) WITH ('connector' = 'lakeseam', 'table' = 'shop.%s', 'paimon.warehouse' = '%s')",
+                source, stack.warehouse().path());
+        return session;
+    }
+
+    private Sql joining(Sql session) {
+        session.execute("USE CATALOG lake");
+        session.execute(
+                "CREATE TEMPORARY TABLE joined (k INT NOT NULL) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.%s', 'right.table' = 'shop.%1$s', 'join.type' = 'semi', 'paimon.warehouse' = '%s')",
                 source, stack.warehouse().path());
         return session;
     }
@@ -86,6 +95,75 @@ class LostOptionsTest extends StackTest {
                             "SELECT k FROM " + source + " WHERE k <> 1 AND k + 1 > k"),
                     List.of(Row.of(2)));
         }
+    }
+
+    @Test
+    void aDeclaredTablesHintInAPlanWithoutTheRules() throws Exception {
+        Sql session = declaring(withoutRules(streaming()));
+        session.execute(
+                "CREATE TEMPORARY TABLE ending WITH ('scan.bounded.mode' = 'latest-offset') LIKE declared");
+        String hinted = "SELECT k FROM ending" + hint("scan.snapshot-id", "1");
+
+        assertRefused(() -> compileAndRun(session, hinted), "ending", "hint", "Declare");
+        assertRefused(
+                () ->
+                        session.execute(
+                                "COMPILE PLAN '%s' FOR INSERT INTO declared %s",
+                                stack.directory().resolve(newName() + ".json"), hinted),
+                "ending",
+                "hint");
+        assertSameRows(
+                compileAndRun(session, "SELECT k FROM ending"), List.of(Row.of(1), Row.of(2)));
+    }
+
+    @Test
+    void aSinksHintInAPlanWithoutTheRules() throws Exception {
+        Sql session =
+                declaring(
+                        withoutRules(
+                                streaming("table.plan.compile.catalog-objects", "IDENTIFIER")));
+        String elsewhere = hint("table", "shop." + paimon(TableShape.of("k INT NOT NULL")));
+
+        for (String target : List.of("declared", source)) {
+            assertRefused(
+                    () ->
+                            session.tables()
+                                    .compilePlanSql(
+                                            "INSERT INTO " + target + elsewhere + " VALUES (3)"),
+                    target,
+                    "hint");
+        }
+    }
+
+    @Test
+    void aDeclaredJoinsHintInAPlan() throws Exception {
+        String query = "SELECT k FROM joined" + hint("left.scan.snapshot-id", "1");
+
+        assertRefused(
+                () -> compileAndRun(joining(streaming()), query),
+                "joined",
+                "left.scan.snapshot-id");
+        assertRefused(
+                () -> compileAndRun(joining(withoutRules(streaming())), query), "joined", "hint");
+    }
+
+    @Test
+    void theTimeOfADeclaredJoinWithoutTheRules() throws Exception {
+        joining(withoutRules(sql));
+
+        assertRefused(() -> sql.rows("SELECT k FROM joined" + asOf), "present rows");
+        assertSameRows(sql.rows("SELECT k FROM joined"), List.of(Row.of(1), Row.of(2)));
+    }
+
+    @Test
+    void aRefusedQueryThatRunsAgainWithoutTheRules() throws Exception {
+        Table past =
+                declaring(withoutRules(sql)).tables().sqlQuery("SELECT k FROM declared" + asOf);
+
+        assertRefused(past::execute, "present rows");
+        assertRefused(past::execute, "present rows");
+        assertSameRows(sql.rows("SELECT k FROM declared"), List.of(Row.of(1), Row.of(2)));
+        assertRefused(past::execute, "present rows");
     }
 
     @Test

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 public final class PlannerRules {
     static final String RULES = "io.lakeseam.flink.sql.rules.";
     static final String ENTRY = RULES + "RulesConfig";
-    private static final String PLANNER = "org.apache.flink.table.planner.";
+
     private static final ConfigOption<Boolean> REUSES_BY_DIGEST =
             ConfigOptions.key("table.optimizer.reuse-optimize-block-with-digest-enabled")
                     .booleanType()
@@ -47,15 +47,12 @@ public final class PlannerRules {
     public static void addTo(ReadableConfig session) {
         if (session instanceof TableConfig
                 && PlannerConfig.EMPTY_CONFIG.equals(((TableConfig) session).getPlannerConfig())) {
-            StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
-                    .walk(
-                            frames ->
-                                    frames.filter(frame -> frame.getClassName().startsWith(PLANNER))
-                                            .findFirst())
+            PlanningContext.current()
+                    .plannerLoader()
                     .flatMap(
-                            frame ->
+                            loader ->
                                     CONFIGS.computeIfAbsent(
-                                            frame.getDeclaringClass().getClassLoader(),
+                                            loader,
                                             planner ->
                                                     load(
                                                             planner,
@@ -71,11 +68,10 @@ public final class PlannerRules {
     }
 
     /**
-     * Adds them, and says whether they will see the whole of each query before Flink compares its
-     * scans.
+     * Whether a session has the rules, and they see the whole of each query before Flink compares
+     * its scans. Only then can they give each scan its time.
      */
-    public static boolean tellTimesApart(ReadableConfig session) {
-        addTo(session);
+    public static boolean seeWholeQueries(ReadableConfig session) {
         return areIn(session) && !session.get(REUSES_BY_DIGEST);
     }
 
@@ -107,7 +103,11 @@ public final class PlannerRules {
      */
     private static final class Bridge extends ClassLoader {
         private static final List<String> HIDDEN =
-                List.of(PLANNER, "org.apache.calcite.", "org.apache.flink.calcite.", "scala.");
+                List.of(
+                        PlanningContext.PLANNER,
+                        "org.apache.calcite.",
+                        "org.apache.flink.calcite.",
+                        "scala.");
 
         private final ClassLoader planner;
 

@@ -6,7 +6,6 @@ import io.lakeseam.flink.compat.Forwarding;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.apache.flink.table.catalog.CatalogTable;
-import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.paimon.flink.DataCatalogTable;
 import org.apache.paimon.table.FileStoreTable;
@@ -33,7 +32,7 @@ final class AdjustedTables {
                                         ? change.apply(
                                                 (FileStoreTable) requireNonNull(call.on(table)))
                                         : call.on(table));
-        return describing(
+        return FactoryContexts.describing(
                 context,
                 new DataCatalogTable(
                         changing,
@@ -42,13 +41,5 @@ final class AdjustedTables {
                         description.getOptions(),
                         description.getComment(),
                         Map.of()));
-    }
-
-    static Context describing(Context context, CatalogTable description) {
-        return Contexts.of(
-                context,
-                context.getObjectIdentifier(),
-                new ResolvedCatalogTable(
-                        description, context.getCatalogTable().getResolvedSchema()));
     }
 }

@@ -117,7 +117,7 @@ public final class FlussConnector implements OfficialConnector {
             options.put(ConfigOptions.TABLE_DATALAKE_ENABLED.key(), "false");
         }
         DynamicTableSource source =
-                SharedFlussCatalog.source(Contexts.withOptions(context, options));
+                SharedFlussCatalog.source(FactoryContexts.withOptions(context, options));
         return purpose == Purpose.SCAN ? FlussScanLimits.around(source, context) : source;
     }
 
@@ -134,7 +134,7 @@ public final class FlussConnector implements OfficialConnector {
 
     @Override
     public DynamicTableSink sink(Context context, Purpose purpose) {
-        return SharedFlussCatalog.sink(Contexts.withOptions(context, secrets()));
+        return SharedFlussCatalog.sink(FactoryContexts.withOptions(context, secrets()));
     }
 
     /** What Fluss's own catalog puts into each description, and Lakeseam's keeps out of it. */

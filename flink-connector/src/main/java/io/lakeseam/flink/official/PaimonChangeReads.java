@@ -80,7 +80,7 @@ final class PaimonChangeReads {
         }
         Table log = ((SystemCatalogTable) description).table();
         FileStoreTable table = change.apply(DiffScans.loggedTable(log).orElseThrow());
-        return AdjustedTables.describing(
+        return FactoryContexts.describing(
                 context,
                 new HintedSystemTable(
                         log instanceof BinlogTable

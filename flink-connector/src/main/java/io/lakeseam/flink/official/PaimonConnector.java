@@ -272,7 +272,7 @@ public final class PaimonConnector implements OfficialConnector {
             }
             precautions.keySet().removeAll(options.keySet());
         }
-        Context careful = Contexts.withOptions(context, precautions);
+        Context careful = FactoryContexts.withOptions(context, precautions);
         return purpose == Purpose.CHOSEN
                 ? new FlinkTableFactory().createDynamicTableSource(careful)
                 : PaimonChangeReads.source(

@@ -25,7 +25,7 @@ final class RepairedDescriptions {
 
     static Context forSink(Context context) {
         Context repaired =
-                AdjustedTables.describing(
+                FactoryContexts.describing(
                         context, repaired(context.getCatalogTable().getOrigin(), table -> {}));
         return Session.sql(context.getConfiguration()).streaming
                 ? AdjustedTables.of(repaired, StaleBuckets::watching)
@@ -36,7 +36,7 @@ final class RepairedDescriptions {
     static Context forSource(Context context) {
         boolean streaming = Session.sql(context.getConfiguration()).streaming;
         CatalogTable origin = context.getCatalogTable().getOrigin();
-        return AdjustedTables.describing(
+        return FactoryContexts.describing(
                 context,
                 repaired(
                         origin,

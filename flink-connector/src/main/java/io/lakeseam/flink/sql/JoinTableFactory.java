@@ -1,6 +1,7 @@
 package io.lakeseam.flink.sql;
 
 import io.lakeseam.flink.compat.Dependencies;
+import io.lakeseam.flink.compat.PlannerRules;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.source.JoinTableSource;
@@ -36,7 +37,8 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
         Dependencies.check();
-        TimesInAQuery.checkDeclared(context);
+        PlannerRules.addTo(context.getConfiguration());
+        TimesInAQuery.checkDeclaredJoin(context);
         return JoinTableSource.create(context);
     }
 }

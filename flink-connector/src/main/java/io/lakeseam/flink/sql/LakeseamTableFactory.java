@@ -1,13 +1,16 @@
 package io.lakeseam.flink.sql;
 
 import io.lakeseam.flink.compat.Dependencies;
-import io.lakeseam.flink.compat.MergedScanHints;
+import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.sql.catalog.CatalogTables;
 import io.lakeseam.flink.sql.declaration.SqlTable;
+import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.sink.LakeseamTableSink;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -40,26 +43,27 @@ public final class LakeseamTableFactory
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
         Dependencies.check();
+        PlannerRules.addTo(context.getConfiguration());
         TimesInAQuery.checkDeclared(context);
         return LakeseamTableSource.create(
                 SqlTable.declared(
-                        context, CatalogTables.withAccess(MergedScanHints.options(context, true))));
+                        context,
+                        CatalogTables.withAccess(
+                                PlanningContext.current().optionsOf(context, true))));
     }
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
         Dependencies.check();
-        return CatalogTables.describing(context)
-                .map(catalog -> catalog.createDynamicTableSink(context))
-                .orElseGet(
-                        () ->
-                                LakeseamTableSink.create(
-                                        () ->
-                                                SqlTable.declared(
-                                                        context,
-                                                        CatalogTables.withAccess(
-                                                                context.getCatalogTable()
-                                                                        .getOptions())),
-                                        () -> {}));
+        Optional<CatalogTables> catalog = CatalogTables.describing(context);
+        if (catalog.isPresent()) {
+            return catalog.get().createDynamicTableSink(context);
+        }
+        PlannerRules.addTo(context.getConfiguration());
+        SqlTable table =
+                SqlTable.declared(
+                        context, CatalogTables.withAccess(context.getCatalogTable().getOptions()));
+        CompiledHints.checkWithoutRules(table);
+        return LakeseamTableSink.create(() -> table, () -> {});
     }
 }

@@ -57,7 +57,7 @@ class CanaryTest {
             for (ZipEntry entry = jar.getNextEntry(); entry != null; entry = jar.getNextEntry()) {
                 String name = entry.getName().replace('/', '.').replace(".class", "");
                 if (name.matches(
-                        ".*(aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|SourceSpec|SqlToRelConverter|SqlNodeConvertUtils|ExecLocalWindowAggregate|PhysicalIntervalJoin).*")) {
+                        ".*(FlinkHints|aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|SourceSpec|SqlToRelConverter|SqlNodeConvertUtils|ExecLocalWindowAggregate|PhysicalIntervalJoin).*")) {
                     PLANNER_CLASSES.put(name, texts(jar));
                 }
             }
@@ -78,14 +78,20 @@ class CanaryTest {
 
     @Test
     void theScanMergerAsksASourceForItsMetadataAndThenMakesANewOne() {
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.SCAN_MERGER))
+        assertThat(PLANNER_CLASSES.get(PlanningContext.SCAN_MERGER))
                 .contains(
                         "metadataKeys",
                         "getScanTableSource",
                         "createProducedType",
-                        PlannerInternals.SOURCE_UTILS.replace('.', '/'));
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.SCAN_MERGER + "Utils"))
+                        PlanningContext.SOURCE_UTILS.replace('.', '/'));
+        assertThat(PLANNER_CLASSES.get(PlanningContext.SCAN_MERGER + "Utils"))
                 .contains("createRequiredMetadataColumns");
+    }
+
+    @Test
+    void aHintIsMergedIntoAnUnmodifiableMap() {
+        assertThat(PLANNER_CLASSES.get(PLANNER + "hint.FlinkHints"))
+                .contains("mergeTableOptions", "unmodifiableMap");
     }
 
     @Test
@@ -106,18 +112,18 @@ class CanaryTest {
 
     @Test
     void aLookupIsMadeUnderItsMethods() {
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.SQL_CONVERTER))
-                .contains(PlannerInternals.TEMPORAL_TABLE);
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.SOURCE_SPEC))
-                .contains(PlannerInternals.RESTORE_LOOKUP);
+        assertThat(PLANNER_CLASSES.get(PlanningContext.SQL_CONVERTER))
+                .contains(PlanningContext.TEMPORAL_TABLE);
+        assertThat(PLANNER_CLASSES.get(PlanningContext.SOURCE_SPEC))
+                .contains(PlanningContext.RESTORE_LOOKUP);
     }
 
     @Test
     void aPlanIsCompiledAndAViewDefinedUnderTheirMethods() throws IOException {
-        assertThat(classFile(PlannerInternals.ENVIRONMENT)).contains(PlannerInternals.COMPILE_PLAN);
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.VIEW_CONVERTER)).contains("toCatalogView");
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.SQL_CONVERTER))
-                .contains(PlannerInternals.ALIASED_HINT);
+        assertThat(classFile(PlanningContext.ENVIRONMENT)).contains(PlanningContext.COMPILE_PLAN);
+        assertThat(PLANNER_CLASSES.get(PlanningContext.VIEW_CONVERTER)).contains("toCatalogView");
+        assertThat(PLANNER_CLASSES.get(PlanningContext.SQL_CONVERTER))
+                .contains(PlanningContext.ALIASED_HINT);
     }
 
     @Test
@@ -147,7 +153,7 @@ class CanaryTest {
 
     @Test
     void statisticsAreGatheredByOneProgram() {
-        assertThat(PLANNER_CLASSES.get(PlannerInternals.STATISTICS))
+        assertThat(PLANNER_CLASSES.get(PlanningContext.STATISTICS))
                 .contains("listPartitions", "reportStatistics");
     }
 
@@ -171,8 +177,8 @@ class CanaryTest {
 
     @Test
     void createTableAsHasItsMethod() throws ClassNotFoundException {
-        assertThat(Class.forName(PlannerInternals.ENVIRONMENT).getDeclaredMethods())
-                .filteredOn(method -> method.getName().equals(PlannerInternals.CREATE_TABLE_AS))
+        assertThat(Class.forName(PlanningContext.ENVIRONMENT).getDeclaredMethods())
+                .filteredOn(method -> method.getName().equals(PlanningContext.CREATE_TABLE_AS))
                 .extracting(method -> method.getParameterTypes()[0].getSimpleName())
                 .containsExactlyInAnyOrder("CreateTableASOperation", "ReplaceTableAsOperation");
     }

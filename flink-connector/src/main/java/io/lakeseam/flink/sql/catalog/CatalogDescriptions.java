@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.catalog;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.PaimonKeys;
@@ -32,11 +33,8 @@ final class CatalogDescriptions {
     private static final String TABLE = LakeseamOptions.TABLE.key();
     private static final String PATH = CoreOptions.PATH.key();
 
-    /**
-     * The value of {@link TableDescriptions#MARK} here. It is a new object, so it identifies this
-     * catalog.
-     */
-    final String mark = String.valueOf(new char[] {'1'});
+    /** The value of {@link TableDescriptions#MARK}, as an object that identifies this catalog. */
+    final String mark = PlanningContext.distinctCopy("1");
 
     private final Catalog official;
     private final Store store;

@@ -2,13 +2,15 @@ package io.lakeseam.flink.sql.catalog;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
-import io.lakeseam.flink.compat.MergedScanHints;
+import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
+import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.sink.LakeseamTableSink;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
@@ -16,14 +18,12 @@ import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.TableName;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -43,7 +43,6 @@ import org.apache.flink.table.factories.FactoryUtil;
  */
 @Internal
 public final class CatalogTables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
-    private static final Set<CatalogTables> OPEN = Collections.newSetFromMap(new WeakHashMap<>());
 
     private final String name;
     private final CatalogSettings settings;
@@ -66,9 +65,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         this.official = official;
         this.descriptions = descriptions;
         this.lakes = lakes;
-        synchronized (OPEN) {
-            OPEN.add(this);
-        }
+        PlanningContext.noteCatalog(this, descriptions.mark);
     }
 
     @Override
@@ -92,8 +89,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
             return ((DynamicTableSourceFactory) official.getFactory().orElseThrow())
                     .createDynamicTableSource(context);
         }
-        TimesInAQuery.check(context);
-        Map<String, String> options = MergedScanHints.options(context, false);
+        PlannerRules.addTo(context.getConfiguration());
+        TimesInAQuery.checkOfCatalog(context);
+        Map<String, String> options = PlanningContext.current().optionsOf(context, false);
         return lakes.base(path).isPresent() && LakeTables.isSeams(path)
                 ? seams(path, options)
                 : LakeseamTableSource.create(table(context, options));
@@ -131,6 +129,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
+        PlannerRules.addTo(context.getConfiguration());
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
         if (frozen != null) {
             throw frozen.refusal("write " + path);
@@ -141,7 +140,11 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         }
         boolean isNew = createdForAQuery.remove(path);
         return LakeseamTableSink.create(
-                () -> table(context, context.getCatalogTable().getOptions()),
+                () -> {
+                    SqlTable table = table(context, context.getCatalogTable().getOptions());
+                    CompiledHints.checkWithoutRules(table);
+                    return table;
+                },
                 () -> {
                     if (isNew) {
                         Store.at(settings.address)
@@ -169,41 +172,30 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
      * Finds the catalog that has described a table. Flink makes the sink of a compiled plan without
      * asking the catalog, and the plan does not hold the catalog's options.
      */
-    @SuppressWarnings(
-            "ReferenceEquality") // Only the mark's identity tells two sessions' catalogs of one
-    // name apart.
     public static Optional<CatalogTables> describing(Context context) {
         String given =
                 context.getEnrichmentOptions()
                         .getOrDefault(
                                 TableDescriptions.MARK,
                                 context.getCatalogTable().getOptions().get(TableDescriptions.MARK));
-        synchronized (OPEN) {
-            return OPEN.stream()
-                    .filter(open -> !context.isTemporary() && open.descriptions.mark == given)
-                    .filter(
-                            open ->
-                                    open.name.equals(
-                                            context.getObjectIdentifier().getCatalogName()))
-                    .findFirst();
-        }
+        return PlanningContext.catalogOf(given, CatalogTables.class)
+                .filter(
+                        open ->
+                                !context.isTemporary()
+                                        && open.name.equals(
+                                                context.getObjectIdentifier().getCatalogName()));
     }
 
     /**
      * The options of a temporary table, with the access of the catalog that it was copied from by
      * LIKE. No description shows that, since it has secrets.
      */
-    @SuppressWarnings("ReferenceEquality") // As above.
     public static Map<String, String> withAccess(Map<String, String> options) {
         Map<String, String> all = new HashMap<>();
-        synchronized (OPEN) {
-            OPEN.stream()
-                    .filter(open -> open.descriptions.mark == options.get(TableDescriptions.MARK))
-                    .map(open -> open.settings.inherited)
-                    .filter(access -> hasAddress(options, access))
-                    .findFirst()
-                    .ifPresent(all::putAll);
-        }
+        PlanningContext.catalogOf(options.get(TableDescriptions.MARK), CatalogTables.class)
+                .map(open -> open.settings.inherited)
+                .filter(access -> hasAddress(options, access))
+                .ifPresent(all::putAll);
         all.putAll(options);
         return all;
     }

@@ -2,12 +2,11 @@ package io.lakeseam.flink.sql.catalog;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
-import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.official.Descriptions;
-import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.procedure.OfficialProcedures;
 import io.lakeseam.flink.sql.procedure.Procedures;
 import io.lakeseam.flink.store.Store;
@@ -107,7 +106,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
 
     @Override
     public CatalogBaseTable getTable(ObjectPath table) throws TableNotExistException {
-        TimesInAQuery.forgetIfOver();
+        PlanningContext.current().endLastQuery();
         if (lakes.has(table)) {
             return lakes.describe(table, descriptions);
         }
@@ -132,8 +131,8 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     @Override
     public CatalogBaseTable getTable(ObjectPath table, long timestamp)
             throws TableNotExistException {
-        TimesInAQuery.forgetIfOver();
-        TimesInAQuery.askedAtATime(table);
+        PlanningContext.current().endLastQuery();
+        PlanningContext.current().noteLookUpAtATime(table);
         if (!Store.at(address).hasSeams()) {
             return descriptions.show(
                     table, Descriptions.at(timestamp, official.getTable(table, timestamp)));
@@ -153,7 +152,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     @Override
     public void createTable(ObjectPath table, CatalogBaseTable description, boolean ignore)
             throws TableAlreadyExistException, DatabaseNotExistException {
-        boolean forAQuery = PlannerInternals.isCreatingTableAs() && !tableExists(table);
+        boolean forAQuery = PlanningContext.current().isCreatingTableAs() && !tableExists(table);
         CatalogBaseTable created = descriptions.toCreate(table, description);
         guard.checkCreate(table, created);
         official.createTable(table, created, ignore);
@@ -214,7 +213,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     @Override
     public List<CatalogPartitionSpec> listPartitions(ObjectPath table)
             throws TableNotExistException, TableNotPartitionedException {
-        if (PlannerInternals.isGatheringStatistics()) {
+        if (PlanningContext.current().isGatheringStatistics()) {
             // No partition has statistics here, and without any the planner asks the source.
             return List.of();
         }

@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
-import io.lakeseam.flink.official.Contexts;
 import io.lakeseam.flink.official.Descriptions;
+import io.lakeseam.flink.official.FactoryContexts;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -70,7 +70,7 @@ public final class HandOver {
                         .orElseGet(() -> declaredSchema(table, description.getUnresolvedSchema()));
 
         this.context =
-                Contexts.of(
+                FactoryContexts.of(
                         table.context,
                         table.storedIdentifier(),
                         new ResolvedCatalogTable(

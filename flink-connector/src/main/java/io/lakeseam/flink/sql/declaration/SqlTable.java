@@ -4,9 +4,7 @@ import static io.lakeseam.flink.error.Failures.unsupported;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.compat.Line;
-import io.lakeseam.flink.compat.MergedScanHints;
-import io.lakeseam.flink.compat.PlannerInternals;
-import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
@@ -15,7 +13,7 @@ import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.StatementOptions;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
-import io.lakeseam.flink.official.Contexts;
+import io.lakeseam.flink.official.FactoryContexts;
 import io.lakeseam.flink.official.FlussOptionRules;
 import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.official.OptionRules;
@@ -27,6 +25,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -52,12 +51,12 @@ public final class SqlTable {
      * Whether the table stands under FOR SYSTEM_TIME AS OF. Flink tells a source only later if it
      * wants lookups.
      */
-    public final boolean mayBeForLookups = PlannerInternals.mayBeMakingALookup();
+    public final boolean mayBeForLookups = PlanningContext.current().isUnderAsOf();
 
     /**
      * Whether a source must offer metadata columns: to give them, to keep a hint by {@link
-     * MergedScanHints}, or because a compiled plan may ask for them. Any other plan then reads as
-     * it does on the official catalog.
+     * PlanningContext#noteOptions}, or because a compiled plan may ask for them. Any other plan
+     * then reads as it does on the official catalog.
      */
     public final boolean needsMetadata;
 
@@ -74,17 +73,14 @@ public final class SqlTable {
     /** The statement's own options: those of a declaration, a hint and the session. */
     private final Map<String, String> given;
 
-    /**
-     * The keys of the hint on a catalog's table. A declared table's cannot be told from its own.
-     */
-    private final Set<String> hinted;
+    private final @Nullable Set<String> hinted;
 
     private SqlTable(
             Context context,
             TableName name,
             Map<String, String> declared,
             @Nullable CatalogSettings catalog) {
-        PlannerRules.addTo(context.getConfiguration());
+
         this.context = context;
         this.name = name;
         this.declared = declared;
@@ -109,21 +105,16 @@ public final class SqlTable {
                 described ? withoutDescribed(connector, catalog != null) : new HashMap<>(declared);
         own.keySet().removeAll(TableDescriptions.NAMING);
         StatementOptions.check(name, own, rules.keys(), described);
-        Set<String> keys = new HashSet<>(catalog == null ? Set.of() : own.keySet());
-        keys.removeAll(TableDescriptions.ADDRESS);
-        keys.removeIf(
-                key ->
-                        inherited.containsKey(key)
-                                || context.getCatalogTable().getOrigin().getSnapshot().isPresent());
-        this.hinted = Set.copyOf(keys);
+        this.hinted = catalog == null ? null : hintedKeys(own);
         // Paimon's connector will know a declared table by its stored name.
-        Context renamed = Contexts.of(context, storedIdentifier(), context.getCatalogTable());
+        Context renamed =
+                FactoryContexts.of(context, storedIdentifier(), context.getCatalogTable());
         this.given = merge(own, merge(rules.ofSession(context), rules.ofSession(renamed)));
         this.official =
                 Store.at(StoreAddress.parse(name, merge(inherited, given))).official(otherLakes);
         this.needsMetadata =
                 catalog == null
-                        || !PlannerInternals.isConvertingSql()
+                        || !PlanningContext.current().isConvertingSql()
                         || isRedirected()
                         || !inherited.entrySet().containsAll(own.entrySet())
                         || context.getCatalogTable().getResolvedSchema().getColumns().stream()
@@ -156,7 +147,8 @@ public final class SqlTable {
         // Unless a source is being made again, only a description from a compiled plan comes with
         // enrichment options.
         boolean restored =
-                !context.getEnrichmentOptions().isEmpty() && !PlannerInternals.isRemakingASource();
+                !context.getEnrichmentOptions().isEmpty()
+                        && !PlanningContext.current().isRemakingASource();
         Map<String, String> shown =
                 new HashMap<>(
                         restored
@@ -192,6 +184,20 @@ public final class SqlTable {
             own.keySet().removeAll(List.of("primary-key", "partition"));
         }
         return own;
+    }
+
+    private Set<String> hintedKeys(Map<String, String> own) {
+        if (context.getCatalogTable().getOrigin().getSnapshot().isPresent()) {
+            // A table at a past time has no hint, and its time is among its options.
+            return Set.of();
+        }
+        Map<String, String> hint = new HashMap<>(own);
+        hint.entrySet().removeAll(inherited.entrySet());
+        ObjectIdentifier asked = context.getObjectIdentifier();
+        if (!asked.equals(storedIdentifier()) && !asked.getObjectName().contains("$lake")) {
+            hint.put(LakeseamOptions.TABLE.key(), name.toString());
+        }
+        return Set.copyOf(hint.keySet());
     }
 
     private static Map<String, String> merge(
@@ -243,8 +249,11 @@ public final class SqlTable {
         return merge(stored, given);
     }
 
-    public Set<String> hinted() {
-        return hinted;
+    /**
+     * The keys of the hint on a catalog's table. A declared table's cannot be told from its own.
+     */
+    public Optional<Set<String>> hinted() {
+        return Optional.ofNullable(hinted);
     }
 
     public Map<String, String> given() {

@@ -1,12 +1,12 @@
 package io.lakeseam.flink.sql.declaration;
 
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.factories.FactoryUtil;
 
@@ -34,21 +34,14 @@ public final class TableDescriptions {
 
     private static final String START = LakeseamOptions.STARTUP_MODE.key();
 
-    /** The objects with which descriptions show each stored value of scan.startup.mode. */
-    private static final Map<String, String> STORED_STARTS = new ConcurrentHashMap<>();
-
     private TableDescriptions() {}
 
     /**
-     * Whether an option is a scan.startup.mode from a hint. That applies to a batch job, and an
-     * equal stored one does not.
+     * Whether an option is a scan.startup.mode from a hint. A hinted mode applies to a batch job,
+     * and a stored one with the same value does not.
      */
-    @SuppressWarnings(
-            "ReferenceEquality") // Flink merges hints into the options, so only identity tells them
-    // apart.
     static boolean isHintedStart(Map.Entry<String, String> option) {
-        return option.getKey().equals(START)
-                && option.getValue() != STORED_STARTS.get(option.getValue());
+        return option.getKey().equals(START) && !PlanningContext.isStored(option.getValue());
     }
 
     /**
@@ -81,9 +74,7 @@ public final class TableDescriptions {
                                 !takesClientOptions
                                         && (StoreAddress.isOfFluss(key)
                                                 || key.startsWith(LakeseamOptions.PAIMON_PREFIX)));
-        shown.computeIfPresent(
-                START,
-                (key, mode) -> STORED_STARTS.computeIfAbsent(mode, text -> new String(text)));
+        shown.computeIfPresent(START, (key, mode) -> PlanningContext.asStored(mode));
         return shown;
     }
 }

@@ -7,6 +7,7 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.FlinkInternals;
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.StatementOptions;
 import io.lakeseam.flink.error.Failures;
@@ -126,7 +127,7 @@ public final class EngineChoice<T> {
                         && !pushdown.shape().hasMetadata()
                         && pushdown.dynamicKeys().isEmpty()
                         && source.layout().onlyKey(pushdown.filter()).isPresent()
-                        && PlannedScans.isTheOnlyOne(table.name);
+                        && PlanningContext.current().hasOneScanOf(table.name);
         return applies
                 ? Optional.of(
                         new EngineChoice<>(

@@ -11,7 +11,6 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.rex.RexSubQuery;
 import org.apache.flink.table.api.TableConfig;
-import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.planner.hint.FlinkHints;
 import org.apache.flink.table.planner.plan.nodes.calcite.Sink;
@@ -43,14 +42,9 @@ final class LostHints {
         if (!Plans.isLakeseams(table)) {
             return;
         }
-        // Of any other table a plan has only the name.
-        boolean inPlan =
-                table.isAnonymous()
-                        || (table.isPermanent()
-                                && session.get(TableConfigOptions.PLAN_COMPILE_CATALOG_OBJECTS)
-                                        == TableConfigOptions.CatalogPlanCompilation.ALL);
+
         Map<String, String> lost = new HashMap<>(FlinkHints.getHintedOptions(hints));
-        if (inPlan) {
+        if (table.isAnonymous() || CompiledHints.planHasOptions(table.isTemporary(), session)) {
             lost.entrySet().removeAll(table.getResolvedTable().getOptions().entrySet());
         }
         CompiledHints.check(table.getIdentifier().asSummaryString(), lost.keySet());

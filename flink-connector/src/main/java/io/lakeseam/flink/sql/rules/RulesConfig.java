@@ -1,6 +1,6 @@
 package io.lakeseam.flink.sql.rules;
 
-import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -47,7 +47,7 @@ public final class RulesConfig implements CalciteConfig {
         FlinkChainedProgram<BatchOptimizeContext> program = FlinkBatchProgram.buildProgram(session);
         // A compiled plan makes its sources anew, without the work that a rule has given them.
         if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)
-                && !PlannerInternals.isCompilingAPlan()) {
+                && !PlanningContext.current().isCompilingAPlan()) {
             Expressions expressions = new Expressions(session, context.getClassLoader());
             JoinTranslator joins = new JoinTranslator(session, expressions);
             program.addBefore(
@@ -67,7 +67,7 @@ public final class RulesConfig implements CalciteConfig {
 
     private static RelNode prepare(RelNode root, TableConfig session) {
         RelNode timed = TimedScans.mark(root);
-        if (PlannerInternals.isCompilingAPlan()) {
+        if (PlanningContext.current().isCompilingAPlan()) {
             LostHints.check(timed, session);
         }
         return timed;

@@ -2,8 +2,8 @@ package io.lakeseam.flink.sql.rules;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -86,7 +86,7 @@ final class TimedScans {
         if (!Plans.isLakeseams(table.contextResolvedTable())) {
             return scan;
         }
-        TimesInAQuery.settled(table.contextResolvedTable().getIdentifier());
+        PlanningContext.current().settleUntimed(table.contextResolvedTable().getIdentifier());
         // As in a view, a scan's own time wins over an outer one.
         if (options.putIfAbsent(TIME, Long.toString(millis)) == null) {
             ContextResolvedTable timed = table.contextResolvedTable().copy(options);

@@ -4,13 +4,12 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.Forwarding;
-import io.lakeseam.flink.compat.MergedScanHints;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.official.OfficialConnector;
 import io.lakeseam.flink.sql.declaration.HandOver;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.EngineChoice;
-import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.List;
 import java.util.Map;
@@ -135,7 +134,7 @@ final class HandedOverSource
 
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-        TimesInAQuery.settled(table.context.getObjectIdentifier());
+        PlanningContext.current().settleUntimed(table.context.getObjectIdentifier());
         LookupRuntimeProvider provider =
                 ((LookupTableSource) official).getLookupRuntimeProvider(context);
         return choice.isExplicit()
@@ -172,7 +171,7 @@ final class HandedOverSource
 
     @Override
     public Map<String, DataType> listReadableMetadata() {
-        MergedScanHints.note(table.context.getObjectIdentifier(), table.declared);
+        PlanningContext.current().noteOptions(table.context.getObjectIdentifier(), table.declared);
         return Map.of();
     }
 

@@ -3,8 +3,7 @@ package io.lakeseam.flink.sql.source;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
-import io.lakeseam.flink.compat.MergedScanHints;
-import io.lakeseam.flink.compat.PlannerRules;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.compute.Aggregating;
 import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
@@ -14,9 +13,9 @@ import io.lakeseam.flink.join.plan.JoinPlan;
 import io.lakeseam.flink.join.plan.JoinedTables;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.planner.AggregateTranslator;
+import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
-import io.lakeseam.flink.sql.planner.PlannedScans;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
@@ -26,7 +25,6 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
@@ -52,7 +50,7 @@ public class JoinTableSource
                 SupportsFilterPushDown,
                 SupportsReadingMetadata,
                 SupportsStatisticReport {
-    private final ObjectIdentifier identifier;
+    private final DynamicTableFactory.Context declaration;
     private final Map<String, String> options;
     private final JoinedTables tables;
     private final boolean batch;
@@ -61,39 +59,34 @@ public class JoinTableSource
     private List<Step> steps = List.of();
 
     private JoinTableSource(
-            ObjectIdentifier identifier,
+            DynamicTableFactory.Context declaration,
             Map<String, String> options,
             JoinedTables tables,
             boolean batch,
             RowType columns) {
         this.batch = batch;
-        this.identifier = identifier;
+        this.declaration = declaration;
         this.options = options;
         this.tables = tables;
         this.columns = columns;
     }
 
     private JoinTableSource(JoinTableSource other) {
-        this(other.identifier, other.options, other.tables, other.batch, other.columns);
+        this(other.declaration, other.options, other.tables, other.batch, other.columns);
         this.filter = other.filter;
         this.steps = other.steps;
     }
 
     public static DynamicTableSource create(DynamicTableFactory.Context context) {
-        Map<String, String> options = MergedScanHints.options(context, true);
+        Map<String, String> options = PlanningContext.current().optionsOf(context, true);
         Session session = Session.sql(context.getConfiguration());
         JoinedTables tables = BucketJoinSource.builder().options(options).lookUp(session);
         tables.checkOneCut(context.getConfiguration());
-        PlannerRules.addTo(context.getConfiguration());
+
         RowType columns = Declarations.columns(context);
         JoinColumns.check(tables, columns);
         JoinTableSource source =
-                new JoinTableSource(
-                        context.getObjectIdentifier(),
-                        options,
-                        tables,
-                        !session.streaming,
-                        columns);
+                new JoinTableSource(context, options, tables, !session.streaming, columns);
         return tables.settings().sql.pushesAggregates(columns)
                 ? new TakingAggregates(source)
                 : source;
@@ -101,13 +94,14 @@ public class JoinTableSource
 
     @Override
     public ChangelogMode getChangelogMode() {
+        CompiledHints.checkDeclaredWithoutRules(declaration);
         return ChangelogMode.insertOnly();
     }
 
     @Override
     public TableStats reportStatistics() {
-        PlannedScans.add(tables.settings().left.scan.table.name());
-        PlannedScans.add(tables.settings().right.scan.table.name());
+        PlanningContext.current().noteScan(tables.settings().left.scan.table.name());
+        PlanningContext.current().noteScan(tables.settings().right.scan.table.name());
         return TableStats.UNKNOWN;
     }
 
@@ -158,7 +152,7 @@ public class JoinTableSource
      */
     @Override
     public Map<String, DataType> listReadableMetadata() {
-        MergedScanHints.note(identifier, options);
+        PlanningContext.current().noteOptions(declaration.getObjectIdentifier(), options);
         return Map.of();
     }
 

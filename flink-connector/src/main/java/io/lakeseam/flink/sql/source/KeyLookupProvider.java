@@ -2,20 +2,20 @@ package io.lakeseam.flink.sql.source;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.planner.EngineChoice;
-import io.lakeseam.flink.sql.planner.PlannedScans;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.store.StoredTable;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 
 /**
@@ -23,19 +23,19 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
  * it scans.
  */
 final class KeyLookupProvider implements DataStreamScanProvider {
-    private final ObjectIdentifier name;
+    private final DynamicTableFactory.Context declaration;
     private final SourceTable table;
     private final Pushdown pushdown;
     private final EngineChoice<?> choice;
     private final DataStreamScanProvider scan;
 
     KeyLookupProvider(
-            ObjectIdentifier name,
+            DynamicTableFactory.Context declaration,
             SourceTable table,
             Pushdown pushdown,
             EngineChoice<?> choice,
             DataStreamScanProvider scan) {
-        this.name = name;
+        this.declaration = declaration;
         this.table = table;
         this.pushdown = pushdown;
         this.choice = choice;
@@ -48,7 +48,7 @@ final class KeyLookupProvider implements DataStreamScanProvider {
     // lookup.
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
-        PlannedScans.translating();
+        PlanningContext.current().noteTranslation();
         Optional<List<RowData>> found;
         try (StoredTable store = StoredTable.open(table.location())) {
             found = store.lookUp(pushdown.filter(), pushdown.columns());
@@ -56,7 +56,7 @@ final class KeyLookupProvider implements DataStreamScanProvider {
         if (found.isEmpty()) {
             return scan.produceDataStream(context, env);
         }
-        TimesInAQuery.checkScan(name);
+        TimesInAQuery.checkScan(declaration);
         choice.explain(context);
         List<RowData> rows = found.get().stream().map(pushdown.shape()::shape).collect(toList());
         return env.fromCollection(rows, InternalTypeInfo.of(pushdown.outputType()));

@@ -3,8 +3,8 @@ package io.lakeseam.flink.sql.source;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
 
-import io.lakeseam.flink.compat.MergedScanHints;
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.TableLocation;
@@ -22,7 +22,6 @@ import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
-import io.lakeseam.flink.sql.planner.PlannedScans;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
@@ -81,7 +80,7 @@ public class LakeseamTableSource
     private final EngineChoice<SourceTable> choice;
     private final SourceTable table;
     private final List<String> key;
-    private final DynamicFilterKeys dynamicKeys;
+    private final Set<List<String>> dynamicKeys;
     private Pushdown pushdown;
     private @Nullable WatermarkStrategy<RowData> watermarks;
     private List<ResolvedExpression> offered = List.of();
@@ -97,7 +96,7 @@ public class LakeseamTableSource
         this.choice = choice;
         this.table = choice.own().orElseThrow();
         this.key = Declarations.primaryKey(sql.context);
-        this.dynamicKeys = DynamicFilterKeys.of(sql.context);
+        this.dynamicKeys = PlanningContext.pruningKeys(sql.context);
         this.pushdown = pushdown;
     }
 
@@ -180,13 +179,7 @@ public class LakeseamTableSource
                                 scanProvider(), choice.withoutBucketJoin(whyShuffled), sql);
         return EngineChoice.ofKeyLookup(sql, table, pushdown)
                 .<ScanRuntimeProvider>map(
-                        lookup ->
-                                new KeyLookupProvider(
-                                        sql.context.getObjectIdentifier(),
-                                        table,
-                                        pushdown,
-                                        lookup,
-                                        scan))
+                        lookup -> new KeyLookupProvider(sql.context, table, pushdown, lookup, scan))
                 .orElse(scan);
     }
 
@@ -235,7 +228,7 @@ public class LakeseamTableSource
                     table.location(), table.layout().primaryKey());
         }
         boolean pruned = !pushdown.dynamicKeys().isEmpty();
-        Pushdown all = pruned ? pushdown.withDynamicKeys(dynamicKeys.all()) : pushdown;
+        Pushdown all = pruned ? pushdown.withDynamicKeys(List.copyOf(dynamicKeys)) : pushdown;
         boolean normalized =
                 table.changes() != ChangeMode.INSERT
                         && key.size() == table.layout().primaryKey().size()
@@ -294,7 +287,7 @@ public class LakeseamTableSource
 
     /** For the subclasses that show Flink their metadata columns. */
     public Map<String, DataType> listReadableMetadata() {
-        MergedScanHints.note(sql.context.getObjectIdentifier(), sql.declared);
+        PlanningContext.current().noteOptions(sql.context.getObjectIdentifier(), sql.declared);
         Map<String, DataType> metadata = new LinkedHashMap<>();
         for (MetadataColumn column : MetadataColumn.values()) {
             metadata.put(column.key(), column.type());
@@ -321,13 +314,13 @@ public class LakeseamTableSource
 
     @Override
     public void applyDynamicFiltering(List<String> fields) {
-        dynamicKeys.add(fields);
+        dynamicKeys.add(List.copyOf(fields));
         pushdown = pushdown.withDynamicKeys(List.of(fields));
     }
 
     @Override
     public TableStats reportStatistics() {
-        PlannedScans.add(sql.name);
+        PlanningContext.current().noteScan(sql.name);
         if (table.changes() == ChangeMode.INSERT
                 && table.layout().onlyKey(pushdown.filter()).isPresent()) {
             return new TableStats(1);

@@ -2,7 +2,7 @@ package io.lakeseam.flink.sql.source;
 
 import static java.util.Objects.requireNonNull;
 
-import io.lakeseam.flink.sql.planner.PlannedScans;
+import io.lakeseam.flink.compat.PlanningContext;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.annotation.Nullable;
@@ -57,7 +57,7 @@ final class ScanProvider implements DataStreamScanProvider {
     @Override
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
-        PlannedScans.translating();
+        PlanningContext.current().noteTranslation();
         DataStreamSource<RowData> stream = env.fromSource(source.get(), watermarks, name);
         Optional<Integer> routed = routing == null ? Optional.empty() : parallelism;
         // Flink gives a compiled plan's uid, under this name, to the last step only.

@@ -3,6 +3,7 @@ package io.lakeseam.flink.official;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
@@ -10,8 +11,8 @@ import org.apache.flink.table.factories.FactoryUtil;
 
 /** Copies of the context that Flink gives a table factory. */
 @Internal
-public final class Contexts {
-    private Contexts() {}
+public final class FactoryContexts {
+    private FactoryContexts() {}
 
     /** The context of another table, in the same session. */
     public static Context of(Context session, ObjectIdentifier name, ResolvedCatalogTable table) {
@@ -22,12 +23,16 @@ public final class Contexts {
     static Context withOptions(Context context, Map<String, String> more) {
         Map<String, String> options = new HashMap<>(context.getCatalogTable().getOptions());
         options.putAll(more);
-        ResolvedCatalogTable table = context.getCatalogTable();
+        return describing(
+                context, Descriptions.withOptions(context.getCatalogTable().getOrigin(), options));
+    }
+
+    /** The context of the same table and columns, with another description. */
+    static Context describing(Context context, CatalogTable description) {
         return of(
                 context,
                 context.getObjectIdentifier(),
                 new ResolvedCatalogTable(
-                        Descriptions.withOptions(table.getOrigin(), options),
-                        table.getResolvedSchema()));
+                        description, context.getCatalogTable().getResolvedSchema()));
     }
 }
