@@ -6,7 +6,7 @@
 
   <groupId>io.lakeseam</groupId>
   <artifactId>lakeseam-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.3.0-SNAPSHOT</version>
   <packaging>pom</packaging>
 
   <name>Lakeseam</name>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.lakeseam</groupId>
     <artifactId>lakeseam-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.3.0-SNAPSHOT</version>
   </parent>
 
   <artifactId>lakeseam-flink-e2e</artifactId>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.lakeseam</groupId>
     <artifactId>lakeseam-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.3.0-SNAPSHOT</version>
   </parent>
 
   <artifactId>lakeseam-flink-1.20</artifactId>
@@ -227,7 +227,7 @@
         <version>3.4.0</version>
         <executions>
           <execution>
-            <id>jars-of-the-other-line</id>
+            <id>jars-of-other-builds</id>
             <phase>prepare-package</phase>
             <goals>
               <goal>clean</goal>
@@ -243,6 +243,13 @@
                   <excludes>
                     <exclude>*-flink-${flink.line}-*</exclude>
                   </excludes>
+                </fileset>
+                <!-- A connector jar of an earlier version would come first in Flink's lib/. -->
+                <fileset>
+                  <directory>${project.build.directory}/lib</directory>
+                  <includes>
+                    <include>lakeseam-*</include>
+                  </includes>
                 </fileset>
               </filesets>
             </configuration>

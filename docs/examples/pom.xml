@@ -17,7 +17,7 @@
     <dependency>
       <groupId>io.lakeseam</groupId>
       <artifactId>lakeseam-flink-1.20</artifactId>
-      <version>0.1.0-SNAPSHOT</version>
+      <version>0.3.0-SNAPSHOT</version>
       <scope>provided</scope>
     </dependency>
     <dependency>
