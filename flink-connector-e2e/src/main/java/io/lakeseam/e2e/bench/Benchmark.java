@@ -54,7 +54,7 @@ public final class Benchmark {
                         workloads.keySet().retainAll(chosen);
                         System.out.printf(
                                 Locale.ROOT,
-                                "TPC-H scale %s, medians of %d runs, %d cores%n| Workload | Lakeseam | Official | Ratio |%n",
+                                "TPC-H scale %s, medians of %d runs, %d cores%n",
                                 scale,
                                 runs,
                                 Runtime.getRuntime().availableProcessors());

@@ -49,16 +49,16 @@ final class ObjectStore {
             for (Map.Entry<String, String> statement : STATEMENTS.entrySet()) {
                 List<Double> own = new ArrayList<>();
                 List<Double> peer = new ArrayList<>();
-                bench.report.compare(
-                        "S3 with 20 ms a request, " + statement.getKey(),
+                double[] seconds =
                         bench.race(
                                 counted(server, bench.query(statement.getValue(), "own"), own),
-                                counted(server, bench.query(statement.getValue(), "peer"), peer)));
-                bench.report.figure(
-                        "S3 requests of " + statement.getKey() + ": Lakeseam, official",
-                        "%.0f, %.0f",
-                        median(own),
-                        median(peer));
+                                counted(server, bench.query(statement.getValue(), "peer"), peer));
+                bench.report.compare(
+                        Question.S3,
+                        "S3, " + statement.getKey(),
+                        seconds,
+                        Report.cell("%.0f", median(own)),
+                        Report.cell("%.0f", median(peer)));
             }
         }
     }

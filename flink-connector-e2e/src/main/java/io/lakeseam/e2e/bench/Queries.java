@@ -52,14 +52,13 @@ final class Queries {
                     bench.race(
                             bench.query(query.getValue(), "fresh.shop."),
                             bench.query(query.getValue(), "official.shop."));
-            bench.report.compare(query.getKey(), seconds);
             double duck = duckDb(String.format(query.getValue(), ""));
-            bench.report.figure(
-                    query.getKey()
-                            + ": DuckDB on the lake's files, and Lakeseam's time as a multiple",
-                    "%.2f s, %.1fx",
-                    duck,
-                    seconds[0] / duck);
+            bench.report.compare(
+                    Question.QUERIES,
+                    query.getKey(),
+                    seconds,
+                    Report.seconds(duck),
+                    Report.times(seconds[0] / duck));
         }
     }
 

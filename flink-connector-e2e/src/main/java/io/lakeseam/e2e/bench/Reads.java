@@ -24,6 +24,7 @@ final class Reads {
 
     private void compare(String workload, String query) throws Exception {
         bench.report.compare(
+                Question.SCANS,
                 workload,
                 bench.race(
                         bench.query(query, "fresh.shop.lineitem"),
@@ -34,21 +35,22 @@ final class Reads {
     private double compareScans(String workload, String table) throws Exception {
         double[] seconds =
                 bench.race(bench.scan("fresh.shop." + table), bench.scan("official.shop." + table));
-        bench.report.compare(workload, seconds);
+        bench.report.compare(Question.SCANS, workload, seconds);
         return seconds[0];
     }
 
     void scan() throws Exception {
         double own = compareScans("Full scan, 5% tail", "lineitem");
         double ceiling = bench.race(bench.scan("paimon.shop.lineitem"))[0];
-        bench.report.figure(
-                "Full scan, as a share of Paimon's time for the lake alone", "%.2f", own / ceiling);
+        bench.report.row(
+                Question.CEILINGS,
+                "Full scan ÷ Paimon's scan of the lake alone",
+                Report.cell("%.2f", own / ceiling));
         double[] fixed =
                 bench.race(
                         bench.query("SELECT * FROM %s", "fresh.shop.tiny"),
                         bench.query("SELECT * FROM %s", "official.shop.tiny"));
-        bench.report.figure(
-                "Query of two rows: Lakeseam, official", "%.2f s, %.2f s", fixed[0], fixed[1]);
+        bench.report.compare(Question.SCANS, "A table of two rows", fixed);
     }
 
     void pushdown() throws Exception {
@@ -64,6 +66,7 @@ final class Reads {
     void overlapping() throws Exception {
         compareScans("Full scan, six more tiering rounds", "lineitem");
         bench.report.compare(
+                Question.SCANS,
                 "TPC-H Q6, six more tiering rounds",
                 bench.race(
                         bench.query(Queries.Q6, "fresh.shop."),
@@ -78,12 +81,11 @@ final class Reads {
                                         + time
                                         + "') */"),
                         bench.scan("fresh.shop.lineitem_now"));
-        bench.report.figure(
-                "Full scan of a past time, and of a live table with as long a tail",
-                "%.2f s, %.2f s: %.2f",
-                seconds[0],
-                seconds[1],
-                seconds[0] / seconds[1]);
+        bench.report.row(Question.PAST, "Full scan of a past time", Report.seconds(seconds[0]));
+        bench.report.row(
+                Question.PAST,
+                "Full scan of the present, with as long a tail",
+                Report.seconds(seconds[1]));
     }
 
     void log() throws Exception {
@@ -96,28 +98,32 @@ final class Reads {
                 "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', 'scan.push-aggregates' = 'false', %s)",
                 Sql.with(bench.fluss));
         bench.report.compare(
+                Question.QUERIES,
                 "Declared join, aggregate in Flink",
                 bench.race(
                         bench.query(BY_PRIORITY, "order_lines"),
                         bench.query(
                                 BY_PRIORITY,
-                                "official.shop.lineitem JOIN official.shop.orders ON l_orderkey = o_orderkey")));
+                                "official.shop.lineitem JOIN official.shop.orders ON l_orderkey = o_orderkey")),
+                "",
+                "");
     }
 
     void growth() throws Exception {
-        bench.report.figure(
-                "Time to read ten times the rows",
-                "%.1fx",
-                bench.race(bench.scan("fresh.shop.lineitem"))[0]
-                        / bench.race(bench.scan("fresh.shop.lineitem_tenth"))[0]);
+        double whole = bench.race(bench.scan("fresh.shop.lineitem"))[0];
+        double tenth = bench.race(bench.scan("fresh.shop.lineitem_tenth"))[0];
+        bench.report.row(Question.GROWTH, "Full scan", Report.times(whole / tenth));
     }
 
     void capture() throws Exception {
-        bench.report.figure(
-                "Capture of a table of 1,000 partitions: all, one",
-                "%.2f s, %.2f s",
-                capture(List.of(), 1000),
-                capture(List.of(Map.of("p", "7")), 1));
+        bench.report.row(
+                Question.PAST,
+                "Capture a context of 1,000 partitions",
+                Report.seconds(capture(List.of(), 1000)));
+        bench.report.row(
+                Question.PAST,
+                "Capture one of those partitions",
+                Report.seconds(capture(List.of(Map.of("p", "7")), 1)));
     }
 
     private double capture(List<Map<String, String>> scope, int expected) throws Exception {

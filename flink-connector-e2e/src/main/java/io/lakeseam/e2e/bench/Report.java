@@ -1,55 +1,87 @@
 package io.lakeseam.e2e.bench;
 
+import static java.util.stream.Collectors.joining;
+import static org.apache.flink.util.Preconditions.checkArgument;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** The benchmark's figures: printed as they come, and saved as a table and a chart. */
+/** The benchmark's figures: printed as they come, and saved as the manual's tables and chart. */
 final class Report {
     private static final int BAR_PIXELS = 360;
     private static final int ROW_PIXELS = 24;
 
-    private final List<String> table =
-            new ArrayList<>(
-                    List.of("| Workload | Lakeseam | Official | Ratio |", "|---|--:|--:|--:|"));
-    private final List<String> figures =
-            new ArrayList<>(List.of("| Measure | Figure |", "|---|--:|"));
+    private final Map<Question, List<String>> rows = new EnumMap<>(Question.class);
     private final Map<String, Double> ratios = new LinkedHashMap<>();
 
     /**
+     * Adds a race between the two connectors to a table and to the chart.
+     *
      * @param seconds Lakeseam's, and then the official connector's
+     * @param more the cells after the ratio
      */
-    void compare(String workload, double... seconds) {
+    void compare(Question question, String workload, double[] seconds, String... more) {
         ratios.put(workload, seconds[1] / seconds[0]);
-        add(
-                table,
-                "| %s | %.2f s | %.2f s | %.1fx |",
-                workload,
-                seconds[0],
-                seconds[1],
-                seconds[1] / seconds[0]);
+        List<String> cells =
+                new ArrayList<>(
+                        List.of(
+                                seconds(seconds[0]),
+                                seconds(seconds[1]),
+                                times(seconds[1] / seconds[0])));
+        cells.addAll(List.of(more));
+        row(question, workload, cells.toArray(new String[0]));
     }
 
-    /** A figure that is no race between the two connectors. */
-    void figure(String measure, String format, Object... args) {
-        add(figures, "| %s | %s |", measure, String.format(Locale.ROOT, format, args));
+    /** Adds a delay of each connector, Lakeseam's first. The chart leaves delays out. */
+    void compareMillis(Question question, String measure, double own, double official) {
+        row(
+                question,
+                measure,
+                cell("%.0f ms", own),
+                cell("%.0f ms", official),
+                times(official / own));
     }
 
-    private static void add(List<String> lines, String format, Object... args) {
-        lines.add(String.format(Locale.ROOT, format, args));
-        System.out.println(lines.get(lines.size() - 1));
+    void row(Question question, String name, String... cells) {
+        checkArgument(
+                cells.length == question.columns() - 1,
+                "'%s' does not fit the table %s.",
+                name,
+                question);
+        String row = "| " + name + " | " + String.join(" | ", cells) + " |";
+        rows.computeIfAbsent(question, first -> new ArrayList<>()).add(row);
+        System.out.println(row);
+    }
+
+    static String seconds(double seconds) {
+        return cell("%.2f s", seconds);
+    }
+
+    static String times(double factor) {
+        return cell("%.1fx", factor);
+    }
+
+    static String cell(String format, double value) {
+        return String.format(Locale.ROOT, format, value);
     }
 
     void save(Path directory) throws IOException {
-        Files.writeString(
-                directory.resolve("benchmark.md"),
-                String.join("\n", table) + "\n\n" + String.join("\n", figures) + "\n");
+        Files.writeString(directory.resolve("benchmark.md"), tables());
         Files.writeString(directory.resolve("benchmark.svg"), chart());
+    }
+
+    /** A section for each question that has figures so far. */
+    String tables() {
+        return rows.entrySet().stream()
+                .map(table -> table.getKey().top() + String.join("\n", table.getValue()) + "\n")
+                .collect(joining("\n"));
     }
 
     private String chart() {

@@ -54,7 +54,10 @@ public final class SmallHeap {
         new String(child.getInputStream().readAllBytes(), UTF_8)
                 .lines()
                 .map(line -> line.split("\t", -1))
-                .forEach(cells -> bench.report.figure(cells[0], "%s", cells[1]));
+                .forEach(
+                        cells ->
+                                bench.report.row(
+                                        Question.SMALL_HEAP, cells[0], cells[1], cells[2]));
         checkState(child.waitFor() == 0, "A workload failed with a 1 GB heap.");
     }
 
@@ -79,7 +82,7 @@ public final class SmallHeap {
                                         0);
                         Bench.Lap scan = bench.scan("fresh.shop.untiered").run();
                         print(
-                                "a scan whose tail is the whole table",
+                                "A scan whose tail is the whole table",
                                 scan,
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
@@ -94,7 +97,7 @@ public final class SmallHeap {
                                     temp);
                         }
                         print(
-                                "a group for each row",
+                                "A group for each row",
                                 bench.query(
                                                 "SELECT COUNT(*), MAX(total) FROM (SELECT SUM(l_quantity) AS total FROM fresh.shop.lineitem GROUP BY l_partkey, l_comment)")
                                         .run(),
@@ -108,7 +111,7 @@ public final class SmallHeap {
                                         .partitionedBy("p")
                                         .buckets(4, "l_orderkey"));
                         print(
-                                "a write into 200 partitions of 4 buckets",
+                                "A write into 200 partitions of 4 buckets",
                                 bench.query(
                                                 "INSERT INTO lake.shop.wide SELECT *, COALESCE(MOD(l_partkey, 200), 0) FROM lake.shop.plain")
                                         .run(),
@@ -129,7 +132,7 @@ public final class SmallHeap {
                         }
                         SteadyStream steady = new SteadyStream(bench, scale);
                         print(
-                                "streaming upserts",
+                                "Streaming upserts",
                                 steady.write("lake", Tpch.lineitemShape(), steady.upsertSlices()),
                                 bench.batch.metric("bytesSpilled"),
                                 temp);
@@ -152,10 +155,6 @@ public final class SmallHeap {
                             }
                         });
         System.out.printf(
-                Locale.ROOT,
-                "1 GB heap, %s: time, spill\t%.1f s, %,d MB%n",
-                workload,
-                lap.seconds,
-                spilled >> 20);
+                Locale.ROOT, "%s\t%.1f s\t%,d MB%n", workload, lap.seconds, spilled >> 20);
     }
 }

@@ -75,17 +75,15 @@ final class SteadyStream {
         List<List<RowData>> slices = upsertSlices();
         double[] seconds = race(Tpch.lineitemShape(), slices);
         double rows = slices.stream().mapToInt(List::size).sum();
-        bench.report.compare("Streaming upserts, 40 checkpoints", seconds);
-        bench.report.figure(
-                "Streaming upserts, rows a second: Lakeseam, official",
-                "%,.0f, %,.0f",
-                rows / seconds[0],
-                rows / seconds[1]);
-        bench.report.figure(
-                "Streaming upserts, a checkpoint: Lakeseam, official",
-                "%.0f ms, %.0f ms",
-                median("lake", 0, 40),
-                median("paimon", 0, 40));
+        bench.report.compare(
+                Question.STREAMING_WRITES, "Streaming upserts, 40 checkpoints", seconds);
+        bench.report.row(
+                Question.STREAMING_WRITES,
+                "Streaming upserts, rows a second",
+                Report.cell("%,.0f", rows / seconds[0]),
+                Report.cell("%,.0f", rows / seconds[1]),
+                Report.times(seconds[1] / seconds[0]));
+        compareCheckpoints("Streaming upserts, one checkpoint", 0, 40);
     }
 
     private void growingPartitions() throws Exception {
@@ -102,21 +100,24 @@ final class SteadyStream {
                                                 .collect(toList()))
                         .collect(toList());
         bench.report.compare(
-                "Dynamic buckets, 5 new partitions in each of 100 checkpoints",
+                Question.STREAMING_WRITES,
+                "Dynamic buckets, 100 checkpoints",
                 race(
                         TableShape.of("id INT NOT NULL, p INT NOT NULL")
                                 .key("id", "p")
                                 .partitionedBy("p"),
                         slices));
-        for (String catalog : List.of("lake", "paimon")) {
-            bench.report.figure(
-                    "Dynamic buckets, a checkpoint of "
-                            + (catalog.equals("lake") ? "Lakeseam" : "the official sink")
-                            + " in the first and the last fifth",
-                    "%.0f ms, %.0f ms",
-                    median(catalog, 0, count / 5),
-                    median(catalog, count - count / 5, count));
-        }
+        compareCheckpoints("Dynamic buckets, one of the first 20 checkpoints", 0, count / 5);
+        compareCheckpoints(
+                "Dynamic buckets, one of the last 20 checkpoints", count - count / 5, count);
+    }
+
+    private void compareCheckpoints(String measure, int from, int to) {
+        bench.report.compareMillis(
+                Question.STREAMING_WRITES,
+                measure,
+                median("lake", from, to),
+                median("paimon", from, to));
     }
 
     private double median(String catalog, int from, int to) {

@@ -34,6 +34,7 @@ final class Streams {
     private void compare(String workload, String table, String hint) throws Exception {
         Object totals = bench.scan("fresh.shop." + table).run().answer;
         bench.report.compare(
+                Question.STREAMS,
                 workload,
                 bench.race(
                         until("fresh.shop." + table + hint, totals),
@@ -56,9 +57,9 @@ final class Streams {
      */
     void latency(Runnable append) throws Exception {
         double[] seconds = bench.race(probe("fresh", append), probe("official", append));
-        bench.report.figure(
-                "From a write to its row in a stream: Lakeseam, official",
-                "%.0f ms, %.0f ms",
+        bench.report.compareMillis(
+                Question.STREAMS,
+                "From a write to its row in a stream",
                 1000 * seconds[0],
                 1000 * seconds[1]);
     }

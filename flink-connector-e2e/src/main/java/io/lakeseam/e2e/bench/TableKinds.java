@@ -35,13 +35,10 @@ final class TableKinds {
             double[] seconds =
                     bench.race(
                             workload.getValue().apply("lake"), workload.getValue().apply("paimon"));
-            bench.report.compare(workload.getKey(), seconds);
-            bench.report.figure(
-                    workload.getKey() + ": time for ten times the rows",
-                    "%.1fx",
-                    seconds[0]
-                            / bench.timeWarm(
-                                    requireNonNull(tenth.get(workload.getKey())).apply("lake")));
+            bench.report.compare(Question.KINDS, workload.getKey(), seconds);
+            double small =
+                    bench.timeWarm(requireNonNull(tenth.get(workload.getKey())).apply("lake"));
+            bench.report.row(Question.GROWTH, workload.getKey(), Report.times(seconds[0] / small));
         }
     }
 

@@ -34,11 +34,14 @@ final class Writes {
                 "Append, 4 buckets",
                 TableShape.of(Tpch.LINEITEM).buckets(4, "l_orderkey"),
                 "plain");
-        bench.report.figure(
-                "DuckDB from Parquet to zstd Parquet: unsorted, sorted",
-                "%.2f s, %.2f s",
-                duckDb("plain", ""),
-                duckDb("shuffled", "ORDER BY l_orderkey, l_linenumber"));
+        bench.report.row(
+                Question.CEILINGS,
+                "DuckDB copies the rows to zstd Parquet",
+                Report.seconds(duckDb("plain", "")));
+        bench.report.row(
+                Question.CEILINGS,
+                "DuckDB sorts and copies the shuffled rows",
+                Report.seconds(duckDb("shuffled", "ORDER BY l_orderkey, l_linenumber")));
     }
 
     void keyed() throws Exception {
@@ -48,27 +51,18 @@ final class Writes {
     }
 
     void growth() throws Exception {
-        bench.report.figure(
-                "Time to write ten times the rows, keys shuffled",
-                "%.1fx",
-                bench.race(
-                                        write(
-                                                bench.batch,
-                                                "lake",
-                                                Tpch.lineitemShape(),
-                                                "shuffled",
-                                                bench::scan))[0]
-                        / bench.race(
-                                        write(
-                                                bench.batch,
-                                                "lake",
-                                                Tpch.lineitemShape(),
-                                                "shuffled_tenth",
-                                                bench::scan))[0]);
+        double whole = timeKeyTable("shuffled");
+        double tenth = timeKeyTable("shuffled_tenth");
+        bench.report.row(Question.GROWTH, "Key table, keys shuffled", Report.times(whole / tenth));
+    }
+
+    private double timeKeyTable(String source) throws Exception {
+        return bench.race(write(bench.batch, "lake", Tpch.lineitemShape(), source, bench::scan))[0];
     }
 
     private void compare(String workload, TableShape shape, String source) throws Exception {
         bench.report.compare(
+                Question.WRITES,
                 workload,
                 bench.race(
                         write(bench.batch, "lake", shape, source, bench::scan),
@@ -86,12 +80,14 @@ final class Writes {
                         bench.query(filter, "paimon.shop.by_lake"),
                         bench.query(filter, "paimon.shop.by_paimon"));
         String kind = bench.warehouse.table("by_lake").primaryKeys().isEmpty() ? "Append" : "Key";
-        bench.report.figure(
-                kind + " table's files against the official sink's: size, scan time, filter time",
-                "%.2f, %.2f, %.2f",
-                requireNonNull(fileBytes.get("lake")) / requireNonNull(fileBytes.get("paimon")),
-                scan[0] / scan[1],
-                filtered[0] / filtered[1]);
+        double size =
+                requireNonNull(fileBytes.get("lake")) / requireNonNull(fileBytes.get("paimon"));
+        bench.report.row(
+                Question.FILES,
+                kind + " table",
+                Report.cell("%.2f", size),
+                Report.cell("%.2f", scan[0] / scan[1]),
+                Report.cell("%.2f", filtered[0] / filtered[1]));
     }
 
     Bench.Contender write(

@@ -1,0 +1,44 @@
+package io.lakeseam.e2e.bench;
+
+/** What the benchmark asks. Each question has a table of figures in docs/benchmarks.md. */
+enum Question {
+    SCANS("How fast are batch reads?", "Read | Lakeseam | Official | Ratio"),
+    QUERIES(
+            "How fast are joins and aggregates?",
+            "Query | Lakeseam | Official | Ratio | DuckDB | Lakeseam ÷ DuckDB"),
+    STREAMS("How fast are streaming reads?", "Read | Lakeseam | Official | Ratio"),
+    WRITES("How fast are batch writes?", "Write | Lakeseam | Official | Ratio"),
+    FILES("Are the written files as good?", "Table | Size | Scan time | Filter time"),
+    STREAMING_WRITES("How fast are streaming writes?", "Measure | Lakeseam | Official | Ratio"),
+    KINDS("How fast are other kinds of table?", "Workload | Lakeseam | Official | Ratio"),
+    S3(
+            "What do small statements cost on S3?",
+            "Statement | Lakeseam | Official | Ratio | Lakeseam's requests | Official requests"),
+    PAST("What do a past time and a context cost?", "Work | Time"),
+    CEILINGS("How much faster could it be?", "Measure | Figure"),
+    GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
+    SMALL_HEAP("Does it fit a 1 GB heap?", "Workload | Time | Spilled");
+
+    private final String heading;
+    private final String header;
+
+    Question(String heading, String header) {
+        this.heading = heading;
+        this.header = header;
+    }
+
+    int columns() {
+        return header.split(" \\| ", -1).length;
+    }
+
+    /** The Markdown before the table's rows. */
+    String top() {
+        return "## "
+                + heading
+                + "\n\n| "
+                + header
+                + " |\n|---|"
+                + "--:|".repeat(columns() - 1)
+                + "\n";
+    }
+}
