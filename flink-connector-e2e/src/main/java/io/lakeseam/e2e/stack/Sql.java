@@ -30,6 +30,16 @@ public final class Sql {
     private @Nullable JobID lastJob;
 
     public Sql(StreamExecutionEnvironment env, Map<String, String> fluss, Warehouse warehouse) {
+        this(env, fluss, warehouse, "fresh", "lake");
+    }
+
+    /** The same, with other names for the two catalogs. */
+    public Sql(
+            StreamExecutionEnvironment env,
+            Map<String, String> fluss,
+            Warehouse warehouse,
+            String flussCatalog,
+            String paimonCatalog) {
         this.env = env;
         Map<String, String> overFluss = new HashMap<>(fluss);
         // Fluss reports where its lake is, but no secrets.
@@ -44,11 +54,11 @@ public final class Sql {
                                         Configuration.fromMap(env.getConfiguration().toMap()))
                                 .build());
         execute(
-                "CREATE CATALOG fresh WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
-                with(overFluss));
+                "CREATE CATALOG %s WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
+                flussCatalog, with(overFluss));
         execute(
-                "CREATE CATALOG lake WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
-                with(warehouse.options()));
+                "CREATE CATALOG %s WITH ('type' = 'lakeseam', 'default-database' = 'shop', %s)",
+                paimonCatalog, with(warehouse.options()));
     }
 
     /** Adds Paimon's own catalog, as {@code paimon}. */

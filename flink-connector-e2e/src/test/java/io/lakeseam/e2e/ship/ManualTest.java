@@ -5,10 +5,9 @@ import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
+import io.lakeseam.e2e.demo.Example;
 import io.lakeseam.e2e.demo.Script;
-import io.lakeseam.e2e.stack.LiveTable;
-import io.lakeseam.e2e.stack.Sql;
-import io.lakeseam.e2e.stack.Tpch;
+import io.lakeseam.e2e.demo.Shop;
 import io.lakeseam.e2e.support.StackTest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -21,42 +20,63 @@ import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.flink.streaming.util.TestStreamEnvironment;
 import org.apache.flink.util.TemporaryClassLoaderContext;
+import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The manual's examples run, and its links lead somewhere. */
+/** The manual's examples run on the demo's tables, and give the output that the manual shows. */
 class ManualTest extends StackTest {
-    private static final Path ROOT = Path.of("..");
+    private static final Path DOCS = Path.of("..", "docs");
 
-    static Stream<Path> pages() throws IOException {
-        return Stream.concat(
-                Stream.of(ROOT.resolve("README.md")),
-                UserJar.list(ROOT.resolve("docs")).stream()
-                        .filter(page -> page.toString().endsWith(".md")));
+    /**
+     * The pages that the demo can run as they are. Each leaves the Fluss tables' rows as they were.
+     */
+    private static final List<String> FOR_THE_DEMO = List.of("tutorial.md", "recipes.md");
+
+    private static final Pattern ENDS_IN_A_QUERY = Pattern.compile("(?m)^SELECT[^;]*;\\s*\\z");
+    private static final Pattern JAVA = Pattern.compile("```java\n(.*?)```", Pattern.DOTALL);
+
+    private static Shop shop;
+
+    static List<String> demoPages() {
+        return FOR_THE_DEMO;
     }
 
-    private static List<String> find(Path page, String regex) throws IOException {
-        return Pattern.compile(regex, Pattern.DOTALL)
-                .matcher(Files.readString(page))
-                .results()
-                .map(match -> match.group(1))
-                .collect(toList());
+    static Stream<Path> referencePages() throws IOException {
+        return ManualLinksTest.pages()
+                .filter(page -> !FOR_THE_DEMO.contains(page.getFileName().toString()));
     }
 
     @BeforeAll
     static void load() throws Exception {
-        LiveTable orders = sharedStack().create("orders", Tpch.ordersShape());
-        LiveTable lineitem = sharedStack().create("lineitem", Tpch.lineitemShape());
-        Tpch.orders(0.001, orders::write);
-        Tpch.lineitems(0.001, lineitem::write);
-        orders.tier();
-        lineitem.tier();
+        shop = new Shop(sharedStack());
+    }
+
+    @ParameterizedTest
+    @MethodSource("demoPages")
+    void theDemoPrintsWhatThePageShows(String page) throws Exception {
+        UnaryOperator<String> placeholders = shop.placeholders(newDirectory());
+        Script script = new Script(shop::session, printed -> {});
+        List<Example> examples = Example.allIn(Files.readString(DOCS.resolve(page)));
+        assertThat(examples).anyMatch(example -> example.output().isPresent());
+
+        SoftAssertions all = new SoftAssertions();
+        for (Example example : examples) {
+            String printed = script.run(placeholders.apply(example.sql()));
+            if (example.output().isPresent() || ENDS_IN_A_QUERY.matcher(example.sql()).find()) {
+                all.assertThat(printed)
+                        .as(example.sql())
+                        .isEqualToNormalizingNewlines(example.output().orElse(""));
+            }
+        }
+        all.assertAll();
     }
 
     /**
@@ -64,43 +84,54 @@ class ManualTest extends StackTest {
      * since it would never end.
      */
     @ParameterizedTest
-    @MethodSource("pages")
+    @MethodSource("referencePages")
     void sqlExamplesRun(Path page) throws Exception {
-        Path files = Files.createDirectory(stack.directory().resolve(newName()));
-
-        List<String> blocks = find(page, "```sql\n(.*?)```");
+        Path files = newDirectory();
+        List<Example> examples = Example.allIn(Files.readString(page));
         String now =
                 LocalDateTime.ofInstant(mark(), ZoneId.systemDefault())
                         .format(DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss.SSS"));
         // Flink's SQL client starts in streaming mode.
-        assertThat(blocks.stream().limit(1))
+        assertThat(examples.stream().limit(1).map(Example::sql))
                 .allMatch(block -> block.contains("SET 'execution.runtime-mode'"), "sets the mode");
-        for (String block : blocks) {
-            String script =
-                    block.replace("localhost:9123", stack.servers().address())
+        Script batch = newScript();
+        for (Example example : examples) {
+            String statements =
+                    example.sql()
+                            .replace("localhost:9123", stack.servers().address())
                             .replace("2026-01-31 00:00:00", now)
                             .replace("file:///tmp/lakeseam", "file://" + files);
-            boolean endless = script.contains("'streaming'");
+            boolean endless = statements.contains("'streaming'");
             String runnable =
-                    endless ? script.replaceAll("(?m)^(INSERT|SELECT)", "EXPLAIN $1") : script;
-            Sql current = endless ? streaming() : sql;
-            assertThatCode(() -> Script.run(current, runnable))
-                    .as(block)
-                    .doesNotThrowAnyException();
+                    endless
+                            ? statements.replaceAll("(?m)^(INSERT|SELECT)", "EXPLAIN $1")
+                            : statements;
+            Script script = endless ? newScript() : batch;
+            assertThatCode(() -> script.run(runnable)).as(example.sql()).doesNotThrowAnyException();
         }
     }
 
-    @ParameterizedTest
-    @MethodSource("pages")
-    void javaExamplesAreTheCompiledOnesAndLinksResolve(Path page) throws Exception {
+    private Script newScript() {
+        return new Script(stack::sql, printed -> {});
+    }
+
+    private Path newDirectory() throws IOException {
+        return Files.createDirectory(stack.directory().resolve(newName()));
+    }
+
+    @Test
+    void javaExamplesAreTheCompiledOnes() throws Exception {
         StringBuilder sources = new StringBuilder();
-        for (Path source : UserJar.list(ROOT.resolve("docs/examples/src/main/java/example"))) {
+        for (Path source : UserJar.list(DOCS.resolve("examples/src/main/java/example"))) {
             sources.append(Files.readString(source));
         }
-        assertThat(find(page, "```java\n(.*?)```"))
+        StringBuilder manual = new StringBuilder();
+        for (Path page : ManualLinksTest.pages().collect(toList())) {
+            manual.append(Files.readString(page));
+        }
+        assertThat(JAVA.matcher(manual).results().map(block -> block.group(1)))
+                .isNotEmpty()
                 .allSatisfy(block -> assertThat(sources).containsIgnoringWhitespaces(block));
-        assertThat(find(page, "\\]\\(([^)#:]+)[^):]*\\)"))
-                .allSatisfy(link -> assertThat(page.resolveSibling(link)).exists());
     }
 
     @Test
