@@ -99,6 +99,30 @@ abstract class Metastores extends StackTest {
         assertThat(partitions(name)).containsExactlyInAnyOrder("p=a", "p=b", "p=c");
     }
 
+    /** A procedure opens a catalog of its own, from the options of ours. */
+    @Test
+    void aProcedureCompacts() throws Exception {
+        String name = paimon(TableShape.of("id INT NOT NULL, v STRING").key("id").buckets(1));
+        sql.run("INSERT INTO lake.shop.%s VALUES (1, 'old'), (2, 'kept')", name);
+        sql.run("INSERT INTO lake.shop.%s VALUES (1, 'new')", name);
+
+        stack.sql(
+                        map(
+                                "execution.runtime-mode",
+                                "BATCH",
+                                "parallelism.default",
+                                "1",
+                                "table.dml-sync",
+                                "true"))
+                .rows("CALL lake.sys.compact(`table` => 'shop." + name + "')");
+
+        assertThat(stack.warehouse().table(name).latestSnapshot().orElseThrow().totalRecordCount())
+                .isEqualTo(2);
+        assertSameRows(
+                sql.rows("SELECT * FROM lake.shop." + name),
+                List.of(Row.of(1, "new"), Row.of(2, "kept")));
+    }
+
     /** As the metastore knows them. */
     List<String> partitions(String table) throws Exception {
         return sql.rows("SHOW PARTITIONS paimon.shop." + table).stream()

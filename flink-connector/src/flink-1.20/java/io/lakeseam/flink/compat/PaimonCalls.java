@@ -55,9 +55,6 @@ public final class PaimonCalls {
     /** Whether a nested_update at its count-limit drops the update of a key that it holds. */
     public static final boolean DROPS_NESTED_UPDATES = true;
 
-    /** Whether a merge keeps the nullable values of a deletion for the next row of its key. */
-    public static final boolean KEEPS_DELETED_VALUES = false;
-
     /** The private fields that lead from a key table's writer to what runs its compactions. */
     static final List<String> COMPACTIONS = List.of();
 

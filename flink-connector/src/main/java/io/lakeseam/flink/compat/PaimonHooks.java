@@ -1,17 +1,18 @@
 package io.lakeseam.flink.compat;
 
-import static java.util.Objects.requireNonNull;
-
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.manifest.ManifestCommittable;
+import org.apache.paimon.operation.FileStoreCommit;
 import org.apache.paimon.operation.RestoreFiles;
 import org.apache.paimon.operation.WriteRestore;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.utils.SnapshotManager;
 
@@ -29,31 +30,41 @@ public final class PaimonHooks {
      */
     public static void beforeEachAttempt(
             TableCommitImpl commit, Consumer<Optional<Snapshot>> check) {
-        try {
-            Object store = PrivateFields.get(commit, "commit");
-            SnapshotManager real = (SnapshotManager) PrivateFields.get(store, "snapshotManager");
-            PrivateFields.set(
-                    store,
-                    "snapshotManager",
-                    new SnapshotManager(
-                            real.fileIO(), real.tablePath(), real.branch(), null, null) {
-                        private static final long serialVersionUID = 1L;
+        Object store = StoreInternals.get(commit, "commit");
+        SnapshotManager real = (SnapshotManager) StoreInternals.get(store, "snapshotManager");
+        StoreInternals.set(
+                store,
+                "snapshotManager",
+                new SnapshotManager(real.fileIO(), real.tablePath(), real.branch(), null, null) {
+                    private static final long serialVersionUID = 1L;
 
-                        @Override
-                        public @Nullable Snapshot latestSnapshot() {
-                            Snapshot base = real.latestSnapshot();
-                            check.accept(Optional.ofNullable(base));
-                            return base;
-                        }
+                    @Override
+                    public @Nullable Snapshot latestSnapshot() {
+                        Snapshot base = real.latestSnapshot();
+                        check.accept(Optional.ofNullable(base));
+                        return base;
+                    }
 
-                        @Override
-                        public @Nullable Long latestSnapshotId() {
-                            return real.latestSnapshotId();
-                        }
-                    });
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException("Paimon's commit has changed.", e);
-        }
+                    @Override
+                    public @Nullable Long latestSnapshotId() {
+                        return real.latestSnapshotId();
+                    }
+                });
+    }
+
+    /** Shows the messages of each commit to a step that may remove some of them. */
+    public static void beforeEachCommit(
+            TableCommitImpl commit, Consumer<List<CommitMessage>> step) {
+        Object real = StoreInternals.get(commit, "commit");
+        Forwarding.Handler showing =
+                (method, arguments) -> {
+                    if (method.getName().equals("commit")) {
+                        step.accept(((ManifestCommittable) arguments[0]).fileCommittables());
+                    }
+                    return Forwarding.invoke(method, real, arguments);
+                };
+        StoreInternals.set(
+                commit, "commit", Forwarding.proxy(Set.of(FileStoreCommit.class), showing));
     }
 
     /**
@@ -61,24 +72,18 @@ public final class PaimonHooks {
      * each release.
      */
     public static WriteRestore telling(WriteRestore restore, Loaded listener) {
-        return (WriteRestore)
-                Proxy.newProxyInstance(
-                        WriteRestore.class.getClassLoader(),
-                        new Class<?>[] {WriteRestore.class},
-                        (proxy, method, arguments) -> {
-                            try {
-                                Object result = method.invoke(restore, arguments);
-                                if (result instanceof RestoreFiles) {
-                                    listener.bucket(
-                                            (BinaryRow) arguments[0],
-                                            (Integer) arguments[1],
-                                            (RestoreFiles) result);
-                                }
-                                return result;
-                            } catch (InvocationTargetException e) {
-                                throw requireNonNull(e.getCause());
-                            }
-                        });
+        Forwarding.Handler telling =
+                (method, arguments) -> {
+                    Object result = Forwarding.invoke(method, restore, arguments);
+                    if (result instanceof RestoreFiles) {
+                        listener.bucket(
+                                (BinaryRow) arguments[0],
+                                (Integer) arguments[1],
+                                (RestoreFiles) result);
+                    }
+                    return result;
+                };
+        return (WriteRestore) Forwarding.proxy(Set.of(WriteRestore.class), telling);
     }
 
     /** Is told of each bucket that a writer opens. */

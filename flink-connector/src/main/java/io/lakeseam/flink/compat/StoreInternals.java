@@ -1,25 +1,30 @@
 package io.lakeseam.flink.compat;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.error.Failures;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.flink.annotation.Internal;
+import org.apache.paimon.KeyValue;
 import org.apache.paimon.codegen.Projection;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.format.FileFormatDiscover;
 import org.apache.paimon.io.KeyValueFileReaderFactory;
+import org.apache.paimon.mergetree.WriteBuffer;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.mergetree.compact.PartialUpdateMergeFunction;
 import org.apache.paimon.mergetree.compact.aggregate.AggregateMergeFunction;
@@ -35,8 +40,10 @@ import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.KeyAndBucketExtractor;
 import org.apache.paimon.table.sink.RowKindGenerator;
+import org.apache.paimon.table.sink.SinkRecord;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.ArrayType;
+import org.apache.paimon.types.RowKind;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.RowKindFilter;
 
@@ -74,14 +81,15 @@ public final class StoreInternals {
         set(owner, "keyComparatorSupplier", order);
     }
 
-    /** Shows each row to a check before the writer takes it. */
+    /** Shows each row and its kind to a check before the writer takes it. */
     @SuppressWarnings("unchecked") // The field has the writer's own type argument.
-    public static <T> void checkRows(TableWriteImpl<T> write, Consumer<InternalRow> check) {
+    public static <T> void checkRows(
+            TableWriteImpl<T> write, BiConsumer<SinkRecord, RowKind> check) {
         TableWriteImpl.RecordExtractor<T> stock =
                 (TableWriteImpl.RecordExtractor<T>) get(write, "recordExtractor");
         TableWriteImpl.RecordExtractor<T> checking =
                 (record, kind) -> {
-                    check.accept(record.row());
+                    check.accept(record, kind);
                     return stock.extract(record, kind);
                 };
         set(write, "recordExtractor", checking);
@@ -126,11 +134,45 @@ public final class StoreInternals {
         };
     }
 
-    /** The snapshot from which a writer has loaded a bucket that it has open. */
-    public static long loadedSnapshot(TableWriteImpl<?> write, BinaryRow partition, int bucket) {
-        Map<Integer, ?> buckets =
-                ((AbstractFileStoreWrite<?>) write.getWrite()).writers().get(partition);
-        return (Long) get(requireNonNull(requireNonNull(buckets).get(bucket)), "baseSnapshotId");
+    /** The snapshot from which a writer has loaded each bucket that it has open in a partition. */
+    public static Map<Integer, Long> loadedSnapshots(TableWriteImpl<?> write, BinaryRow partition) {
+        return openBuckets(write, partition).entrySet().stream()
+                .collect(
+                        toMap(
+                                Map.Entry::getKey,
+                                open -> (Long) get(open.getValue(), "baseSnapshotId")));
+    }
+
+    private static Map<Integer, ?> openBuckets(TableWriteImpl<?> write, BinaryRow partition) {
+        return requireNonNull(
+                ((AbstractFileStoreWrite<?>) write.getWrite()).writers().get(partition));
+    }
+
+    /**
+     * Changes the records that a bucket's write buffer puts into data files, and not those of its
+     * input changelog. A second call for a bucket that is still open does nothing.
+     */
+    public static void changeStoredRecords(
+            TableWriteImpl<?> write, SinkRecord of, UnaryOperator<KeyValue> change) {
+        // This opens the bucket, and adds nothing to it.
+        write.notifyNewFiles(-1, of.partition(), of.bucket(), List.of());
+        Object writer =
+                get(requireNonNull(openBuckets(write, of.partition()).get(of.bucket())), "writer");
+        Object buffer = get(writer, "writeBuffer");
+        if (Proxy.isProxyClass(buffer.getClass())) {
+            return;
+        }
+        Forwarding.Handler changing =
+                (method, arguments) -> {
+                    if (method.getName().equals("forEach")) {
+                        WriteBuffer.KvConsumer files = (WriteBuffer.KvConsumer) arguments[3];
+                        arguments[3] =
+                                (WriteBuffer.KvConsumer)
+                                        record -> files.accept(change.apply(record));
+                    }
+                    return Forwarding.invoke(method, buffer, arguments);
+                };
+        set(writer, "writeBuffer", Forwarding.proxy(Set.of(WriteBuffer.class), changing));
     }
 
     /** Whether a writer builds on none of the table's files. */
@@ -184,7 +226,7 @@ public final class StoreInternals {
         }
     }
 
-    private static Object get(Object owner, String... path) {
+    static Object get(Object owner, String... path) {
         try {
             return PrivateFields.get(owner, path);
         } catch (ReflectiveOperationException e) {
@@ -192,7 +234,7 @@ public final class StoreInternals {
         }
     }
 
-    private static void set(Object owner, String name, Object value) {
+    static void set(Object owner, String name, Object value) {
         try {
             PrivateFields.set(owner, name, value);
         } catch (ReflectiveOperationException e) {

@@ -46,7 +46,7 @@ final class ContextKeeper {
     ReadContext retain(Duration duration) {
         Instant until = Instant.now().plus(duration).truncatedTo(ChronoUnit.MILLIS);
         if (lake != null) {
-            store.lake().createTag(holdName, lake.require(store.lake()), duration);
+            store.lake().snapshots().createTag(holdName, lake.require(store.lake()), duration);
         }
         if (!kvSnapshots().isEmpty()) {
             KvBaselines.lease(store.log(), holdName, kvSnapshots(), duration);
@@ -56,7 +56,7 @@ final class ContextKeeper {
 
     void release() {
         if (lake != null) {
-            store.lake().deleteTag(holdName);
+            store.lake().snapshots().deleteTag(holdName);
         }
         if (!kvSnapshots().isEmpty()) {
             KvBaselines.release(store.log(), holdName);
@@ -97,7 +97,10 @@ final class ContextKeeper {
                             .plus(table.unwrap().coreOptions().snapshotTimeRetain());
             expiries.add(
                     context.retainedUntil()
-                            .filter(until -> table.hasTag(holdName) && until.isAfter(unretained))
+                            .filter(
+                                    until ->
+                                            table.snapshots().hasTag(holdName)
+                                                    && until.isAfter(unretained))
                             .orElse(unretained));
         } catch (LakeseamException e) {
             problems.add(problem(e));

@@ -43,6 +43,11 @@ public final class Comparators {
                 values, repeated(options), options.sequenceFieldSortOrderIsAscending());
     }
 
+    /** Whether the version with the least sequence.field wins. */
+    public static boolean descend(CoreOptions options) {
+        return !options.sequenceField().isEmpty() && !options.sequenceFieldSortOrderIsAscending();
+    }
+
     /** The options under which Paimon's own code makes such a comparator of the sequence fields. */
     public static CoreOptions withOwnSequenceOrder(Map<String, String> options) {
         Map<String, String> own = new HashMap<>(options);

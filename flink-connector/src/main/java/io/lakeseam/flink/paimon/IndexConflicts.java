@@ -2,30 +2,19 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
-import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.fs.FileIO;
-import org.apache.paimon.fs.Path;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.manifest.SimpleFileEntry;
-import org.apache.paimon.options.Options;
-import org.apache.paimon.schema.SchemaManager;
-import org.apache.paimon.schema.TableSchema;
-import org.apache.paimon.table.CatalogEnvironment;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
-import org.apache.paimon.table.source.ScanMode;
 
 /**
  * Refuses a commit of a batch job on Paimon's own sink that would give a key twice. That sink
@@ -39,70 +28,50 @@ final class IndexConflicts {
 
     private IndexConflicts(FileStoreTable table, Snapshot snapshot) {
         this.table = table;
-        for (SimpleFileEntry file :
-                table.store()
-                        .newScan()
-                        .withSnapshot(snapshot)
-                        .withKind(ScanMode.DELTA)
-                        .readSimpleEntries()) {
+        for (SimpleFileEntry file : TableSnapshots.changes(table, snapshot)) {
             partitions.add(file.partition());
             buckets.add(List.of(file.partition(), file.bucket()));
         }
     }
 
+    /** Whether Paimon's sink made a snapshot for a batch job. Lakeseam's sink checks its own. */
+    static boolean concern(Snapshot snapshot) {
+        return snapshot.commitIdentifier() == BatchWriteBuilder.COMMIT_IDENTIFIER
+                && snapshot.id() > Snapshot.FIRST_SNAPSHOT_ID
+                && (snapshot.commitKind() == Snapshot.CommitKind.APPEND
+                        || snapshot.commitKind() == Snapshot.CommitKind.COMPACT)
+                && (snapshot.properties() == null
+                        || !snapshot.properties().containsKey("lakeseam.run"));
+    }
+
     /**
-     * @param file where the snapshot is about to be written
+     * Checks a snapshot that is about to be written.
+     *
      * @param plannedMillis a time before its job loaded anything
      */
-    static void check(FileIO files, Path file, Snapshot snapshot, long plannedMillis)
-            throws IOException {
+    static void check(FileStoreTable table, Snapshot snapshot, long plannedMillis) {
         boolean appends = snapshot.commitKind() == Snapshot.CommitKind.APPEND;
-        // Lakeseam's sink checks its commits itself.
-        if (snapshot.commitIdentifier() != BatchWriteBuilder.COMMIT_IDENTIFIER
-                || snapshot.id() == Snapshot.FIRST_SNAPSHOT_ID
-                || !(appends || snapshot.commitKind() == Snapshot.CommitKind.COMPACT)
-                || (snapshot.properties() != null
-                        && snapshot.properties().containsKey("lakeseam.run"))) {
+        CoreOptions options = new CoreOptions(table.options());
+        // A write that does not compact adds to level 0, and builds on no deletion vector.
+        boolean marksRows = options.deletionVectorsEnabled() && !(appends && options.writeOnly());
+        boolean placesKeys = appends && options.bucket() == -1;
+        if (table.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
             return;
         }
-        Snapshot base =
-                Snapshot.fromJson(
-                        files.readFileUtf8(
-                                new Path(file.getParent(), "snapshot-" + (snapshot.id() - 1))));
+        Snapshot base = table.snapshot(snapshot.id() - 1);
         if (base.timeMillis() < plannedMillis) {
             return;
         }
-        Path folder = file.getParent().getParent();
-        TableSchema schema = new SchemaManager(files, folder).schema(snapshot.schemaId());
-        CoreOptions options = new CoreOptions(schema.options());
-        // A write that does not compact adds to level 0, and builds on no deletion vector.
-        boolean marksRows = options.deletionVectorsEnabled() && !(appends && options.writeOnly());
-        boolean placesKeys = appends && schema.numBuckets() == -1;
-        if (schema.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
+        Optional<Snapshot> loaded = loaded(table, snapshot, plannedMillis);
+        // The last commit of a stream has a batch job's identifier.
+        if (loaded.filter(
+                        then ->
+                                then.commitUser().equals(snapshot.commitUser())
+                                        && then.commitIdentifier() != snapshot.commitIdentifier())
+                .isPresent()) {
             return;
         }
-        FileStoreTable table = open(files, folder, schema);
         IndexConflicts own = new IndexConflicts(table, snapshot);
-        Optional<Snapshot> loaded =
-                Optional.ofNullable(
-                                table.snapshotManager().earlierOrEqualTimeMills(plannedMillis - 1))
-                        .filter(found -> found.timeMillis() < plannedMillis);
-        long since = loaded.map(Snapshot::id).orElse(0L);
-        for (long id = base.id(); id > since && table.snapshotManager().snapshotExists(id); id--) {
-            Snapshot earlier = table.snapshotManager().snapshot(id);
-            if (!earlier.commitUser().equals(snapshot.commitUser())) {
-                continue;
-            }
-            if (earlier.commitIdentifier() != BatchWriteBuilder.COMMIT_IDENTIFIER) {
-                // The last commit of a stream has a batch job's identifier.
-                return;
-            }
-            if (earlier.commitKind() == Snapshot.CommitKind.OVERWRITE) {
-                // An overwrite's compaction builds on the overwrite alone.
-                loaded = Optional.of(earlier);
-                break;
-            }
-        }
         if (own.partitions.isEmpty()
                 || loaded.map(then -> own.state(then, marksRows, placesKeys))
                         .orElse(Set.of())
@@ -111,7 +80,7 @@ final class IndexConflicts {
         }
         throw refuse(
                 "Cannot commit to %s: another job has changed the %s of the same buckets while Paimon's sink ran this statement, so keys would appear twice. %s while no other job writes these buckets. A plain INSERT on Lakeseam's sink may run at any time.",
-                SafeCommits.nameOf(table.location()),
+                TableFolders.nameOf(table.location()),
                 marksRows ? "deletion vectors" : "key index",
                 appends
                         ? "Nothing was committed. Run it again"
@@ -119,21 +88,21 @@ final class IndexConflicts {
     }
 
     /**
-     * A branch has its snapshots in branch/branch-NAME, and its manifests in the table's folder.
+     * The snapshot that a job's writers have built on: its own overwrite or its last checkpoint, or
+     * else the newest one from before the job.
      */
-    static FileStoreTable open(FileIO files, Path folder, TableSchema schema) {
-        boolean isBranch = folder.getParent().getName().equals("branch");
-        Map<String, String> options = new HashMap<>(schema.options());
-        options.keySet().removeIf(key -> key.startsWith("scan."));
-        if (isBranch) {
-            options.put(CoreOptions.BRANCH.key(), folder.getName().substring("branch-".length()));
+    private static Optional<Snapshot> loaded(
+            FileStoreTable table, Snapshot own, long plannedMillis) {
+        for (long id = own.id() - 1; table.snapshotManager().snapshotExists(id); id--) {
+            Snapshot earlier = table.snapshot(id);
+            if (earlier.timeMillis() < plannedMillis
+                    || (earlier.commitUser().equals(own.commitUser())
+                            && (earlier.commitIdentifier() != own.commitIdentifier()
+                                    || earlier.commitKind() == Snapshot.CommitKind.OVERWRITE))) {
+                return Optional.of(earlier);
+            }
         }
-        return FileStoreTableFactory.createWithoutFallbackBranch(
-                files,
-                isBranch ? folder.getParent().getParent() : folder,
-                schema.copy(options),
-                new Options(),
-                CatalogEnvironment.empty());
+        return Optional.empty();
     }
 
     /**

@@ -1,7 +1,6 @@
 package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
-import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
@@ -15,11 +14,6 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
-import java.io.FileNotFoundException;
-import java.io.IOException;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -43,15 +37,13 @@ import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FallbackReadFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.TagCallback;
-import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataTypeRoot;
 import org.apache.paimon.utils.FileStorePathFactory;
 import org.apache.paimon.utils.InternalRowPartitionComputer;
 import org.apache.paimon.utils.ParameterUtils;
 
-/** A Paimon table with this job's options, and its snapshots and tags. */
+/** A Paimon table with this job's options. It refuses those that Lakeseam cannot honour. */
 @Internal
 public final class PaimonTable {
 
@@ -166,6 +158,10 @@ public final class PaimonTable {
     /** Paimon's own table object, with this job's options. */
     public FileStoreTable unwrap() {
         return table;
+    }
+
+    public TableSnapshots snapshots() {
+        return new TableSnapshots(catalog, name, table);
     }
 
     /** Whether Fluss tiers into this table, or did so and may again. */
@@ -312,124 +308,7 @@ public final class PaimonTable {
                 () ->
                         travel.isEmpty()
                                 ? Optional.ofNullable(table.snapshotManager().latestSnapshot())
-                                : Optional.of(travelledTo()));
-    }
-
-    private Snapshot travelledTo() {
-        try {
-            // Paimon would look the tag up on the main branch.
-            String tag = travel.getOrDefault("scan.tag-name", travel.get("scan.version"));
-            if (tag != null
-                    && (travel.containsKey("scan.tag-name") || table.tagManager().tagExists(tag))) {
-                return table.tagManager().getOrThrow(tag).trimToSnapshot();
-            }
-            return TimeTravelUtil.tryTravelToSnapshot(
-                            Options.fromMap(travel), table.snapshotManager(), table.tagManager())
-                    .orElseThrow();
-        } catch (RuntimeException e) {
-            if (isStorageFault(e)) {
-                throw e;
-            }
-            checkReachable();
-            throw refuse(
-                    e,
-                    "Cannot read %s at %s: %s. Choose one snapshot or tag that exists.",
-                    name,
-                    travel,
-                    Failures.reason(e));
-        }
-    }
-
-    /** The snapshot with that id, also if only a tag still holds it. */
-    public Optional<Snapshot> snapshot(long id) {
-        return call(
-                "find snapshot " + id + " of " + name,
-                () -> {
-                    try {
-                        return Optional.of(table.snapshotManager().tryGetSnapshot(id));
-                    } catch (FileNotFoundException expired) {
-                        checkReachable();
-                        return table.tagManager().taggedSnapshots().stream()
-                                .filter(tag -> tag.id() == id)
-                                .findFirst();
-                    }
-                });
-    }
-
-    /**
-     * The newest snapshot that was committed at or before a time, also if only a tag still holds
-     * it.
-     */
-    public Optional<Snapshot> committedBy(long millis) {
-        return call(
-                "find a snapshot of " + name,
-                () ->
-                        Optional.ofNullable(table.snapshotManager().earlierOrEqualTimeMills(millis))
-                                .filter(found -> found.timeMillis() <= millis)
-                                .or(
-                                        () ->
-                                                table.tagManager().taggedSnapshots().stream()
-                                                        .filter(tag -> tag.timeMillis() <= millis)
-                                                        .max(
-                                                                Comparator.comparingLong(
-                                                                        Snapshot::id))));
-    }
-
-    /**
-     * The snapshot that was the newest at a time, or empty if there was none yet. It refuses if
-     * that one has expired.
-     */
-    public Optional<Snapshot> keptAt(long millis) {
-        Optional<Snapshot> found = committedBy(millis);
-        Snapshot oldest =
-                call(
-                                "find a snapshot of " + name,
-                                () ->
-                                        Optional.ofNullable(
-                                                table.snapshotManager().earliestSnapshot()))
-                        .orElse(null);
-        long next = found.map(Snapshot::id).orElse(0L) + 1;
-        if (oldest != null
-                && next < oldest.id()
-                && snapshot(next).isEmpty()
-                && schemaAt(millis).isPresent()) {
-            throw refuse(
-                    "Cannot read %s as of %s: its snapshots of then have expired. The earliest time that can be read is %s. To keep more, raise snapshot.time-retained.",
-                    name, Instant.ofEpochMilli(millis), Instant.ofEpochMilli(oldest.timeMillis()));
-        }
-        return found;
-    }
-
-    /**
-     * The id of the schema that was the newest at a time, or empty if the table was created after
-     * it.
-     */
-    public Optional<Long> schemaAt(long millis) {
-        return call(
-                "load the schemas of " + name,
-                () ->
-                        table.schemaManager().listAll().stream()
-                                .filter(schema -> schema.timeMillis() <= millis)
-                                .map(TableSchema::id)
-                                .max(Long::compare));
-    }
-
-    private static boolean isStorageFault(Throwable error) {
-        return Failures.causedBy(error, IOException.class)
-                && !Failures.causedBy(error, FileNotFoundException.class);
-    }
-
-    /**
-     * Fails if the storage is away. A missing snapshot has expired only if the schema file is
-     * there.
-     */
-    private void checkReachable() {
-        if (!table.schemaManager().schemaExists(table.schema().id())) {
-            throw unavailable(
-                    null,
-                    "Cannot read %s: its folder is not there. Its storage is away, or it was dropped.",
-                    name);
-        }
+                                : Optional.of(snapshots().chosenBy(travel)));
     }
 
     public List<Map<String, String>> partitions() {
@@ -444,28 +323,6 @@ public final class PaimonTable {
                         table.newSnapshotReader().partitions().stream()
                                 .map(names::generatePartValues)
                                 .collect(toList()));
-    }
-
-    public void createTag(String tag, Snapshot snapshot, Duration keep) {
-        catalog.checkMayTag(name);
-        catalog.run(
-                "tag " + name,
-                () -> {
-                    List<TagCallback> callbacks = table.store().createTagCallbacks(table);
-                    table.tagManager().createTag(snapshot, tag, keep, callbacks, false);
-                });
-    }
-
-    public boolean hasTag(String tag) {
-        return call("find a tag of " + name, () -> table.tagManager().tagExists(tag));
-    }
-
-    /** Does nothing if there is no such tag. */
-    public void deleteTag(String tag) {
-        if (hasTag(tag)) {
-            catalog.checkMayTag(name);
-            catalog.run("delete a tag of " + name, () -> table.deleteTag(tag));
-        }
     }
 
     public <T> T call(String what, Callable<T> call) {

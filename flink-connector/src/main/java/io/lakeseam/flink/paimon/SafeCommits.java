@@ -2,7 +2,6 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.GuardedFiles;
@@ -29,7 +28,6 @@ import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Cach
 import org.apache.paimon.shade.caffeine2.com.github.benmanes.caffeine.cache.Caffeine;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.HintFileUtils;
-import org.apache.paimon.utils.SnapshotManager;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -107,16 +105,13 @@ public final class SafeCommits implements GuardedFiles.Guard {
      * must serve one call of a procedure alone.
      */
     public static void watchRewrites(FileStoreTable table) {
-        SnapshotManager snapshots = table.snapshotManager();
+        String folder = table.snapshotManager().snapshotDirectory().toString();
         GuardedFiles.guardOf(table.fileIO())
+                .map(guard -> ((SafeCommits) guard).rewritten)
                 .ifPresent(
-                        guard ->
-                                ((SafeCommits) guard)
-                                        .rewritten.computeIfAbsent(
-                                                snapshots.snapshotDirectory().toString(),
-                                                folder ->
-                                                        requireNonNullElse(
-                                                                snapshots.latestSnapshotId(), 0L)));
+                        read ->
+                                read.computeIfAbsent(
+                                        folder, absent -> TableSnapshots.latestId(table)));
     }
 
     /** As {@link #check(FileStoreTable)}, under the store's deadline. */
@@ -163,7 +158,7 @@ public final class SafeCommits implements GuardedFiles.Guard {
         }
         Optional<TableSchema> schema = new SchemaManager(files, table).latest();
         if (schema.isPresent() && !hasOneWriter(schema.get().options())) {
-            throw refusal(nameOf(table));
+            throw refusal(TableFolders.nameOf(table));
         }
         allowedFolder = table + "/";
     }
@@ -181,25 +176,41 @@ public final class SafeCommits implements GuardedFiles.Guard {
                             .latest()
                             .filter(schema -> hasOneWriter(schema.options()))
                             .isEmpty()) {
-                throw refusal(nameOf(table));
+                throw refusal(TableFolders.nameOf(table));
             }
         }
         if (isSnapshot && !hasItsBase(file)) {
             return false;
         }
-        if (isSnapshot && plannedMillis > 0) {
-            IndexConflicts.check(files, file, Snapshot.fromJson(content), plannedMillis);
-        }
-        Long readId = rewritten.get(file.getParent().toString());
-        if (readId != null
-                && Snapshot.fromJson(content).commitKind() == Snapshot.CommitKind.OVERWRITE) {
-            Snapshot overwrite = Snapshot.fromJson(content);
-            Path folder = file.getParent().getParent();
-            TableSchema schema = new SchemaManager(files, folder).schema(overwrite.schemaId());
-            RewriteConflicts.check(IndexConflicts.open(files, folder, schema), overwrite, readId);
+        if (isSnapshot) {
+            checkConflicts(file, content);
         }
         return way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
                 && !(isSnapshot && withdrawIfExpired(file));
+    }
+
+    /** Runs the checks that Paimon's own sink lacks. */
+    private void checkConflicts(Path file, String content) {
+        Long readId = rewritten.get(file.getParent().toString());
+        if (plannedMillis == 0 && readId == null) {
+            return;
+        }
+        Snapshot snapshot = Snapshot.fromJson(content);
+        boolean rewrites = readId != null && snapshot.commitKind() == Snapshot.CommitKind.OVERWRITE;
+        if (!rewrites && !(plannedMillis > 0 && IndexConflicts.concern(snapshot))) {
+            return;
+        }
+        Path folder = file.getParent().getParent();
+        FileStoreTable table =
+                TableFolders.open(
+                        files,
+                        folder,
+                        new SchemaManager(files, folder).schema(snapshot.schemaId()));
+        if (rewrites) {
+            RewriteConflicts.check(table, snapshot, requireNonNull(readId));
+        } else {
+            IndexConflicts.check(table, snapshot, plannedMillis);
+        }
     }
 
     /**
@@ -257,10 +268,6 @@ public final class SafeCommits implements GuardedFiles.Guard {
 
     private static boolean hasOneWriter(Map<String, String> options) {
         return Boolean.parseBoolean(options.get(SINGLE_WRITER));
-    }
-
-    static String nameOf(Path table) {
-        return table.getParent().getName().replaceFirst("\\.db$", "") + "." + table.getName();
     }
 
     private static LakeseamException refusal(Object table) {

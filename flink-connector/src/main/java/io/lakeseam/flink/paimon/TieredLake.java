@@ -2,7 +2,6 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
-import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.LakeOptions;
@@ -20,7 +19,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -35,6 +33,9 @@ import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.partition.PartitionTimeExtractor;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.ExpireSnapshots;
+import org.apache.paimon.table.ExpireSnapshotsImpl;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.SnapshotManager;
 
@@ -66,7 +67,7 @@ public final class TieredLake {
      * @param tieredOffsets the sum of the seams
      */
     public Snapshot ofSeams(long id, long tieredOffsets) {
-        Optional<Snapshot> registered = lake.snapshot(id);
+        Optional<Snapshot> registered = lake.snapshots().find(id);
         if (registered.isPresent()) {
             if (tookTheIdOfARound(registered.get())) {
                 throw rolledBack(id);
@@ -115,27 +116,30 @@ public final class TieredLake {
     }
 
     /**
-     * How many of the oldest snapshots can expire before the one that Fluss's seams belong to. That
-     * is the last round of tiering, or with deletion vectors the compaction before it.
+     * An expiry that stops before the snapshot which Fluss's seams belong to, since Fluss's own
+     * union read needs it. That is the last round of tiering, or with deletion vectors the
+     * compaction before it.
      */
-    public OptionalLong expirable() {
-        Optional<Snapshot> round = lastRound();
-        if (round.isEmpty()) {
-            return OptionalLong.empty();
-        }
-        return lake.call(
-                "list the snapshots of " + lake.name(),
-                () -> {
-                    long earliest = requireNonNull(snapshots.earliestSnapshotId());
-                    long needed = round.get().id();
-                    while (needed > earliest
-                            && hasVectors()
-                            && snapshots.snapshot(needed).commitKind()
-                                    != Snapshot.CommitKind.COMPACT) {
-                        needed--;
-                    }
-                    return OptionalLong.of(needed - earliest);
-                });
+    public static ExpireSnapshots expiryUpToTheSeams(FileStoreTable lake) {
+        SnapshotManager snapshots = lake.snapshotManager();
+        return new ExpireSnapshotsImpl(
+                snapshots,
+                lake.changelogManager(),
+                lake.store().newSnapshotDeletion(),
+                lake.store().newTagManager()) {
+            @Override
+            public int expireUntil(long earliest, long end) {
+                Optional<Snapshot> round = snapshots.latestSnapshotOfUser(TIERING_USER);
+                long needed = round.map(Snapshot::id).orElse(end);
+                while (round.isPresent()
+                        && needed > earliest
+                        && lake.coreOptions().deletionVectorsEnabled()
+                        && snapshots.snapshot(needed).commitKind() != Snapshot.CommitKind.COMPACT) {
+                    needed--;
+                }
+                return super.expireUntil(earliest, Math.min(end, needed));
+            }
+        };
     }
 
     private boolean hasVectors() {

@@ -53,7 +53,9 @@ public final class FrozenLake {
 
     /** The snapshot, unless it has expired or another has taken its id. */
     Optional<Snapshot> find(PaimonTable lake) {
-        return lake.snapshot(snapshotId).filter(snapshot -> snapshot.timeMillis() == snapshotTime);
+        return lake.snapshots()
+                .find(snapshotId)
+                .filter(snapshot -> snapshot.timeMillis() == snapshotTime);
     }
 
     public Snapshot require(PaimonTable lake) {

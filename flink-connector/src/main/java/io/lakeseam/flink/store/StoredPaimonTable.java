@@ -86,9 +86,10 @@ final class StoredPaimonTable extends StoredTable {
     public Optional<TableHead> headAt(long millis) {
         PaimonTable table = lake();
         table.checkWholeSnapshot();
-        Optional<Snapshot> snapshot = table.keptAt(millis);
+        Optional<Snapshot> snapshot = table.snapshots().keptAt(millis);
         return Stream.concat(
-                        table.schemaAt(millis).stream(), snapshot.map(Snapshot::schemaId).stream())
+                        table.snapshots().schemaAt(millis).stream(),
+                        snapshot.map(Snapshot::schemaId).stream())
                 .max(Long::compare)
                 .map(schema -> head(lake(schema), snapshot, OptionalLong.of(millis)));
     }

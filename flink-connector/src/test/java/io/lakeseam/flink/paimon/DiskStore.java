@@ -7,6 +7,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileIOLoader;
 import org.apache.paimon.fs.Path;
@@ -28,6 +29,9 @@ public final class DiskStore extends LocalFileIO {
     /** Runs whenever the store is asked whether a snapshot or their folder exists. */
     static volatile Runnable beforeLookUp = () -> {};
 
+    /** Runs whenever a file is opened for writing. */
+    public static volatile Consumer<Path> beforeUpload = path -> {};
+
     private static final long serialVersionUID = 1L;
 
     @Override
@@ -43,6 +47,7 @@ public final class DiskStore extends LocalFileIO {
         if (path.getName().startsWith(ExclusiveWrite.PROBE)) {
             PROBES.incrementAndGet();
         }
+        beforeUpload.accept(path);
         Path upload = path.createTempPath();
         return new PositionOutputStreamWrapper(super.newOutputStream(upload, false)) {
             @Override

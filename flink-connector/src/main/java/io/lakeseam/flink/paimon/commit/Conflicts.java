@@ -9,12 +9,12 @@ import io.lakeseam.flink.paimon.write.BucketView;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.paimon.KeyValueFileStore;
 import org.apache.paimon.data.BinaryRow;
@@ -55,7 +55,9 @@ final class Conflicts {
                 rerouted.add(bucket.partition());
             }
             BucketView actual = stored.view(bucket);
-            if (changes.view(bucket).equals(Optional.of(actual))) {
+            if (changes.view(bucket)
+                    .filter(view -> view.equals(actual) || stillApplies(message, view))
+                    .isPresent()) {
                 continue;
             }
             stale.add(bucket);
@@ -63,7 +65,9 @@ final class Conflicts {
             List<DataFileMeta> before =
                     earlier.computeIfAbsent(
                             bucket, absent -> new ArrayList<>(stored.files(bucket)));
-            checkAbsent(added, before);
+            if (!Collections.disjoint(names(added), names(before))) {
+                throw new AlreadyCommitted();
+            }
             boolean loses = table.layout().hasPrimaryKey() && wouldLose(added, before);
             if (loses) {
                 misplaced.add(bucket);
@@ -84,15 +88,36 @@ final class Conflicts {
         stale.addAll(misplaced);
     }
 
-    static int bucketCount(SinkTable table, CommitMessageImpl message) {
-        return requireNonNullElse(message.totalBuckets(), table.unwrap().coreOptions().bucket());
+    /**
+     * Whether a message is a compaction alone, and other jobs have only added later rows to its
+     * bucket. Those lie in level 0, where no lookup and no deletion vector reaches, so the table
+     * ends as it would if they had come just after the compaction.
+     */
+    private boolean stillApplies(CommitMessageImpl message, BucketView view) {
+        if (!message.newFilesIncrement().isEmpty()) {
+            return false;
+        }
+        BucketId bucket = BucketId.of(message);
+        List<DataFileMeta> inputs = message.compactIncrement().compactBefore();
+        Set<String> names = names(inputs);
+        if (!table.layout().hasPrimaryKey()) {
+            return names(stored.files(bucket)).containsAll(names)
+                    && view.hasSameVectors(stored.view(bucket));
+        }
+        // A compaction of a key table takes all of the level 0 that its writer knows.
+        List<DataFileMeta> added =
+                stored.files(bucket).stream()
+                        .filter(file -> file.level() == 0 && !names.contains(file.fileName()))
+                        .collect(toList());
+        return view.plus(added).hasSameRows(stored.view(bucket)) && !wouldLose(added, inputs);
     }
 
-    private static void checkAbsent(List<DataFileMeta> added, List<DataFileMeta> stored) {
-        Set<String> names = stored.stream().map(DataFileMeta::fileName).collect(toSet());
-        if (added.stream().map(DataFileMeta::fileName).anyMatch(names::contains)) {
-            throw new AlreadyCommitted();
-        }
+    private static Set<String> names(List<DataFileMeta> files) {
+        return files.stream().map(DataFileMeta::fileName).collect(toSet());
+    }
+
+    static int bucketCount(SinkTable table, CommitMessageImpl message) {
+        return requireNonNullElse(message.totalBuckets(), table.unwrap().coreOptions().bucket());
     }
 
     /**

@@ -295,7 +295,7 @@ public final class LakeReader implements Closeable {
      * Explains a missing file. That is final only if the table confirms that the snapshot is gone.
      */
     static LakeseamException expired(PaimonTable table, long snapshot, Exception error) {
-        if (table.snapshot(snapshot).isPresent()) {
+        if (table.snapshots().find(snapshot).isPresent()) {
             return unavailable(
                     error,
                     "Cannot read %s: files of lake snapshot %d are gone, although it has not expired (%s). Check the storage.",

@@ -88,7 +88,7 @@ public final class LakeTimes {
     private Optional<Snapshot> committedBy(long millis) {
         return newest.timeMillis() <= millis
                 ? Optional.of(newest)
-                : lake.committedBy(millis).filter(found -> found.id() < newest.id());
+                : lake.snapshots().committedBy(millis).filter(found -> found.id() < newest.id());
     }
 
     private Optional<Snapshot> before(Snapshot snapshot) {
@@ -287,7 +287,7 @@ public final class LakeTimes {
     }
 
     private Optional<Snapshot> snapshot(long id) {
-        return snapshots.computeIfAbsent(id, lake::snapshot);
+        return snapshots.computeIfAbsent(id, lake.snapshots()::find);
     }
 
     /** A data file has only each key's last change of a round, but a changelog file has all. */

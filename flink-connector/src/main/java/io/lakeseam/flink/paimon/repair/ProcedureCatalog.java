@@ -93,11 +93,17 @@ public final class ProcedureCatalog extends DelegateCatalog {
     @Override
     public Table getTable(Identifier name) throws TableNotExistException {
         Table table = wrapped.getTable(name);
-        if (table instanceof FileStoreTable
-                && Boolean.parseBoolean(wrapped.options().get(REWRITES))) {
-            SafeCommits.watchRewrites((FileStoreTable) table);
+        if (!(table instanceof FileStoreTable)) {
+            return table;
         }
-        return table instanceof FileStoreTable ? RepairedTables.of((FileStoreTable) table) : table;
+        FileStoreTable data = (FileStoreTable) table;
+        if (Boolean.parseBoolean(wrapped.options().get(REWRITES))) {
+            SafeCommits.watchRewrites(data);
+        }
+        return RepairedTables.of(
+                procedure.equals(FileIndexRewrites.PROCEDURE)
+                        ? data.copyWithoutTimeTravel(Map.of(FileIndexRewrites.MARK, "true"))
+                        : data);
     }
 
     @Override

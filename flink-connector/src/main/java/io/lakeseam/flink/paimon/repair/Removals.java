@@ -2,22 +2,18 @@ package io.lakeseam.flink.paimon.repair;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
-import io.lakeseam.flink.compat.PaimonCalls;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
-import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowKind;
-import org.apache.paimon.types.RowType;
-import org.apache.paimon.utils.InternalRowUtils;
 
 /**
  * Keeps a deletion in force under a merge engine's {@code remove-record} option. Paimon merges a
@@ -30,18 +26,18 @@ final class Removals implements SplittingMerge {
 
     private final MergeFunction<KeyValue> engine;
     private final @Nullable CountLimits limits;
-    private final RowType type;
-    private final List<String> sequence;
-    private final boolean blanks;
+    private final UnaryOperator<KeyValue> stored;
     private final Predicate<KeyValue> removes;
 
     Removals(FileStoreTable table) {
         this.engine = RepairedTables.mergeEngine(table).create();
         this.limits = CountLimits.of(table);
-        this.type = table.rowType();
+
         this.removes = removers(table);
-        this.sequence = table.coreOptions().sequenceField();
-        this.blanks = PaimonCalls.KEEPS_DELETED_VALUES && followEveryDeletion(table.options());
+        this.stored =
+                followEveryDeletion(table.options())
+                        ? new NeutralDeletions(table)
+                        : UnaryOperator.identity();
     }
 
     static boolean areSet(Map<String, String> options) {
@@ -75,7 +71,10 @@ final class Removals implements SplittingMerge {
             removed = hasRemoved(versions.get(i), engine, removes) ? i + 1 : removed;
         }
         if (removed == 0 && limits != null) {
-            limits.merge(versions, first, second);
+            limits.merge(
+                    versions,
+                    record -> first.write(stored.apply(record)),
+                    record -> second.write(stored.apply(record)));
         } else if (removed == 0) {
             write(versions, first);
         } else {
@@ -110,20 +109,7 @@ final class Removals implements SplittingMerge {
         engine.reset();
         versions.forEach(engine::add);
         KeyValue record = versions.size() == 1 ? versions.get(0) : engine.getResult();
-        output.write(blanks && record.valueKind() == RowKind.DELETE ? blank(record) : record);
-    }
-
-    /** A deletion without the values that Paimon's own reader would give to the key's next row. */
-    private KeyValue blank(KeyValue deletion) {
-        GenericRow row = new GenericRow(type.getFieldCount());
-        for (int i = 0; i < row.getFieldCount(); i++) {
-            DataField field = type.getFields().get(i);
-            if (!field.type().isNullable() || sequence.contains(field.name())) {
-                row.setField(i, InternalRowUtils.get(deletion.value(), i, field.type()));
-            }
-        }
-        return new KeyValue()
-                .replace(deletion.key(), deletion.sequenceNumber(), RowKind.DELETE, row);
+        output.write(stored.apply(record));
     }
 
     /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */

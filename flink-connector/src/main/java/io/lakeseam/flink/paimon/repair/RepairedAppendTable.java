@@ -1,8 +1,10 @@
 package io.lakeseam.flink.paimon.repair;
 
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.TieredLake;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
@@ -13,7 +15,9 @@ import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.operation.RawFileSplitRead;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
+import org.apache.paimon.table.ExpireSnapshots;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.table.source.StreamDataTableScan;
 import org.apache.paimon.table.source.snapshot.SnapshotReader;
@@ -31,6 +35,9 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
     private static final String STREAMED = "lakeseam.streamed";
 
     private transient @Nullable AppendOnlyFileStore store;
+
+    /** Whether another schema has a column in a type that must be cast. Null until it is asked. */
+    private transient @Nullable Boolean casts;
 
     RepairedAppendTable(FileStoreTable stock) {
         super(stock.fileIO(), stock.location(), stock.schema(), stock.catalogEnvironment());
@@ -54,17 +61,31 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
         return store;
     }
 
+    @Override
+    public ExpireSnapshots newExpireSnapshots() {
+        return LakeOptions.areOfALake(options())
+                ? TieredLake.expiryUpToTheSeams(this)
+                : super.newExpireSnapshots();
+    }
+
+    @Override
+    public TableCommitImpl newCommit(String user) {
+        return FileIndexRewrites.guarded(super.newCommit(user), this);
+    }
+
     /**
      * Paimon 2.0 answers MIN and MAX by casting the bounds of each file, and after a narrowing cast
      * those need not be its extremes. Without statistics in its splits it reads the rows.
      */
     @Override
     public SnapshotReader newSnapshotReader() {
-        boolean casts =
-                schema().id() > 0
-                        && schemaManager().listAll().stream()
-                                .flatMap(old -> old.fields().stream())
-                                .anyMatch(old -> FileReading.needsACast(old, rowType()));
+        if (casts == null) {
+            casts =
+                    schema().id() > 0
+                            && schemaManager().listAll().stream()
+                                    .flatMap(old -> old.fields().stream())
+                                    .anyMatch(old -> FileReading.needsACast(old, rowType()));
+        }
         return casts ? super.newSnapshotReader().dropStats() : super.newSnapshotReader();
     }
 

@@ -2,7 +2,9 @@ package io.lakeseam.flink.paimon.repair;
 
 import io.lakeseam.flink.compat.LineKeyStore;
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.paimon.Comparators;
+import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,9 +19,11 @@ import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.operation.MergeFileSplitRead;
 import org.apache.paimon.operation.RawFileSplitRead;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.ExpireSnapshots;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyFileStoreTable;
 import org.apache.paimon.table.query.LocalTableQuery;
+import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
@@ -47,10 +51,29 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
     @Override
     public KeyValueFileStore store() {
         if (store == null) {
-            CoreOptions options = new CoreOptions(options());
+            Map<String, String> own = new HashMap<>(options());
+            if (CountLimits.areSet(own)
+                    || Removals.areSet(own)
+                    || Comparators.descend(new CoreOptions(own))) {
+                // Paimon's sink would first merge the rows with its own function and comparator.
+                own.remove(CoreOptions.LOCAL_MERGE_BUFFER_SIZE.key());
+            }
+            CoreOptions options = new CoreOptions(own);
             store = new Store(this, options, Store.engine(this, options));
         }
         return store;
+    }
+
+    @Override
+    public ExpireSnapshots newExpireSnapshots() {
+        return LakeOptions.areOfALake(options())
+                ? TieredLake.expiryUpToTheSeams(this)
+                : super.newExpireSnapshots();
+    }
+
+    @Override
+    public TableCommitImpl newCommit(String user) {
+        return FileIndexRewrites.guarded(super.newCommit(user), this);
     }
 
     @Override

@@ -86,12 +86,17 @@ public final class RepairedTables {
                         OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType()),
                         PostponedPartitions.rowGuard(table))
                 .filter(Objects::nonNull)
-                .forEach(guard -> StoreInternals.checkRows(write, guard));
+                .forEach(
+                        guard ->
+                                StoreInternals.checkRows(
+                                        write, (record, kind) -> guard.accept(record.row())));
         FloatKeys floats = FloatKeys.of(table);
         if (floats != null) {
             StoreInternals.checkRows(
-                    write, row -> floats.check(row, StoreInternals.overwrites(write)));
+                    write,
+                    (record, kind) -> floats.check(record.row(), StoreInternals.overwrites(write)));
         }
+        NeutralDeletions.install(write, table);
         if (table.schema().id() > 0) {
             LazyField<SchemaHistory> history =
                     new LazyField<>(() -> new SchemaHistory(table.fullName(), table));

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.repair;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.paimon.Comparators;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
 import java.util.HashMap;
@@ -50,8 +51,7 @@ public final class UnrepairedWrites {
         if (CountLimits.areSet(table.options())) {
             return Optional.of("it has a nested_update with a count-limit");
         }
-        if (!table.coreOptions().sequenceField().isEmpty()
-                && !table.coreOptions().sequenceFieldSortOrderIsAscending()) {
+        if (Comparators.descend(table.coreOptions())) {
             return Optional.of("it has a descending sequence.field");
         }
         Map<Long, RowType> schemas = new HashMap<>();

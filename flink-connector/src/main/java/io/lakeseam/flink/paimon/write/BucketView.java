@@ -94,6 +94,19 @@ public final class BucketView {
         return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
     }
 
+    /** The view once another job has added files. */
+    public BucketView plus(List<DataFileMeta> files) {
+        return changed(files, List.of(), List.of(), List.of());
+    }
+
+    public boolean hasSameRows(BucketView other) {
+        return data == other.data && hasSameVectors(other);
+    }
+
+    public boolean hasSameVectors(BucketView other) {
+        return deletionVectors == other.deletionVectors;
+    }
+
     public boolean hasSameHashIndex(BucketView other) {
         return hashIndex == other.hashIndex;
     }
@@ -111,9 +124,8 @@ public final class BucketView {
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof BucketView
-                && data == ((BucketView) other).data
-                && hashIndex == ((BucketView) other).hashIndex
-                && deletionVectors == ((BucketView) other).deletionVectors;
+                && hasSameRows((BucketView) other)
+                && hasSameHashIndex((BucketView) other);
     }
 
     @Override

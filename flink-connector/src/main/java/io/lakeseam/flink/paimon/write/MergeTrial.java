@@ -3,14 +3,12 @@ package io.lakeseam.flink.paimon.write;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.Comparators;
+import io.lakeseam.flink.paimon.repair.MergeOptions;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
@@ -40,15 +38,13 @@ final class MergeTrial {
                     "first_non_null_value",
                     "first_not_null_value");
 
-    private static final Pattern GROUP = Pattern.compile("fields\\.(.+)\\.sequence-group");
-
     private final RowType type;
     private final CoreOptions options;
     private final List<String> key;
     private final InternalRow.FieldGetter[] getters;
     private final MergeFunction<KeyValue> function;
     private final @Nullable Comparator<InternalRow> bySequence;
-    private final Set<String> orderingGroups = new HashSet<>();
+    private final Set<String> orderingGroups;
 
     MergeTrial(FileStoreTable table) {
         this.type = table.rowType();
@@ -57,12 +53,7 @@ final class MergeTrial {
         this.getters = InternalRowUtils.createFieldGetters(type.getFieldTypes());
         this.function = PaimonCalls.mergeFunction(RepairedTables.mergeEngine(table), type, type);
         this.bySequence = Comparators.ofSequence(type, options);
-        for (String option : table.options().keySet()) {
-            Matcher group = GROUP.matcher(option);
-            if (group.matches()) {
-                orderingGroups.addAll(List.of(group.group(1).split(",", -1)));
-            }
-        }
+        this.orderingGroups = MergeOptions.sequenceGroups(options).keySet();
     }
 
     private Optional<String> aggregate(String column) {
@@ -70,8 +61,8 @@ final class MergeTrial {
                         || key.contains(column)
                         || orderingGroups.contains(column)
                 ? Optional.empty()
-                : Optional.ofNullable(options.fieldAggFunc(column))
-                        .or(() -> Optional.ofNullable(options.fieldsDefaultFunc()));
+                : Optional.of(MergeOptions.aggregate(options, column))
+                        .filter(name -> !name.isEmpty());
     }
 
     /** Whether a value of this column counts again if it is written again, as a sum's does. */

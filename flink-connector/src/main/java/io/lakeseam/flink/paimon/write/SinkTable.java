@@ -1,11 +1,11 @@
 package io.lakeseam.flink.paimon.write;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.lakeseam.flink.compat.StoreCalls;
+import io.lakeseam.flink.paimon.Comparators;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.paimon.TableCopies;
+import io.lakeseam.flink.paimon.TableSnapshots;
 import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
@@ -186,13 +186,12 @@ public final class SinkTable implements Serializable {
 
     /** Paimon's own write buffer keeps the wrong row of such a table. */
     public boolean hasDescendingSequence() {
-        return !table.coreOptions().sequenceField().isEmpty()
-                && !table.coreOptions().sequenceFieldSortOrderIsAscending();
+        return Comparators.descend(table.coreOptions());
     }
 
     /** The id of the newest snapshot, or 0. */
     public long latestSnapshotId() {
-        return requireNonNullElse(table.snapshotManager().latestSnapshotId(), 0L);
+        return TableSnapshots.latestId(table);
     }
 
     /**

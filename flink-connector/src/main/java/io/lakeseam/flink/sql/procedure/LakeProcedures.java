@@ -4,13 +4,13 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.Times;
-import io.lakeseam.flink.paimon.PaimonTable;
-import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
 import java.time.ZoneId;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.table.FileStoreTable;
 
 /**
@@ -85,8 +85,12 @@ final class LakeProcedures {
                     "Cannot call sys.remove_orphan_files on %s with an older_than in the last %d hours: it is the lake of a Fluss table, and the files of a running round of tiering look like orphans. Give an earlier time, or none.",
                     name, LONGEST_ROUND.toHours());
         }
-        if (call.procedure.equals("expire_snapshots")) {
-            keepTheSeams(call, call.catalog.table(name, call.options()));
+        if (call.procedure.matches("compact|compact_database")
+                && !ProcedureCatalog.paimonFindsTheFactory()
+                && !call.setOption(CoreOptions.SNAPSHOT_EXPIRE_LIMIT.key(), "0")) {
+            throw refuse(
+                    "Cannot call sys.%s on %s in this form: Paimon cannot see Lakeseam in a job's jar, and could expire the snapshot that Fluss's seams belong to. Put the Lakeseam jar beside Paimon's, or name the call's arguments.",
+                    call.procedure, name);
         }
     }
 
@@ -115,16 +119,5 @@ final class LakeProcedures {
                                 key ->
                                         key.matches(
                                                 "partition\\.(expiration-(time|strategy)|timestamp-.*)"));
-    }
-
-    /** Fluss's own union read fails once the snapshot of its seams has expired. */
-    private static void keepTheSeams(ProcedureCall call, PaimonTable lake) {
-        long wanted =
-                call.argument("max_deletes")
-                        .map(Integer::parseInt)
-                        .orElse(lake.unwrap().coreOptions().snapshotExpireLimit());
-        new TieredLake(lake)
-                .expirable()
-                .ifPresent(most -> call.replace("max_deletes", (int) Math.min(wanted, most)));
     }
 }

@@ -8,6 +8,7 @@ import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonCatalog;
+import io.lakeseam.flink.paimon.repair.FileIndexRewrites;
 import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.paimon.repair.UnrepairedWrites;
 import io.lakeseam.flink.store.Store;
@@ -83,6 +84,9 @@ public final class OfficialProcedures {
                 .forEach(
                         (name, table) -> {
                             LakeProcedures.check(call, name, table);
+                            if (call.procedure.equals(FileIndexRewrites.PROCEDURE)) {
+                                FileIndexRewrites.check(table, call.argument("partitions"));
+                            }
                             if (!ProcedureCatalog.paimonFindsTheFactory()) {
                                 UnrepairedWrites.check(call.procedure, table, call.options());
                             }

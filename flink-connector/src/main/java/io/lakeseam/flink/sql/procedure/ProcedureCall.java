@@ -18,7 +18,7 @@ import org.apache.paimon.utils.ParameterUtils;
 /** One call of a procedure of Paimon's: its arguments, and the tables that they name. */
 final class ProcedureCall {
     final String procedure;
-    final PaimonCatalog catalog;
+    private final PaimonCatalog catalog;
     private final Map<String, Object> arguments;
 
     ProcedureCall(String procedure, Map<String, Object> arguments, PaimonCatalog catalog) {
@@ -34,8 +34,12 @@ final class ProcedureCall {
                 .filter(text -> !text.isBlank());
     }
 
-    void replace(String name, Object value) {
-        arguments.replace(name, value);
+    /** Adds to the call's table options. False if this form of the call takes none. */
+    boolean setOption(String key, String value) {
+        String name = arguments.containsKey("options") ? "options" : "table_options";
+        arguments.replace(
+                name, argument(name).map(others -> others + ",").orElse("") + key + "=" + value);
+        return arguments.containsKey(name);
     }
 
     /** The table options that apply to this call alone. */

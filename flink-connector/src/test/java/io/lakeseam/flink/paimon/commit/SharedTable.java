@@ -41,9 +41,13 @@ final class SharedTable {
     private final StoreAddress address;
 
     SharedTable(Path warehouse, Kind kind) throws Exception {
+        this(warehouse, "", kind);
+    }
+
+    SharedTable(Path warehouse, String scheme, Kind kind) throws Exception {
         this.kind = kind;
         this.warehouse = warehouse;
-        this.address = StoreAddress.parse("test", Map.of("paimon.warehouse", warehouse.toString()));
+        this.address = StoreAddress.parse("test", Map.of("paimon.warehouse", scheme + warehouse));
         create(DataTypes.INT());
     }
 

@@ -8,6 +8,7 @@ import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.BucketView;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.ReloadNotice;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -116,13 +117,17 @@ final class OpenBuckets {
             return;
         }
         long commit = Collections.max(closed.values());
-        Deadline deadline = Deadline.after(setup.commitWait.multipliedBy(patience));
+        Deadline deadline = Deadline.after(nextWait());
         while (notice().filter(own -> own.completes(commit)).isEmpty() && !deadline.expired()) {
             deadline.pause();
         }
         // A bucket that is loaded too early is stale again, so the same wait would never do.
         patience = deadline.expired() ? Math.min(2 * patience, MOST_PATIENCE) : 1;
         closed.clear();
+    }
+
+    Duration nextWait() {
+        return setup.commitWait.multipliedBy(patience);
     }
 
     private Optional<ReloadNotice> notice() {
