@@ -171,8 +171,7 @@ class SavedContextTest extends StackTest {
                                         "table",
                                         table.name(),
                                         "bootstrap.servers",
-                                        stack.servers().address()),
-                                List.of()))) {
+                                        stack.servers().address())))) {
             ContextCapture cut = new ContextCapture(handle);
             table.live().dropPartition(Map.of("p", "1"));
             table.live().recreatePartition(Map.of("p", "1"));

@@ -24,6 +24,9 @@ public final class CatalogSettings {
     /** Fluss's catalog takes options for these lakes too. Only its own connector reads them. */
     private static final List<String> OTHER_LAKES = List.of("iceberg.", "lance.");
 
+    private static final Set<ConfigOption<?>> KNOWN =
+            LakeseamOptions.of(OptionScope.CATALOG, OptionScope.CATALOG_DEFAULT);
+
     public final StoreAddress address;
     public final Optional<String> defaultDatabase;
 
@@ -44,9 +47,9 @@ public final class CatalogSettings {
         this.otherLakes =
                 take(own, key -> overFluss && OTHER_LAKES.stream().anyMatch(key::startsWith));
         OptionParser parser = new OptionParser(owner, own);
-        for (String key : parser.keysBesides(LakeseamOptions.OF_CATALOG)) {
+        for (String key : parser.keysBesides(KNOWN)) {
             if (overFluss || isNearMiss(key)) {
-                throw parser.unknown(key, LakeseamOptions.OF_CATALOG, Set.of());
+                throw parser.unknown(key, KNOWN, Set.of());
             }
             PaimonKeys.checkCatalogOptions(owner, Set.of(key), "");
             String value = requireNonNull(own.remove(key));
@@ -66,13 +69,7 @@ public final class CatalogSettings {
                         alone -> own.put(LakeseamOptions.PAIMON_PREFIX + single, alone.toString()));
         own.remove(single);
         this.tableDefaults =
-                take(
-                        own,
-                        Set.of(
-                                        LakeseamOptions.SCAN_ENGINE.key(),
-                                        LakeseamOptions.SINK_ENGINE.key(),
-                                        LakeseamOptions.CONTEXT.key())
-                                ::contains);
+                take(own, key -> LakeseamOptions.isIn(key, OptionScope.CATALOG_DEFAULT));
         this.defaultDatabase =
                 Optional.ofNullable(own.remove(LakeseamOptions.DEFAULT_DATABASE.key()));
         this.address = StoreAddress.parse(owner, own);
@@ -112,8 +109,7 @@ public final class CatalogSettings {
     }
 
     private static boolean isNearMiss(String key) {
-        List<String> known =
-                LakeseamOptions.OF_CATALOG.stream().map(ConfigOption::key).collect(toList());
+        List<String> known = KNOWN.stream().map(ConfigOption::key).collect(toList());
         return Suggestions.nearest(key, known, 2).isPresent();
     }
 

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.join.JoinType;
 import io.lakeseam.flink.table.TableLayout;
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +31,7 @@ public final class JoinSettings implements Serializable {
     public JoinSettings(Map<String, String> options, Session session) {
         Map<String, String> ofTables = new HashMap<>(options);
         if (session.sql) {
-            LakeseamOptions.OF_SQL_SCAN.forEach(option -> ofTables.remove(option.key()));
+            ofTables.keySet().removeIf(key -> LakeseamOptions.isIn(key, OptionScope.SQL_SCAN));
         }
         this.left = new Input("left.", "right.", ofTables, session);
         this.right = new Input("right.", "left.", ofTables, session);
@@ -62,8 +61,8 @@ public final class JoinSettings implements Serializable {
                 throw refuse(
                         "A join lacks the option '%stable'. Set it to 'database.table'.", prefix);
             }
-            for (ConfigOption<?> option : LakeseamOptions.OF_JOIN) {
-                if (own.containsKey(option.key()) && !option.equals(LakeseamOptions.JOIN_MEMORY)) {
+            for (ConfigOption<?> option : LakeseamOptions.of(OptionScope.JOIN)) {
+                if (own.containsKey(option.key())) {
                     throw refuse(
                             "A join has the option '%s%s', which is not one of a single side. Write it as '%2$s'.",
                             prefix, option.key());
@@ -82,15 +81,11 @@ public final class JoinSettings implements Serializable {
                 }
             }
             own.remove("keys");
-            List<ConfigOption<?>> known = new ArrayList<>(LakeseamOptions.OF_JOIN);
-            known.addAll(
-                    List.of(
-                            LakeseamOptions.CONTEXT,
-                            LakeseamOptions.SCAN_ENGINE,
-                            LakeseamOptions.SCAN_MEMORY,
-                            LakeseamOptions.LEASE_DURATION));
+
             this.keys = options.get(prefix + "keys");
-            this.scan = new ScanSettings(TableLocation.parse(own, known), own, session.ofJoin());
+            this.scan =
+                    ScanSettings.parse(
+                            own, session.ofJoin(), OptionScope.JOIN, OptionScope.JOIN_SIDE);
             this.memory =
                     new OptionParser(scan.table, own).get(LakeseamOptions.JOIN_MEMORY).getBytes();
         }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.error.Failures;
+import java.time.ZoneId;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -40,6 +41,11 @@ final class OptionParser {
                     "%s has the invalid value '%s' for '%s': %s.",
                     owner, options.get(option.key()), option.key(), Failures.reason(e));
         }
+    }
+
+    /** A time in epoch milliseconds. The zone applies to a text without an offset. */
+    Optional<Long> findTime(ConfigOption<String> option, ZoneId zone) {
+        return find(option).map(text -> Times.parse(owner, option.key(), text, zone));
     }
 
     Optional<Integer> findPositive(ConfigOption<Integer> option) {

@@ -26,8 +26,6 @@ public final class ScanSettings implements Serializable {
     public final StartupMode startup;
     public final long startupMillis;
 
-    private final @Nullable Long asOf;
-
     /** Whether the read goes on along the log after the context, for ever. */
     public final boolean follows;
 
@@ -42,60 +40,42 @@ public final class ScanSettings implements Serializable {
     public final SqlScanSettings sql;
 
     public static ScanSettings parse(Map<String, String> options, Session session) {
-        TableLocation table =
-                session.sql
-                        ? TableLocation.parseChecked(options)
-                        : TableLocation.parse(options, LakeseamOptions.OF_SCAN);
-        return new ScanSettings(table, options, session);
+        return parse(options, session, OptionScope.SCAN);
     }
 
-    ScanSettings(TableLocation table, Map<String, String> options, Session session) {
+    static ScanSettings parse(Map<String, String> options, Session session, OptionScope... scopes) {
+        return new ScanSettings(TableLocation.parse(options, session, scopes), options, session);
+    }
+
+    private ScanSettings(TableLocation table, Map<String, String> options, Session session) {
         OptionParser parser = new OptionParser(table, options);
-        Optional<String> time = parser.find(LakeseamOptions.STARTUP_TIMESTAMP);
+        Optional<Long> start = parser.findTime(LakeseamOptions.STARTUP_TIMESTAMP, session.zone);
         Optional<LakeseamOptions.BoundedMode> bounded = parser.find(LakeseamOptions.BOUNDED_MODE);
-        Optional<Long> end =
-                parser.find(LakeseamOptions.BOUNDED_TIMESTAMP)
-                        .map(
-                                text ->
-                                        Times.parse(
-                                                table,
-                                                LakeseamOptions.BOUNDED_TIMESTAMP.key(),
-                                                text,
-                                                session.zone));
+        Optional<Long> end = parser.findTime(LakeseamOptions.BOUNDED_TIMESTAMP, session.zone);
         end.ifPresent(millis -> Times.checkPast(table, millis));
         // A start includes its time, so an end must not, or adjoining ranges would share rows.
-        TableLocation ending = end.map(millis -> table.at(millis - 1)).orElse(table);
-        OptionalLong chosen =
-                table.store().servers().isEmpty()
-                        ? OptionalLong.empty()
-                        : ending.time(session.zone);
-        chosen.ifPresent(millis -> Times.checkPast(table, millis));
-        this.asOf = chosen.isPresent() ? chosen.getAsLong() : null;
-        this.table = asOf == null ? ending : table.at(asOf);
+        this.table = end.map(millis -> table.at(millis - 1)).orElse(table);
+        OptionalLong asOf = this.table.time();
+        asOf.ifPresent(millis -> Times.checkPast(table, millis));
         this.context = parser.find(LakeseamOptions.CONTEXT).orElse(null);
         this.afterContext = parser.find(LakeseamOptions.AFTER_CONTEXT).orElse(null);
         this.startup = parser.get(LakeseamOptions.STARTUP_MODE);
-        this.startupMillis =
-                time.map(
-                                text ->
-                                        Times.parse(
-                                                table,
-                                                LakeseamOptions.STARTUP_TIMESTAMP.key(),
-                                                text,
-                                                session.zone))
-                        .orElse(0L);
+        this.startupMillis = start.orElse(0L);
         this.follows =
                 bounded.map(LakeseamOptions.BoundedMode.UNBOUNDED::equals)
-                        .orElse(session.streaming && context == null && asOf == null);
+                        .orElse(session.streaming && context == null && asOf.isEmpty());
         this.engine = parser.ownEngine(LakeseamOptions.SCAN_ENGINE);
         this.memory = parser.get(LakeseamOptions.SCAN_MEMORY).getBytes();
         this.discoveryInterval = parser.get(LakeseamOptions.DISCOVERY_INTERVAL);
         this.leaseDuration = parser.get(LakeseamOptions.LEASE_DURATION);
         this.replaysKv =
-                parser.get(LakeseamOptions.KV_REPLAY) && follows && context == null && asOf == null;
+                parser.get(LakeseamOptions.KV_REPLAY)
+                        && follows
+                        && context == null
+                        && asOf.isEmpty();
         this.sql = new SqlScanSettings(parser);
         refuseIf(
-                time.isPresent() != (startup == StartupMode.TIMESTAMP),
+                start.isPresent() != (startup == StartupMode.TIMESTAMP),
                 "sets only one of scan.startup.mode 'timestamp' and scan.startup.timestamp. Set both, or neither");
         refuseIf(
                 afterContext != null && startup != StartupMode.FULL,
@@ -114,13 +94,13 @@ public final class ScanSettings implements Serializable {
                 end.isPresent() && (context != null || table.choosesSnapshot()),
                 "sets scan.bounded.timestamp and also a context, a time or a snapshot, and each says where to end. Remove one");
         refuseIf(
-                asOf != null && startup == StartupMode.LATEST,
+                asOf.isPresent() && startup == StartupMode.LATEST,
                 "starts at the log's end, but ends at a past time. Remove scan.startup.mode");
         refuseIf(
-                asOf != null && isLogOnly() && follows,
+                asOf.isPresent() && isLogOnly() && follows,
                 "reads its changes up to a time, so it cannot be unbounded. Remove scan.bounded.mode");
         refuseIf(
-                asOf != null && startupMillis > asOf + 1,
+                asOf.isPresent() && startupMillis > asOf.getAsLong() + 1,
                 "ends before its scan.startup.timestamp. Swap the two times");
     }
 
@@ -132,7 +112,7 @@ public final class ScanSettings implements Serializable {
 
     /** The last time whose changes a read of a Fluss table has, if an option gives one. */
     public OptionalLong asOf() {
-        return asOf == null ? OptionalLong.empty() : OptionalLong.of(asOf);
+        return table.time();
     }
 
     /** Whether the read gives the log's records from some offset, and not the table's rows. */

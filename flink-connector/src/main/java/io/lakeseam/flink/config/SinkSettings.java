@@ -24,13 +24,6 @@ public final class SinkSettings implements Serializable {
     public final @Nullable Integer parallelism;
     public final @Nullable String uid;
 
-    /** Finds the table, whose stored options the settings then fall back on. */
-    public static TableLocation locate(Map<String, String> options, Session session) {
-        return session.sql
-                ? TableLocation.parseChecked(options)
-                : TableLocation.parse(options, LakeseamOptions.OF_SINK);
-    }
-
     /** Paimon's own sink takes some of these options from the table, and so does this one. */
     public SinkSettings(Object table, Map<String, String> options, Map<String, String> stored) {
         Map<String, String> all = new HashMap<>(stored);

@@ -4,7 +4,6 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.error.Suggestions;
 import io.lakeseam.flink.table.TableName;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -26,7 +25,7 @@ public final class StatementOptions {
     public static void check(
             TableName table, Map<String, String> options, Set<String> official, boolean ownKeys) {
         OptionParser parser = new OptionParser(table, options);
-        List<ConfigOption<?>> ours = TableLocation.withLocation(LakeseamOptions.OF_SQL_TABLE);
+        Set<ConfigOption<?>> ours = LakeseamOptions.ofSqlTable();
         Set<String> others = new HashSet<>(official);
         others.addAll(PaimonKeys.tableOptions());
         Set<String> known = new HashSet<>(others);

@@ -4,16 +4,14 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
-import java.time.ZoneId;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 
@@ -25,48 +23,68 @@ public final class TableLocation implements Serializable {
     private final TableName name;
     private final StoreAddress store;
     private final TreeMap<String, String> tableOptions;
+    private final @Nullable Long millis;
 
-    public TableLocation(TableName name, StoreAddress store, Map<String, String> tableOptions) {
+    public TableLocation(TableName name, StoreAddress store) {
+        this(name, store, Map.of(), null);
+    }
+
+    private TableLocation(
+            TableName name,
+            StoreAddress store,
+            Map<String, String> tableOptions,
+            @Nullable Long millis) {
         this.name = name;
         this.store = store;
         this.tableOptions = new TreeMap<>(tableOptions);
+        this.millis = millis;
+    }
+
+    /** Parses options that only name a table, and may choose a time or a snapshot of it. */
+    public static TableLocation parse(Map<String, String> options) {
+        return parse(options, Session.dataStream());
     }
 
     /**
-     * Sorts the options of a table, and refuses any that nobody would act on.
+     * Sorts the options of a table, and refuses any that nobody would act on. In SQL, {@link
+     * StatementOptions} has refused those already.
      *
-     * @param own the further options that the caller acts on
+     * @param scopes those of the further options that a builder acts on
      */
     public static TableLocation parse(
-            Map<String, String> options, Collection<ConfigOption<?>> own) {
+            Map<String, String> options, Session session, OptionScope... scopes) {
         TableName name = nameIn(options);
         OptionParser parser = new OptionParser(name, options);
-        List<ConfigOption<?>> known = withLocation(own);
+        Set<ConfigOption<?>> known =
+                session.sql ? LakeseamOptions.ofSqlTable() : LakeseamOptions.of(scopes);
+        known.addAll(LakeseamOptions.of(OptionScope.LOCATION));
         Map<String, String> tableOptions = new HashMap<>();
         for (String key : parser.keysBesides(known)) {
-            if (!PaimonKeys.isTableOption(key)) {
+            if (!session.sql && !PaimonKeys.isTableOption(key)) {
                 throw parser.unknown(key, known, PaimonKeys.tableOptions());
             }
-            if (PaimonKeys.OTHER_SCANS.contains(key)) {
+            if (!session.sql && PaimonKeys.OTHER_SCANS.contains(key)) {
                 throw refuse(
                         "%s has the option '%s', but Lakeseam reads only whole snapshots. Choose one with scan.snapshot-id or scan.tag-name, or use the 'paimon' connector.",
                         name, key);
             }
             tableOptions.put(key, options.get(key));
         }
-        return new TableLocation(name, StoreAddress.parse(name, options), tableOptions);
-    }
-
-    /** Sorts the options of a SQL table, which {@link StatementOptions} has checked. */
-    public static TableLocation parseChecked(Map<String, String> options) {
-        TableName name = nameIn(options);
-        Map<String, String> tableOptions = new HashMap<>(options);
-        tableOptions
-                .keySet()
-                .retainAll(
-                        new OptionParser(name, options)
-                                .keysBesides(withLocation(LakeseamOptions.OF_SQL_TABLE)));
-        return new TableLocation(name, StoreAddress.parse(name, options), tableOptions);
+        StoreAddress store = StoreAddress.parse(name, options);
+        if (store.servers().isEmpty()) {
+            return new TableLocation(name, store, tableOptions, null);
+        }
+        // Paimon finds the snapshot of a time by itself. Of a Fluss table, Lakeseam rebuilds the
+        // past.
+        Optional<Long> millis = parser.find(LakeseamOptions.TIMESTAMP_MILLIS);
+        Optional<Long> time = parser.findTime(LakeseamOptions.TIMESTAMP, session.zone);
+        if (millis.isPresent() && time.isPresent()) {
+            throw refuse(
+                    "%s sets both scan.timestamp and scan.timestamp-millis. Remove one.", name);
+        }
+        tableOptions.remove(LakeseamOptions.TIMESTAMP.key());
+        tableOptions.remove(LakeseamOptions.TIMESTAMP_MILLIS.key());
+        return new TableLocation(name, store, tableOptions, time.or(() -> millis).orElse(null));
     }
 
     /** The table that the options name. */
@@ -76,16 +94,6 @@ public final class TableLocation implements Serializable {
             throw refuse("The option 'table' is missing. Set it to 'database.table'.");
         }
         return TableName.parse(table);
-    }
-
-    static List<ConfigOption<?>> withLocation(Collection<ConfigOption<?>> options) {
-        List<ConfigOption<?>> all = new ArrayList<>(options);
-        all.addAll(
-                List.of(
-                        LakeseamOptions.TABLE,
-                        LakeseamOptions.BOOTSTRAP_SERVERS,
-                        LakeseamOptions.REMOTE_TIMEOUT));
-        return all;
     }
 
     public TableName name() {
@@ -101,45 +109,30 @@ public final class TableLocation implements Serializable {
         return Collections.unmodifiableMap(tableOptions);
     }
 
-    /**
-     * The time that this job's options choose of a table with a log.
-     *
-     * @param zone for a time without an offset
-     */
-    public OptionalLong time(ZoneId zone) {
-        OptionParser parser = new OptionParser(name, tableOptions);
-        Optional<Long> millis = parser.find(LakeseamOptions.TIMESTAMP_MILLIS);
-        Optional<String> text = parser.find(LakeseamOptions.TIMESTAMP);
-        if (millis.isPresent() && text.isPresent()) {
-            throw refuse(
-                    "%s sets both scan.timestamp and scan.timestamp-millis. Remove one.", name);
-        }
-        return text.map(time -> Times.parse(name, LakeseamOptions.TIMESTAMP.key(), time, zone))
-                .or(() -> millis)
-                .map(OptionalLong::of)
-                .orElse(OptionalLong.empty());
+    /** The past time at which a Fluss table is read, in epoch milliseconds. */
+    public OptionalLong time() {
+        return millis == null ? OptionalLong.empty() : OptionalLong.of(millis);
     }
 
-    /** The table as it is now, if a time was chosen. */
+    /** A Fluss table as it is now, whatever time was chosen. */
     public TableLocation withoutTime() {
+        return new TableLocation(name, store, tableOptions, null);
+    }
+
+    /** The table at a past time. Paimon's library takes a time only as an option. */
+    TableLocation at(long time) {
+        if (!store.servers().isEmpty()) {
+            return new TableLocation(name, store, tableOptions, time);
+        }
         Map<String, String> options = new HashMap<>(tableOptions);
-        options.keySet()
-                .removeAll(
-                        List.of(
-                                LakeseamOptions.TIMESTAMP.key(),
-                                LakeseamOptions.TIMESTAMP_MILLIS.key()));
-        return new TableLocation(name, store, options);
+        options.put(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(time));
+        return new TableLocation(name, store, options, null);
     }
 
-    TableLocation at(long millis) {
-        Map<String, String> options = new HashMap<>(withoutTime().tableOptions);
-        options.put(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(millis));
-        return new TableLocation(name, store, options);
-    }
-
-    /** Whether one of this job's options chooses a snapshot of a Paimon table. */
+    /** Whether one of this job's options chooses a time or a snapshot. */
     boolean choosesSnapshot() {
-        return !Collections.disjoint(tableOptions.keySet(), PaimonKeys.TIME_TRAVEL);
+        return millis != null
+                || !Collections.disjoint(tableOptions.keySet(), PaimonKeys.TIME_TRAVEL);
     }
 
     @Override

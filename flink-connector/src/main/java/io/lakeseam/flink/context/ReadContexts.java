@@ -209,6 +209,6 @@ public final class ReadContexts {
         Dependencies.check();
         Map<String, String> all = new HashMap<>(options);
         all.put(LakeseamOptions.TABLE.key(), table);
-        return StoredTable.open(TableLocation.parse(all, List.of()));
+        return StoredTable.open(TableLocation.parse(all));
     }
 }

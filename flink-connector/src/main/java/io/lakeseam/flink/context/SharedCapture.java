@@ -34,12 +34,13 @@ public final class SharedCapture implements AutoCloseable {
                                 !PaimonKeys.TIME_TRAVEL.contains(option)
                                         && !option.equals("branch"));
         // A past time is the same cut for every scan, but a read of the log alone needs less of it.
-        this.logOnly = logOnly && !choice.isEmpty();
+        this.logOnly = logOnly && (table.time().isPresent() || !choice.isEmpty());
         this.key =
                 List.of(
                         jobId,
                         Store.at(table.store()).identity(),
                         table.name(),
+                        table.time(),
                         choice,
                         this.logOnly);
         synchronized (SLOTS) {

@@ -5,6 +5,7 @@ import static io.lakeseam.flink.error.Failures.unsupported;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.StoreAddress;
@@ -33,11 +34,6 @@ public final class FlussOptionRules implements OptionRules {
      */
     private static final List<String> OF_ITS_SOURCE = List.of(LEASE_ID, "table.datalake.enabled");
 
-    private static final Set<String> TUNING =
-            Set.of(
-                    LakeseamOptions.DISCOVERY_INTERVAL.key(),
-                    LakeseamOptions.LEASE_DURATION.key(),
-                    LakeseamOptions.KV_REPLAY.key());
     private static final String STARTUP_MODE = LakeseamOptions.STARTUP_MODE.key();
     private static final String STARTUP_TIMESTAMP = LakeseamOptions.STARTUP_TIMESTAMP.key();
 
@@ -95,22 +91,20 @@ public final class FlussOptionRules implements OptionRules {
         options.keySet()
                 .removeIf(
                         key ->
-                                !STORABLE.contains(key)
-                                        && !TUNING.contains(key)
+                                !LakeseamOptions.isIn(
+                                                key,
+                                                OptionScope.STORED,
+                                                OptionScope.STORED_IN_FLUSS)
                                         && !(key.startsWith(LakeseamOptions.CLIENT_PREFIX)
                                                 && FlussClientSettings.isKnown(key)
                                                 && !StoreAddress.isCredential(key)));
-        Set<String> flusses = keys();
-        given.forEach(
-                (key, value) -> {
-                    // What is left of Fluss's options describes the table, or steers its lookups
-                    // and writes.
-                    if (LakeseamOptions.isOfSqlTable(key)
-                            || StoreAddress.isOfFluss(key)
-                            || !flusses.contains(key)) {
-                        options.put(key, value);
-                    }
-                });
+        // Fluss's other options describe the table, or steer its lookups and writes.
+        Set<String> dropped = keys();
+        dropped.removeIf(StoreAddress::isOfFluss);
+        LakeseamOptions.ofSqlTable().forEach(option -> dropped.remove(option.key()));
+        given.keySet().stream()
+                .filter(key -> !dropped.contains(key))
+                .forEach(key -> options.put(key, given.get(key)));
         return options;
     }
 

@@ -1,13 +1,9 @@
 package io.lakeseam.flink.official;
 
-import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.table.TableName;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.types.logical.RowType;
@@ -19,20 +15,6 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @Internal
 public interface OptionRules {
-    /** Lakeseam's options that apply when they are stored with a table of either store. */
-    Set<String> STORABLE =
-            Stream.of(
-                            LakeseamOptions.SCAN_ENGINE,
-                            LakeseamOptions.CONTEXT,
-                            LakeseamOptions.BOUNDED_MODE,
-                            LakeseamOptions.BOUNDED_TIMESTAMP,
-                            LakeseamOptions.SCAN_MEMORY,
-                            LakeseamOptions.SCAN_UID,
-                            LakeseamOptions.PUSH_AGGREGATES,
-                            LakeseamOptions.SINK_ENGINE,
-                            LakeseamOptions.SINK_UID)
-                    .map(ConfigOption::key)
-                    .collect(Collectors.toUnmodifiableSet());
 
     /** The keys that the connector knows. */
     Set<String> keys();

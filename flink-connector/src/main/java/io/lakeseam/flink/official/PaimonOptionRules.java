@@ -5,6 +5,7 @@ import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.joining;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
@@ -164,7 +165,7 @@ public final class PaimonOptionRules implements OptionRules {
     private static Map<String, String> withStored(
             Map<String, String> stored, Map<String, String> given) {
         Map<String, String> options = new TreeMap<>(stored);
-        options.keySet().retainAll(STORABLE);
+        options.keySet().removeIf(key -> !LakeseamOptions.isIn(key, OptionScope.STORED));
         options.putAll(given);
         return options;
     }

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.SinkSettings;
+import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.store.StoredTable;
 import java.util.HashMap;
@@ -79,7 +81,8 @@ public final class LakeseamSinkBuilder {
      */
     @Internal
     public WriteSpec lookUp(Session session) {
-        try (StoredTable store = StoredTable.open(SinkSettings.locate(options, session))) {
+        try (StoredTable store =
+                StoredTable.open(TableLocation.parse(options, session, OptionScope.SINK))) {
             SinkTable table = store.forWriting();
             return WriteSpec.of(
                     table, new SinkSettings(table, options, store.storedOptions()), rowType);

@@ -3,9 +3,9 @@ package io.lakeseam.flink.sql;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.compat.PlannerRules;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.sql.source.JoinTableSource;
-import java.util.HashSet;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -28,8 +28,8 @@ public final class JoinTableFactory implements DynamicTableSourceFactory {
 
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
-        Set<ConfigOption<?>> options = new HashSet<>(LakeseamOptions.OF_JOIN);
-        options.addAll(LakeseamOptions.OF_SQL_SCAN);
+        Set<ConfigOption<?>> options =
+                LakeseamOptions.of(OptionScope.JOIN, OptionScope.JOIN_SIDE, OptionScope.SQL_SCAN);
         options.removeAll(requiredOptions());
         return options;
     }

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
@@ -27,7 +28,7 @@ public final class LakeseamCatalogFactory implements CatalogFactory {
 
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
-        return Set.copyOf(LakeseamOptions.OF_CATALOG);
+        return LakeseamOptions.of(OptionScope.CATALOG, OptionScope.CATALOG_DEFAULT);
     }
 
     @Override

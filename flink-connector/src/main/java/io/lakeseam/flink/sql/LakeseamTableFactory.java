@@ -37,7 +37,9 @@ public final class LakeseamTableFactory
 
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
-        return Set.copyOf(LakeseamOptions.OF_SQL_TABLE);
+        Set<ConfigOption<?>> options = LakeseamOptions.ofSqlTable();
+        options.removeAll(requiredOptions());
+        return options;
     }
 
     @Override

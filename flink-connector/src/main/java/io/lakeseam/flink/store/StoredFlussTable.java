@@ -22,7 +22,6 @@ import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
-import java.time.ZoneId;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -38,14 +37,13 @@ import org.apache.fluss.client.metadata.LakeSnapshot;
 
 /** A Fluss table: its log, and the Paimon table that it may be tiered into. */
 final class StoredFlussTable extends StoredTable {
-    private final OptionalLong asOf;
+
     private @Nullable FlussCluster cluster;
     private @Nullable FlussTable log;
 
     StoredFlussTable(TableLocation location) {
-        super(location.withoutTime(), "Fluss");
-        this.asOf = location.time(ZoneId.systemDefault());
-        for (String key : this.location.tableOptions().keySet()) {
+        super(location, "Fluss");
+        for (String key : location.tableOptions().keySet()) {
             if (key.equals("scan.partitions")) {
                 throw refuse(
                         "%s is a Fluss table, which takes no '%s'. Select its partitions with WHERE.",
@@ -82,7 +80,7 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public TableHead head() {
-        return head(asOf);
+        return head(location.time());
     }
 
     @Override

@@ -8,11 +8,14 @@ import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Matcher;
 import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.description.TextElement;
 import org.apache.flink.util.TimeUtils;
 import org.junit.jupiter.api.Test;
@@ -73,6 +76,32 @@ class OptionsTest {
                         "join.type=inner",
                         "join.memory=128 mb",
                         "default-database=");
+    }
+
+    @Test
+    void everyOptionOfATableOrACatalogAppliesSomewhere() {
+        assertThat(ALL)
+                .filteredOn(option -> !LakeseamOptions.of(OptionScope.values()).contains(option))
+                .containsExactly(LakeseamOptions.OPTIMIZER_ENABLED);
+    }
+
+    @Test
+    void aTimeOfAFlussTableIsParsedInTheSessionsZone() {
+        Session tokyo =
+                Session.sql(Configuration.fromMap(Map.of("table.local-time-zone", "Asia/Tokyo")));
+        Map<String, String> options =
+                Map.of(
+                        "table",
+                        "shop.t",
+                        "bootstrap.servers",
+                        "localhost:1",
+                        "scan.timestamp",
+                        "2020-01-01 09:00:00");
+
+        TableLocation table = ScanSettings.parse(options, tokyo).table;
+
+        assertThat(table.time()).hasValue(Instant.parse("2020-01-01T00:00:00Z").toEpochMilli());
+        assertThat(table.tableOptions()).isEmpty();
     }
 
     @Test

@@ -101,10 +101,10 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         Map<String, String> options = new HashMap<>(settings.inherited);
         options.putAll(declared);
         options.keySet().removeAll(List.of(TableDescriptions.CONNECTOR, TableDescriptions.MARK));
-        TableLocation location = TableLocation.parse(options, List.of());
+        TableLocation location = TableLocation.parse(options);
         // This connects to nothing, but refuses the options that no Fluss table takes.
         StoredTable.open(location).close();
-        if (!location.withoutTime().tableOptions().equals(location.tableOptions())) {
+        if (location.time().isPresent()) {
             throw refuse(
                     "Cannot read %s at a time: it shows the table as it is. Freeze that time, and call sys.describe_context.",
                     path);
@@ -221,6 +221,6 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
 
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
-        return Set.copyOf(LakeseamOptions.OF_SQL_TABLE);
+        return LakeseamOptions.ofSqlTable();
     }
 }

@@ -102,7 +102,7 @@ final class LakeGuard {
 
     private boolean wasTiered(ObjectPath table) {
         TableName name = new TableName(table.getDatabaseName(), table.getObjectName());
-        try (StoredTable stored = StoredTable.open(new TableLocation(name, address, Map.of()))) {
+        try (StoredTable stored = StoredTable.open(new TableLocation(name, address))) {
             return stored.log().latestLakeSnapshot().isPresent();
         }
     }

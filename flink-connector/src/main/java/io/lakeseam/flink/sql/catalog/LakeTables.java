@@ -170,6 +170,6 @@ final class LakeTables {
     }
 
     private StoredTable open(ObjectPath path) {
-        return StoredTable.open(new TableLocation(baseName(path), settings.address, Map.of()));
+        return StoredTable.open(new TableLocation(baseName(path), settings.address));
     }
 }

@@ -120,8 +120,7 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         } catch (NullPointerException e) {
             // Paimon fails so on a column that Flink has no type for. Our own look-up names it.
             TableName name = new TableName(table.getDatabaseName(), table.getObjectName());
-            try (StoredTable stored =
-                    StoredTable.open(new TableLocation(name, address, Map.of()))) {
+            try (StoredTable stored = StoredTable.open(new TableLocation(name, address))) {
                 stored.layout();
             }
             throw e;

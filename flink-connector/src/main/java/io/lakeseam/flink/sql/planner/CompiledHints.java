@@ -5,6 +5,8 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PlannerRules;
 import io.lakeseam.flink.compat.PlanningContext;
+import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import java.util.Collection;
@@ -19,10 +21,13 @@ import org.apache.flink.table.factories.DynamicTableFactory.Context;
 /** Refuses to compile a plan that would run without a hint which chooses rows or a table. */
 @Internal
 public final class CompiledHints {
-    private static final Pattern CHOOSING =
+    /**
+     * The official connectors' options that choose a table or rows, besides times and snapshots.
+     */
+    private static final Pattern OF_CONNECTORS =
             Pattern.compile(
-                    "table|keys|join\\.type|branch|bootstrap\\.servers|paimon\\..*|consumer[-.].*|streaming-read-.*|dynamic-partition-overwrite|sink\\.ignore-delete|lookup\\.insert-if-not-exists"
-                            + "|scan\\.(context|after-context|partitions|bounded.*|startup\\..*|fallback-branch|uid)|sink\\.(uid|accept-restore-from)");
+                    "branch|paimon\\..*|consumer[-.].*|streaming-read-.*|dynamic-partition-overwrite|sink\\.ignore-delete|lookup\\.insert-if-not-exists"
+                            + "|scan\\.(partitions|bounded.*|startup\\..*|fallback-branch)");
 
     private CompiledHints() {}
 
@@ -36,7 +41,8 @@ public final class CompiledHints {
     /** Checks the keys of a table's hint that its plan would not have. */
     public static void check(Object table, Collection<String> lost) {
         Set<String> needed = new TreeSet<>(lost);
-        needed.removeIf(key -> !isNeeded(key.replaceFirst("^(left|right)\\.", "")));
+        needed.removeIf(
+                key -> !isNeeded(key) && !isNeeded(key.replaceFirst("^(left|right)\\.", "")));
         if (!needed.isEmpty()) {
             throw refuse(
                     "Cannot compile a plan with the hint %s on %s: Flink leaves it out of the plan, whose job would then read or write other rows. Declare the table with those options.",
@@ -45,7 +51,8 @@ public final class CompiledHints {
     }
 
     private static boolean isNeeded(String key) {
-        return CHOOSING.matcher(key).matches()
+        return LakeseamOptions.isIn(key, OptionScope.ESSENTIAL, OptionScope.MOMENT)
+                || OF_CONNECTORS.matcher(key).matches()
                 || PaimonKeys.TIME_TRAVEL.contains(key)
                 || PaimonKeys.OTHER_SCANS.contains(key);
     }

@@ -9,6 +9,7 @@ import io.lakeseam.flink.compat.FlinkInternals;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.StatementOptions;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.write.WriteLimits;
@@ -19,9 +20,10 @@ import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
-import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -43,16 +45,6 @@ import org.apache.flink.table.connector.ProviderContext;
 public final class EngineChoice<T> {
     private static final ConfigOption<Engine> SCAN = LakeseamOptions.SCAN_ENGINE;
     private static final ConfigOption<Engine> SINK = LakeseamOptions.SINK_ENGINE;
-
-    /**
-     * Lakeseam's options that say which rows to read. A source that does not know them would read
-     * others.
-     */
-    private static final List<ConfigOption<?>> ROWS =
-            List.of(
-                    LakeseamOptions.CONTEXT,
-                    LakeseamOptions.AFTER_CONTEXT,
-                    LakeseamOptions.BOUNDED_TIMESTAMP);
 
     private final Engine engine;
     private final String reason;
@@ -86,13 +78,10 @@ public final class EngineChoice<T> {
                         });
         if (choice.own == null) {
             choice.refuseChosenRows(table);
-            choice.refuseOptions(table, List.of(LakeseamOptions.SCAN_UID));
-            choice.refuseGivenOptions(
-                    table,
-                    List.of(
-                            LakeseamOptions.STARTUP_MODE,
-                            LakeseamOptions.STARTUP_TIMESTAMP,
-                            LakeseamOptions.KV_REPLAY));
+            Set<ConfigOption<?>> essential = essentialIn(OptionScope.SCAN, OptionScope.SQL_SCAN);
+            // The official source does what this option asks, if the job's runtime mode agrees.
+            essential.remove(LakeseamOptions.BOUNDED_MODE);
+            choice.refuseLost(table, essential);
             if (StatementOptions.bounded(table, table.effective())
                     .filter(bounded -> bounded == table.session().streaming)
                     .isPresent()) {
@@ -201,8 +190,7 @@ public final class EngineChoice<T> {
     }
 
     private void checkHandedOverInsert(SqlTable table) {
-        refuseOptions(
-                table, List.of(LakeseamOptions.SINK_UID, LakeseamOptions.ACCEPT_RESTORE_FROM));
+        refuseLost(table, essentialIn(OptionScope.SINK, OptionScope.SQL_SINK));
         checkHandedOverWrite(table, true);
     }
 
@@ -267,24 +255,24 @@ public final class EngineChoice<T> {
         if (table.isOfAFrozenCatalog()) {
             throw conflict(table, LakeseamOptions.CONTEXT);
         }
-        refuseOptions(table, ROWS);
-        refuseGivenOptions(
-                table, List.of(LakeseamOptions.TIMESTAMP, LakeseamOptions.TIMESTAMP_MILLIS));
+        refuseLost(table, LakeseamOptions.of(OptionScope.MOMENT));
     }
 
-    private void refuseOptions(SqlTable table, List<ConfigOption<?>> options) {
-        for (ConfigOption<?> option : options) {
-            if (table.effective().containsKey(option.key())) {
-                throw conflict(table, option);
-            }
-        }
+    private static Set<ConfigOption<?>> essentialIn(OptionScope... scopes) {
+        Set<ConfigOption<?>> options = LakeseamOptions.of(scopes);
+        options.retainAll(LakeseamOptions.of(OptionScope.ESSENTIAL));
+        return options;
     }
 
-    /** Refuses those of the statement's options that the official connector does not have too. */
-    private void refuseGivenOptions(SqlTable table, List<ConfigOption<?>> options) {
+    /** Refuses any of these options that is set, and that the official connector would ignore. */
+    private void refuseLost(SqlTable table, Set<ConfigOption<?>> options) {
         for (ConfigOption<?> option : options) {
-            if (table.given().containsKey(option.key())
-                    && !table.rules().keys().contains(option.key())) {
+            String key = option.key();
+            Map<String, String> set =
+                    LakeseamOptions.isIn(key, OptionScope.STORED)
+                            ? table.effective()
+                            : table.given();
+            if (set.containsKey(key) && !table.rules().keys().contains(key)) {
                 throw conflict(table, option);
             }
         }
