@@ -5,9 +5,12 @@ import static java.util.Objects.requireNonNull;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -49,6 +52,33 @@ public final class Forwarding {
                                         ? overrides
                                         : target,
                                 arguments));
+    }
+
+    /**
+     * A target with some of its methods replaced, as by a subclass. Each public method of the
+     * overrides replaces the one with its signature. As with {@code @Override}, one that replaces
+     * nothing is an error.
+     */
+    public static <T> T extending(Class<T> type, T target, Object overrides) {
+        Map<Method, Method> replaced = new HashMap<>();
+        for (Method own : overrides.getClass().getDeclaredMethods()) {
+            if (Modifier.isPublic(own.getModifiers()) && !Modifier.isStatic(own.getModifiers())) {
+                try {
+                    replaced.put(type.getMethod(own.getName(), own.getParameterTypes()), own);
+                } catch (NoSuchMethodException e) {
+                    throw new LinkageError(own + " overrides nothing in " + type, e);
+                }
+            }
+        }
+        return type.cast(
+                proxy(
+                        Set.of(type),
+                        (method, arguments) -> {
+                            Method own = replaced.get(method);
+                            return own == null
+                                    ? invoke(method, target, arguments)
+                                    : invoke(own, overrides, arguments);
+                        }));
     }
 
     static Object proxy(Set<Class<?>> interfaces, Handler handler) {

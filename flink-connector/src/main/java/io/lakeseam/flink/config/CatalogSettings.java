@@ -60,8 +60,7 @@ public final class CatalogSettings {
         }
         parser.get(LakeseamOptions.SCAN_ENGINE);
         parser.get(LakeseamOptions.SINK_ENGINE);
-        // It is kept among Paimon's options, since it applies to all that commits through the
-        // catalog.
+        // sink.single-writer joins Paimon's options, since procedures that commit need it too.
         String single = LakeseamOptions.SINGLE_WRITER.key();
         parser.find(LakeseamOptions.SINGLE_WRITER)
                 .filter(alone -> !overFluss)

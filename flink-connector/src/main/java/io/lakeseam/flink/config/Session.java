@@ -25,7 +25,10 @@ public final class Session {
         return new Session(false, false, ZoneId.systemDefault());
     }
 
-    /** For a side of a join, which ends and takes no options of SQL's. */
+    /**
+     * For a side of a join. Its read always ends, and it takes none of the options that only SQL
+     * has.
+     */
     Session ofJoin() {
         return new Session(false, false, zone);
     }

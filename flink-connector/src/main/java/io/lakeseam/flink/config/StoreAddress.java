@@ -122,8 +122,8 @@ public final class StoreAddress implements Serializable {
     }
 
     /**
-     * Whether an option says who connects to Fluss. One that a table has stored is that of whoever
-     * made the table.
+     * Whether an option says who connects to Fluss. A stored table may hold the credentials of
+     * whoever created it, and no other user may connect with those.
      */
     public static boolean isCredential(String key) {
         return key.startsWith("client.security.");

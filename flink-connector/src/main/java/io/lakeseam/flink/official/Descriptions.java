@@ -7,6 +7,7 @@ import io.lakeseam.flink.table.TableLayout;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
@@ -16,6 +17,8 @@ import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.paimon.flink.DataCatalogTable;
 import org.apache.paimon.flink.FormatCatalogTable;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.Table;
 
 /** Descriptions of tables and partitions that no official catalog gives. */
 @Internal
@@ -53,15 +56,36 @@ public final class Descriptions {
         Map<String, String> options = new HashMap<>(now.getOptions());
         options.putAll(naming);
         options.put(LakeseamOptions.TIMESTAMP_MILLIS.key(), Long.toString(millis));
+        return copyOf(now).options(options).snapshot(millis).build();
+    }
+
+    /** A materialized table's description is no CatalogTable, which a connector's factory needs. */
+    static CatalogTable.Builder copyOf(CatalogBaseTable table) {
         return CatalogTable.newBuilder()
-                .schema(now.getUnresolvedSchema())
+                .schema(table.getUnresolvedSchema())
                 .partitionKeys(
-                        now instanceof CatalogTable
-                                ? ((CatalogTable) now).getPartitionKeys()
-                                : ((CatalogMaterializedTable) now).getPartitionKeys())
-                .options(options)
-                .snapshot(millis)
-                .build();
+                        table instanceof CatalogTable
+                                ? ((CatalogTable) table).getPartitionKeys()
+                                : ((CatalogMaterializedTable) table).getPartitionKeys())
+                .options(table.getOptions());
+    }
+
+    /** The Paimon table behind a description, unless it is a system table or a format table. */
+    static Optional<FileStoreTable> dataTable(CatalogTable description) {
+        return description instanceof DataCatalogTable
+                ? Optional.of((FileStoreTable) ((DataCatalogTable) description).table())
+                : Optional.empty();
+    }
+
+    /** A description through which Paimon's connector works on the given table. */
+    static CatalogTable withTable(CatalogBaseTable description, Table table) {
+        return new DataCatalogTable(
+                table,
+                description.getUnresolvedSchema(),
+                table.partitionKeys(),
+                description.getOptions(),
+                description.getComment(),
+                Map.of());
     }
 
     /**

@@ -16,9 +16,7 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogBaseTable;
-import org.apache.flink.table.catalog.CatalogMaterializedTable;
 import org.apache.flink.table.catalog.CatalogTable;
-import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -79,18 +77,13 @@ public final class FlussConnector implements OfficialConnector {
             found =
                     SharedFlussCatalog.create(
                                     "lakeseam", table.database(), address, otherLakes, loader)
-                            .getTable(new ObjectPath(table.database(), table.table()));
+                            .getTable(table.path());
         } catch (TableNotExistException e) {
             throw refuse(e, "Fluss has no table %s. Create it first, or correct the name.", table);
         }
-        // A materialized table's description is no CatalogTable.
         return found instanceof CatalogTable
                 ? (CatalogTable) found
-                : CatalogTable.newBuilder()
-                        .schema(found.getUnresolvedSchema())
-                        .partitionKeys(((CatalogMaterializedTable) found).getPartitionKeys())
-                        .options(found.getOptions())
-                        .build();
+                : Descriptions.copyOf(found).build();
     }
 
     @Override

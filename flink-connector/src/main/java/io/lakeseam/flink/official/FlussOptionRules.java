@@ -29,8 +29,7 @@ public final class FlussOptionRules implements OptionRules {
     private static final String LEASE_ID = "scan.kv.snapshot.lease.id";
 
     /**
-     * In a statement, these change what Fluss's source reads or leaves behind, in ways that
-     * Lakeseam's lacks.
+     * A statement that sets one of these is handed over, since only Fluss's source can act on them.
      */
     private static final List<String> OF_ITS_SOURCE = List.of(LEASE_ID, "table.datalake.enabled");
 

@@ -27,10 +27,16 @@ public interface OfficialConnector {
      */
     CatalogTable describe(TableName table, @Nullable CatalogTable known, ClassLoader loader);
 
-    /** The options that a description came with, as far as it still tells them from a hint's. */
+    /**
+     * The options that a description had before Flink merged a hint into it. Empty if the
+     * description does not keep them.
+     */
     Map<String, String> describedOptions(CatalogTable description);
 
-    /** Refuses, as unsupported, to read a description's columns from a schema that has others. */
+    /**
+     * Hands a read over, by refusing it as unsupported, if the schema that it reads lacks a
+     * described column.
+     */
     void checkSameColumns(CatalogTable description, Map<String, String> given, long schemaId);
 
     /** Whether ANALYZE TABLE has stored statistics, which the connector's source reports. */
@@ -47,7 +53,7 @@ public interface OfficialConnector {
     /** Makes the connector's sink, for a context that holds one of its descriptions. */
     DynamicTableSink sink(Context context, Purpose purpose);
 
-    /** The checks of such a sink, where the user has not chosen it. */
+    /** The checks that the connector's sink needs when Lakeseam hands a write to it by itself. */
     WriteChecks checks(TableName table, Context context);
 
     /** Drops a table that CREATE TABLE AS has just made, if that is sure to lose nothing. */

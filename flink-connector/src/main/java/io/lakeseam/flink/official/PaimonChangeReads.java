@@ -59,15 +59,14 @@ final class PaimonChangeReads {
     /** The table whose rows are read, with the statement's options, if it has a primary key. */
     private static Optional<FileStoreTable> keyTable(Context context) {
         CatalogTable description = context.getCatalogTable().getOrigin();
-        Optional<FileStoreTable> table = Optional.empty();
-        if (description instanceof DataCatalogTable) {
-            table =
-                    Optional.of(
-                            ((FileStoreTable) ((DataCatalogTable) description).table())
-                                    .copyWithoutTimeTravel(description.getOptions()));
-        } else if (description instanceof SystemCatalogTable) {
-            table = DiffScans.loggedTable(((SystemCatalogTable) description).table());
-        }
+        Optional<FileStoreTable> table =
+                description instanceof SystemCatalogTable
+                        ? DiffScans.loggedTable(((SystemCatalogTable) description).table())
+                        : Descriptions.dataTable(description)
+                                .map(
+                                        stored ->
+                                                stored.copyWithoutTimeTravel(
+                                                        description.getOptions()));
         return table.filter(found -> !found.primaryKeys().isEmpty());
     }
 

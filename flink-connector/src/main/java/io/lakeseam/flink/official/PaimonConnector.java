@@ -2,6 +2,7 @@ package io.lakeseam.flink.official;
 
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
+import static io.lakeseam.flink.official.Descriptions.dataTable;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.Forwarding;
@@ -67,8 +68,8 @@ public final class PaimonConnector implements OfficialConnector {
     }
 
     /**
-     * It caches tables only if it is told to, so that a description is as fresh as what Lakeseam
-     * reads.
+     * The catalog caches tables only if cache-enabled is set, so that a description is as fresh as
+     * what Lakeseam reads.
      */
     @Override
     public Catalog openCatalog(String name, String defaultDatabase, ClassLoader loader) {
@@ -84,8 +85,8 @@ public final class PaimonConnector implements OfficialConnector {
                                 return PaimonCalls.flinkCatalog(
                                         store.unwrap(), name, defaultDatabase, loader, options);
                             } catch (RuntimeException e) {
-                                // It creates the default database, and a user who only reads may
-                                // have no right to.
+                                // Paimon tries to create the default database, which a reader may
+                                // not do.
                                 store.unwrap().listDatabases();
                                 return readOnly(store, name, defaultDatabase, loader);
                             }
@@ -109,7 +110,7 @@ public final class PaimonConnector implements OfficialConnector {
 
     private static void checkDrop(PaimonCatalog store, ObjectPath path, CatalogPartitionSpec spec)
             throws Exception {
-        TableName name = new TableName(path.getDatabaseName(), path.getObjectName());
+        TableName name = TableName.of(path);
         Table table = store.anyTable(name);
         if (table instanceof FileStoreTable) {
             ChangeLimits.checkDrop(name, (FileStoreTable) table, spec.getPartitionSpec());
@@ -176,23 +177,17 @@ public final class PaimonConnector implements OfficialConnector {
         }
         try (PaimonCatalog store = new PaimonCatalog(address)) {
             Table stored = store.anyTable(table);
-            ObjectPath path = new ObjectPath(table.database(), table.table());
+
             CatalogBaseTable found =
                     store.call(
                             "describe " + table,
                             () ->
                                     readOnly(store, "lakeseam", table.database(), loader)
-                                            .getTable(path));
+                                            .getTable(table.path()));
             // A materialized table's description is no CatalogTable.
             return found instanceof CatalogTable
                     ? (CatalogTable) requireNonNull(showingHints(found))
-                    : new DataCatalogTable(
-                            stored,
-                            found.getUnresolvedSchema(),
-                            stored.partitionKeys(),
-                            found.getOptions(),
-                            "",
-                            Map.of());
+                    : Descriptions.withTable(found, stored);
         }
     }
 
@@ -201,15 +196,9 @@ public final class PaimonConnector implements OfficialConnector {
         return dataTable(description).map(Table::options).orElse(Map.of());
     }
 
-    private static Optional<FileStoreTable> dataTable(CatalogTable description) {
-        return Optional.of(description)
-                .filter(DataCatalogTable.class::isInstance)
-                .map(data -> (FileStoreTable) ((DataCatalogTable) data).table());
-    }
-
     /**
-     * Under a hint, Paimon gives the rows of an old snapshot or of a branch with the newest
-     * columns.
+     * Under a hint, Paimon gives the rows of an old snapshot or of a branch with the table's newest
+     * columns. Lakeseam reads a snapshot by its own columns, so it hands such a read over.
      */
     @Override
     public void checkSameColumns(
@@ -267,7 +256,7 @@ public final class PaimonConnector implements OfficialConnector {
                     PaimonReaderFaults.againstSkipping(
                             stored.keySet().stream().anyMatch(ROW_INDEX.asMatchPredicate())));
             if (new CoreOptions(stored).deletionVectorsEnabled()) {
-                // Its default cache looks keys up in files without their deletion vectors.
+                // Paimon's default lookup cache ignores deletion vectors, and finds deleted rows.
                 precautions.put(FlinkConnectorOptions.LOOKUP_CACHE_MODE.key(), "FULL");
             }
             precautions.keySet().removeAll(options.keySet());

@@ -8,12 +8,12 @@ import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.repair.StaleBuckets;
 import java.util.EnumSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.flink.DataCatalogTable;
 import org.apache.paimon.flink.SystemCatalogTable;
 import org.apache.paimon.table.DataTable;
 import org.apache.paimon.table.FileStoreTable;
@@ -46,16 +46,10 @@ final class RepairedDescriptions {
     }
 
     private static CatalogTable repaired(CatalogTable origin, Consumer<FileStoreTable> check) {
-        if (origin instanceof DataCatalogTable) {
-            FileStoreTable table = (FileStoreTable) ((DataCatalogTable) origin).table();
-            check.accept(table);
-            return new DataCatalogTable(
-                    RepairedTables.of(table),
-                    origin.getUnresolvedSchema(),
-                    origin.getPartitionKeys(),
-                    origin.getOptions(),
-                    origin.getComment(),
-                    Map.of());
+        Optional<FileStoreTable> data = Descriptions.dataTable(origin);
+        if (data.isPresent()) {
+            check.accept(data.get());
+            return Descriptions.withTable(origin, RepairedTables.of(data.get()));
         }
         // Of the system tables, only those that give the table's rows are data tables.
         if (origin instanceof SystemCatalogTable
@@ -78,7 +72,7 @@ final class RepairedDescriptions {
                         CoreOptions.StartupMode.LATEST_FULL,
                         CoreOptions.StartupMode.COMPACTED_FULL,
                         CoreOptions.StartupMode.FROM_SNAPSHOT_FULL);
-        // The first schema has no earlier options, and changes are read without merging them.
+        // Only a read that merges files from before and after an ALTER can go wrong.
         if (table.schema().id() > 0
                 && (!streaming || whole.contains(new CoreOptions(table.options()).startupMode()))) {
             new SchemaHistory(table.fullName(), table).checkPaimonReads();

@@ -39,6 +39,7 @@ final class SharedFlussCatalog extends FlinkCatalog {
         this.admin = Forwarding.guarded(Admin.class, (method, call) -> ask(address, method, call));
     }
 
+    /** Its return type lets a caller be linked on a Flink that lacks the connector's jar. */
     static Catalog create(
             String name,
             String defaultDatabase,

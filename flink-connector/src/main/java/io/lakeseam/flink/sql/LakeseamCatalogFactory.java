@@ -34,7 +34,7 @@ public final class LakeseamCatalogFactory implements CatalogFactory {
     @Override
     public Catalog createCatalog(Context context) {
         Dependencies.check();
-        return new LakeseamCatalog(
+        return LakeseamCatalog.create(
                 context.getName(),
                 new CatalogSettings(context.getName(), context.getOptions()),
                 context.getClassLoader());

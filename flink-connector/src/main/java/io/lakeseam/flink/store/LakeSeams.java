@@ -15,8 +15,8 @@ import org.apache.paimon.Snapshot;
 /**
  * The lake snapshot that a read of a Fluss table starts from, with its seams.
  *
- * <p>Turning tiering off takes no row out of a table. Its lake is still read, unless Fluss has all
- * of its rows, as it has those of a key table that has dropped no tiered partition.
+ * <p>Turning tiering off takes no row out of a table. So the lake is still read, unless Fluss has
+ * all the rows. That holds for a key table that has dropped no tiered partition.
  */
 final class LakeSeams {
     static final LakeSeams NONE = new LakeSeams(null, Map.of(), false, null);

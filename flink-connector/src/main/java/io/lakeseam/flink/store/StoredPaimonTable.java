@@ -31,7 +31,10 @@ import org.apache.paimon.Snapshot;
 /** A Paimon table, which is all lake and has no log. */
 final class StoredPaimonTable extends StoredTable {
 
-    /** The snapshot of the last head, which a plan needs again at once. */
+    /**
+     * The snapshot that {@link #head} chose last. Planning asks for it again, and this saves a
+     * read.
+     */
     private volatile Optional<Snapshot> chosen = Optional.empty();
 
     private volatile boolean estimates;
@@ -102,7 +105,10 @@ final class StoredPaimonTable extends StoredTable {
         return new TableHead(new FrozenTable(columns.name(), null, columns.layout(), lake), asOf);
     }
 
-    /** A loaded table needs its catalog no more, so this object serves although it is closed. */
+    /**
+     * A loaded Paimon table no longer needs its catalog, so this object still works after it is
+     * closed.
+     */
     @Override
     public StoredTable forEstimates() {
         estimates = true;

@@ -76,8 +76,8 @@ public abstract class StoredTable implements AutoCloseable {
     public abstract TableHead head();
 
     /**
-     * The same for a past time, or empty if the table was created after it. A table with a log
-     * gives its present head, from which the past is rebuilt.
+     * As {@link #head} for a past time, or empty if the table was created after that time. A table
+     * with a log gives its present head, from which the past is rebuilt.
      */
     public abstract Optional<TableHead> headAt(long millis);
 
@@ -113,7 +113,10 @@ public abstract class StoredTable implements AutoCloseable {
         return lake;
     }
 
-    /** Whether the right to read the lake has been checked. A plan need not open a log's lake. */
+    /**
+     * Whether planning has checked the right to read the lake. It has not for a Fluss table, which
+     * can be planned without opening its lake.
+     */
     boolean isLakeChecked() {
         return false;
     }
@@ -129,7 +132,7 @@ public abstract class StoredTable implements AutoCloseable {
     /**
      * The lake's share of each bucket that a scan may need. The frozen table must have a lake.
      *
-     * @param saved whether it is that of a saved context
+     * @param saved whether the frozen table comes from a saved context
      */
     public abstract List<LakeBucket> lakeBuckets(
             FrozenTable frozen,
@@ -170,7 +173,7 @@ public abstract class StoredTable implements AutoCloseable {
         return storedOptions();
     }
 
-    /** Refuses what was frozen of another table. */
+    /** Refuses a context that was frozen from another table. */
     public void checkIsTableOf(FrozenTable frozen) {
         if (!frozen.name().equals(location.name()) || !frozen.storeName().equals(storeName)) {
             throw refuse(

@@ -23,7 +23,10 @@ import org.apache.fluss.metadata.TableBucket;
 public final class TableHead {
     public final FrozenTable table;
 
-    /** There are none without a lake snapshot. A log table keeps those of dropped partitions. */
+    /**
+     * Each bucket's seam. Without a lake snapshot there are none. A log table keeps the seams of
+     * dropped partitions.
+     */
     public final Map<TableBucket, Long> seams;
 
     /**
@@ -63,8 +66,8 @@ public final class TableHead {
     }
 
     /**
-     * Those of some live partitions of a key table whose tiered rows the lake may have expired.
-     * Fluss still has these rows, so they are read from there.
+     * Picks the partitions whose tiered rows the lake may have expired, from live partitions of a
+     * key table. Fluss still has these rows, so they are read from Fluss.
      */
     public Set<String> doubtedInLake(StoredTable store, Collection<String> names) {
         FrozenLake lake = table.lake();

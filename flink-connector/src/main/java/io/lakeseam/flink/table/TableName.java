@@ -6,6 +6,7 @@ import java.io.Serializable;
 import java.util.Objects;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.ObjectPath;
 
 /** A table's database and name. */
 @Internal
@@ -18,6 +19,10 @@ public final class TableName implements Serializable {
     public TableName(String database, String table) {
         this.database = database;
         this.table = table;
+    }
+
+    public static TableName of(ObjectPath path) {
+        return new TableName(path.getDatabaseName(), path.getObjectName());
     }
 
     public static TableName parse(String name) {
@@ -33,6 +38,10 @@ public final class TableName implements Serializable {
      */
     public boolean canBeParsed() {
         return !database.contains(".") && !table.contains(".");
+    }
+
+    public ObjectPath path() {
+        return new ObjectPath(database, table);
     }
 
     public String database() {

@@ -62,7 +62,7 @@ final class CatalogDescriptions {
             return table;
         }
         Map<String, String> options = TableDescriptions.shown(table.getOptions(), addressOption);
-        TableName name = new TableName(path.getDatabaseName(), path.getObjectName());
+        TableName name = TableName.of(path);
         if (name.canBeParsed()) {
             options.putAll(naming(name));
             address.ifPresent(where -> options.put(addressOption, where));
@@ -90,7 +90,8 @@ final class CatalogDescriptions {
     }
 
     /**
-     * A new table without what CREATE TABLE LIKE has copied but belongs to the other table alone.
+     * The description of a new table, for the official catalog. CREATE TABLE LIKE also copies
+     * options that belong to the original alone, such as its address, and this removes them.
      */
     CatalogBaseTable toCreate(ObjectPath path, CatalogBaseTable table) {
         Map<String, String> given = table.getOptions();
@@ -105,7 +106,7 @@ final class CatalogDescriptions {
         if (options.remove(TableDescriptions.MARK) != null && options.containsKey(TABLE)) {
             TableName copied = TableName.parse(requireNonNull(options.remove(TABLE)));
             Map<String, String> theirs =
-                    storedOptions(new ObjectPath(copied.database(), copied.table()))
+                    storedOptions(copied.path())
                             .filter(
                                     found ->
                                             address.equals(
@@ -116,7 +117,8 @@ final class CatalogDescriptions {
                 options.keySet().removeIf(this::isOfTheOtherStore);
             }
             options.keySet().removeAll(TableDescriptions.ADDRESS);
-            // No context is of a table that does not exist yet.
+            // The copied context belongs to the other table, so the new one could not be read with
+            // it.
             options.remove(LakeseamOptions.CONTEXT.key());
             options.entrySet()
                     .removeIf(option -> isOfOneTable(option) && theirs.entrySet().contains(option));
@@ -128,7 +130,10 @@ final class CatalogDescriptions {
         return ((CatalogTable) table).copy(options);
     }
 
-    /** Whether only the store that this catalog is not over knows an option. */
+    /**
+     * Whether an option is only Fluss's in a catalog over Paimon, or only Paimon's in one over
+     * Fluss.
+     */
     private boolean isOfTheOtherStore(String key) {
         boolean ofFluss =
                 new FlussOptionRules().keys().contains(key)

@@ -123,7 +123,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         TableName table =
                 TableDescriptions.isDescription(options)
                         ? TableLocation.nameIn(options)
-                        : new TableName(path.getDatabaseName(), path.getObjectName());
+                        : TableName.of(path);
         return SqlTable.ofCatalog(context, table, options, settings);
     }
 
@@ -149,9 +149,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
                     if (isNew) {
                         Store.at(settings.address)
                                 .official(Map.of())
-                                .dropIfEmpty(
-                                        new TableName(
-                                                path.getDatabaseName(), path.getObjectName()));
+                                .dropIfEmpty(TableName.of(path));
                     }
                 });
     }

@@ -78,7 +78,7 @@ final class FrozenDatabase {
      */
     CatalogBaseTable describe(
             ObjectPath path, CatalogBaseTable now, CatalogDescriptions descriptions) {
-        TableName name = new TableName(path.getDatabaseName(), path.getObjectName());
+        TableName name = TableName.of(path);
         if (!(now instanceof CatalogTable) || !TableDescriptions.isDescription(now.getOptions())) {
             return now;
         }

@@ -36,7 +36,7 @@ final class LakeGuard {
         this.overFluss = Store.at(address).hasSeams();
     }
 
-    /** Fluss's seams point into its lake, so that table is only Fluss's to change. */
+    /** Fluss's seams point into a table's lake, so only Fluss may change the lake. */
     void checkNotALake(String change, ObjectPath table) {
         if (isALake(table)) {
             throw refuse(
@@ -101,7 +101,7 @@ final class LakeGuard {
     }
 
     private boolean wasTiered(ObjectPath table) {
-        TableName name = new TableName(table.getDatabaseName(), table.getObjectName());
+        TableName name = TableName.of(table);
         try (StoredTable stored = StoredTable.open(new TableLocation(name, address))) {
             return stored.log().latestLakeSnapshot().isPresent();
         }

@@ -125,17 +125,17 @@ final class LakeTables {
             if (!Failures.isRefusal(e) || e.getCause() != null) {
                 throw e;
             }
-            throw objectionOfFluss(path)
+            throw errorOfFluss(path)
                     .map(cause -> Failures.refuse(cause, "%s", e.getMessage()))
                     .orElse(e);
         }
     }
 
     /**
-     * What Fluss's own catalog says to the lake of a table that is not tiered, for programs that
-     * know its errors.
+     * The error that Fluss's own catalog gives for the lake of a table that is not tiered. It
+     * becomes the cause of ours, since programs written for that catalog may look for it.
      */
-    private Optional<Throwable> objectionOfFluss(ObjectPath path) throws TableNotExistException {
+    private Optional<Throwable> errorOfFluss(ObjectPath path) throws TableNotExistException {
         if (!Boolean.parseBoolean(storedOptions(path).get("table.datalake.enabled"))) {
             try {
                 official.getTable(path);

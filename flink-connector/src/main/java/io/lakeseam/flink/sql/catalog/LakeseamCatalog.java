@@ -2,6 +2,7 @@ package io.lakeseam.flink.sql.catalog;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.StoreAddress;
@@ -38,12 +39,14 @@ import org.apache.flink.table.procedures.Procedure;
 
 /**
  * The official catalog of a Fluss cluster or a Paimon warehouse, with Lakeseam's tables and
- * procedures.
+ * procedures. Each public method here overrides that of {@link Catalog}. All other calls go to the
+ * official catalog, also those that a later Flink adds.
  */
 @Internal
-public final class LakeseamCatalog extends ForwardingCatalog {
+public final class LakeseamCatalog {
     private static final String SYSTEM_DATABASE = "sys";
 
+    private final Catalog official;
     private final StoreAddress address;
     private final CatalogTables tables;
     private final CatalogDescriptions descriptions;
@@ -52,24 +55,16 @@ public final class LakeseamCatalog extends ForwardingCatalog {
     private final Map<String, Procedure> procedures;
     private final @Nullable FrozenDatabase frozen;
 
-    public LakeseamCatalog(String name, CatalogSettings settings, ClassLoader loader) {
-        this(
-                name,
-                settings,
-                loader,
+    private LakeseamCatalog(String name, CatalogSettings settings, ClassLoader loader) {
+        this.address = settings.address;
+        this.frozen =
                 settings.frozenFolder()
                         .map(folder -> new FrozenDatabase(name, folder, settings.address))
-                        .orElse(null));
-    }
-
-    private LakeseamCatalog(
-            String name,
-            CatalogSettings settings,
-            ClassLoader loader,
-            @Nullable FrozenDatabase frozen) {
-        super(open(name, settings, loader, frozen));
-        this.frozen = frozen;
-        this.address = settings.address;
+                        .orElse(null);
+        Store store = Store.at(address);
+        String database = settings.defaultDatabase.orElse(store.defaultDatabase());
+        Catalog opened = store.official(settings.otherLakes).openCatalog(name, database, loader);
+        this.official = frozen == null ? opened : frozen.readOnly(opened);
         this.descriptions = new CatalogDescriptions(settings, official);
         this.guard = new LakeGuard(descriptions, address);
         this.lakes = new LakeTables(name, settings, official, loader);
@@ -77,34 +72,24 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         this.procedures = Procedures.all(settings.inherited);
     }
 
-    private static Catalog open(
-            String name,
-            CatalogSettings settings,
-            ClassLoader loader,
-            @Nullable FrozenDatabase frozen) {
-        Store store = Store.at(settings.address);
-        String database = settings.defaultDatabase.orElse(store.defaultDatabase());
-        Catalog official = store.official(settings.otherLakes).openCatalog(name, database, loader);
-        return frozen == null ? official : frozen.readOnly(official);
+    public static Catalog create(String name, CatalogSettings settings, ClassLoader loader) {
+        LakeseamCatalog overrides = new LakeseamCatalog(name, settings, loader);
+        return Forwarding.extending(Catalog.class, overrides.official, overrides);
     }
 
-    @Override
     public List<String> listTables(String database) throws DatabaseNotExistException {
         List<String> live = official.listTables(database);
         return frozen == null ? live : frozen.tables(database);
     }
 
-    @Override
     public Optional<Factory> getFactory() {
         return Optional.of(tables);
     }
 
-    @Override
     public boolean tableExists(ObjectPath table) {
         return official.tableExists(lakes.base(table).orElse(table));
     }
 
-    @Override
     public CatalogBaseTable getTable(ObjectPath table) throws TableNotExistException {
         PlanningContext.current().endLastQuery();
         if (lakes.has(table)) {
@@ -119,15 +104,14 @@ public final class LakeseamCatalog extends ForwardingCatalog {
             return official.getTable(table);
         } catch (NullPointerException e) {
             // Paimon fails so on a column that Flink has no type for. Our own look-up names it.
-            TableName name = new TableName(table.getDatabaseName(), table.getObjectName());
-            try (StoredTable stored = StoredTable.open(new TableLocation(name, address))) {
+            try (StoredTable stored =
+                    StoredTable.open(new TableLocation(TableName.of(table), address))) {
                 stored.layout();
             }
             throw e;
         }
     }
 
-    @Override
     public CatalogBaseTable getTable(ObjectPath table, long timestamp)
             throws TableNotExistException {
         PlanningContext.current().endLastQuery();
@@ -142,13 +126,9 @@ public final class LakeseamCatalog extends ForwardingCatalog {
                     "Cannot read %s with FOR SYSTEM_TIME AS OF: it only shows a Fluss table as it is. Read that table at the time, or choose a snapshot of its lake with a hint.",
                     table);
         }
-        return Descriptions.ofFlussAt(
-                timestamp,
-                now,
-                descriptions.naming(new TableName(table.getDatabaseName(), table.getObjectName())));
+        return Descriptions.ofFlussAt(timestamp, now, descriptions.naming(TableName.of(table)));
     }
 
-    @Override
     public void createTable(ObjectPath table, CatalogBaseTable description, boolean ignore)
             throws TableAlreadyExistException, DatabaseNotExistException {
         boolean forAQuery = PlanningContext.current().isCreatingTableAs() && !tableExists(table);
@@ -158,7 +138,6 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         tables.created(table, forAQuery);
     }
 
-    @Override
     public void alterTable(ObjectPath table, CatalogBaseTable description, boolean ignore)
             throws TableNotExistException {
         if (!ignore || tableExists(table)) {
@@ -168,7 +147,6 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         }
     }
 
-    @Override
     public void alterTable(
             ObjectPath table,
             CatalogBaseTable description,
@@ -179,37 +157,32 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         official.alterTable(table, description, changes, ignore);
     }
 
-    @Override
     public void renameTable(ObjectPath table, String name, boolean ignore)
             throws TableNotExistException, TableAlreadyExistException {
         guard.checkNotALake("rename", table);
         official.renameTable(table, name, ignore);
     }
 
-    @Override
     public void dropTable(ObjectPath table, boolean ignore) throws TableNotExistException {
         guard.checkNotALake("drop", table);
         official.dropTable(table, ignore);
     }
 
-    @Override
     public void dropPartition(ObjectPath table, CatalogPartitionSpec spec, boolean ignore)
             throws PartitionNotExistException {
         guard.checkNotALake("drop a partition of", table);
         official.dropPartition(table, spec, ignore);
     }
 
-    @Override
     public void dropDatabase(String database, boolean ignore, boolean cascade)
             throws DatabaseNotExistException, DatabaseNotEmptyException {
-        if (cascade && databaseExists(database)) {
+        if (cascade && official.databaseExists(database)) {
             listTables(database)
                     .forEach(table -> guard.checkNotALake("drop", new ObjectPath(database, table)));
         }
         official.dropDatabase(database, ignore, cascade);
     }
 
-    @Override
     public List<CatalogPartitionSpec> listPartitions(ObjectPath table)
             throws TableNotExistException, TableNotPartitionedException {
         if (PlanningContext.current().isGatheringStatistics()) {
@@ -221,7 +194,6 @@ public final class LakeseamCatalog extends ForwardingCatalog {
                 : official.listPartitions(table);
     }
 
-    @Override
     public List<CatalogPartitionSpec> listPartitions(ObjectPath table, CatalogPartitionSpec spec)
             throws TableNotExistException,
                     TableNotPartitionedException,
@@ -231,7 +203,6 @@ public final class LakeseamCatalog extends ForwardingCatalog {
                 : official.listPartitions(table, spec);
     }
 
-    @Override
     public List<String> listProcedures(String database) throws DatabaseNotExistException {
         if (!database.equals(SYSTEM_DATABASE)) {
             return official.listProcedures(database);
@@ -239,11 +210,11 @@ public final class LakeseamCatalog extends ForwardingCatalog {
         // Fluss has no such database, but lists its procedures in any other.
         Set<String> names = new TreeSet<>(procedures.keySet());
         names.addAll(
-                official.listProcedures(listDatabases().stream().findFirst().orElse(database)));
+                official.listProcedures(
+                        official.listDatabases().stream().findFirst().orElse(database)));
         return new ArrayList<>(names);
     }
 
-    @Override
     public Procedure getProcedure(ObjectPath procedure) throws ProcedureNotExistException {
         Procedure own =
                 procedure.getDatabaseName().equals(SYSTEM_DATABASE)

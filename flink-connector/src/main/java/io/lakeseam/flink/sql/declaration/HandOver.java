@@ -31,8 +31,8 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * A table on its way to the official connector. That one needs its own description, with all the
- * stored columns in their order, while a declaration may have fewer in any order.
+ * A table on its way to the official connector. That connector needs its own description, with all
+ * the stored columns in their order, while a declaration may have fewer in any order.
  */
 @Internal
 public final class HandOver {

@@ -55,8 +55,8 @@ public final class SqlTable {
 
     /**
      * Whether a source must offer metadata columns: to give them, to keep a hint by {@link
-     * PlanningContext#noteOptions}, or because a compiled plan may ask for them. Any other plan
-     * then reads as it does on the official catalog.
+     * PlanningContext#noteOptions}, or because a compiled plan may ask for them. Offering them
+     * changes how EXPLAIN prints a scan, so other sources do not.
      */
     public final boolean needsMetadata;
 
@@ -106,7 +106,7 @@ public final class SqlTable {
         own.keySet().removeAll(TableDescriptions.NAMING);
         StatementOptions.check(name, own, rules.keys(), described);
         this.hinted = catalog == null ? null : hintedKeys(own);
-        // Paimon's connector will know a declared table by its stored name.
+        // Session settings may name a declared table by its own name or by its stored name.
         Context renamed =
                 FactoryContexts.of(context, storedIdentifier(), context.getCatalogTable());
         this.given = merge(own, merge(rules.ofSession(context), rules.ofSession(renamed)));
@@ -139,8 +139,8 @@ public final class SqlTable {
     }
 
     /**
-     * The declared options without those that only repeat the table's, as they are now or as they
-     * were described.
+     * The declared options without those that came from the stored table, now or when the catalog
+     * described it. What remains is the hint, or what a copy by LIKE has added.
      */
     private Map<String, String> withoutDescribed(OfficialConnector connector, boolean ofCatalog) {
         ResolvedCatalogTable table = context.getCatalogTable();
@@ -208,8 +208,8 @@ public final class SqlTable {
     }
 
     /**
-     * The name of the stored table. One that the Table API has made from a descriptor is in no
-     * catalog.
+     * The stored table's name, within the catalog of the statement's table. A table that the Table
+     * API has made from a descriptor has no catalog, and gets a made-up one.
      */
     ObjectIdentifier storedIdentifier() {
         List<String> parts = context.getObjectIdentifier().toList();
@@ -292,7 +292,10 @@ public final class SqlTable {
         return complete(rules.forScan(applying, own, context.getConfiguration()));
     }
 
-    /** The options that reach the table as it is, without those that choose or tune a read. */
+    /**
+     * The options that say where the table is and how to connect, without those that choose or tune
+     * a read.
+     */
     public Map<String, String> accessOptions() {
         Map<String, String> access = merge(inherited, given);
         access.keySet()

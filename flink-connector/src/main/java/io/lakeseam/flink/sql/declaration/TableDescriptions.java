@@ -12,7 +12,7 @@ import org.apache.flink.table.factories.FactoryUtil;
 
 /**
  * The options that Lakeseam's catalog adds to the official catalog's description of a table, and
- * those that it hides. With the added ones, a copy by LIKE or in a compiled plan still finds the
+ * those that it hides. With the added options, a copy by LIKE or in a compiled plan still finds the
  * table.
  */
 @Internal

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.sql.catalog.LakeseamCatalog;
+import io.lakeseam.flink.sql.catalog.CatalogTables;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import java.util.List;
 import java.util.Optional;
@@ -23,6 +23,7 @@ import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexFieldAccess;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
+import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
@@ -132,7 +133,10 @@ final class Plans {
         String connector = table.getResolvedTable().getOptions().get(TableDescriptions.CONNECTOR);
         // A system table names no connector.
         return connector == null
-                ? table.getCatalog().filter(LakeseamCatalog.class::isInstance).isPresent()
+                ? table.getCatalog()
+                        .flatMap(Catalog::getFactory)
+                        .filter(CatalogTables.class::isInstance)
+                        .isPresent()
                 : connector.startsWith(LakeseamOptions.IDENTIFIER);
     }
 

@@ -15,8 +15,9 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Sends the changes of a source with its own parallelism on, so that those of one key stay in
- * order. Flink would do that, but it takes the key's positions from before the projection.
+ * Partitions the changes of a source that has its own parallelism, so that each key's changes stay
+ * in order. Flink would do that itself, but it wrongly takes the key's positions from before the
+ * projection.
  */
 final class ChangeRouting implements KeySelector<RowData, Integer> {
     private static final long serialVersionUID = 1L;
@@ -27,8 +28,8 @@ final class ChangeRouting implements KeySelector<RowData, Integer> {
     private transient @Nullable RowPage key;
 
     /**
-     * @param fields those that all changes of a row share, or failing that, those that a row shares
-     *     with its retraction
+     * @param fields the fields to partition by: the primary key, or if the output lacks it, fields
+     *     that are equal in a row and in its retraction
      */
     ChangeRouting(RowType output, int[] fields) {
         this.type = output;
