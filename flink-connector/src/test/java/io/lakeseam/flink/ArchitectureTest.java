@@ -44,15 +44,14 @@ class ArchitectureTest {
                     "sql.planner",
                     "sql.declaration",
                     "join",
-                    "join.hash",
-                    "join.plan",
+                    "join.declared",
                     "sink",
                     "source",
                     "source.enumerator",
                     "source.reader",
                     "source.split",
-                    "source.pushdown",
-                    "compute",
+                    "plan",
+                    "join.hash",
                     "compute.aggregate",
                     "compute.expression",
                     "scan",
@@ -116,7 +115,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        packages(ORDER.subList(ORDER.indexOf("scan"), ORDER.indexOf("compat"))))
+                        packages(ORDER.subList(ORDER.indexOf("plan"), ORDER.indexOf("compat"))))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(

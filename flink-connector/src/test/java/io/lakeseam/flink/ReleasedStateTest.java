@@ -5,14 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.lakeseam.flink.compat.Line;
-import io.lakeseam.flink.join.plan.JoinSplit;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.source.LakeseamSource;
+import io.lakeseam.flink.source.split.JoinSplit;
 import io.lakeseam.flink.source.split.ScanSplit;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.junit.jupiter.api.Test;
@@ -25,15 +26,16 @@ import org.junit.jupiter.params.provider.MethodSource;
  * again: a new version adds its own.
  */
 class ReleasedStateTest {
-    private static final LakeseamSource SOURCE = new LakeseamSource(null, null, false);
+    private static final LakeseamSource SOURCE = new LakeseamSource(null, null);
 
     static Stream<Arguments> serializers() {
         return Stream.of(
-                arguments("scan-split", SOURCE.getSplitSerializer()),
-                arguments("enumerator", SOURCE.getEnumeratorCheckpointSerializer()),
-                arguments("join-split", new JoinSplit.Serializer()),
-                arguments("commit", new Commit.Serializer()),
-                arguments("owed-bucket", new BucketId.Serializer()));
+                arguments("scan-split", SOURCE.getSplitSerializer(), List.of(1, 3)),
+                arguments(
+                        "enumerator", SOURCE.getEnumeratorCheckpointSerializer(), List.of(1, 3, 4)),
+                arguments("join-split", new JoinSplit.Serializer(), List.of(1, 3)),
+                arguments("commit", new Commit.Serializer(), List.of(1, 2)),
+                arguments("owed-bucket", new BucketId.Serializer(), List.of(1)));
     }
 
     private static byte[] released(String name) throws IOException {
@@ -50,26 +52,34 @@ class ReleasedStateTest {
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("serializers")
-    <T> void readsEachVersionAndRefusesALaterOne(
-            String name, SimpleVersionedSerializer<T> serializer) throws IOException {
+    <T> void readsEachVersionAndRefusesAnyOther(
+            String name, SimpleVersionedSerializer<T> serializer, List<Integer> versions)
+            throws IOException {
         int newest = serializer.getVersion();
+        assertThat(versions).endsWith(newest);
         // Paimon 2.0 writes its splits and commit messages in newer versions of its own.
         byte[] expected =
                 Line.PAIMON.startsWith("1.")
                         ? released(newest, name)
                         : serializer.serialize(
                                 serializer.deserialize(newest, released(newest, name)));
-        for (int version = 1; version <= newest; version++) {
+        for (int version : versions) {
             assertThat(
                             serializer.serialize(
                                     serializer.deserialize(version, released(version, name))))
                     .as("read from version %d", version)
                     .isEqualTo(expected);
         }
-        assertThatThrownBy(
-                        () -> serializer.deserialize(serializer.getVersion() + 1, released(name)))
-                .isInstanceOf(LakeseamException.class)
-                .hasMessageContaining("version " + (newest + 1));
+        IntStream.rangeClosed(0, newest + 1)
+                .filter(version -> !versions.contains(version))
+                .forEach(
+                        version ->
+                                assertThatThrownBy(
+                                                () ->
+                                                        serializer.deserialize(
+                                                                version, released(name)))
+                                        .isInstanceOf(LakeseamException.class)
+                                        .hasMessageContaining("version " + version));
     }
 
     @Test

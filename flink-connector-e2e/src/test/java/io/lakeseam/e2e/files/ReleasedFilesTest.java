@@ -16,6 +16,7 @@ import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import java.math.BigDecimal;
 import java.util.List;
@@ -134,6 +135,7 @@ class ReleasedFilesTest extends StackTest {
         return new TableScanner(
                 spec,
                 new String[] {stack.directory().toString()},
+                TaskMemory.OF_THIS_JVM,
                 new ScanCounters(new UnregisteredMetricsGroup(), new SimpleCounter()));
     }
 

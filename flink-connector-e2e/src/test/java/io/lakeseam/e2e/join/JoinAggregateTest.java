@@ -8,13 +8,13 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.Recording;
 import io.lakeseam.e2e.support.StackTest;
-import io.lakeseam.flink.compute.Aggregating;
 import io.lakeseam.flink.compute.aggregate.Aggregation;
 import io.lakeseam.flink.compute.expression.FieldValue;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.join.BucketJoinSource;
-import io.lakeseam.flink.join.plan.JoinPlan;
-import io.lakeseam.flink.join.plan.JoinedTables;
+import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.join.declared.JoinedTables;
+import io.lakeseam.flink.plan.AggregateNode;
 import io.lakeseam.flink.table.Filter;
 import java.math.BigDecimal;
 import java.time.LocalDate;
@@ -72,8 +72,6 @@ class JoinAggregateTest extends StackTest {
                                 "lakeseam-join",
                                 "join.type",
                                 "left",
-                                "scan.push-aggregates",
-                                "true",
                                 "left.table",
                                 "shop." + left,
                                 "right.table",
@@ -168,13 +166,12 @@ class JoinAggregateTest extends StackTest {
                         List.of(new Aggregation.Call(Aggregation.Kind.SUM, 1)),
                         type);
 
+        DeclaredJoin join = new DeclaredJoin(tables, type, Filter.ALL);
         // SQL pushes aggregates only in batch jobs, which take no checkpoints.
         Recording job =
                 new Recording(
                                 stack,
-                                new BucketJoinSource(
-                                        JoinPlan.ofDeclared(tables, type, Filter.ALL),
-                                        List.of(new Aggregating(sums))))
+                                new BucketJoinSource(new AggregateNode(join.plan(), sums), join))
                         .slowFrom(1)
                         .start(1);
         assertThat(job.checkpoint()).isBetween(1, keys);

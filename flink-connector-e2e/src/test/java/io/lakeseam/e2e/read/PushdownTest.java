@@ -164,13 +164,13 @@ class PushdownTest extends StackTest {
     @Test
     void countsInTheSource() throws Exception {
         table.delete(0, 0, null, null, null, null, null, null, null, null, null).flush();
-        String pushed = table + hint("scan.push-aggregates", "true");
+        String pushed = table.toString();
         assertThat(sql.explain("SELECT COUNT(*) FROM " + pushed)).contains("aggregates=[");
         assertThat(sql.rows("SELECT COUNT(*) FROM " + pushed)).containsExactly(Row.of(ROWS - 1L));
         assertThat(
                         sql.rows(
                                 "SELECT COUNT(*) FROM %s WHERE p = 1",
-                                table + hint("scan.engine", "sdk", "scan.push-aggregates", "true")))
+                                table + hint("scan.engine", "sdk")))
                 .containsExactly(Row.of(ROWS / 2L));
         assertThat(sql.rows("SELECT COUNT(*) FROM %s WHERE p = 5", pushed))
                 .containsExactly(Row.of(0L));
@@ -215,12 +215,12 @@ class PushdownTest extends StackTest {
     }
 
     @Test
-    void averagesDecimalsWhichFlinkCannotPushDown() throws Exception {
+    void averagesDecimalsWithTheOptionThatOnceFailedToPlanThem() throws Exception {
         Model table =
                 fluss(TableShape.of("id INT, d DECIMAL(9, 2)"))
                         .put(0, 4, i -> Row.of(i, BigDecimal.valueOf(i, 2)))
                         .flush();
-        assertThat(sql.rows("SELECT AVG(d) FROM " + table))
+        assertThat(sql.rows("SELECT AVG(d) FROM " + table + hint("scan.push-aggregates", "true")))
                 .containsExactly(Row.of(new BigDecimal("0.015000")));
         String count = "SELECT COUNT(*) FROM " + table;
         assertThat(sql.rows(count)).containsExactly(Row.of(4L));

@@ -73,7 +73,7 @@ class PlainJoinTest extends StackTest {
         assertThat(planOf(query))
                 .as(query)
                 .doesNotContain("bucketJoin=")
-                .contains("no bucket join: " + reason);
+                .containsPattern("no bucket join: (shop\\.\\w+ )?" + reason);
     }
 
     @Test
@@ -110,12 +110,12 @@ class PlainJoinTest extends StackTest {
 
         assertFlinks(
                 "SELECT * FROM a JOIN b ON a.v = b.v AND a.s = b.s",
-                "it is not on the bucket keys");
-        assertFlinks("SELECT * FROM a JOIN b ON a.k + 1 = b.k", "it is not on the bucket keys");
-        assertFlinks("SELECT * FROM a JOIN unhashed USING (k)", "it is not on the bucket keys");
+                "the join keys do not cover the bucket keys");
         assertFlinks(
-                "SELECT * FROM a LEFT JOIN by_mod USING (k)",
-                "the bucket keys are hashed differently");
+                "SELECT * FROM a JOIN b ON a.k + 1 = b.k",
+                "the join keys do not cover the bucket keys");
+        assertFlinks("SELECT * FROM a JOIN unhashed USING (k)", "has no fixed bucket key");
+        assertFlinks("SELECT * FROM a LEFT JOIN by_mod USING (k)", "the bucket functions differ");
         assertFlinks(
                 "SELECT * FROM a WHERE k NOT IN (SELECT k FROM b)", "it has no plain equality");
         assertFlinks(

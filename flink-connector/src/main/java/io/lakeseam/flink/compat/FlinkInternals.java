@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.metrics.MetricNames;
@@ -37,6 +39,13 @@ public final class FlinkInternals {
         return requireNonNull(
                 enumerator.getAllVariables().get(ScopeFormat.SCOPE_JOB_ID),
                 "Flink gave the enumerator no job id.");
+    }
+
+    /** Is equal for the readers that Flink puts into one slot: a job's subtasks of one index. */
+    public static Object slotOf(SourceReaderContext reader) {
+        return Arrays.asList(
+                reader.metricGroup().getAllVariables().get(ScopeFormat.SCOPE_JOB_ID),
+                reader.getIndexOfSubtask());
     }
 
     /** The TaskManager's settings, which Flink does not show a committer. */

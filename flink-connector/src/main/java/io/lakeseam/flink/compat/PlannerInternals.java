@@ -1,8 +1,5 @@
 package io.lakeseam.flink.compat;
 
-import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.table.connector.ProviderContext;
@@ -15,10 +12,6 @@ public final class PlannerInternals {
     static final String MATERIALIZER = "SinkMaterializer";
 
     static final String JOIN_BOUNDS = "windowBounds";
-
-    private static final Pattern AGGREGATE =
-            Pattern.compile(
-                    "org\\.apache\\.flink\\.table\\.planner\\.functions\\.aggfunctions\\.(\\w+)AggFunction(\\$\\w+)?");
 
     private PlannerInternals() {}
 
@@ -49,14 +42,6 @@ public final class PlannerInternals {
     public static boolean hasUpsertMaterializer(Transformation<?> input) {
         return input.getTransitivePredecessors().stream()
                 .anyMatch(step -> step.getName().startsWith(MATERIALIZER));
-    }
-
-    /**
-     * The name of a built-in aggregate function, such as {@code Sum0}, from the name of its class.
-     */
-    public static Optional<String> aggregateName(String className) {
-        Matcher name = AGGREGATE.matcher(className);
-        return name.matches() ? Optional.of(name.group(1)) : Optional.empty();
     }
 
     /**

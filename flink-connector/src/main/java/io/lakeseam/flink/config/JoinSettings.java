@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.MemorySize;
 import org.apache.fluss.utils.PropertiesUtils;
 
 /**
@@ -48,8 +49,8 @@ public final class JoinSettings implements Serializable {
 
         public final ScanSettings scan;
 
-        /** The budget of this side's hash table, if it is the one that is built. */
-        public final long memory;
+        /** The limit of this side's hash table, if it is the one that is built. Null unless set. */
+        public final @Nullable Long memory;
 
         private final @Nullable String keys;
 
@@ -87,7 +88,10 @@ public final class JoinSettings implements Serializable {
                     ScanSettings.parse(
                             own, session.ofJoin(), OptionScope.JOIN, OptionScope.JOIN_SIDE);
             this.memory =
-                    new OptionParser(scan.table, own).get(LakeseamOptions.JOIN_MEMORY).getBytes();
+                    new OptionParser(scan.table, own)
+                            .find(LakeseamOptions.JOIN_MEMORY)
+                            .map(MemorySize::getBytes)
+                            .orElse(null);
         }
 
         /** The join columns. The default is the table's bucket key. */

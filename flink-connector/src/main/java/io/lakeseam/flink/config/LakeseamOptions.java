@@ -124,10 +124,8 @@ public final class LakeseamOptions {
     public static final ConfigOption<MemorySize> SCAN_MEMORY =
             in(SCAN, JOIN_SIDE, STORED)
                     .define(
-                            key("scan.memory")
-                                    .memoryType()
-                                    .defaultValue(MemorySize.ofMebiBytes(128)),
-                            "Heap that each reader may use for a bucket's tail and keys before it spills.");
+                            key("scan.memory").memoryType().noDefaultValue(),
+                            "Heap that each reader may use for a bucket's tail and keys before it spills. By default, the readers of a TaskManager share a quarter of its heap.");
 
     public static final ConfigOption<Duration> DISCOVERY_INTERVAL =
             in(SCAN, STORED_IN_FLUSS)
@@ -226,8 +224,8 @@ public final class LakeseamOptions {
     public static final ConfigOption<Boolean> PUSH_AGGREGATES =
             in(SQL_SCAN, STORED)
                     .define(
-                            key("scan.push-aggregates").booleanType().noDefaultValue(),
-                            "Whether the readers of a batch job compute partial aggregates. Leave it unset, which allows that: with `true`, Flink 1.20 fails to plan `AVG` of a DECIMAL column.");
+                            key("scan.push-aggregates").booleanType().defaultValue(true),
+                            "Whether the readers of a batch job may compute partial aggregates.");
 
     public static final ConfigOption<Integer> SINK_PARALLELISM =
             in(SQL_SINK)
@@ -274,10 +272,8 @@ public final class LakeseamOptions {
     public static final ConfigOption<MemorySize> JOIN_MEMORY =
             in(JOIN_SIDE)
                     .define(
-                            key("join.memory")
-                                    .memoryType()
-                                    .defaultValue(MemorySize.ofMebiBytes(128)),
-                            "Heap that each reader may use for its hash table before it spills.");
+                            key("join.memory").memoryType().noDefaultValue(),
+                            "Heap that each reader may use for its hash table before it spills. The default is half of the reader's part of that quarter.");
 
     public static final ConfigOption<String> DEFAULT_DATABASE =
             in(CATALOG)

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.MemorySize;
 
 /** The options of a read, parsed and checked against each other. */
 @Internal
@@ -30,7 +31,10 @@ public final class ScanSettings implements Serializable {
     public final boolean follows;
 
     public final Engine engine;
-    public final long memory;
+
+    /** Null unless it is set. The reader then takes what its TaskManager has free. */
+    public final @Nullable Long memory;
+
     public final Duration discoveryInterval;
     public final Duration leaseDuration;
 
@@ -65,7 +69,8 @@ public final class ScanSettings implements Serializable {
                 bounded.map(LakeseamOptions.BoundedMode.UNBOUNDED::equals)
                         .orElse(session.streaming && context == null && asOf.isEmpty());
         this.engine = parser.ownEngine(LakeseamOptions.SCAN_ENGINE);
-        this.memory = parser.get(LakeseamOptions.SCAN_MEMORY).getBytes();
+        this.memory =
+                parser.find(LakeseamOptions.SCAN_MEMORY).map(MemorySize::getBytes).orElse(null);
         this.discoveryInterval = parser.get(LakeseamOptions.DISCOVERY_INTERVAL);
         this.leaseDuration = parser.get(LakeseamOptions.LEASE_DURATION);
         this.replaysKv =

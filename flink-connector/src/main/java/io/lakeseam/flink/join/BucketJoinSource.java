@@ -1,14 +1,13 @@
 package io.lakeseam.flink.join;
 
 import io.lakeseam.flink.compat.Dependencies;
-import io.lakeseam.flink.compute.Step;
-import io.lakeseam.flink.join.plan.JoinPlan;
-import io.lakeseam.flink.join.plan.JoinSplit;
-import io.lakeseam.flink.join.plan.JoinSplitter;
+import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
-import java.util.List;
+import io.lakeseam.flink.source.reader.PlanReader;
+import io.lakeseam.flink.source.split.JoinSplit;
 import java.util.UUID;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -41,16 +40,17 @@ public final class BucketJoinSource
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1L;
 
-    private final JoinPlan plan;
-    private final Step[] steps;
+    private final PlanNode root;
+    private final @Nullable DeclaredJoin declared;
 
     /**
-     * @param steps what each reader computes on the joined rows
+     * @param root a tree whose joins are of tables that are bucketed alike
+     * @param declared what the tree was made from, or null for a plain JOIN
      */
     @Internal
-    public BucketJoinSource(JoinPlan plan, List<Step> steps) {
-        this.plan = plan;
-        this.steps = steps.toArray(new Step[0]);
+    public BucketJoinSource(PlanNode root, @Nullable DeclaredJoin declared) {
+        this.root = root;
+        this.declared = declared;
     }
 
     public static BucketJoinSourceBuilder builder() {
@@ -60,7 +60,7 @@ public final class BucketJoinSource
 
     /** The type of the rows. */
     public RowType rowType() {
-        return Step.typeAfter(List.of(steps), plan.root.type());
+        return root.type();
     }
 
     @Override
@@ -76,19 +76,19 @@ public final class BucketJoinSource
     @Override
     public int inferParallelism(Context context) {
         int limit = context.getParallelismInferenceUpperBound();
-        if (plan.tables().stream().allMatch(table -> table.layout().bucketCount() >= limit)) {
+        if (root.tables().stream().allMatch(table -> table.layout().bucketCount() >= limit)) {
             return limit;
         }
-        try (JoinSplitter splitter = new JoinSplitter(plan, UUID.randomUUID().toString(), "")) {
+        try (JoinSplitter splitter =
+                new JoinSplitter(root, declared, UUID.randomUUID().toString(), "")) {
             return Math.max(1, Math.min(limit, splitter.splits().size()));
         }
     }
 
     @Override
     public SourceReader<RowData, JoinSplit> createReader(SourceReaderContext context) {
-        plan.tables().forEach(table -> table.checkOneCut(context.getConfiguration()));
-        return new LakeseamSourceReader<>(
-                context, new JoinSplitReader(plan, List.of(steps), context), true);
+
+        return new LakeseamSourceReader<>(context, new PlanReader<JoinSplit>(root, context), true);
     }
 
     @Override
@@ -101,7 +101,9 @@ public final class BucketJoinSource
     public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> restoreEnumerator(
             SplitEnumeratorContext<JoinSplit> context, @Nullable EnumeratorState<JoinSplit> state) {
         return new LakeseamEnumerator<>(
-                context, (jobId, leaseId) -> new JoinSplitter(plan, jobId, leaseId), state);
+                context,
+                (jobId, leaseId) -> new JoinSplitter(root, declared, jobId, leaseId),
+                state);
     }
 
     @Override

@@ -6,10 +6,10 @@ import io.lakeseam.flink.config.JoinSettings;
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.context.ReadContext;
-import io.lakeseam.flink.join.plan.JoinColumns;
-import io.lakeseam.flink.join.plan.JoinPlan;
-import io.lakeseam.flink.join.plan.JoinSide;
-import io.lakeseam.flink.join.plan.JoinedTables;
+import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.join.declared.JoinColumns;
+import io.lakeseam.flink.join.declared.JoinedTables;
+import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.time.Instant;
@@ -126,7 +126,8 @@ public final class BucketJoinSourceBuilder {
                         ? JoinColumns.all(tables)
                         : RowTypes.chosen(
                                 tables, columns, name -> JoinColumns.resultField(tables, name));
-        return new BucketJoinSource(JoinPlan.ofDeclared(tables, type, Filter.ALL), List.of());
+        DeclaredJoin join = new DeclaredJoin(tables, type, Filter.ALL);
+        return new BucketJoinSource(join.plan(), join);
     }
 
     /**

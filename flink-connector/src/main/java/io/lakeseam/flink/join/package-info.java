@@ -1,5 +1,5 @@
 /**
- * The bucket join's API, and the reader that runs one split after another. It uses the enumerator
- * and the source reader of {@code source}, and reads each side through {@code scan}.
+ * The bucket join's API, and the splitter that groups the buckets of its tables. It uses the
+ * enumerator and the readers of {@code source}.
  */
 package io.lakeseam.flink.join;

@@ -10,6 +10,7 @@ import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
@@ -98,6 +99,7 @@ public final class LakeLookup implements AutoCloseable {
                         new TableScanner(
                                 spec,
                                 new String[] {System.getProperty("java.io.tmpdir")},
+                                TaskMemory.OF_THIS_JVM,
                                 new ScanCounters(
                                         new UnregisteredMetricsGroup(), new SimpleCounter()))) {
             for (BucketWork work : planner.plan(partition -> true)) {

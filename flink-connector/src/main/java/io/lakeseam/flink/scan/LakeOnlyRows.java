@@ -11,6 +11,7 @@ import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.scan.plan.Tail;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import io.lakeseam.flink.table.TableLayout;
@@ -69,6 +70,7 @@ public final class LakeOnlyRows {
                         new TableScanner(
                                 spec,
                                 new String[] {System.getProperty("java.io.tmpdir")},
+                                TaskMemory.OF_THIS_JVM,
                                 new ScanCounters(
                                         new UnregisteredMetricsGroup(), new SimpleCounter()))) {
             LakeOnlyRows rows = new LakeOnlyRows(spec, key);

@@ -6,6 +6,7 @@ import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.Tail;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.RowTypes;
 import io.lakeseam.flink.table.TableLayout;
@@ -25,10 +26,13 @@ public final class TableScanner implements Closeable {
     final ScanCounters counters;
 
     final StoredTable store;
+    private final TaskMemory memory;
     private final String[] spillDirectories;
     private final Map<Long, LakeReader> lakes = new HashMap<>();
 
-    public TableScanner(ScanSpec spec, String[] spillDirectories, ScanCounters counters) {
+    public TableScanner(
+            ScanSpec spec, String[] spillDirectories, TaskMemory memory, ScanCounters counters) {
+        this.memory = memory;
         this.spec = spec;
         this.counters = counters;
         this.store = StoredTable.openPlanned(spec.table());
@@ -52,6 +56,12 @@ public final class TableScanner implements Closeable {
         FlussTable table = store.log();
         table.checkId(tail.bucket().getTableId());
         return table;
+    }
+
+    /** A tail's rows and its keys each get half of a {@code scan.memory} that is set. */
+    TaskMemory.Budget newBudget() {
+        Long limit = spec.source.settings.memory;
+        return memory.newBudget(limit == null ? TaskMemory.FLEXIBLE : limit / 2);
     }
 
     LakeReader lake(BucketWork work) {

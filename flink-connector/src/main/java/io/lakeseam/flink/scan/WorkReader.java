@@ -10,21 +10,23 @@ import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.read.LakeReader;
 import io.lakeseam.flink.scan.mask.Mask;
 import io.lakeseam.flink.scan.mask.MaskInput;
+import io.lakeseam.flink.scan.mask.TailRows;
 import io.lakeseam.flink.scan.plan.BucketWork;
+import io.lakeseam.flink.scan.plan.Origin;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.Tail;
+import io.lakeseam.flink.spill.PageStore;
 import java.io.IOException;
-import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.utils.ProjectedRowData;
 import org.apache.flink.util.IOUtils;
 
 /**
  * Reads one {@link BucketWork}: each lake part's live rows, and then the tail.
  *
- * <p>A position is a step, which is a part, the tail or the log after a KV snapshot, and a row in
- * it. Neither depends on the memory budget, on batch sizes or on a hash table's order.
+ * <p>A work has stages: each lake part, then the tail, and perhaps the log after a KV snapshot. A
+ * position is a stage and a row in it. Neither depends on the memory budget, on batch sizes or on a
+ * hash table's order.
  */
 @Internal
 public final class WorkReader implements BatchReader<RowBatch> {
@@ -32,16 +34,17 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private final TableScanner scanner;
     private final BucketWork work;
+    private final TailRows tailRows;
     private final Mask mask;
     private final Selection live = new Selection();
     private boolean masked;
-    private int step;
+    private int stage;
     private long row;
     private Origin origin = Origin.LAKE;
 
     private @Nullable BatchReader<?> lakeRows;
     private @Nullable LogRangeReader replay;
-    private @Nullable BatchReader<RowPage> folded;
+    private @Nullable BatchReader<?> folded;
     private long foldedRows;
 
     WorkReader(TableScanner scanner, BucketWork work, long position) {
@@ -53,9 +56,10 @@ public final class WorkReader implements BatchReader<RowBatch> {
         ScanSpec spec = scanner.spec;
         BucketWork masking = work.masking();
         MaskInput input = new BucketInput(scanner, masking);
-        this.mask =
-                new Mask(masking, input, spec.columns, spec.filter, scanner.space, spec.memory());
-        this.step = (int) (position >>> ROW_BITS);
+        PageStore pages = new PageStore(scanner.space, scanner.newBudget());
+        this.tailRows = new TailRows(masking, input, spec.columns, pages);
+        this.mask = new Mask(masking, input, tailRows, spec.filter);
+        this.stage = (int) (position >>> ROW_BITS);
         this.row = position & ((1L << ROW_BITS) - 1);
     }
 
@@ -66,7 +70,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     /** The position of the first row that comes after the batches returned so far. */
     public long position() {
-        return (long) step << ROW_BITS | row;
+        return (long) stage << ROW_BITS | row;
     }
 
     /** Where the last batch came from. */
@@ -76,12 +80,13 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        if (!masked && step <= work.parts().size()) {
-            mask.build(step);
+        if (!masked && stage <= work.parts().size()) {
+            mask.build(stage, scanner.space, scanner.newBudget());
             masked = true;
         }
-        for (; step < work.parts().size(); step++, row = 0) {
-            LakePart part = work.parts().get(step);
+        for (; stage < work.parts().size(); stage++, row = 0) {
+            LakePart part = work.parts().get(stage);
+            tailRows.giveBackIfAsked();
             if (part.emits() && nextInLake(part)) {
                 origin = Origin.LAKE;
                 scanner.counters.lakeRows.inc(live.size());
@@ -122,16 +127,16 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private void selectLive(RowBatch rows) {
         live.selectAll(rows)
-                .dropPositions(position -> position < row || mask.isDead(step, position));
+                .dropPositions(position -> position < row || mask.isDead(stage, position));
     }
 
     private @Nullable RowBatch nextInTail(Tail tail) throws IOException {
-        if (work.use() == BucketWork.TailUse.SNAPSHOT_THEN_REPLAY && step == work.parts().size()) {
+        if (work.use() == BucketWork.TailUse.SNAPSHOT_THEN_REPLAY && stage == work.parts().size()) {
             RowBatch rows = tail.hasKvSnapshot() ? nextFolded() : null;
             if (rows != null) {
                 return rows;
             }
-            step++;
+            stage++;
             row = 0;
         }
         return work.use().replays() ? nextReplayed(tail) : nextFolded();
@@ -139,30 +144,21 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private @Nullable RowBatch nextFolded() throws IOException {
         if (folded == null) {
-            folded = mask.tail().read();
+            folded = tailRows.read();
         }
-        RowPage page = folded.next();
+        RowBatch page = folded.next();
         if (page == null) {
             return null;
         }
-        origin = foldedRows < mask.kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
-        live.reset(withoutKey(page));
+        origin = foldedRows < tailRows.kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
+        live.reset(page);
         for (int i = 0; i < page.size(); i++, foldedRows++) {
-            if (foldedRows >= row && !mask.isDead(step, foldedRows)) {
+            if (foldedRows >= row && !mask.isDead(stage, foldedRows)) {
                 live.add(i);
             }
         }
         row = Math.max(row, foldedRows);
         return live;
-    }
-
-    private RowBatch withoutKey(RowPage page) {
-        int columns = scanner.spec.columns.getFieldCount();
-        if (page.arity() == columns) {
-            return page;
-        }
-        ProjectedRowData view = ProjectedRowData.from(IntStream.range(0, columns).toArray());
-        return RowBatch.of(page.size(), index -> view.replaceRow(page.row(index)));
     }
 
     private @Nullable RowBatch nextReplayed(Tail tail) {
@@ -178,6 +174,6 @@ public final class WorkReader implements BatchReader<RowBatch> {
     @Override
     public void close() throws IOException {
         IOUtils.closeAllQuietly(lakeRows, replay);
-        mask.close();
+        tailRows.close();
     }
 }

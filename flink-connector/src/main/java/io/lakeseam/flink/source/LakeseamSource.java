@@ -1,12 +1,13 @@
 package io.lakeseam.flink.source;
 
 import io.lakeseam.flink.compat.Dependencies;
-import io.lakeseam.flink.scan.plan.SourceTable;
+import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.scan.plan.ScanSpec;
+import io.lakeseam.flink.source.enumerator.Downstream;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.enumerator.ScanSplitter;
 import io.lakeseam.flink.source.enumerator.TableEstimates;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
 import io.lakeseam.flink.source.reader.ScanSplitReader;
 import io.lakeseam.flink.source.split.ScanSplit;
@@ -46,18 +47,20 @@ public final class LakeseamSource
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1L;
 
-    private final SourceTable table;
-    private final Pushdown pushdown;
-    private final boolean hasWatermarks;
+    private final PlanNode root;
+    private final Downstream downstream;
 
     /**
-     * @param hasWatermarks false only if the job is known to take no watermarks from this source
+     * @param root a tree with one scan
      */
     @Internal
-    public LakeseamSource(SourceTable table, Pushdown pushdown, boolean hasWatermarks) {
-        this.table = table;
-        this.pushdown = pushdown;
-        this.hasWatermarks = hasWatermarks;
+    public LakeseamSource(PlanNode root, Downstream downstream) {
+        this.root = root;
+        this.downstream = downstream;
+    }
+
+    private ScanSpec scan() {
+        return root.scans().get(0);
     }
 
     public static LakeseamSourceBuilder builder() {
@@ -67,13 +70,13 @@ public final class LakeseamSource
 
     /** The type of the rows. */
     public RowType rowType() {
-        return pushdown.outputType();
+        return root.type();
     }
 
     /** A condition that holds for every row that the query needs. */
     @Internal
     public Filter filter() {
-        return pushdown.filter();
+        return scan().filter;
     }
 
     @Override
@@ -83,19 +86,21 @@ public final class LakeseamSource
 
     @Override
     public Boundedness getBoundedness() {
-        return table.settings.follows ? Boundedness.CONTINUOUS_UNBOUNDED : Boundedness.BOUNDED;
+        return scan().source.settings.follows
+                ? Boundedness.CONTINUOUS_UNBOUNDED
+                : Boundedness.BOUNDED;
     }
 
     @Override
     public int inferParallelism(Context context) {
-        return TableEstimates.readers(table, pushdown, context.getParallelismInferenceUpperBound());
+        return TableEstimates.readers(scan(), context.getParallelismInferenceUpperBound());
     }
 
     @Override
     public SourceReader<RowData, ScanSplit> createReader(SourceReaderContext context) {
-        table.checkOneCut(context.getConfiguration());
+
         return new LakeseamSourceReader<>(
-                context, new ScanSplitReader(table, pushdown, context), hasWatermarks);
+                context, new ScanSplitReader(root, context), downstream.takesWatermarks);
     }
 
     @Override
@@ -109,7 +114,7 @@ public final class LakeseamSource
             SplitEnumeratorContext<ScanSplit> context, @Nullable EnumeratorState<ScanSplit> state) {
         return new LakeseamEnumerator<>(
                 context,
-                (jobId, leaseId) -> new ScanSplitter(table, pushdown, jobId, leaseId),
+                (jobId, leaseId) -> new ScanSplitter(scan(), downstream, jobId, leaseId),
                 state);
     }
 

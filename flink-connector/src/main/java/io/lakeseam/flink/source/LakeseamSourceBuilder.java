@@ -9,8 +9,10 @@ import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.plan.ScanNode;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.source.pushdown.Pushdown;
+import io.lakeseam.flink.source.enumerator.Downstream;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.RowTypes;
@@ -146,7 +148,8 @@ public final class LakeseamSourceBuilder {
             chosen.add(PartitionNames.filter(location, table.layout().partitionType(), values));
         }
         Filter filter = chosen.isEmpty() ? Filter.ALL : Filter.or(chosen);
-        return new LakeseamSource(table, Pushdown.of(type).withFilter(filter), true);
+        return new LakeseamSource(
+                new ScanNode(new ScanSpec(table, type, filter)), Downstream.DATA_STREAM);
     }
 
     /**

@@ -11,17 +11,20 @@ import java.util.List;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 
-/** Pages in the order they were added: in memory up to a budget, and the rest in a file. */
+/** Pages in the order they were added: in memory while a budget allows, and then in a file. */
 @Internal
 public final class PageStore implements Closeable {
     private final SpillSpace space;
-    private final long budget;
+    private final @Nullable TaskMemory.Budget budget;
     private final List<RowPage> held = new ArrayList<>();
     private long heldBytes;
     private @Nullable SpillFile file;
     private int spilledPages;
 
-    public PageStore(SpillSpace space, long budget) {
+    /**
+     * @param budget null to hold no page in memory
+     */
+    public PageStore(SpillSpace space, @Nullable TaskMemory.Budget budget) {
         this.space = space;
         this.budget = budget;
     }
@@ -31,34 +34,51 @@ public final class PageStore implements Closeable {
         if (page.size() == 0) {
             return;
         }
-
-        if (file == null && heldBytes + page.heapBytes() <= budget) {
+        if (file == null && budget != null && budget.allows(heldBytes + page.heapBytes())) {
             held.add(page.trim());
             heldBytes += page.heapBytes();
-            return;
+        } else {
+            held.add(page);
+            spill();
         }
-        if (file == null) {
-            file = space.newFile();
+    }
+
+    /** Moves the pages to the file if others need their memory. Call it only before a read. */
+    public void giveBackIfAsked() throws IOException {
+        if (budget != null && budget.mustGiveBack(heldBytes)) {
+            spill();
         }
-        page.writeTo(file.out());
-        spilledPages++;
+    }
+
+    private void spill() throws IOException {
+        file = file == null ? space.newFile() : file;
+        for (RowPage page : held) {
+            page.writeTo(file.out());
+            spilledPages++;
+        }
+        release();
+    }
+
+    private void release() {
+        held.clear();
+        heldBytes = 0;
+        if (budget != null) {
+            budget.release();
+        }
     }
 
     /** Reads from the first page. Nothing may be added after this. */
     public BatchReader<RowPage> read() throws IOException {
-        Iterator<RowPage> inMemory = held.iterator();
-        DataInputStream in = file == null ? null : file.read();
+        if (file == null) {
+            Iterator<RowPage> pages = held.iterator();
+            return () -> pages.hasNext() ? pages.next() : null;
+        }
+        DataInputStream in = file.read();
         return new BatchReader<>() {
             private int left = spilledPages;
 
             @Override
             public @Nullable RowPage next() throws IOException {
-                if (inMemory.hasNext()) {
-                    return inMemory.next();
-                }
-                if (in == null) {
-                    return null;
-                }
                 if (left == 0) {
                     in.close();
                     return null;
@@ -71,7 +91,7 @@ public final class PageStore implements Closeable {
 
     @Override
     public void close() throws IOException {
-        held.clear();
+        release();
         if (file != null) {
             file.close();
         }

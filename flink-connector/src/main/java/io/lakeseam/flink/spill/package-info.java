@@ -1,2 +1,5 @@
-/** Temporary files for rows that do not fit in memory. They are removed when their owner closes. */
+/**
+ * The owner of the readers' memory, and temporary files for the rows that do not fit in it. A file
+ * is removed when its owner closes.
+ */
 package io.lakeseam.flink.spill;

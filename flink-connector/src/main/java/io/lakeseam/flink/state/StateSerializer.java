@@ -3,6 +3,7 @@ package io.lakeseam.flink.state;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import java.io.IOException;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
@@ -11,17 +12,20 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.core.memory.DataOutputView;
 
 /**
- * Writes one kind of checkpointed state in an explicit format. It reads every version up to its
- * own, and refuses later ones.
+ * Writes one kind of checkpointed state in an explicit format. It reads every version that a
+ * release has written, and refuses any other.
  */
 @Internal
 public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T> {
     private final String what;
-    private final int version;
+    private final List<Integer> versions;
 
-    protected StateSerializer(String what, int version) {
+    /**
+     * @param versions those that it reads, in rising order. It writes the last.
+     */
+    protected StateSerializer(String what, Integer... versions) {
         this.what = what;
-        this.version = version;
+        this.versions = List.of(versions);
     }
 
     protected abstract void write(T value, DataOutputView out) throws IOException;
@@ -31,7 +35,7 @@ public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T>
 
     @Override
     public final int getVersion() {
-        return version;
+        return versions.get(versions.size() - 1);
     }
 
     @Override
@@ -43,10 +47,10 @@ public abstract class StateSerializer<T> implements SimpleVersionedSerializer<T>
 
     @Override
     public final T deserialize(int stored, byte[] bytes) throws IOException {
-        if (stored < 1 || stored > version) {
+        if (!versions.contains(stored)) {
             throw refuse(
-                    "Cannot restore %s of version %d: this release of Lakeseam reads up to version %d. Restore with the release that wrote it, or a later one.",
-                    what, stored, version);
+                    "Cannot restore %s of version %d: this release of Lakeseam reads the versions %s. Restore with the release that wrote it, or a later one.",
+                    what, stored, versions);
         }
         return read(stored, new DataInputDeserializer(bytes));
     }

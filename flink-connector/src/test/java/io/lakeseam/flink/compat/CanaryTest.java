@@ -168,14 +168,6 @@ class CanaryTest {
     }
 
     @Test
-    void theAggregateFunctionsHaveTheirNames() {
-        assertThat(
-                        PLANNER_CLASSES.keySet().stream()
-                                .flatMap(name -> PlannerInternals.aggregateName(name).stream()))
-                .contains("Count1", "Count", "Sum", "Sum0", "Min", "Max");
-    }
-
-    @Test
     void createTableAsHasItsMethod() throws ClassNotFoundException {
         assertThat(Class.forName(PlanningContext.ENVIRONMENT).getDeclaredMethods())
                 .filteredOn(method -> method.getName().equals(PlanningContext.CREATE_TABLE_AS))

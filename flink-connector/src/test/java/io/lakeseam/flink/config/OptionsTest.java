@@ -51,13 +51,13 @@ class OptionsTest {
                         "scan.timestamp=",
                         "scan.timestamp-millis=",
                         "scan.engine=auto",
-                        "scan.memory=128 mb",
+                        "scan.memory=",
                         "scan.partition.discovery.interval=10 s",
                         "scan.kv.snapshot.lease.duration=1 d",
                         "scan.kv.snapshot.replay=false",
                         "scan.parallelism=",
                         "scan.uid=",
-                        "scan.push-aggregates=",
+                        "scan.push-aggregates=true",
                         "sink.engine=auto",
                         "sink.accept-restore-from=",
                         "sink.recovery-timeout=10 min",
@@ -74,7 +74,7 @@ class OptionsTest {
                         "left.keys=",
                         "right.keys=",
                         "join.type=inner",
-                        "join.memory=128 mb",
+                        "join.memory=",
                         "default-database=");
     }
 

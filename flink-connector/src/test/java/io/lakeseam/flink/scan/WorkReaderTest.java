@@ -10,6 +10,7 @@ import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.testing.LocalTable;
 import java.io.IOException;
@@ -64,6 +65,7 @@ class WorkReaderTest {
                         new TableScanner(
                                 spec,
                                 new String[] {warehouse.toString()},
+                                TaskMemory.OF_THIS_JVM,
                                 new ScanCounters(
                                         new UnregisteredMetricsGroup(), new SimpleCounter()))) {
             BucketWork work = planner.plan(values -> true).get(0);

@@ -71,6 +71,11 @@ public final class Aggregation implements Serializable {
                 .anyMatch(family -> from.is(family) && to.is(family));
     }
 
+    /** The input field whose values a field of the result has, or -1. */
+    public int inputField(int field) {
+        return field < grouping.length ? inputs[grouping[field]].field() : -1;
+    }
+
     public RowType result() {
         return result;
     }

@@ -17,6 +17,11 @@ public abstract class Expression implements Serializable {
         this.type = type;
     }
 
+    /** The input field whose values it gives unchanged, or -1. */
+    public int field() {
+        return -1;
+    }
+
     /** Makes the evaluator for one thread. */
     public abstract Evaluator start(ClassLoader userCode);
 

@@ -17,6 +17,11 @@ public final class FieldValue extends Expression {
     }
 
     @Override
+    public int field() {
+        return field;
+    }
+
+    @Override
     public Evaluator start(ClassLoader userCode) {
         Vector values = new Vector(type);
         return rows -> rows.column(field, values);

@@ -3,14 +3,22 @@ package io.lakeseam.flink.join.hash;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.join.plan.JoinSplit;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
 
 /** Rows of the build side, numbered as they came, and indexed by key. */
 final class BuildTable {
+    /** The inputs have only inserts, so in a spill file this kind can mark a row as matched. */
+    private static final RowKind MATCHED = RowKind.UPDATE_AFTER;
+
+    /** The rows that have met a probe row, if the join's type needs to know. */
+    final BitSet matched = new BitSet();
+
     private final KeyIndex index;
     private final RowEncoder encoder;
     private final List<RowPage> pages = new ArrayList<>();
@@ -42,7 +50,19 @@ final class BuildTable {
         places[size] = (long) (pages.size() - 1) << 32 | last.size();
         encoder.append(row, last);
         widest = Math.max(widest, last.length(last.size() - 1));
+        if (row.getRowKind() == MATCHED) {
+            matched.set(size);
+        }
         index.add(row, size++);
+    }
+
+    /** Spills the rows in their order. A table that loads them again knows which were matched. */
+    void spillTo(JoinInput side) throws IOException {
+        for (int number = 0; number < size; number++) {
+            RowData row = row(number);
+            row.setRowKind(matched.get(number) ? MATCHED : RowKind.INSERT);
+            side.spill(row);
+        }
     }
 
     int size() {
@@ -51,7 +71,7 @@ final class BuildTable {
 
     /**
      * Estimates the memory in use from the rows alone, so that a resumed split spills at the same
-     * row. Another estimate would reorder the output, and needs a new version of {@link JoinSplit}.
+     * row. Another estimate would reorder the output, and needs a new version of the join's splits.
      */
     long bytes() {
         return fullBytes + last.usedBytes() + index.bytes(size);

@@ -8,7 +8,6 @@ import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.join.JoinType;
-import io.lakeseam.flink.join.plan.JoinSide;
 import java.io.IOException;
 import java.util.BitSet;
 import javax.annotation.Nullable;
@@ -26,10 +25,12 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
 
     private static final int NONE = KeyIndex.NONE;
 
+    final BuildTable table;
+
     private final MatchRules rules;
     private final JoinType type;
     private final JoinSide build;
-    private final BuildTable table;
+
     private final KeyIndex keyIndex;
     private final BatchReader<?> input;
     private final JoinKeys keys;
@@ -38,7 +39,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private final boolean lastTable;
     private final boolean marksBuild;
     private final boolean givesPairs;
-    private final BitSet matchedBuild = new BitSet();
+    private final BitSet matchedBuild;
 
     private final int[] probeRows;
     private final int[] buildRows;
@@ -61,8 +62,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     HashProbe(
             MatchRules rules,
             BuildTable table,
-            BatchReader<?> input,
-            JoinKeys keys,
+            JoinInput probes,
             JoinedRow view,
             @Nullable Bitmap matchedBefore,
             boolean lastTable) {
@@ -73,8 +73,9 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         this.build = rules.build;
         this.table = table;
         this.keyIndex = table.index();
-        this.input = input;
-        this.keys = keys;
+        this.matchedBuild = table.matched;
+        this.input = probes.source;
+        this.keys = probes.keys;
         this.view = view;
         this.matchedBefore = matchedBefore;
         this.lastTable = lastTable;
@@ -85,7 +86,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     @Override
     public @Nullable RowBatch next() throws IOException {
         size = 0;
-        if (batch != null && nextProbe == batch.size() && nextMatch == NONE) {
+        if (isBetweenBatches()) {
             batch = input.next();
             if (batch != null) {
                 matches = matches.length < batch.size() ? new int[batch.size()] : matches;
@@ -103,6 +104,11 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
             }
         }
         return size == 0 ? null : this;
+    }
+
+    /** Whether it has given all that the probe rows so far make, and more of those may come. */
+    boolean isBetweenBatches() {
+        return batch != null && nextProbe == batch.size() && nextMatch == NONE;
     }
 
     private void probe(RowBatch rows) throws IOException {

@@ -3,19 +3,24 @@ package io.lakeseam.flink.join.hash;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.join.JoinType;
-import io.lakeseam.flink.join.plan.JoinSide;
 import java.io.IOException;
+import java.util.function.BiPredicate;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.generated.JoinCondition;
 
 /** Which rows of a hash join match, besides their keys, and which of them the result has. */
-final class MatchRules {
+@Internal
+public final class MatchRules {
     final JoinType type;
     final JoinSide build;
-    private final @Nullable JoinCondition condition;
+    private final @Nullable BiPredicate<RowData, RowData> condition;
 
-    MatchRules(JoinType type, JoinSide build, @Nullable JoinCondition condition) {
+    /**
+     * @param condition tests a left and a right row whose keys are equal
+     */
+    public MatchRules(
+            JoinType type, JoinSide build, @Nullable BiPredicate<RowData, RowData> condition) {
         this.type = type;
         this.build = build;
         this.condition = condition;
@@ -34,7 +39,7 @@ final class MatchRules {
         while (condition != null && row != KeyIndex.NONE) {
             RowData built = table.row(row);
             RowData probed = probes.row(probe);
-            if (condition.apply(build.of(built, probed), build.of(probed, built))) {
+            if (condition.test(build.of(built, probed), build.of(probed, built))) {
                 break;
             }
             Failures.checkInterrupted();

@@ -90,7 +90,7 @@ public final class Commit {
      */
     public static final class Serializer extends StateSerializer<Commit> {
         public Serializer() {
-            super("a pending commit", 2);
+            super("a pending commit", 1, 2);
         }
 
         @Override

@@ -156,8 +156,8 @@ public final class LakePart {
         int group = in.readInt();
         boolean contends = in.readBoolean();
         boolean emits = in.readBoolean();
-        boolean begunWithSkips = version >= 2 && in.readBoolean();
-        long until = version >= 3 ? in.readLong() : WHOLE;
+        boolean begunWithSkips = version > 1 && in.readBoolean();
+        long until = version > 1 ? in.readLong() : WHOLE;
         DataSplit files = DataSplit.deserialize(new DataInputDeserializer(Bytes.read(in)));
         return new LakePart(files, columnar, group, contends, emits, begunWithSkips, until);
     }

@@ -1,30 +1,19 @@
 package io.lakeseam.flink.scan.mask;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
-import io.lakeseam.flink.data.Bitmap;
 import io.lakeseam.flink.data.binary.FloatFields;
-import io.lakeseam.flink.data.binary.RowEncoder;
-import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.Tail;
-import io.lakeseam.flink.spill.PageStore;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
-import io.lakeseam.flink.table.RowTypes;
-import java.io.Closeable;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.types.RowKind;
-import org.apache.flink.util.function.ThrowingConsumer;
 
 /**
  * Which rows of a key table's bucket are dead: replaced by a newer version, or deletions.
@@ -34,46 +23,31 @@ import org.apache.flink.util.function.ThrowingConsumer;
  * numbers. The other columns can then be read in any order and with any filter.
  */
 @Internal
-public final class Mask implements Closeable {
-    /** The tail's rows are newer than all of the lake's. Among them, the later one wins. */
-    private static final long TAIL_SEQUENCE = Long.MAX_VALUE;
-
-    private final MaskInput input;
-    private final Filter filter;
-    private final SpillSpace space;
-    private final long memory;
+public final class Mask {
     private final BucketWork work;
-    private final Bitmap dead = new Bitmap();
-    private final long[] firstNumbers;
-    private final PageStore tail;
-    private RowType tailColumns;
-    private Filter mergeFilter;
-    private long tailRows;
-    private long kvRows;
+    private final MaskInput input;
+    private final TailRows tail;
+    private final Filter filter;
+    private final DeadRows dead;
 
-    public Mask(
-            BucketWork work,
-            MaskInput input,
-            RowType columns,
-            Filter filter,
-            SpillSpace space,
-            long memory) {
-        this.input = input;
-        this.filter = filter;
-        this.space = space;
-        this.memory = memory;
+    /**
+     * A merged part's positions count the rows that its filter lets through, so the pass over its
+     * keys and the read of its rows need the same filter.
+     */
+    private Filter mergeFilter;
+
+    public Mask(BucketWork work, MaskInput input, TailRows tail, Filter filter) {
         this.work = work;
-        this.firstNumbers = new long[work.parts().size() + 1];
-        for (int i = 0; i < work.parts().size(); i++) {
-            firstNumbers[i + 1] = firstNumbers[i] + work.parts().get(i).rows();
-        }
-        this.tail = new PageStore(space, memory / 2);
-        this.tailColumns = columns;
+        this.input = input;
+        this.tail = tail;
+        this.filter = filter;
+        this.dead = new DeadRows(work.parts());
         this.mergeFilter = filter;
     }
 
     /** Marks the tail and the parts from {@code firstPart} on. Earlier ones are not read again. */
-    public void build(int firstPart) throws IOException {
+    public void build(int firstPart, SpillSpace space, TaskMemory.Budget budget)
+            throws IOException {
         Tail range = work.tail();
         boolean folds =
                 range != null && !range.isEmpty() && work.use() != BucketWork.TailUse.REPLAY;
@@ -82,13 +56,15 @@ public final class Mask implements Closeable {
             return;
         }
         RowType key = input.key();
-        // A merged part's positions count the rows that its filter lets through, so both passes
-        // over it need the same filter.
+        // A filter on the key is safe, since it skips all versions of a key.
         Filter keyFilter = filter.only(key.getFieldNames());
-        mergeFilter = keyFilter.only(tailColumns.getFieldNames());
-        try (NewestVersions versions = new NewestVersions(space, memory / 2, dead)) {
+        mergeFilter = keyFilter.only(tail.columns.getFieldNames());
+        try (NewestVersions versions = new NewestVersions(space, budget, dead.numbers)) {
             if (folds) {
-                addTail(requireNonNull(range), key, versions);
+                long first = dead.first(parts.size());
+                tail.fetch(
+                        new TailKeyScan(tail.fetched(), first, key, versions, dead.numbers)
+                                ::accept);
             }
             boolean hasTail = !versions.isEmpty();
             Set<Integer> groupsLeft =
@@ -115,59 +91,12 @@ public final class Mask implements Closeable {
         }
     }
 
-    private void addTail(Tail range, RowType key, NewestVersions versions) throws IOException {
-        List<RowType.RowField> fields =
-                new ArrayList<>(
-                        work.use() == BucketWork.TailUse.FOLD
-                                ? tailColumns.getFields()
-                                : List.of());
-        List<String> names = fields.stream().map(RowType.RowField::getName).collect(toList());
-        key.getFields().stream()
-                .filter(field -> !names.contains(field.getName()))
-                .forEach(fields::add);
-        tailColumns = new RowType(fields);
-        RowEncoder keys = new RowEncoder(key, RowTypes.indexes(tailColumns, key.getFieldNames()));
-        RowPage keyPage = keys.newPage();
-        ThrowingConsumer<RowPage, IOException> add =
-                page -> addTailPage(page, keys, keyPage, versions);
-        if (range.hasKvSnapshot()) {
-            input.readKvSnapshot(tailColumns, add);
-        }
-        kvRows = tailRows;
-        input.readLog(tailColumns, add);
-    }
-
-    private void addTailPage(
-            RowPage page, RowEncoder encoder, RowPage keys, NewestVersions versions)
-            throws IOException {
-        long first = firstNumbers[work.parts().size()];
-        keys.clear();
-        for (int i = 0; i < page.size(); i++) {
-            encoder.append(page.row(i), keys);
-        }
-        versions.expect(keys);
-        for (int i = 0; i < page.size(); i++, tailRows++) {
-            RowData row = page.row(i);
-            versions.contend(keys, i, TAIL_SEQUENCE, first + tailRows);
-            if (row.getRowKind() == RowKind.DELETE) {
-                dead.set(first + tailRows);
-            }
-            row.setRowKind(RowKind.INSERT);
-        }
-        if (work.use() == BucketWork.TailUse.FOLD) {
-            tail.add(page);
-        }
-    }
-
-    /**
-     * Passes over a part's keys. A filter on the key is safe, since it skips all versions of a key.
-     */
     private void addPart(int index, RowType key, Filter keyFilter, NewestVersions versions) {
         LakePart part = work.parts().get(index);
         FloatFields floats =
                 new FloatFields(key, input.mergesSignedZeros() ? key.getFieldNames() : List.of());
         KeyColumnScan keys =
-                new KeyColumnScan(part, firstNumbers[index], key, floats, versions, dead);
+                new KeyColumnScan(part, dead.first(index), key, floats, versions, dead.numbers);
         input.readKeys(part, keyFilter, keys.needsVersions(), keys::accept);
         keys.finish();
     }
@@ -179,21 +108,6 @@ public final class Mask implements Closeable {
 
     /** Whether a row is dead. The tail counts as the part after the last. */
     public boolean isDead(int part, long position) {
-        return dead.get(firstNumbers[part] + position);
-    }
-
-    /** The rows that Fluss gave, dead or not. They may have the key's columns after the scan's. */
-    public PageStore tail() {
-        return tail;
-    }
-
-    /** How many of the tail's first rows came from a KV snapshot. */
-    public long kvRows() {
-        return kvRows;
-    }
-
-    @Override
-    public void close() throws IOException {
-        tail.close();
+        return dead.contains(part, position);
     }
 }

@@ -7,6 +7,7 @@ import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.spill.SpillFile;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.Closeable;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -29,7 +30,7 @@ final class NewestVersions implements Closeable {
     private static final long OLDEST = Long.MIN_VALUE;
 
     private final SpillSpace space;
-    private final long budget;
+    private final TaskMemory.Budget budget;
     private final Bitmap replaced;
     private final int depth;
     private final List<SpillFile> files = new ArrayList<>();
@@ -44,14 +45,13 @@ final class NewestVersions implements Closeable {
     private byte[] scratch = new byte[64];
     private long[] expected = new long[0];
 
-    NewestVersions(SpillSpace space, long budget, Bitmap replaced) {
+    NewestVersions(SpillSpace space, TaskMemory.Budget budget, Bitmap replaced) {
         this(space, budget, replaced, 0);
     }
 
-    private NewestVersions(SpillSpace space, long budget, Bitmap replaced, int depth) {
+    private NewestVersions(SpillSpace space, TaskMemory.Budget budget, Bitmap replaced, int depth) {
         this.space = space;
-        // The table's arrays are indexed by int.
-        this.budget = Math.min(budget, 8L << 30);
+        this.budget = budget;
         this.replaced = replaced;
         this.depth = depth;
     }
@@ -131,6 +131,11 @@ final class NewestVersions implements Closeable {
     private void add(byte[] bytes, int row, int length, long sequence, long number)
             throws IOException {
         long hash = KeyTable.hash(bytes, row, length);
+        if (table.size() > records.length
+                && depth < MAX_DEPTH
+                && !budget.allows(table.peakBytes())) {
+            startSpilling();
+        }
         if (!files.isEmpty()) {
             spill(bytes, row, length, hash, sequence, number);
             return;
@@ -145,9 +150,6 @@ final class NewestVersions implements Closeable {
             }
         } else if (sequence != OLDEST) {
             table.set(table.insert(bytes, row, length, hash), sequence, number);
-            if (table.peakBytes() > budget && table.size() > records.length && depth < MAX_DEPTH) {
-                startSpilling();
-            }
         }
     }
 
@@ -159,6 +161,7 @@ final class NewestVersions implements Closeable {
                 (row, length, sequence, number) ->
                         spill(row, 0, length, KeyTable.hash(row, 0, length), sequence, number));
         table = new KeyTable();
+        budget.release();
     }
 
     private void spill(byte[] bytes, int row, int length, long hash, long sequence, long number)
@@ -199,6 +202,7 @@ final class NewestVersions implements Closeable {
 
     @Override
     public void close() throws IOException {
+        budget.release();
         for (SpillFile file : files) {
             file.close();
         }

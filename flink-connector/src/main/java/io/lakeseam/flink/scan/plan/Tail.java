@@ -102,6 +102,6 @@ public final class Tail {
                 in.readLong(),
                 in.readLong(),
                 in.readLong(),
-                version >= 2 && in.readBoolean());
+                version > 1 && in.readBoolean());
     }
 }

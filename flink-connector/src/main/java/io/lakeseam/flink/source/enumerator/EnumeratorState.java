@@ -52,15 +52,14 @@ public final class EnumeratorState<S> {
     }
 
     /**
-     * The splits, after their own version, the table and partition ids, and the lease. Version 2
-     * adds the query's signature. Version 3 has splits of version 3. Version 4 adds the partitions'
-     * names.
+     * The splits, after their own version, the table and partition ids, and the lease. Version 3
+     * adds the query's signature. Version 4 adds the partitions' names.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
 
         public Serializer(SimpleVersionedSerializer<S> splits) {
-            super("a source's enumerator", 4);
+            super("a source's enumerator", 1, 3, 4);
             this.splits = splits;
         }
 
@@ -94,7 +93,7 @@ public final class EnumeratorState<S> {
             }
             String leaseId = in.readUTF();
             QuerySignature query =
-                    stored < 2 ? QuerySignature.UNKNOWN : QuerySignature.readFrom(in);
+                    stored == 1 ? QuerySignature.UNKNOWN : QuerySignature.readFrom(in);
             int named = stored < 4 ? -1 : in.readInt();
             Map<Long, String> names = new HashMap<>();
             for (int i = 0; i < named; i++) {

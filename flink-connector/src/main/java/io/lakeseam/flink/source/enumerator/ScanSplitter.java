@@ -7,9 +7,8 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.source.LakeseamSource;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.source.split.ScanSplit;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
@@ -29,7 +28,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.utils.ProjectedRowData;
 import org.apache.flink.table.types.logical.RowType;
 
-/** Cuts a table's bucket work into the splits of a {@link LakeseamSource}. */
+/** Cuts a table's bucket work into the splits of a scan. */
 @Internal
 public final class ScanSplitter implements Splitter<ScanSplit> {
     /** Each share of a key bucket reads the tail again, so a smaller one would not pay. */
@@ -38,21 +37,23 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     private static final long MAX_SHARE_BYTES = 256 << 20;
 
     private final SourceTable table;
-    private final Pushdown pushdown;
+    private final ScanSpec spec;
+    private final Downstream downstream;
     private final ScanPlanner planner;
     private final String leaseId;
     private final SeenPartitions seen;
 
-    public ScanSplitter(SourceTable table, Pushdown pushdown, String jobId, String leaseId) {
-        this(table, pushdown, new ScanPlanner(pushdown.scanOf(table), jobId, leaseId), leaseId);
+    public ScanSplitter(ScanSpec spec, Downstream downstream, String jobId, String leaseId) {
+        this(spec, downstream, new ScanPlanner(spec, jobId, leaseId), leaseId);
     }
 
-    ScanSplitter(SourceTable table, Pushdown pushdown, ScanPlanner planner, String leaseId) {
-        this.table = table;
-        this.pushdown = pushdown;
+    ScanSplitter(ScanSpec spec, Downstream downstream, ScanPlanner planner, String leaseId) {
+        this.table = spec.source;
+        this.spec = spec;
+        this.downstream = downstream;
         this.planner = planner;
         this.leaseId = leaseId;
-        this.seen = new SeenPartitions(table, pushdown);
+        this.seen = new SeenPartitions(spec, downstream);
     }
 
     @Override
@@ -104,7 +105,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     }
 
     private Predicate<RowData> dynamicTest(DynamicFilteringData data) {
-        return pushdown.dynamicKeys().stream()
+        return downstream.dynamicKeys().stream()
                 .filter(columns -> columns.size() == data.getRowType().getFieldCount())
                 .filter(table.layout().partitionKey()::containsAll)
                 .map(columns -> dynamicTest(data, columns))
@@ -175,21 +176,17 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         List<String> pruning = new ArrayList<>(table.layout().partitionKey());
         pruning.addAll(table.layout().bucketKey());
         Filter lasting =
-                table.changes() == ChangeMode.INSERT
-                        ? pushdown.filter().only(pruning)
-                        : pushdown.filter();
+                table.changes() == ChangeMode.INSERT ? spec.filter.only(pruning) : spec.filter;
         // Flink remembers each key's last origin in state, and must have done so from the start.
-        boolean remembersOrigins =
-                pushdown.originChanges(table) && table.changes() != ChangeMode.UPSERT;
+        boolean remembersOrigins = spec.originChanges() && table.changes() != ChangeMode.UPSERT;
         List<?> always =
                 List.of(
                         table.location(),
                         lasting.canonical(),
                         follows(),
-                        pushdown.counts(),
+                        false, // Savepoints hold a digest with this value here.
                         remembersOrigins);
-        List<Object> history =
-                new ArrayList<>(List.of(pushdown.filter().canonical(), pushdown.limit()));
+        List<Object> history = new ArrayList<>(List.of(spec.filter.canonical(), spec.limit));
         table.settings.asOf().ifPresent(history::add);
         QuerySignature signature = QuerySignature.of(always, history);
         return remembersOrigins ? signature.refusingUnknown() : signature;
@@ -202,7 +199,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
 
     @Override
     public boolean awaitsDynamicFilter() {
-        return !pushdown.dynamicKeys().isEmpty();
+        return !downstream.dynamicKeys().isEmpty();
     }
 
     @Override
@@ -217,7 +214,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
 
     @Override
     public boolean keepsHistoryWithLogs() {
-        return follows() && pushdown.hasEventTime();
+        return follows() && downstream.mayHaveSqlWindows();
     }
 
     @Override

@@ -9,8 +9,8 @@ import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.scan.LakeLookup;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.PartitionChoice;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.TableLayout;
@@ -43,15 +43,15 @@ final class SeenPartitions {
      */
     private volatile @Nullable Map<Long, String> names;
 
-    SeenPartitions(SourceTable table, Pushdown pushdown) {
+    SeenPartitions(ScanSpec spec, Downstream downstream) {
+        this.table = spec.source;
         TableLayout layout = table.layout();
-        this.table = table;
-        this.choice = new PartitionChoice(layout, pushdown.filter(), values -> true);
-        this.filtersPartitions = !pushdown.filter().only(layout.partitionKey()).isAll();
+        this.choice = new PartitionChoice(layout, spec.filter, values -> true);
+        this.filtersPartitions = !spec.filter.only(layout.partitionKey()).isAll();
         this.repeatsKeys =
                 layout.hasPrimaryKey()
                         && table.changes() != ChangeMode.UPSERT
-                        && !pushdown.isNormalized();
+                        && !downstream.keepsLastRows;
     }
 
     @Nullable

@@ -10,8 +10,8 @@ import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.scan.plan.PartitionChoice;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
@@ -70,18 +70,19 @@ public final class TableEstimates {
     }
 
     /** How many readers a bounded scan can keep busy, up to a limit. */
-    public static int readers(SourceTable table, Pushdown pushdown, int jobLimit) {
+    public static int readers(ScanSpec scan, int jobLimit) {
+        SourceTable table = scan.source;
         SplitSettings settings = table.splitSettings;
         if (!settings.infersParallelism) {
             return jobLimit;
         }
         int limit = Math.max(1, Math.min(jobLimit, settings.maxInferredParallelism));
-        if (pushdown.filter().isAll() && table.layout().bucketCount() >= limit) {
+        if (scan.filter.isAll() && table.layout().bucketCount() >= limit) {
             return limit;
         }
         try (ScanSplitter splitter =
                 new ScanSplitter(
-                        table, pushdown, ScanPlanner.forEstimates(pushdown.scanOf(table)), "")) {
+                        scan, Downstream.DATA_STREAM, ScanPlanner.forEstimates(scan), "")) {
             return Math.max(1, Math.min(limit, splitter.splits(limit, values -> true).size()));
         }
     }

@@ -17,7 +17,7 @@ public interface BlockingReader<S> extends Closeable {
      * if only a backlog has changed.
      */
     @Nullable
-    SplitBatch<S> next() throws IOException;
+    SplitBatch<? extends S> next() throws IOException;
 
     /**
      * Stops or resumes following a split's log. History goes on, since it holds watermarks back.

@@ -67,7 +67,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     /** Calls to the blocking reader, which the worker makes before it reads on. */
     private final Queue<Runnable> calls = new ConcurrentLinkedQueue<>();
 
-    private @Nullable CompletableFuture<Step<S>> reading;
+    private @Nullable CompletableFuture<Outcome<S>> reading;
     private CompletableFuture<Void> news = new CompletableFuture<>();
     private boolean started;
     private boolean requested;
@@ -99,15 +99,15 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
             hold = new WatermarkHold(output, ChainedWindows.flushing(context));
         }
         steerWatermark();
-        CompletableFuture<Step<S>> done = reading;
+        CompletableFuture<Outcome<S>> done = reading;
         if (done != null && done.isDone()) {
             reading = null;
             try {
-                Step<S> step = done.get();
-                if (step.delivery != null) {
-                    emit(step.delivery, output);
+                Outcome<S> outcome = done.get();
+                if (outcome.delivery != null) {
+                    emit(outcome.delivery, output);
                 }
-                backlogs = step.backlogs;
+                backlogs = outcome.backlogs;
             } catch (ExecutionException e) {
                 ExceptionUtils.rethrowException(e.getCause());
             }
@@ -148,7 +148,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
         }
     }
 
-    private void emit(SplitBatch<S> delivery, ReaderOutput<RowData> output) {
+    private void emit(SplitBatch<? extends S> delivery, ReaderOutput<RowData> output) {
         S after = delivery.after;
         if (after == null) {
             splits.remove(delivery.splitId);
@@ -185,12 +185,12 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
         }
     }
 
-    private Step<S> read() {
+    private Outcome<S> read() {
         for (Runnable call = calls.poll(); call != null; call = calls.poll()) {
             call.run();
         }
         try {
-            return new Step<>(blocking.next(), blocking.backlogs());
+            return new Outcome<>(blocking.next(), blocking.backlogs());
         } catch (IOException e) {
             throw new CompletionException(e);
         }
@@ -271,11 +271,11 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     }
 
     /** What one read gave, and the backlogs after it. */
-    private static final class Step<S> {
-        final @Nullable SplitBatch<S> delivery;
+    private static final class Outcome<S> {
+        final @Nullable SplitBatch<? extends S> delivery;
         final Map<String, Backlog> backlogs;
 
-        Step(@Nullable SplitBatch<S> delivery, Map<String, Backlog> backlogs) {
+        Outcome(@Nullable SplitBatch<? extends S> delivery, Map<String, Backlog> backlogs) {
             this.delivery = delivery;
             this.backlogs = backlogs;
         }

@@ -3,26 +3,16 @@ package io.lakeseam.flink.source.reader;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
-import io.lakeseam.flink.compute.Step;
-import io.lakeseam.flink.data.BatchReader;
-import io.lakeseam.flink.data.RowBatch;
-import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.Backlog;
 import io.lakeseam.flink.fluss.log.LogChunk;
 import io.lakeseam.flink.fluss.log.LogPoller;
-import io.lakeseam.flink.scan.Origin;
-import io.lakeseam.flink.scan.ScanCounters;
-import io.lakeseam.flink.scan.TableScanner;
-import io.lakeseam.flink.scan.WorkReader;
-import io.lakeseam.flink.scan.plan.SourceTable;
+import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.ScanReader;
+import io.lakeseam.flink.scan.plan.Origin;
 import io.lakeseam.flink.scan.plan.Tail;
-import io.lakeseam.flink.source.pushdown.OutputShape;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.source.split.ScanSplit;
 import java.io.IOException;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -31,64 +21,33 @@ import java.util.concurrent.ConcurrentHashMap;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceReaderContext;
-import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.metrics.groups.SourceReaderMetricGroup;
-import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.util.RowDataUtil;
-import org.apache.flink.types.RowKind;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 
 /** Reads each split's history in turn, and then follows the logs of all that go on. */
 @Internal
 public final class ScanSplitReader implements BlockingReader<ScanSplit> {
-    private final TableScanner scanner;
-    private final ScanCounters counters;
-    private final Pushdown pushdown;
-    private final OutputShape.Shaper shaper;
-    private final Deque<ScanSplit.History> history = new ArrayDeque<>();
+    private final PlanReader<ScanSplit.History> history;
+    private final ScanReader scan;
+    private final RowType columns;
     private final Map<String, ScanSplit.Log> followed = new HashMap<>();
     private final Set<String> paused = new HashSet<>();
     private final Map<String, Long> backlog = new ConcurrentHashMap<>();
-    private final ClassLoader userCode;
-    private @Nullable WorkReader reader;
-    private @Nullable BatchReader<?> output;
+
     private volatile @Nullable LogPoller poller;
     private volatile boolean wakeUpMissed;
     private volatile long fetchLag;
-    private long rowsLeft;
 
-    public ScanSplitReader(SourceTable table, Pushdown pushdown, SourceReaderContext context) {
+    /** The tree has one scan. If splits go on to follow a log, it has nothing else. */
+    public ScanSplitReader(PlanNode root, SourceReaderContext context) {
+        this.history = new PlanReader<>(root, context);
+        this.scan = history.run.firstScan();
+        this.columns = root.scans().get(0).columns;
         SourceReaderMetricGroup metrics = context.metricGroup();
-        this.counters =
-                new ScanCounters(metrics, metrics.getIOMetricGroup().getNumBytesInCounter());
-        this.scanner =
-                new TableScanner(
-                        pushdown.scanOf(table),
-                        ConfigurationUtils.parseTempDirectories(context.getConfiguration()),
-                        counters);
-        this.pushdown = pushdown;
-        this.userCode = context.getUserCodeClassLoader().asClassLoader();
-        OutputShape.Shaper shaped = pushdown.shape().shaper();
-        this.shaper =
-                pushdown.splitsUpdates()
-                        ? (batch, work, origin) -> shaped.shape(withoutUpdates(batch), work, origin)
-                        : shaped;
-        this.rowsLeft = pushdown.limit();
         metrics.setPendingRecordsGauge(
                 () -> backlog.values().stream().mapToLong(Long::longValue).sum());
         metrics.gauge("currentFetchEventTimeLag", () -> fetchLag);
-    }
-
-    private static RowBatch withoutUpdates(RowBatch batch) {
-        return RowBatch.of(
-                batch.size(),
-                index -> {
-                    RowData row = batch.row(index);
-                    row.setRowKind(
-                            RowDataUtil.isAccumulateMsg(row) ? RowKind.INSERT : RowKind.DELETE);
-                    return row;
-                });
     }
 
     @Override
@@ -103,10 +62,10 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
 
     private void follow(ScanSplit.Log split) {
         Tail tail = requireNonNull(split.work().tail());
-        FlussTable table = scanner.fluss(tail);
+        FlussTable table = scan.scanner.fluss(tail);
         LogPoller logs =
                 poller == null
-                        ? new LogPoller(table, pushdown.columns(), true, counters.scanner(table))
+                        ? new LogPoller(table, columns, true, history.counters.scanner(table))
                         : poller;
         poller = logs;
         String name = table.describe(split.work().partition(), split.work().bucket());
@@ -123,54 +82,22 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     }
 
     @Override
-    public @Nullable SplitBatch<ScanSplit> next() throws IOException {
-        return history.isEmpty()
-                ? nextFromLog(requireNonNull(poller))
-                : nextFromHistory(history.element());
-    }
-
-    private SplitBatch<ScanSplit> nextFromHistory(ScanSplit.History split) throws IOException {
-        if (reader == null) {
-            WorkReader opened = scanner.read(split.work(), split.position);
-            reader = opened;
-            output = Step.openAll(pushdown.steps(), () -> nextShaped(opened, split), userCode);
+    public @Nullable SplitBatch<? extends ScanSplit> next() throws IOException {
+        ScanSplit.History split = history.splits.peek();
+        if (split == null) {
+            return nextFromLog(requireNonNull(poller));
         }
-        BatchReader<?> rows = requireNonNull(output);
-        long count = 0;
-        for (RowBatch batch = rowsLeft > 0 ? rows.next() : null;
-                batch != null;
-                batch = rows.next()) {
-            if (pushdown.counts()) {
-                count += batch.size();
-            } else if (batch.size() > 0) {
-                rowsLeft -= batch.size();
-                return SplitBatch.lent(batch, split.at(reader.position()));
-            }
-            Failures.checkInterrupted();
+        SplitBatch<ScanSplit.History> batch = history.next();
+        if (batch.after != null) {
+            backlog.put(split.splitId(), scan.unreadRows());
+            return batch;
         }
-        reader.close();
-        reader = null;
-        output = null;
-        history.remove();
         backlog.remove(split.splitId());
-        if (pushdown.counts()) {
-            RowData total = GenericRowData.of(count);
-            return new SplitBatch<>(split.splitId(), RowBatch.of(1, index -> total), null, true);
-        }
         if (split.then == null) {
-            return SplitBatch.end(split);
+            return batch;
         }
         follow(split.then);
         return SplitBatch.moved(split.then);
-    }
-
-    private @Nullable RowBatch nextShaped(WorkReader rows, ScanSplit split) throws IOException {
-        RowBatch batch = rows.next();
-        if (batch == null) {
-            return null;
-        }
-        backlog.computeIfPresent(split.splitId(), (id, left) -> Math.max(0, left - batch.size()));
-        return shaper.shape(batch, split.work(), rows.origin());
     }
 
     private @Nullable SplitBatch<ScanSplit> nextFromLog(LogPoller logs) {
@@ -179,8 +106,8 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
             return null;
         }
         ScanSplit.Log split = requireNonNull(followed.get(chunk.id()));
-        counters.tailRows.inc(chunk.rows.size());
-        counters.bytesRead.inc(chunk.rows.usedBytes());
+        history.counters.tailRows.inc(chunk.rows.size());
+        history.counters.bytesRead.inc(chunk.rows.usedBytes());
         if (chunk.dropped) {
             checkNothingUnread(split, chunk);
             followed.remove(chunk.id());
@@ -191,7 +118,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
         fetchLag = System.currentTimeMillis() - chunk.commitTime;
         return new SplitBatch<>(
                 chunk.id(),
-                shaper.shape(chunk.rows, split.work(), Origin.LOG),
+                scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
                 split.fetchedTo(chunk.nextOffset),
                 true);
     }
@@ -199,7 +126,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     /** A dropped partition's log ends quietly only if all that is known of it has been read. */
     private void checkNothingUnread(ScanSplit.Log split, LogChunk last) {
         Tail tail = requireNonNull(split.work().tail());
-        FlussTable table = scanner.fluss(tail);
+        FlussTable table = scan.scanner.fluss(tail);
         long tiered = table.droppedSeams().getOrDefault(tail.bucket(), 0L);
         long end = Math.max(Math.max(tiered, tail.stop()), last.nextOffset + last.remaining);
         if (end > last.nextOffset) {
@@ -242,7 +169,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
 
     @Override
     public void close() throws IOException {
-        IOUtils.closeAllQuietly(reader, poller);
-        scanner.close();
+        IOUtils.closeQuietly(poller);
+        history.close();
     }
 }

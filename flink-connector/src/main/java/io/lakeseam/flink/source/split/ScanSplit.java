@@ -2,6 +2,7 @@ package io.lakeseam.flink.source.split;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lakeseam.flink.plan.SplitWork;
 import io.lakeseam.flink.scan.WorkReader;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.Tail;
@@ -76,7 +77,7 @@ public abstract class ScanSplit implements LakeseamSplit {
     }
 
     /** Rows that are in no time order: lake files and a tail. */
-    public static final class History extends ScanSplit {
+    public static final class History extends ScanSplit implements PlanSplit<History> {
         /** How far the work has been read, as {@link WorkReader#position} counts. */
         public final long position;
 
@@ -89,8 +90,14 @@ public abstract class ScanSplit implements LakeseamSplit {
             this.then = then;
         }
 
-        public History at(long reached) {
-            return new History(splitId(), work(), reached, then);
+        @Override
+        public SplitWork input() {
+            return SplitWork.of(work(), position);
+        }
+
+        @Override
+        public History at(SplitWork reached) {
+            return new History(splitId(), work(), reached.position, then);
         }
 
         @Override
@@ -125,13 +132,13 @@ public abstract class ScanSplit implements LakeseamSplit {
     }
 
     /**
-     * The id, the work, the position and the offset to follow from. Version 2 adds a flag to each
-     * lake part and tail. In version 3 a columnar part may have several files, which are merged, a
+     * The id, the work, the position and the offset to follow from. Version 3 adds a flag to each
+     * lake part and tail. Since then a columnar part may have several files, which are merged, a
      * part may end at a time, and a tail may be replayed after its KV snapshot.
      */
     public static final class Serializer extends StateSerializer<ScanSplit> {
         public Serializer() {
-            super("a scan split", 3);
+            super("a scan split", 1, 3);
         }
 
         @Override

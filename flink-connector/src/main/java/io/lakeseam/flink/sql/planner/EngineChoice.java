@@ -13,11 +13,11 @@ import io.lakeseam.flink.config.OptionScope;
 import io.lakeseam.flink.config.StatementOptions;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.write.WriteLimits;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.sink.LakeseamSink;
 import io.lakeseam.flink.sink.WriteSpec;
 import io.lakeseam.flink.source.LakeseamSource;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import java.util.Locale;
@@ -103,19 +103,16 @@ public final class EngineChoice<T> {
      * key in its place. The row is then of another moment than the job's other scans of the table
      * would read, so there must be none.
      */
-    public static Optional<EngineChoice<SourceTable>> ofKeyLookup(
-            SqlTable table, SourceTable source, Pushdown pushdown) {
+    public static Optional<EngineChoice<SourceTable>> ofKeyLookup(SqlTable table, ScanSpec scan) {
+        SourceTable source = scan.source;
         boolean applies =
                 !table.session().streaming
                         && source.settings.engine == Engine.AUTO
                         && source.context() == null
                         && source.settings.asOf().isEmpty()
                         && !source.settings.isLogOnly()
-                        && !pushdown.counts()
-                        && pushdown.steps().isEmpty()
-                        && !pushdown.shape().hasMetadata()
-                        && pushdown.dynamicKeys().isEmpty()
-                        && source.layout().onlyKey(pushdown.filter()).isPresent()
+                        && !scan.shape.hasMetadata()
+                        && source.layout().onlyKey(scan.filter).isPresent()
                         && PlanningContext.current().hasOneScanOf(table.name);
         return applies
                 ? Optional.of(

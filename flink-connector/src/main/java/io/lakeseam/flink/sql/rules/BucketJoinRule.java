@@ -4,9 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.PlannerInternals;
-import io.lakeseam.flink.join.plan.JoinPlan;
+import io.lakeseam.flink.sql.source.FragmentTableSource;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
-import io.lakeseam.flink.sql.source.PlainJoinSource;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -69,7 +68,7 @@ final class BucketJoinRule {
         try {
             BucketedRows rows = joins.translate(node);
             JoinTranslator.check(
-                    rows.tables().stream()
+                    rows.node.tables().stream()
                             .allMatch(
                                     table ->
                                             Collections.disjoint(
@@ -143,7 +142,7 @@ final class BucketJoinRule {
                         first.getRelOptSchema(),
                         join.getRowType(),
                         Plans.statisticOf(join),
-                        new PlainJoinSource(JoinPlan.of(rows.node, rows.partitionKeys)),
+                        FragmentTableSource.ofJoin(rows.node),
                         false,
                         ContextResolvedTable.temporary(
                                 ObjectIdentifier.of("lakeseam", "lakeseam", "lakeseam-join"),

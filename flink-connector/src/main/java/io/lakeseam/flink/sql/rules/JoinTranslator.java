@@ -1,18 +1,25 @@
 package io.lakeseam.flink.sql.rules;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.compute.Projection;
+import io.lakeseam.flink.compute.expression.Condition;
 import io.lakeseam.flink.compute.expression.Expression;
 import io.lakeseam.flink.join.JoinType;
-import io.lakeseam.flink.join.plan.JoinPlan;
-import io.lakeseam.flink.join.plan.JoinSide;
+import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.plan.BucketedAlike;
+import io.lakeseam.flink.plan.FilterNode;
+import io.lakeseam.flink.plan.JoinNode;
+import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.ProjectNode;
+import io.lakeseam.flink.sql.source.FragmentTableSource;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
-import io.lakeseam.flink.sql.source.PlainJoinSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Join;
@@ -26,6 +33,7 @@ import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.planner.hint.JoinStrategy;
 import org.apache.flink.table.planner.plan.utils.JoinUtil;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
  * Turns a join, and all below it, into the plan of a bucket join, or says why that cannot or should
@@ -58,13 +66,13 @@ final class JoinTranslator {
         if (program.isPresent()) {
             return compute(node, program.get());
         }
-        return BucketedRows.ofScan(
-                node,
+        FragmentTableSource scan =
                 Plans.source(node, LakeseamTableSource.class)
-                        .filter(LakeseamTableSource::takesSteps)
+                        .flatMap(LakeseamTableSource::asFragment)
                         .orElseThrow(
-                                () -> new Obstacle("a side is no plain scan of a Lakeseam table"))
-                        .asJoinInput());
+                                () -> new Obstacle("a side is no plain scan of a Lakeseam table"));
+        return new BucketedRows(
+                scan.root, List.of(node), Plans.table(node).getQualifiedName().toString());
     }
 
     private BucketedRows compute(RelNode node, RexProgram program) throws Obstacle {
@@ -83,23 +91,27 @@ final class JoinTranslator {
                 expressions
                         .inReader(projections, input)
                         .orElseThrow(() -> new Obstacle(NOT_IN_READER));
-        return rows.projected(
-                projections,
-                new Projection(outputs, Plans.rowType(node)),
-                Plans.describe(projections, input) + " as=" + node.getRowType().getFieldNames());
+        return rows.then(
+                new ProjectNode(rows.node, outputs, Plans.rowType(node)),
+                "select="
+                        + Plans.describe(projections, input)
+                        + " as="
+                        + node.getRowType().getFieldNames());
     }
 
     private BucketedRows filter(
             BucketedRows rows, List<RexNode> conjuncts, RelDataType input, double selectivity)
             throws Obstacle {
-        return conjuncts.isEmpty()
-                ? rows
-                : rows.filtered(
-                        expressions
-                                .conditionInReader(conjuncts, input)
-                                .orElseThrow(() -> new Obstacle(NOT_IN_READER)),
-                        selectivity,
-                        Plans.describe(conjuncts, input));
+        if (conjuncts.isEmpty()) {
+            return rows;
+        }
+        Condition condition =
+                expressions
+                        .conditionInReader(conjuncts, input)
+                        .orElseThrow(() -> new Obstacle(NOT_IN_READER));
+        return rows.then(
+                new FilterNode(rows.node, condition, selectivity),
+                "where=" + Plans.describe(conjuncts, input));
     }
 
     private static double rows(RelNode node) {
@@ -129,8 +141,11 @@ final class JoinTranslator {
                         dropsNulls);
         check(!dropsNulls.contains(false), "its equality is null-safe");
         check(!leftKeys.isEmpty(), "it has no plain equality of columns");
-        Equalities keys = new Equalities(left, leftKeys, right, rightKeys);
-        keys.checkBucketedAlike();
+        int[] inLeft = leftKeys.stream().mapToInt(i -> i).toArray();
+        int[] inRight = rightKeys.stream().mapToInt(i -> i).toArray();
+        Optional<String> obstacle =
+                new BucketedAlike(left.node, inLeft, right.node, inRight).obstacle();
+        check(obstacle.isEmpty(), obstacle.orElse(""));
         JoinType type = JoinType.valueOf(join.getJoinType().name());
         checkNotBetterBroadcast(type, JoinSide.LEFT, join.getLeft(), left, right);
         checkNotBetterBroadcast(type, JoinSide.RIGHT, join.getRight(), right, left);
@@ -146,21 +161,37 @@ final class JoinTranslator {
                                         Plans.rowType(join.getRight()))
                                 .orElseThrow(() -> new Obstacle(NOT_IN_READER))
                         : null;
-        BucketedRows joined =
-                keys.joined(
+        RowType result = Plans.rowType(join);
+        JoinNode node =
+                new JoinNode(
                         type,
+                        input(left.node, inLeft, 0, result),
+                        input(right.node, inRight, left.node.type().getFieldCount(), result),
                         condition,
-                        Plans.rowType(join),
-                        "("
-                                + left.description
-                                + ") "
-                                + type
-                                + " JOIN ("
-                                + right.description
-                                + ") on="
-                                + Plans.describe(List.of(join.getCondition()), both));
-        checkEnoughBuckets(joined);
+                        result);
+        checkEnoughBuckets(node);
+        BucketedRows joined =
+                new BucketedRows(
+                        node,
+                        Stream.concat(left.scans.stream(), right.scans.stream()).collect(toList()),
+                        String.format(
+                                "(%s) %s JOIN (%s) on=%s",
+                                left.description,
+                                type,
+                                right.description,
+                                Plans.describe(List.of(join.getCondition()), both)));
         return decidesMatches ? joined : filter(joined, RelOptUtil.conjunctions(rest), both, 1);
+    }
+
+    /** A side whose fields are those of the result from {@code first} on, if it has that many. */
+    private static JoinNode.Input input(PlanNode side, int[] keys, int first, RowType result) {
+        int end = first + side.type().getFieldCount();
+        return new JoinNode.Input(
+                side,
+                keys,
+                IntStream.range(0, result.getFieldCount())
+                        .map(i -> i >= first && i < end ? i - first : -1)
+                        .toArray());
     }
 
     /** It goes by the tables' rows, since what Flink guesses of a filter is often far too low. */
@@ -187,16 +218,18 @@ final class JoinTranslator {
     }
 
     /** Refuses a join that would leave half of the readers without a split. */
-    private void checkEnoughBuckets(BucketedRows joined) throws Obstacle {
+    private void checkEnoughBuckets(PlanNode joined) throws Obstacle {
         int groups =
-                JoinPlan.commonFactor(
-                        joined.tables().stream().map(table -> table.layout().bucketCount()));
+                BucketedAlike.groups(
+                        joined.tables().stream()
+                                .map(table -> table.layout().bucketCount())
+                                .collect(toList()));
         int ofSql = session.get(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM);
         int parallelism =
-                PlainJoinSource.parallelism(joined.tables())
+                FragmentTableSource.parallelism(joined)
                         .orElse(ofSql > 0 ? ofSql : session.get(CoreOptions.DEFAULT_PARALLELISM));
         check(
-                2L * groups > parallelism || !joined.partitionKeys.isEmpty(),
+                2L * groups > parallelism || !joined.distribution().partitionKey(0).isEmpty(),
                 "its buckets give "
                         + groups
                         + " splits, too few for the parallelism "

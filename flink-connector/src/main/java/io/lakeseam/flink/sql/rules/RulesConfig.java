@@ -59,8 +59,8 @@ public final class RulesConfig implements CalciteConfig {
                     "lakeseam_bucket_join",
                     guarded(new BucketJoinRule(session, joins)::apply));
             program.addLast(
-                    "lakeseam_reader_steps",
-                    guarded(new ReaderStepsRule(session, expressions)::apply));
+                    "lakeseam_reader_work",
+                    guarded(new ReaderWorkRule(session, expressions)::apply));
         }
         return program.optimize(prepare(root, session), context);
     }

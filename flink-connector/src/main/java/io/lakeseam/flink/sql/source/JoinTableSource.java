@@ -4,17 +4,15 @@ import static java.util.stream.Collectors.toList;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.compat.PlanningContext;
-import io.lakeseam.flink.compute.Aggregating;
-import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
+import io.lakeseam.flink.config.SqlScanSettings;
 import io.lakeseam.flink.join.BucketJoinSource;
-import io.lakeseam.flink.join.plan.JoinColumns;
-import io.lakeseam.flink.join.plan.JoinPlan;
-import io.lakeseam.flink.join.plan.JoinedTables;
+import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.join.declared.JoinColumns;
+import io.lakeseam.flink.join.declared.JoinedTables;
+import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.sql.declaration.Declarations;
-import io.lakeseam.flink.sql.planner.AggregateTranslator;
 import io.lakeseam.flink.sql.planner.CompiledHints;
-import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
@@ -24,28 +22,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
-import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
 import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport;
-import org.apache.flink.table.expressions.AggregateExpression;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
-/**
- * Takes a projection, filters and aggregates from the planner, and makes a {@link
- * BucketJoinSource}.
- */
+/** The table source of a declared join. It takes a projection and filters from the planner. */
 @Internal
-public class JoinTableSource
-        implements ComputingSource,
+public final class JoinTableSource
+        implements PlannedSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
                 SupportsReadingMetadata,
@@ -56,7 +48,6 @@ public class JoinTableSource
     private final boolean batch;
     private RowType columns;
     private Filter filter = Filter.ALL;
-    private List<Step> steps = List.of();
 
     private JoinTableSource(
             DynamicTableFactory.Context declaration,
@@ -71,12 +62,6 @@ public class JoinTableSource
         this.columns = columns;
     }
 
-    private JoinTableSource(JoinTableSource other) {
-        this(other.declaration, other.options, other.tables, other.batch, other.columns);
-        this.filter = other.filter;
-        this.steps = other.steps;
-    }
-
     public static DynamicTableSource create(DynamicTableFactory.Context context) {
         Map<String, String> options = PlanningContext.current().optionsOf(context, true);
         Session session = Session.sql(context.getConfiguration());
@@ -85,11 +70,7 @@ public class JoinTableSource
 
         RowType columns = Declarations.columns(context);
         JoinColumns.check(tables, columns);
-        JoinTableSource source =
-                new JoinTableSource(context, options, tables, !session.streaming, columns);
-        return tables.settings().sql.pushesAggregates(columns)
-                ? new TakingAggregates(source)
-                : source;
+        return new JoinTableSource(context, options, tables, !session.streaming, columns);
     }
 
     @Override
@@ -107,14 +88,20 @@ public class JoinTableSource
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        return new ScanProvider(
-                () -> new BucketJoinSource(JoinPlan.ofDeclared(tables, columns, filter), steps),
-                true,
-                WatermarkStrategy.noWatermarks(),
+        return provider(join().plan());
+    }
+
+    private DeclaredJoin join() {
+        return new DeclaredJoin(tables, columns, filter);
+    }
+
+    private ScanProvider provider(PlanNode root) {
+        SqlScanSettings settings = tables.settings().sql;
+        return ScanProvider.ofJoin(
+                new BucketJoinSource(root, join()),
                 asSummaryString(),
-                tables.settings().sql.parallelism,
-                tables.settings().sql.uid,
-                null,
+                settings.parallelism,
+                settings.uid,
                 batch);
     }
 
@@ -162,47 +149,24 @@ public class JoinTableSource
     }
 
     @Override
-    public boolean takesSteps() {
-        return steps.isEmpty();
-    }
-
-    @Override
-    public boolean takesAggregates() {
-        return tables.settings().sql.allowsAggregates();
-    }
-
-    @Override
-    public ComputingSource withSteps(List<Step> added) {
-        JoinTableSource copy = copy();
-        copy.steps = added;
-        return copy;
+    public Optional<FragmentTableSource> asFragment() {
+        return Optional.of(
+                new FragmentTableSource(
+                        join().plan(),
+                        tables.settings().sql.pushesAggregates,
+                        asSummaryString(),
+                        this::provider));
     }
 
     @Override
     public JoinTableSource copy() {
-        return this instanceof TakingAggregates
-                ? new TakingAggregates(this)
-                : new JoinTableSource(this);
+        JoinTableSource copy = new JoinTableSource(declaration, options, tables, batch, columns);
+        copy.filter = filter;
+        return copy;
     }
 
     @Override
     public String asSummaryString() {
         return "Lakeseam " + tables;
-    }
-
-    private static final class TakingAggregates extends JoinTableSource
-            implements SupportsAggregatePushDown {
-        TakingAggregates(JoinTableSource source) {
-            super(source);
-        }
-
-        @Override
-        public boolean applyAggregates(
-                List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
-            RowType result = (RowType) produced.getLogicalType();
-            AggregateTranslator.translate(groupings, aggregates, super.columns, result)
-                    .ifPresent(aggregation -> super.steps = List.of(new Aggregating(aggregation)));
-            return !super.steps.isEmpty();
-        }
     }
 }

@@ -3,8 +3,7 @@ package io.lakeseam.flink.sql.source;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.PlanningContext;
-import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.source.pushdown.Pushdown;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
 import io.lakeseam.flink.store.StoredTable;
@@ -24,42 +23,40 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
  */
 final class KeyLookupProvider implements DataStreamScanProvider {
     private final DynamicTableFactory.Context declaration;
-    private final SourceTable table;
-    private final Pushdown pushdown;
+
+    private final ScanSpec spec;
     private final EngineChoice<?> choice;
     private final DataStreamScanProvider scan;
 
     KeyLookupProvider(
             DynamicTableFactory.Context declaration,
-            SourceTable table,
-            Pushdown pushdown,
+            ScanSpec spec,
             EngineChoice<?> choice,
             DataStreamScanProvider scan) {
         this.declaration = declaration;
-        this.table = table;
-        this.pushdown = pushdown;
+
+        this.spec = spec;
         this.choice = choice;
         this.scan = scan;
     }
 
     @Override
-    @SuppressWarnings(
-            "deprecation") // Its successor starts a coordinator, which takes longer than the
-    // lookup.
+    // The successor of fromCollection starts a coordinator, which takes longer than the lookup.
+    @SuppressWarnings("deprecation")
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
         PlanningContext.current().noteTranslation();
         Optional<List<RowData>> found;
-        try (StoredTable store = StoredTable.open(table.location())) {
-            found = store.lookUp(pushdown.filter(), pushdown.columns());
+        try (StoredTable store = StoredTable.open(spec.table())) {
+            found = store.lookUp(spec.filter, spec.columns);
         }
         if (found.isEmpty()) {
             return scan.produceDataStream(context, env);
         }
         TimesInAQuery.checkScan(declaration);
         choice.explain(context);
-        List<RowData> rows = found.get().stream().map(pushdown.shape()::shape).collect(toList());
-        return env.fromCollection(rows, InternalTypeInfo.of(pushdown.outputType()));
+        List<RowData> rows = found.get().stream().map(spec.shape::shape).collect(toList());
+        return env.fromCollection(rows, InternalTypeInfo.of(spec.shape.outputType()));
     }
 
     @Override

@@ -5,21 +5,20 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlanningContext;
-import io.lakeseam.flink.compute.Step;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.TableLocation;
-import io.lakeseam.flink.join.plan.JoinNode;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
+import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.ScanNode;
+import io.lakeseam.flink.scan.plan.MetadataColumn;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
+import io.lakeseam.flink.source.enumerator.Downstream;
 import io.lakeseam.flink.source.enumerator.TableEstimates;
-import io.lakeseam.flink.source.pushdown.MetadataColumn;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
-import io.lakeseam.flink.sql.planner.AggregateTranslator;
 import io.lakeseam.flink.sql.planner.CompiledHints;
-import io.lakeseam.flink.sql.planner.ComputingSource;
 import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.table.ChangeMode;
@@ -30,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -45,7 +45,6 @@ import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource.LookupContext;
 import org.apache.flink.table.connector.source.LookupTableSource.LookupRuntimeProvider;
-import org.apache.flink.table.connector.source.abilities.SupportsAggregatePushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsDynamicFiltering;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
@@ -54,13 +53,11 @@ import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata
 import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport;
 import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.expressions.AggregateExpression;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
-import org.apache.flink.table.types.logical.RowType;
 
 /**
  * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the
@@ -68,7 +65,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @Internal
 public class LakeseamTableSource
-        implements ComputingSource,
+        implements PlannedSource,
                 LookupTableSource,
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
@@ -81,9 +78,12 @@ public class LakeseamTableSource
     private final SourceTable table;
     private final List<String> key;
     private final Set<List<String>> dynamicKeys;
-    private Pushdown pushdown;
+    private ScanSpec spec;
     private @Nullable WatermarkStrategy<RowData> watermarks;
     private List<ResolvedExpression> offered = List.of();
+
+    /** Whether another part of the job will send values to prune partitions by. */
+    private boolean prunedAtRunTime;
 
     /** Whether Flink has left a condition to this source alone. */
     private boolean filtersAlone;
@@ -91,19 +91,20 @@ public class LakeseamTableSource
     /** Why a join of this table is no bucket join, for EXPLAIN. */
     private @Nullable String whyShuffled;
 
-    private LakeseamTableSource(SqlTable sql, EngineChoice<SourceTable> choice, Pushdown pushdown) {
+    private LakeseamTableSource(SqlTable sql, EngineChoice<SourceTable> choice, ScanSpec spec) {
         this.sql = sql;
         this.choice = choice;
         this.table = choice.own().orElseThrow();
         this.key = Declarations.primaryKey(sql.context);
         this.dynamicKeys = PlanningContext.pruningKeys(sql.context);
-        this.pushdown = pushdown;
+        this.spec = spec;
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
-        this(other.sql, other.choice, other.pushdown);
+        this(other.sql, other.choice, other.spec);
         this.watermarks = other.watermarks;
         this.offered = other.offered;
+        this.prunedAtRunTime = other.prunedAtRunTime;
         this.filtersAlone = other.filtersAlone;
         this.whyShuffled = other.whyShuffled;
     }
@@ -149,14 +150,12 @@ public class LakeseamTableSource
         }
         table.checkOneCut(context.getConfiguration());
 
-        RowType columns = Declarations.columns(context);
+        ScanSpec whole = new ScanSpec(table, Declarations.columns(context), Filter.ALL);
         // With a declared key that is too wide, Flink would drop old rows that are needed, so
         // updates are sent as a deletion and an insert.
-        Pushdown whole =
-                key.size() > table.layout().primaryKey().size()
-                        ? Pushdown.of(columns).withoutUpdates()
-                        : Pushdown.of(columns);
-        return new LakeseamTableSource(sql, choice, whole).copy();
+        boolean tooWide = key.size() > table.layout().primaryKey().size();
+        return new LakeseamTableSource(sql, choice, tooWide ? whole.withoutUpdates() : whole)
+                .copy();
     }
 
     @Override
@@ -165,29 +164,29 @@ public class LakeseamTableSource
         // For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
         // takes the log's old rows as deletions.
         boolean upserts =
-                table.changes() == ChangeMode.UPSERT
-                        || (pushdown.originChanges(table) && !key.isEmpty());
+                table.changes() == ChangeMode.UPSERT || (spec.originChanges() && !key.isEmpty());
         ChangelogMode changes = upserts ? ChangelogMode.upsert() : ChangelogMode.all();
         return table.changes() == ChangeMode.INSERT ? ChangelogMode.insertOnly() : changes;
     }
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        DataStreamScanProvider scan =
-                (DataStreamScanProvider)
-                        ExplainedProvider.of(
-                                scanProvider(), choice.withoutBucketJoin(whyShuffled), sql);
-        return EngineChoice.ofKeyLookup(sql, table, pushdown)
+        DataStreamScanProvider scan = provider(new ScanNode(spec));
+        return keyLookup()
                 .<ScanRuntimeProvider>map(
-                        lookup -> new KeyLookupProvider(sql.context, table, pushdown, lookup, scan))
+                        lookup -> new KeyLookupProvider(sql.context, spec, lookup, scan))
                 .orElse(scan);
+    }
+
+    private Optional<EngineChoice<SourceTable>> keyLookup() {
+        return prunedAtRunTime ? Optional.empty() : EngineChoice.ofKeyLookup(sql, spec);
     }
 
     /** Makes the official source, and pushes down to it what this one has taken. */
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-        int[][] paths = pushdown.shape().paths();
-        if (pushdown.shape().hasMetadata()) {
+        int[][] paths = spec.shape.paths();
+        if (spec.shape.hasMetadata()) {
             throw refuse(
                     "Cannot look up %s with its metadata columns, which only a scan has. Leave them out of the query.",
                     sql);
@@ -201,44 +200,49 @@ public class LakeseamTableSource
                 HandedOverSource.create(sql, EngineChoice.ofLookupJoin(sql), Purpose.LOOKUP);
         ((SupportsFilterPushDown) official).applyFilters(offered);
         ((SupportsProjectionPushDown) official)
-                .applyProjection(paths, DataTypes.of(pushdown.outputType()));
+                .applyProjection(paths, DataTypes.of(spec.shape.outputType()));
         return ((LookupTableSource) official).getLookupRuntimeProvider(context);
     }
 
-    private ScanProvider scanProvider() {
-        return new ScanProvider(
-                this::source,
-                !table.settings.follows,
-                requireNonNullElse(watermarks, WatermarkStrategy.noWatermarks()),
-                asSummaryString(),
-                table.splitSettings.parallelism,
-                table.settings.sql.uid,
-                table.changes() == ChangeMode.INSERT
-                        ? null
-                        : new ChangeRouting(
-                                pushdown.outputType(),
-                                pushdown.shape().identifying(table.layout().primaryKey())),
-                !sql.session().streaming);
+    /** Runs a tree whose one scan is this source's. */
+    private DataStreamScanProvider provider(PlanNode root) {
+        ScanProvider scan =
+                new ScanProvider(
+                        () -> new LakeseamSource(root, downstream()),
+                        !table.settings.follows,
+                        requireNonNullElse(watermarks, WatermarkStrategy.noWatermarks()),
+                        asSummaryString(),
+                        table.splitSettings.parallelism,
+                        table.settings.sql.uid,
+                        table.changes() == ChangeMode.INSERT
+                                ? null
+                                : new ChangeRouting(
+                                        spec.shape.outputType(),
+                                        spec.shape.identifying(table.layout().primaryKey())),
+                        !sql.session().streaming);
+        return (DataStreamScanProvider)
+                ExplainedProvider.of(scan, choice.withoutBucketJoin(whyShuffled), sql);
     }
 
-    private LakeseamSource source() {
-        if (pushdown.originChanges(table) && key.isEmpty()) {
+    private Downstream downstream() {
+        if (spec.originChanges() && key.isEmpty()) {
             throw refuse(
                     "Cannot follow %s with the metadata column 'origin' and no key: the log does not say where the row that it retracts was read from. Declare PRIMARY KEY %s NOT ENFORCED, so that Flink remembers it.",
                     table.location(), table.layout().primaryKey());
         }
-        boolean pruned = !pushdown.dynamicKeys().isEmpty();
-        Pushdown all = pruned ? pushdown.withDynamicKeys(List.copyOf(dynamicKeys)) : pushdown;
-        boolean normalized =
+        boolean keepsLastRows =
                 table.changes() != ChangeMode.INSERT
                         && key.size() == table.layout().primaryKey().size()
-                        && (pushdown.originChanges(table)
+                        && (spec.originChanges()
                                 || sql.context
                                         .getConfiguration()
                                         .get(
                                                 ExecutionConfigOptions
                                                         .TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE));
-        return new LakeseamSource(table, normalized ? all.normalized() : all, watermarks != null);
+        return Downstream.ofSql(
+                watermarks != null,
+                keepsLastRows,
+                prunedAtRunTime ? List.copyOf(dynamicKeys) : List.of());
     }
 
     @Override
@@ -248,7 +252,7 @@ public class LakeseamTableSource
 
     @Override
     public void applyProjection(int[][] paths, DataType produced) {
-        pushdown = pushdown.withShape(pushdown.shape().project(paths));
+        spec = spec.withShape(spec.shape.project(paths));
     }
 
     @Override
@@ -256,9 +260,9 @@ public class LakeseamTableSource
         List<ResolvedExpression> accepted = new ArrayList<>();
         List<ResolvedExpression> remaining = new ArrayList<>();
         for (ResolvedExpression condition : conditions) {
-            FilterTranslator translator = new FilterTranslator(pushdown.shape()::column);
+            FilterTranslator translator = new FilterTranslator(spec.shape::column);
             Filter filter = translator.translate(condition);
-            pushdown = pushdown.withFilter(filter);
+            spec = spec.withFilter(filter);
             if (!filter.isAll()) {
                 accepted.add(condition);
             }
@@ -277,7 +281,7 @@ public class LakeseamTableSource
     @Override
     public void applyLimit(long limit) {
         if (isOneSetOfRows()) {
-            pushdown = pushdown.withLimit(limit);
+            spec = spec.withLimit(limit);
         }
     }
 
@@ -298,13 +302,12 @@ public class LakeseamTableSource
     public void applyReadableMetadata(List<String> keys, DataType produced) {
         List<MetadataColumn> columns = new ArrayList<>();
         keys.forEach(key -> columns.add(MetadataColumn.valueOf(key.toUpperCase(Locale.ROOT))));
-        pushdown = pushdown.withShape(pushdown.shape().withMetadata(columns));
+        spec = spec.withShape(spec.shape.withMetadata(columns));
     }
 
     @Override
     public void applyWatermark(WatermarkStrategy<RowData> strategy) {
         watermarks = strategy;
-        pushdown = pushdown.withEventTime();
     }
 
     @Override
@@ -315,14 +318,14 @@ public class LakeseamTableSource
     @Override
     public void applyDynamicFiltering(List<String> fields) {
         dynamicKeys.add(List.copyOf(fields));
-        pushdown = pushdown.withDynamicKeys(List.of(fields));
+        prunedAtRunTime = true;
     }
 
     @Override
     public TableStats reportStatistics() {
         PlanningContext.current().noteScan(sql.name);
         if (table.changes() == ChangeMode.INSERT
-                && table.layout().onlyKey(pushdown.filter()).isPresent()) {
+                && table.layout().onlyKey(spec.filter).isPresent()) {
             return new TableStats(1);
         }
         if (table.context() == null
@@ -333,28 +336,21 @@ public class LakeseamTableSource
             return ((SupportsStatisticReport) HandedOverSource.create(sql, choice, Purpose.SCAN))
                     .reportStatistics();
         }
-        OptionalLong rows = TableEstimates.rows(table, pushdown.filter());
+        OptionalLong rows = TableEstimates.rows(table, spec.filter);
         return rows.isPresent() ? new TableStats(rows.getAsLong()) : TableStats.UNKNOWN;
     }
 
     /** A query by primary key has one row, and may become a lookup. */
     @Override
-    public boolean takesSteps() {
-        return isOneSetOfRows()
-                && pushdown.isPlain()
-                && EngineChoice.ofKeyLookup(sql, table, pushdown).isEmpty();
-    }
-
-    @Override
-    public boolean takesAggregates() {
-        return table.settings.sql.allowsAggregates();
-    }
-
-    @Override
-    public ComputingSource withSteps(List<Step> steps) {
-        LakeseamTableSource copy = copy();
-        copy.pushdown = pushdown.withSteps(steps);
-        return copy;
+    public Optional<FragmentTableSource> asFragment() {
+        return isOneSetOfRows() && spec.limit == Long.MAX_VALUE && keyLookup().isEmpty()
+                ? Optional.of(
+                        new FragmentTableSource(
+                                new ScanNode(spec),
+                                table.settings.sql.pushesAggregates,
+                                asSummaryString(),
+                                this::provider))
+                : Optional.empty();
     }
 
     /** Whether the read ends. */
@@ -372,11 +368,6 @@ public class LakeseamTableSource
                                 .isZero());
     }
 
-    /** The scan as a side of a bucket join. It must {@link #takesSteps take steps}. */
-    public JoinNode.Scan asJoinInput() {
-        return new JoinNode.Scan(table, pushdown);
-    }
-
     public LakeseamTableSource withoutBucketJoin(String reason) {
         LakeseamTableSource copy = copy();
         copy.whyShuffled = reason;
@@ -386,9 +377,7 @@ public class LakeseamTableSource
     /** Flink finds a source's abilities by its class. */
     @Override
     public LakeseamTableSource copy() {
-        if (table.settings.sql.pushesAggregates(Declarations.columns(sql.context))) {
-            return sql.needsMetadata ? new CountingWithMetadata(this) : new Counting(this);
-        }
+
         return sql.needsMetadata ? new WithMetadata(this) : new LakeseamTableSource(this);
     }
 
@@ -401,31 +390,6 @@ public class LakeseamTableSource
             implements SupportsReadingMetadata {
         WithMetadata(LakeseamTableSource source) {
             super(source);
-        }
-    }
-
-    private static final class CountingWithMetadata extends Counting
-            implements SupportsReadingMetadata {
-        CountingWithMetadata(LakeseamTableSource source) {
-            super(source);
-        }
-    }
-
-    private static class Counting extends LakeseamTableSource implements SupportsAggregatePushDown {
-        Counting(LakeseamTableSource source) {
-            super(source);
-        }
-
-        @Override
-        public boolean applyAggregates(
-                List<int[]> groupings, List<AggregateExpression> aggregates, DataType produced) {
-            boolean counts =
-                    super.isOneSetOfRows()
-                            && AggregateTranslator.isCountStar(groupings, aggregates);
-            if (counts) {
-                super.pushdown = super.pushdown.counting();
-            }
-            return counts;
         }
     }
 }

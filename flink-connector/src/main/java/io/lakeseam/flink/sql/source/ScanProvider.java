@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.source;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.PlanningContext;
+import io.lakeseam.flink.join.BucketJoinSource;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.annotation.Nullable;
@@ -52,6 +53,23 @@ final class ScanProvider implements DataStreamScanProvider {
         this.name = name;
         this.parallelism = Optional.ofNullable(parallelism);
         this.uid = batch ? Optional.empty() : Optional.ofNullable(uid);
+    }
+
+    static ScanProvider ofJoin(
+            BucketJoinSource source,
+            String name,
+            @Nullable Integer parallelism,
+            @Nullable String uid,
+            boolean batch) {
+        return new ScanProvider(
+                () -> source,
+                true,
+                WatermarkStrategy.noWatermarks(),
+                name,
+                parallelism,
+                uid,
+                null,
+                batch);
     }
 
     @Override

@@ -4,10 +4,8 @@ import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.flink.join.JoinType;
-import io.lakeseam.flink.join.plan.JoinNode;
-import io.lakeseam.flink.join.plan.JoinSide;
-import io.lakeseam.flink.source.pushdown.Pushdown;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.testing.Batches;
 import io.lakeseam.flink.testing.Types;
 import java.io.IOException;
@@ -17,8 +15,8 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiPredicate;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -34,9 +32,14 @@ class HashJoinTest {
     private static final RowType BOTH =
             Types.row("k INT, s STRING, v BIGINT, k2 INT, s2 STRING, v2 BIGINT");
 
+    /** Either side fits into it, and neither into half of it. */
+    private static final long WHOLE = 60_000;
+
     @TempDir private Path directory;
 
     private final Random random = new Random(1);
+    private final TaskMemory memory = new TaskMemory(WHOLE);
+    private final LongAdder spilled = new LongAdder();
 
     /** A tenth of the rows have one key, some have none, and half of the keys have no match. */
     private static List<List<Object>> rows(long seed, int count, int firstKey) {
@@ -93,34 +96,38 @@ class HashJoinTest {
                                                 && left.get(key).equals(right.get(key)));
     }
 
-    private List<List<Object>> join(JoinType type, int[] keys, JoinSide build, long budget)
+    private SpillSpace space() {
+        return new SpillSpace(
+                "t", new String[] {directory.toString()}, Long.MAX_VALUE, spilled::add);
+    }
+
+    private JoinInput input(List<List<Object>> rows, int[] keys, int first, RowType result) {
+        int[] positions = new int[result.getFieldCount()];
+        Arrays.setAll(
+                positions, i -> i >= first && i < first + SIDE.getFieldCount() ? i - first : -1);
+        return new JoinInput(SIDE, keys, positions, Batches.of(SIDE, rows, random));
+    }
+
+    private List<List<Object>> join(MatchRules rules, int[] keys, long limit) throws IOException {
+        return join(rules, keys, memory.newBudget(limit), () -> {});
+    }
+
+    private List<List<Object>> join(
+            MatchRules rules, int[] keys, TaskMemory.Budget budget, Runnable afterEachBatch)
             throws IOException {
-        RowType result = JoinSide.RIGHT.isInResult(type) ? BOTH : SIDE;
-        Function<Integer, JoinNode.Input> input =
-                first ->
-                        new JoinNode.Input(
-                                new JoinNode.Scan(null, Pushdown.of(SIDE)),
-                                keys,
-                                IntStream.range(0, result.getFieldCount())
-                                        .map(i -> i >= first && i < first + 3 ? i - first : -1)
-                                        .toArray());
-        try (SpillSpace space =
-                        new SpillSpace(
-                                "t",
-                                new String[] {directory.toString()},
-                                Long.MAX_VALUE,
-                                bytes -> {});
-                HashJoin join =
-                        new HashJoin(
-                                new JoinNode.Pair(
-                                        type, input.apply(0), input.apply(3), null, result),
-                                build,
-                                budget,
-                                side -> Batches.of(SIDE, side.of(LEFT, RIGHT), random),
-                                space,
-                                getClass().getClassLoader())) {
-            return Batches.read(result, join);
+        RowType result = JoinSide.RIGHT.isInResult(rules.type) ? BOTH : SIDE;
+        JoinInput left = input(LEFT, keys, 0, result);
+        JoinInput right = input(RIGHT, keys, SIDE.getFieldCount(), result);
+        List<List<Object>> rows = new ArrayList<>();
+        try (SpillSpace space = space();
+                HashJoin join = new HashJoin(rules, left, right, budget, space)) {
+            join.forEach(
+                    batch -> {
+                        rows.addAll(Batches.read(result, batch));
+                        afterEachBatch.run();
+                    });
         }
+        return rows;
     }
 
     @ParameterizedTest
@@ -129,7 +136,9 @@ class HashJoinTest {
         for (int[] keys : new int[][] {{0}, {1}, {0, 1}}) {
             for (JoinSide build : JoinSide.values()) {
                 for (long budget : new long[] {1, 2000, Long.MAX_VALUE}) {
-                    assertThat(Batches.counted(join(type, keys, build, budget)))
+                    assertThat(
+                                    Batches.counted(
+                                            join(new MatchRules(type, build, null), keys, budget)))
                             .as(
                                     "keys %s, building %s in %d bytes",
                                     Arrays.toString(keys), build, budget)
@@ -138,6 +147,54 @@ class HashJoinTest {
             }
         }
         assertThat(directory).isEmptyDirectory();
+    }
+
+    @ParameterizedTest
+    @EnumSource(JoinType.class)
+    void aFurtherConditionDecidesWhatMatches(JoinType type) throws IOException {
+        int[] keys = {0};
+        for (JoinSide build : JoinSide.values()) {
+            MatchRules rules =
+                    new MatchRules(
+                            type, build, (left, right) -> left.getLong(2) < right.getLong(2));
+            for (long budget : new long[] {2000, Long.MAX_VALUE}) {
+                assertThat(Batches.counted(join(rules, keys, budget)))
+                        .isEqualTo(
+                                Batches.counted(
+                                        nestedLoops(
+                                                type,
+                                                equalIn(keys)
+                                                        .and(
+                                                                (left, right) ->
+                                                                        (Long) left.get(2)
+                                                                                < (Long)
+                                                                                        right.get(
+                                                                                                2)))));
+            }
+        }
+    }
+
+    /** The build rows that have met a probe row before must not come out as unmatched. */
+    @ParameterizedTest
+    @EnumSource(JoinType.class)
+    void givesItsMemoryBackWhileItProbes(JoinType type) throws IOException {
+        int[] keys = {0};
+        for (JoinSide build : JoinSide.values()) {
+
+            TaskMemory.Budget budget = memory.newBudget(TaskMemory.FLEXIBLE);
+            TaskMemory.Budget other = memory.newBudget(WHOLE);
+            spilled.reset();
+            List<List<Object>> rows =
+                    join(
+                            new MatchRules(type, build, null),
+                            keys,
+                            budget,
+                            () -> other.allows(WHOLE));
+            other.release();
+            assertThat(Batches.counted(rows))
+                    .isEqualTo(Batches.counted(nestedLoops(type, equalIn(keys))));
+            assertThat(spilled.sum()).isPositive();
+        }
     }
 
     /**
@@ -155,7 +212,7 @@ class HashJoinTest {
         List<List<List<Object>>> results = new ArrayList<>();
         for (JoinType type : JoinType.values()) {
             for (JoinSide build : JoinSide.values()) {
-                results.add(join(type, new int[] {key}, build, budget));
+                results.add(join(new MatchRules(type, build, null), new int[] {key}, budget));
             }
         }
         assertThat(results.hashCode()).isEqualTo(hash);

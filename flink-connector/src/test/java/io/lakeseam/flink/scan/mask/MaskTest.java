@@ -15,7 +15,9 @@ import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.BucketWork.TailUse;
 import io.lakeseam.flink.scan.plan.Tail;
+import io.lakeseam.flink.spill.PageStore;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.testing.Types;
 import java.io.IOException;
@@ -73,6 +75,8 @@ class MaskTest {
             alive.put(key, deletes ? null : "3/" + i);
         }
         Tail tail = new Tail(new TableBucket(1, 0), 9, 0, 1500);
+        BucketWork work = new BucketWork(1, null, 0, 1, parts, tail, use);
+        TaskMemory owner = new TaskMemory(0);
         Set<String> found = new HashSet<>();
         try (SpillSpace space =
                         new SpillSpace(
@@ -80,15 +84,11 @@ class MaskTest {
                                 new String[] {directory.toString()},
                                 Long.MAX_VALUE,
                                 bytes -> {});
-                Mask mask =
-                        new Mask(
-                                new BucketWork(1, null, 0, 1, parts, tail, use),
-                                bucket,
-                                KEY,
-                                Filter.ALL,
-                                space,
-                                memory)) {
-            mask.build(0);
+                TailRows rows =
+                        new TailRows(
+                                work, bucket, KEY, new PageStore(space, owner.newBudget(memory)))) {
+            Mask mask = new Mask(work, bucket, rows, Filter.ALL);
+            mask.build(0, space, owner.newBudget(memory));
             for (int part = 0; part <= 3; part++) {
                 for (int i = 0; i < (part == 3 ? 2000 : parts.get(part).rows()); i++) {
                     if (!mask.isDead(part, i)) {
@@ -97,15 +97,14 @@ class MaskTest {
                 }
             }
             List<RowKind> kept = new ArrayList<>();
-            mask.tail()
-                    .read()
+            rows.read()
                     .forEach(
                             page ->
                                     IntStream.range(0, page.size())
                                             .forEach(i -> kept.add(page.row(i).getRowKind())));
             assertThat(kept)
                     .isEqualTo(Collections.nCopies(use == TailUse.FOLD ? 2000 : 0, RowKind.INSERT));
-            assertThat(mask.kvRows()).isEqualTo(500);
+            assertThat(rows.kvRows()).isEqualTo(500);
         }
         assertThat(found)
                 .isEqualTo(alive.values().stream().filter(Objects::nonNull).collect(toSet()));

@@ -6,6 +6,7 @@ import io.lakeseam.flink.data.Bitmap;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -37,7 +38,8 @@ class NewestVersionsTest {
                                 new String[] {directory.toString()},
                                 Long.MAX_VALUE,
                                 bytes -> {});
-                NewestVersions versions = new NewestVersions(space, budget, replaced)) {
+                NewestVersions versions =
+                        new NewestVersions(space, new TaskMemory(0).newBudget(budget), replaced)) {
             for (int number = 0; number < rows; number++) {
                 int key = random.nextInt(3000);
                 long sequence = random.nextInt(5);

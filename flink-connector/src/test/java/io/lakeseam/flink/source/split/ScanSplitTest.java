@@ -32,7 +32,7 @@ class ScanSplitTest {
         ScanSplit.History split =
                 (ScanSplit.History)
                         ScanSplit.following("a", work(TailUse.FOLD, FakeParts.of(5, 0, false)));
-        ScanSplit.History history = (ScanSplit.History) restored(split.at(3));
+        ScanSplit.History history = (ScanSplit.History) restored(split.at(split.input().at(3, 0)));
         assertThat(List.of(history.position, history.then.offset)).containsExactly(3L, 20L);
         assertThat(restored(history.then)).isInstanceOf(ScanSplit.Log.class);
         assertThat(history.then.work().parts()).isEmpty();

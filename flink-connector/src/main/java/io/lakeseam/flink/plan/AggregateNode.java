@@ -1,0 +1,57 @@
+package io.lakeseam.flink.plan;
+
+import io.lakeseam.flink.compute.aggregate.Aggregation;
+import io.lakeseam.flink.compute.aggregate.PartialAggregates;
+import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.error.Failures;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+
+/**
+ * Folds rows into partial aggregates, which Flink combines. When many groups have gathered, it
+ * gives them and starts afresh.
+ */
+@Internal
+public final class AggregateNode extends PlanNode {
+    private static final long serialVersionUID = 1L;
+
+    private final Aggregation aggregation;
+
+    public AggregateNode(PlanNode input, Aggregation aggregation) {
+        super(aggregation.result(), input);
+        this.aggregation = aggregation;
+    }
+
+    @Override
+    public Distribution distribution() {
+        return child(0).distribution()
+                .select(IntStream.range(0, type().getFieldCount()).map(aggregation::inputField));
+    }
+
+    @Override
+    BatchReader<?> open(RunContext context) {
+        BatchReader<?> input = child(0).open(context);
+        PartialAggregates groups = new PartialAggregates(aggregation, context.userCode);
+        return new BatchReader<RowBatch>() {
+            private boolean ended;
+
+            @Override
+            public @Nullable RowBatch next() throws IOException {
+                groups.clear();
+                while (!ended && !groups.isFull()) {
+                    Failures.checkInterrupted();
+                    RowBatch batch = input.next();
+                    if (batch == null) {
+                        ended = true;
+                    } else {
+                        groups.add(batch);
+                    }
+                }
+                return groups.size() == 0 ? null : groups;
+            }
+        };
+    }
+}

@@ -1,0 +1,79 @@
+package io.lakeseam.flink.plan;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.scan.plan.BucketWork;
+import io.lakeseam.flink.scan.plan.ScanSpec;
+import io.lakeseam.flink.scan.plan.SourceTable;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.OptionalDouble;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * One node of the tree that a reader runs on each split. It holds no state, and travels in the job
+ * graph. A plain scan is a tree of one.
+ */
+@Internal
+public abstract class PlanNode implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final RowType type;
+    private final PlanNode[] children;
+
+    PlanNode(RowType type, PlanNode... children) {
+        this.type = type;
+        this.children = children;
+    }
+
+    /** The type of the rows that it gives. */
+    public final RowType type() {
+        return type;
+    }
+
+    final PlanNode child(int index) {
+        return children[index];
+    }
+
+    /** How its rows are spread over the splits. */
+    public abstract Distribution distribution();
+
+    /**
+     * Starts on the context's split, and opens its children from left to right. Above a single
+     * scan, all that a node has read is in the batches that it has given, so that the scan's
+     * position can go into a checkpoint.
+     */
+    abstract BatchReader<?> open(RunContext context);
+
+    /**
+     * Guesses at the rows of one split. Empty only if there are certainly none.
+     *
+     * @param works gives those of each scan in turn
+     * @param builds takes the side that each join should build, from left to right
+     */
+    OptionalDouble estimateRows(Iterator<List<BucketWork>> works, List<JoinSide> builds) {
+        return child(0).estimateRows(works, builds);
+    }
+
+    /** The scans at its leaves, from left to right. */
+    public List<ScanSpec> scans() {
+        return Stream.of(children).flatMap(child -> child.scans().stream()).collect(toList());
+    }
+
+    /** The table of each scan. */
+    public final List<SourceTable> tables() {
+        return scans().stream().map(scan -> scan.source).collect(toList());
+    }
+
+    /** Names its tables, for errors and for the job's graph. */
+    @Override
+    public final String toString() {
+        return scans().stream().map(scan -> scan.table().toString()).collect(joining(" JOIN "));
+    }
+}

@@ -1,0 +1,106 @@
+package io.lakeseam.flink.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.scan.ScanCounters;
+import io.lakeseam.flink.scan.TableScanner;
+import io.lakeseam.flink.scan.plan.ScanSpec;
+import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.IOUtils;
+
+/**
+ * What a tree runs with in one reader: its memory, its spill space, its class loader and its open
+ * tables. It runs one split at a time.
+ */
+@Internal
+public final class RunContext implements Closeable {
+    final ClassLoader userCode;
+    final SpillSpace space;
+
+    private final PlanNode root;
+    private final TaskMemory memory;
+    private final List<ScanReader> scans = new ArrayList<>();
+    private final List<Closeable> ofSplit = new ArrayList<>();
+    private @Nullable SplitWork split;
+    private int scansOpened;
+    private int joinsOpened;
+
+    public RunContext(
+            PlanNode root,
+            TaskMemory memory,
+            String[] spillDirectories,
+            ScanCounters counters,
+            ClassLoader userCode) {
+        this.root = root;
+        this.memory = memory;
+        this.userCode = userCode;
+        this.space =
+                new SpillSpace(root, spillDirectories, Long.MAX_VALUE, counters.bytesSpilled::inc);
+        for (ScanSpec scan : root.scans()) {
+            scans.add(
+                    new ScanReader(
+                            scan, new TableScanner(scan, spillDirectories, memory, counters)));
+        }
+    }
+
+    /** Opens the tree on a split. It gives all rows, also those that were emitted before. */
+    public BatchReader<?> start(SplitWork work) {
+        split =
+                work.memory == SplitWork.READERS_CHOICE
+                        ? work.withMemory(memory.safeLimit())
+                        : work;
+        scansOpened = 0;
+        joinsOpened = 0;
+        return root.open(this);
+    }
+
+    /** The split as it stands once the tree has given that many rows. */
+    public SplitWork reached(long rows) {
+        return requireNonNull(split).at(scans.size() == 1 ? firstScan().position() : 0, rows);
+    }
+
+    /** Frees what the split held. */
+    public void end() {
+        IOUtils.closeAllQuietly(ofSplit);
+        ofSplit.clear();
+    }
+
+    public ScanReader firstScan() {
+        return scans.get(0);
+    }
+
+    BatchReader<?> nextScan() {
+        SplitWork work = requireNonNull(split);
+        int index = scansOpened++;
+        return closeAtEnd(scans.get(index).start(work.works.get(index), work.position));
+    }
+
+    JoinSide nextBuild() {
+        return requireNonNull(split).builds.get(joinsOpened++);
+    }
+
+    TaskMemory.Budget newJoinBudget() {
+        return memory.newBudget(requireNonNull(split).memory);
+    }
+
+    <R extends Closeable> R closeAtEnd(R resource) {
+        ofSplit.add(resource);
+        return resource;
+    }
+
+    @Override
+    public void close() throws IOException {
+        end();
+        scans.forEach(scan -> IOUtils.closeQuietly(scan.scanner));
+        space.close();
+    }
+}

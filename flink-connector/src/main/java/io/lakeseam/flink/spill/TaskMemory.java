@@ -1,0 +1,133 @@
+package io.lakeseam.flink.spill;
+
+import java.io.Closeable;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.flink.annotation.Internal;
+
+/**
+ * The one owner of the heap that a TaskManager's readers fill before they spill.
+ *
+ * <p>Readers get a quarter of the heap, in equal parts for each slot. Only the parts of the slots
+ * that have a reader are handed out, since a job that brings its own copy of Lakeseam has its own
+ * owner. A flexible budget takes whatever is free. When too little is, each holder has the right to
+ * an equal share, and those that have more are asked to give their memory back.
+ */
+@Internal
+public final class TaskMemory {
+    /** In place of a limit, for a budget that grows and shrinks with what others need. */
+    public static final long FLEXIBLE = -1;
+
+    public static final TaskMemory OF_THIS_JVM =
+            new TaskMemory(Runtime.getRuntime().maxMemory() / 4);
+
+    /** A holder is granted this much more than it needs, so that it seldom has to ask. */
+    private static final long STEP = 256 << 10;
+
+    /** The arrays of a hash table are indexed by int. */
+    private static final long MOST = 8L << 30;
+
+    private final long whole;
+    private final Set<Budget> holders = new HashSet<>();
+    private final List<Object> slotOfEachReader = new ArrayList<>();
+    private int slots = 1;
+
+    public TaskMemory(long whole) {
+        this.whole = whole;
+    }
+
+    /**
+     * Counts a reader in, until the result is closed.
+     *
+     * @param slot is equal for readers that share a slot
+     * @param slots how many the TaskManager has
+     */
+    public synchronized Closeable addReader(Object slot, int slots) {
+        this.slots = slots;
+        slotOfEachReader.add(slot);
+        return () -> removeReader(slot);
+    }
+
+    private synchronized void removeReader(Object slot) {
+        slotOfEachReader.remove(slot);
+    }
+
+    private long capacity() {
+        int inUse = Math.max(1, new HashSet<>(slotOfEachReader).size());
+        return whole / slots * Math.min(inUse, slots);
+    }
+
+    /** It has a floor, below which a join would make a pass over its files for every few rows. */
+    private long shareOf(int sharers) {
+        return Math.max(whole / 64, capacity() / sharers);
+    }
+
+    /** A limit for a holder that cannot give memory back: half of one reader's part. */
+    public synchronized long safeLimit() {
+        return shareOf(2 * Math.max(1, slotOfEachReader.size()));
+    }
+
+    /**
+     * @param limit the bytes that its holder may have whatever the others need, or {@link
+     *     #FLEXIBLE}
+     */
+    public Budget newBudget(long limit) {
+        return new Budget(limit);
+    }
+
+    private synchronized boolean grant(Budget asking, long bytes) {
+        holders.add(asking);
+
+        long share = shareOf(holders.size());
+        long free =
+                capacity()
+                        + asking.granted
+                        - holders.stream().mapToLong(each -> each.granted).sum();
+        long most = Math.min(MOST, asking.limit == FLEXIBLE ? Math.max(free, share) : asking.limit);
+        if (bytes > most) {
+            return false;
+        }
+        asking.granted = Math.min(most, bytes + STEP);
+        if (asking.granted > free) {
+            holders.stream()
+                    .filter(other -> other.limit == FLEXIBLE && other.granted > share)
+                    .forEach(other -> other.askedBack = true);
+        }
+        asking.askedBack = false;
+        return true;
+    }
+
+    private synchronized void release(Budget budget) {
+        holders.remove(budget);
+        budget.granted = 0;
+        budget.askedBack = false;
+    }
+
+    /** What one hash table or one set of pages may hold. One thread uses it. */
+    public final class Budget {
+        private final long limit;
+        private long granted;
+        private volatile boolean askedBack;
+
+        private Budget(long limit) {
+            this.limit = limit;
+        }
+
+        /** Whether the holder may have that many bytes. If not, it spills and releases them. */
+        public boolean allows(long bytes) {
+            return (bytes <= granted && !askedBack) || grant(this, bytes);
+        }
+
+        /** Whether others need the bytes of a holder that has stopped growing. */
+        public boolean mustGiveBack(long bytes) {
+            return askedBack && !grant(this, bytes);
+        }
+
+        /** Says that the holder has nothing now. It may grow again. */
+        public void release() {
+            TaskMemory.this.release(this);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+package io.lakeseam.flink.sql.source;
+
+import io.lakeseam.flink.join.BucketJoinSource;
+import io.lakeseam.flink.plan.PlanNode;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+
+/**
+ * The table source of a fragment: a part of a batch query that a planner rule has moved into the
+ * readers. Flink can push nothing more into it.
+ */
+@Internal
+public final class FragmentTableSource implements PlannedSource {
+    public final PlanNode root;
+
+    /** False if {@code scan.push-aggregates} forbids them. */
+    public final boolean takesAggregates;
+
+    private final String name;
+    private final Function<PlanNode, ScanRuntimeProvider> runner;
+
+    /**
+     * @param runner makes the provider for this tree, or for one with more nodes on top
+     */
+    FragmentTableSource(
+            PlanNode root,
+            boolean takesAggregates,
+            String name,
+            Function<PlanNode, ScanRuntimeProvider> runner) {
+        this.root = root;
+        this.takesAggregates = takesAggregates;
+        this.name = name;
+        this.runner = runner;
+    }
+
+    /** For a plain JOIN of tables that are bucketed alike. */
+    public static FragmentTableSource ofJoin(PlanNode join) {
+        String name = "Lakeseam " + join;
+        return new FragmentTableSource(
+                join,
+                join.tables().stream().allMatch(table -> table.settings.sql.pushesAggregates),
+                name,
+                tree ->
+                        ScanProvider.ofJoin(
+                                new BucketJoinSource(tree, null),
+                                name,
+                                parallelism(tree).orElse(null),
+                                null,
+                                true));
+    }
+
+    /** The parallelism that options have set for a tree's tables: the greatest, if they differ. */
+    public static Optional<Integer> parallelism(PlanNode tree) {
+        return tree.tables().stream()
+                .map(table -> table.splitSettings.parallelism)
+                .filter(Objects::nonNull)
+                .max(Integer::compare);
+    }
+
+    /** The fragment with a tree that was built on top of its own. */
+    public FragmentTableSource with(PlanNode tree) {
+        return new FragmentTableSource(tree, takesAggregates, name, runner);
+    }
+
+    @Override
+    public Optional<FragmentTableSource> asFragment() {
+        return Optional.of(this);
+    }
+
+    @Override
+    public ChangelogMode getChangelogMode() {
+        return ChangelogMode.insertOnly();
+    }
+
+    @Override
+    public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        return runner.apply(root);
+    }
+
+    @Override
+    public DynamicTableSource copy() {
+        return with(root);
+    }
+
+    @Override
+    public String asSummaryString() {
+        return name;
+    }
+}
