@@ -8,8 +8,9 @@ import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.paimon.ColumnarFormat;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
@@ -20,6 +21,7 @@ import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
 import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.table.FileStoreTable;
@@ -93,7 +95,8 @@ class DecoderPropertyTest extends StackTest {
                                         table.fileIO(),
                                         new Path(split.bucketPath(), file.fileName()),
                                         file.fileSize()),
-                                table.rowType(),
+                                ParquetSchemaConverter.convertToParquetMessageType(table.rowType()),
+                                PaimonTypes.toFlink(table.rowType()),
                                 type,
                                 List.of(),
                                 table.coreOptions(),

@@ -40,8 +40,8 @@ public final class DiffScans {
         }
         return scanner instanceof IncrementalDiffStartingScanner
                 ? List.of(
-                        (Snapshot) PrivateFields.get(scanner, "start"),
-                        (Snapshot) PrivateFields.get(scanner, "end"))
+                        (Snapshot) StoreInternals.get(scanner, "start"),
+                        (Snapshot) StoreInternals.get(scanner, "end"))
                 : List.of();
     }
 
@@ -60,12 +60,8 @@ public final class DiffScans {
      * The table behind {@code t$audit_log} or {@code t$binlog}. Empty for any other system table.
      */
     public static Optional<FileStoreTable> loggedTable(Table system) {
-        try {
-            return system instanceof AuditLogTable
-                    ? Optional.of((FileStoreTable) PrivateFields.get(system, "wrapped"))
-                    : Optional.empty();
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("This Paimon keeps an audit log's table elsewhere.", e);
-        }
+        return system instanceof AuditLogTable
+                ? Optional.of((FileStoreTable) StoreInternals.get(system, "wrapped"))
+                : Optional.empty();
     }
 }

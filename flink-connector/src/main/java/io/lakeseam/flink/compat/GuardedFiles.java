@@ -38,18 +38,8 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
      */
     public static void install(AbstractCatalog catalog, Guard guard) {
         FileIO files = catalog.fileIO();
-        Class<?>[] interfaces = StoreCalls.interfacesOf(files).toArray(Class<?>[]::new);
-        try {
-            PrivateFields.set(
-                    catalog,
-                    "fileIO",
-                    Proxy.newProxyInstance(
-                            FileIO.class.getClassLoader(),
-                            interfaces,
-                            new GuardedFiles(files, guard)));
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException("Paimon's catalog has changed.", e);
-        }
+        StoreInternals.set(
+                catalog, "fileIO", StoreCalls.standIn(files, new GuardedFiles(files, guard)));
     }
 
     /** The guard of a table's file system. A REST catalog's has none, since its server commits. */
@@ -79,7 +69,7 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
             default:
                 break;
         }
-        return StoreCalls.forward(files, method, arguments);
+        return Forwarding.invoke(method, files, arguments);
     }
 
     private boolean moveOnce(Path from, Path to) throws IOException {

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -84,10 +83,7 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
      * @param store the catalog's options, since one path can be in two stores
      */
     public static FileIO over(FileIO files, Map<String, String> store) {
-        Class<?>[] interfaces = StoreCalls.interfacesOf(files).toArray(Class<?>[]::new);
-        return (FileIO)
-                Proxy.newProxyInstance(
-                        FileIO.class.getClassLoader(), interfaces, new MetadataFiles(files, store));
+        return StoreCalls.standIn(files, new MetadataFiles(files, store));
     }
 
     @Override
@@ -121,7 +117,7 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
                             : List.of(requireNonNull(arguments[0]));
             paths.forEach(path -> CONTENTS.invalidate(List.of(store, path)));
         }
-        return StoreCalls.forward(files, method, arguments);
+        return Forwarding.invoke(method, files, arguments);
     }
 
     /** A table may have that name too. */

@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.invoke.MethodType;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -27,7 +26,6 @@ import org.apache.flink.shaded.asm9.org.objectweb.asm.Opcodes;
 import org.apache.flink.shaded.asm9.org.objectweb.asm.Type;
 import org.apache.flink.table.annotation.ProcedureHint;
 import org.apache.flink.table.procedures.Procedure;
-import org.apache.flink.util.ExceptionUtils;
 
 /**
  * Puts a guard before the calls of a library's procedure.
@@ -88,12 +86,7 @@ public final class ProcedureProxy {
                 arguments,
                 () -> {
                     System.arraycopy(arguments.values().toArray(), 0, values, 1, values.length - 1);
-                    try {
-                        return (Object[]) method.invoke(target, values);
-                    } catch (InvocationTargetException e) {
-                        ExceptionUtils.rethrowException(requireNonNull(e.getCause()));
-                        throw e;
-                    }
+                    return (Object[]) requireNonNull(Forwarding.invoke(method, target, values));
                 });
     }
 

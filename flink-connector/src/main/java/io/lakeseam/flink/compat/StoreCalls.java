@@ -1,15 +1,11 @@
 package io.lakeseam.flink.compat;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.paimon.fs.FileIO;
@@ -44,7 +40,7 @@ public final class StoreCalls {
                         new Class<?>[] {FileIO.class},
                         (proxy, method, arguments) -> {
                             try (TemporaryClassLoaderContext own = paimonsLoader()) {
-                                Object result = forward(files, method, arguments);
+                                Object result = Forwarding.invoke(method, files, arguments);
                                 return result instanceof PositionOutputStream
                                         ? uploading((PositionOutputStream) result)
                                         : result;
@@ -52,21 +48,14 @@ public final class StoreCalls {
                         });
     }
 
-    /** The interfaces that a proxy needs to stand in for a file system. */
-    static Stream<Class<?>> interfacesOf(FileIO files) {
-        return Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
-                .flatMap(type -> Stream.of(type.getInterfaces()))
-                .distinct();
-    }
-
-    /** Makes a proxy's call on the file system behind it, whose error then comes unwrapped. */
-    static @Nullable Object forward(FileIO files, Method method, Object[] arguments)
-            throws Throwable {
-        try {
-            return method.invoke(files, arguments);
-        } catch (InvocationTargetException e) {
-            throw requireNonNull(e.getCause());
-        }
+    /** A proxy with all the interfaces of a file system. */
+    static FileIO standIn(FileIO files, InvocationHandler handler) {
+        Class<?>[] interfaces =
+                Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
+                        .flatMap(type -> Stream.of(type.getInterfaces()))
+                        .distinct()
+                        .toArray(Class<?>[]::new);
+        return (FileIO) Proxy.newProxyInstance(FileIO.class.getClassLoader(), interfaces, handler);
     }
 
     private static PositionOutputStream uploading(PositionOutputStream stream) {

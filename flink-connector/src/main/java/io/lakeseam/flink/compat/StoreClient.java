@@ -45,42 +45,36 @@ public final class StoreClient {
 
     public StoreClient(FileIO outer, Path path) throws IOException {
         this.path = path;
-        try {
-            this.files = innermost(outer, path);
-            this.hadoop =
-                    has(files, "getFileSystem") && has(files, "path")
-                            ? hadoopOf(call(files, "getFileSystem", call(files, "path", path)))
-                            : null;
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException("The file system of " + path + " has changed.", e);
-        }
+        this.files = innermost(outer, path);
+        this.hadoop =
+                has(files, "getFileSystem") && has(files, "path")
+                        ? hadoopOf(call(files, "getFileSystem", call(files, "path", path)))
+                        : null;
     }
 
-    private static FileIO innermost(FileIO files, Path path)
-            throws IOException, ReflectiveOperationException {
+    private static FileIO innermost(FileIO files, Path path) throws IOException {
         Object inner;
         if (Proxy.isProxyClass(files.getClass())) {
-            inner = PrivateFields.get(Proxy.getInvocationHandler(files), "files");
+            inner = StoreInternals.get(Proxy.getInvocationHandler(files), "files");
         } else if (files instanceof PluginFileIO || files instanceof ResolvingFileIO) {
             inner = call(files, "fileIO", path);
         } else if (isA(files, "CachingFileIO")) {
-            inner = PrivateFields.get(files, "delegate");
+            inner = StoreInternals.get(files, "delegate");
         } else {
             return files;
         }
         return innermost((FileIO) inner, path);
     }
 
-    private static @Nullable Object hadoopOf(Object system)
-            throws IOException, ReflectiveOperationException {
+    private static @Nullable Object hadoopOf(Object system) throws IOException {
         if (system instanceof WrappingProxy) {
             return hadoopOf(((WrappingProxy<?>) system).getWrappedDelegate());
         }
         if (system instanceof LimitedConnectionsFileSystem) {
-            return hadoopOf(PrivateFields.get(system, "originalFs"));
+            return hadoopOf(StoreInternals.get(system, "originalFs"));
         }
         if (isA(system, "HadoopSecuredFileSystem")) {
-            return hadoopOf(PrivateFields.get(system, "fileSystem"));
+            return hadoopOf(StoreInternals.get(system, "fileSystem"));
         }
         if (has(system, "getHadoopFileSystem")) {
             return hadoopOf(call(system, "getHadoopFileSystem"));
@@ -90,11 +84,7 @@ public final class StoreClient {
 
     /** The lock under which Paimon renames local files within this JVM. */
     public static Lock localRenameLock() {
-        try {
-            return (Lock) PrivateFields.get(LocalFileIO.create(), "RENAME_LOCK");
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException("Paimon's local file system has changed.", e);
-        }
+        return (Lock) StoreInternals.get(LocalFileIO.create(), "RENAME_LOCK");
     }
 
     /** Whether the file system has an atomic write of its own, as Paimon 2.0's for OSS has. */
@@ -214,24 +204,15 @@ public final class StoreClient {
 
     /** Returns the method's result, or the target if that is null. */
     private static Object call(Object target, String name, Object... arguments) throws IOException {
-        Method method =
-                methods(target, name)
-                        .filter(
-                                found ->
-                                        found.getParameterCount() == arguments.length
-                                                && IntStream.range(0, arguments.length)
-                                                        .allMatch(
-                                                                i ->
-                                                                        found.getParameterTypes()[i]
-                                                                                .isInstance(
-                                                                                        arguments[
-                                                                                                i])))
-                        .findFirst()
-                        .orElseThrow(
-                                () ->
-                                        new IllegalStateException(
-                                                target.getClass() + " has no " + name));
-        return Objects.requireNonNullElse(invoke(target, method, arguments), target);
+        for (Method method : methods(target, name).toArray(Method[]::new)) {
+            Class<?>[] types = method.getParameterTypes();
+            if (types.length == arguments.length
+                    && IntStream.range(0, types.length)
+                            .allMatch(i -> types[i].isInstance(arguments[i]))) {
+                return Objects.requireNonNullElse(invoke(target, method, arguments), target);
+            }
+        }
+        throw new IllegalStateException(target.getClass() + " has no " + name);
     }
 
     private static @Nullable Object invoke(Object target, Method method, Object[] arguments)

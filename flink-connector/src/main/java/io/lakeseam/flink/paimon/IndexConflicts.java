@@ -7,12 +7,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.manifest.SimpleFileEntry;
+import org.apache.paimon.operation.FileStoreScan;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
 
@@ -93,16 +95,14 @@ final class IndexConflicts {
      */
     private static Optional<Snapshot> loaded(
             FileStoreTable table, Snapshot own, long plannedMillis) {
-        for (long id = own.id() - 1; table.snapshotManager().snapshotExists(id); id--) {
-            Snapshot earlier = table.snapshot(id);
-            if (earlier.timeMillis() < plannedMillis
-                    || (earlier.commitUser().equals(own.commitUser())
-                            && (earlier.commitIdentifier() != own.commitIdentifier()
-                                    || earlier.commitKind() == Snapshot.CommitKind.OVERWRITE))) {
-                return Optional.of(earlier);
-            }
-        }
-        return Optional.empty();
+        Predicate<Snapshot> isItsStart =
+                earlier ->
+                        earlier.commitUser().equals(own.commitUser())
+                                && (earlier.commitIdentifier() != own.commitIdentifier()
+                                        || earlier.commitKind() == Snapshot.CommitKind.OVERWRITE);
+        return TableSnapshots.back(table, own.id() - 1, 0)
+                .filter(isItsStart.or(earlier -> earlier.timeMillis() < plannedMillis))
+                .findFirst();
     }
 
     /**
@@ -112,19 +112,14 @@ final class IndexConflicts {
     private Set<String> state(Snapshot snapshot, boolean marksRows, boolean placesKeys) {
         Set<String> names = new HashSet<>();
         if (marksRows) {
-            table
-                    .store()
-                    .newScan()
-                    .withSnapshot(snapshot)
-                    .withPartitionFilter(new ArrayList<>(partitions))
-                    .readSimpleEntries()
-                    .stream()
-                    .filter(
-                            file ->
-                                    file.level() > 0
-                                            && buckets.contains(
-                                                    List.of(file.partition(), file.bucket())))
-                    .forEach(file -> names.add(file.fileName()));
+            FileStoreScan scan = table.store().newScan().withSnapshot(snapshot);
+            for (SimpleFileEntry file :
+                    scan.withPartitionFilter(new ArrayList<>(partitions)).readSimpleEntries()) {
+                if (file.level() > 0
+                        && buckets.contains(List.of(file.partition(), file.bucket()))) {
+                    names.add(file.fileName());
+                }
+            }
         }
         if (snapshot.indexManifest() != null) {
             for (IndexManifestEntry index :

@@ -34,7 +34,7 @@ final class RewriteConflicts {
         }
         Set<BinaryRow> replaced = partitions(changes);
         for (long id = readId + 1; id < overwrite.id(); id++) {
-            Snapshot other = table.snapshotManager().snapshotExists(id) ? table.snapshot(id) : null;
+            Snapshot other = TableSnapshots.kept(table, id).orElse(null);
             if (other == null
                     || (other.commitKind() != Snapshot.CommitKind.COMPACT
                             && !Collections.disjoint(

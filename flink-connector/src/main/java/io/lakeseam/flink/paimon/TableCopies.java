@@ -4,7 +4,9 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.options.MemorySize;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.utils.SegmentsCache;
 
 /** Copies of a Paimon table with options that only this process sees. */
 @Internal
@@ -16,6 +18,11 @@ public final class TableCopies {
         Map<String, String> options = new HashMap<>(table.options());
         options.putAll(changes);
         return table.copy(table.schema().copy(options));
+    }
+
+    /** Has a table keep its small manifests. Each bucket in one takes at least a page of 1 KB. */
+    public static void cacheManifests(FileStoreTable table, long bytes) {
+        table.setManifestCache(new SegmentsCache<>(1 << 10, new MemorySize(bytes), 1 << 20));
     }
 
     public static FileStoreTable withDeletionVectors(FileStoreTable table, boolean enabled) {

@@ -14,6 +14,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.manifest.SimpleFileEntry;
@@ -40,6 +42,23 @@ public final class TableSnapshots {
     /** The id of the newest snapshot, or 0. */
     public static long latestId(FileStoreTable table) {
         return requireNonNullElse(table.snapshotManager().latestSnapshotId(), 0L);
+    }
+
+    /** The snapshot with an id, unless it has expired. */
+    public static Optional<Snapshot> kept(FileStoreTable table, long id) {
+        try {
+            return Optional.of(table.snapshotManager().tryGetSnapshot(id));
+        } catch (FileNotFoundException expired) {
+            return Optional.empty();
+        }
+    }
+
+    /** The snapshots from one id back to just after another, as far as they have not expired. */
+    public static Stream<Snapshot> back(FileStoreTable table, long from, long after) {
+        return LongStream.iterate(from, id -> id > after, id -> id - 1)
+                .mapToObj(id -> kept(table, id))
+                .takeWhile(Optional::isPresent)
+                .map(Optional::orElseThrow);
     }
 
     /** The data files that a snapshot has added or removed. */
@@ -80,17 +99,14 @@ public final class TableSnapshots {
     /** The snapshot with that id, also if only a tag still holds it. */
     public Optional<Snapshot> find(long id) {
         return catalog.call(
-                "find snapshot " + id + " of " + name,
-                () -> {
-                    try {
-                        return Optional.of(table.snapshotManager().tryGetSnapshot(id));
-                    } catch (FileNotFoundException expired) {
-                        checkReachable();
-                        return table.tagManager().taggedSnapshots().stream()
-                                .filter(tag -> tag.id() == id)
-                                .findFirst();
-                    }
-                });
+                "find snapshot " + id + " of " + name, () -> kept(table, id).or(() -> tagged(id)));
+    }
+
+    private Optional<Snapshot> tagged(long id) {
+        checkReachable();
+        return table.tagManager().taggedSnapshots().stream()
+                .filter(tag -> tag.id() == id)
+                .findFirst();
     }
 
     /**
@@ -103,13 +119,13 @@ public final class TableSnapshots {
                 () ->
                         Optional.ofNullable(table.snapshotManager().earlierOrEqualTimeMills(millis))
                                 .filter(found -> found.timeMillis() <= millis)
-                                .or(
-                                        () ->
-                                                table.tagManager().taggedSnapshots().stream()
-                                                        .filter(tag -> tag.timeMillis() <= millis)
-                                                        .max(
-                                                                Comparator.comparingLong(
-                                                                        Snapshot::id))));
+                                .or(() -> taggedBy(millis)));
+    }
+
+    private Optional<Snapshot> taggedBy(long millis) {
+        return table.tagManager().taggedSnapshots().stream()
+                .filter(tag -> tag.timeMillis() <= millis)
+                .max(Comparator.comparingLong(Snapshot::id));
     }
 
     /**

@@ -11,7 +11,6 @@ import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntConsumer;
@@ -19,7 +18,10 @@ import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.Int2ShortHashMap;
 import org.apache.paimon.utils.IntIterator;
 
@@ -48,13 +50,9 @@ final class HashIndexes {
     void startFrom(@Nullable String manifest) {
         Map<BinaryRow, Map<Integer, IndexFileMeta>> indexes = new HashMap<>();
         try {
-            StoredBuckets.indexEntries(table, manifest)
-                    .forEach(
-                            entry ->
-                                    add(
-                                            indexes,
-                                            new BucketId(entry.partition(), entry.bucket()),
-                                            entry.indexFile()));
+            for (IndexManifestEntry entry : StoredBuckets.indexEntries(table, manifest)) {
+                add(indexes, new BucketId(entry.partition(), entry.bucket()), entry.indexFile());
+            }
             known = indexes;
             changed.clear();
         } catch (RuntimeException e) {
@@ -77,12 +75,12 @@ final class HashIndexes {
 
     private static void addAll(
             Map<BinaryRow, Map<Integer, IndexFileMeta>> indexes, FileChanges changes) {
-        changes.all()
-                .forEach(
-                        message ->
-                                message.newFilesIncrement()
-                                        .newIndexFiles()
-                                        .forEach(file -> add(indexes, BucketId.of(message), file)));
+        for (CommitMessage message : changes.messages()) {
+            for (IndexFileMeta file :
+                    ((CommitMessageImpl) message).newFilesIncrement().newIndexFiles()) {
+                add(indexes, BucketId.of(message), file);
+            }
+        }
     }
 
     void landed(FileChanges changes) {
@@ -126,60 +124,51 @@ final class HashIndexes {
             Map<Integer, IndexFileMeta> own,
             Map<Integer, IndexFileMeta> present) {
         Int2ShortHashMap added = new Int2ShortHashMap();
-        own.forEach(
-                (bucket, file) -> {
-                    Int2ShortHashMap old = new Int2ShortHashMap();
-                    Optional.ofNullable(present.get(bucket))
-                            .ifPresent(
-                                    earlier ->
-                                            read(
-                                                    partition,
-                                                    bucket,
-                                                    earlier,
-                                                    hash -> old.put(hash, bucket.shortValue())));
-                    read(
-                            partition,
-                            bucket,
-                            file,
-                            hash -> {
-                                if (!old.containsKey(hash)) {
-                                    added.put(hash, bucket.shortValue());
-                                }
-                            });
-                });
-        AtomicBoolean twice = new AtomicBoolean();
-        present.forEach(
-                (bucket, file) ->
-                        read(
-                                partition,
-                                bucket,
-                                file,
-                                hash -> {
-                                    if (added.containsKey(hash)) {
-                                        twice.set(true);
-                                    }
-                                }));
-        return twice.get();
+        for (int bucket : own.keySet()) {
+            Int2ShortHashMap old = new Int2ShortHashMap();
+            read(partition, bucket, present.get(bucket), hash -> old.put(hash, (short) bucket));
+            read(
+                    partition,
+                    bucket,
+                    own.get(bucket),
+                    hash -> {
+                        if (!old.containsKey(hash)) {
+                            added.put(hash, (short) bucket);
+                        }
+                    });
+        }
+        return place(partition, added, present);
     }
 
     /** Moves each of some keys to the bucket that the table has it in, if there is one. */
     void place(BinaryRow partition, Int2ShortHashMap keys, StoredBuckets stored) {
-        stored.hashIndexes()
-                .getOrDefault(partition, Map.of())
-                .forEach(
-                        (bucket, file) ->
-                                read(
-                                        partition,
-                                        bucket,
-                                        file,
-                                        hash -> {
-                                            if (keys.containsKey(hash)) {
-                                                keys.put(hash, bucket.shortValue());
-                                            }
-                                        }));
+        place(partition, keys, stored.hashIndexes().getOrDefault(partition, Map.of()));
     }
 
-    private void read(BinaryRow partition, int bucket, IndexFileMeta file, IntConsumer hashes) {
+    /** False if the indexes have none of the keys. */
+    private boolean place(
+            BinaryRow partition, Int2ShortHashMap keys, Map<Integer, IndexFileMeta> indexes) {
+        AtomicBoolean found = new AtomicBoolean();
+        for (int bucket : indexes.keySet()) {
+            read(
+                    partition,
+                    bucket,
+                    indexes.get(bucket),
+                    hash -> {
+                        if (keys.containsKey(hash)) {
+                            keys.put(hash, (short) bucket);
+                            found.set(true);
+                        }
+                    });
+        }
+        return found.get();
+    }
+
+    private void read(
+            BinaryRow partition, int bucket, @Nullable IndexFileMeta file, IntConsumer hashes) {
+        if (file == null) {
+            return;
+        }
         try (IntIterator iterator =
                 table.store().newIndexFileHandler().hashIndex(partition, bucket).read(file)) {
             for (long left = file.rowCount(); left > 0; left--) {

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.commit;
 
+import io.lakeseam.flink.paimon.TableSnapshots;
 import io.lakeseam.flink.paimon.write.SinkTable;
-import java.io.FileNotFoundException;
 import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -39,37 +39,22 @@ public final class SnapshotStamp {
         if (newest.isEmpty() || !newest.get().isExpiry()) {
             return newest;
         }
-        for (long id = newest.get().snapshotId() - 1; id >= Snapshot.FIRST_SNAPSHOT_ID; id--) {
-            try {
-                SnapshotStamp earlier = new SnapshotStamp(snapshots.tryGetSnapshot(id));
-                if (earlier.snapshot.commitUser().equals(user) && !earlier.isExpiry()) {
-                    return Optional.of(earlier);
-                }
-            } catch (FileNotFoundException expired) {
-                break;
-            }
-        }
-        return newest;
+        return TableSnapshots.back(table.unwrap(), newest.get().snapshotId() - 1, 0)
+                .filter(earlier -> earlier.commitUser().equals(user))
+                .map(SnapshotStamp::new)
+                .filter(earlier -> !earlier.isExpiry())
+                .findFirst()
+                .or(() -> newest);
     }
 
     /**
      * Whether a snapshot of another user has the commit, as it does after sink.accept-restore-from.
      */
     static boolean isInAnotherUsers(SinkTable table, Commit commit, String user) {
-        SnapshotManager snapshots = table.unwrap().snapshotManager();
-        for (long id = table.latestSnapshotId(); id > commit.baseSnapshot; id--) {
-            try {
-                SnapshotStamp stamp = new SnapshotStamp(snapshots.tryGetSnapshot(id));
-                if (stamp.is(TOKEN, commit.token)
-                        && !stamp.has(MARKER)
-                        && !stamp.snapshot.commitUser().equals(user)) {
-                    return true;
-                }
-            } catch (FileNotFoundException expired) {
-                break;
-            }
-        }
-        return false;
+        return TableSnapshots.back(table.unwrap(), table.latestSnapshotId(), commit.baseSnapshot)
+                .filter(other -> !other.commitUser().equals(user))
+                .map(SnapshotStamp::new)
+                .anyMatch(stamp -> stamp.is(TOKEN, commit.token) && !stamp.has(MARKER));
     }
 
     /** Whether all that was pending at a checkpoint is now in the table. */

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.unavailable;
 
 import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.compat.PaimonHooks;
+import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.ReloadNotice;
@@ -16,19 +17,15 @@ import java.util.Optional;
 import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.paimon.manifest.ManifestCommittable;
-import org.apache.paimon.options.MemorySize;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
-import org.apache.paimon.utils.SegmentsCache;
 import org.slf4j.LoggerFactory;
 
 /** Makes the snapshots of one commit user, each with the properties of a {@link SnapshotStamp}. */
 final class SnapshotWriter implements AutoCloseable {
     private static final int ATTEMPTS = 30;
     private static final long MAX_SEQUENCE_GAP = 1 << 24;
-    private static final int CACHE_PAGE_BYTES = 1024;
-    private static final MemorySize CACHE_BYTES = MemorySize.ofMebiBytes(16);
-    private static final long MAX_CACHED_MANIFEST_BYTES = 1 << 20;
+    private static final long MANIFEST_CACHE_BYTES = 16 << 20;
 
     private final SinkTable table;
     private final String user;
@@ -62,8 +59,7 @@ final class SnapshotWriter implements AutoCloseable {
         FileStoreTable stored = table.forCommits();
         // Each commit is checked against the manifests of its partitions, most of which the last
         // one read too.
-        stored.setManifestCache(
-                new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
+        TableCopies.cacheManifests(stored, MANIFEST_CACHE_BYTES);
         this.paimon = stored.newCommit(user);
         this.indexes = new HashIndexes(stored);
         this.rewriter = new Rewriter(table, user, indexes, spillDirectories);

@@ -3,13 +3,20 @@ package io.lakeseam.flink.paimon.commit;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.FileNotFoundException;
+import java.io.IOException;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFilePathFactory;
 import org.apache.paimon.schema.SchemaManager;
 import org.apache.paimon.schema.TableSchema;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.utils.DataFilePathFactories;
 
-/** Stops a job whose table has lost what the job relies on since it was planned. */
+/** Checks that a table still has what a job relies on, which Paimon does not before a commit. */
 final class TableChecks {
     private TableChecks() {}
 
@@ -55,5 +62,21 @@ final class TableChecks {
                     "Cannot write %s: this job has restarted, and all snapshots from before its start have expired, so it cannot be told whether it has committed its rows already. Look for them in the table, and run the job again if they are missing. Raise snapshot.time-retained above the job's running time.",
                     table);
         }
+    }
+
+    /** Whether all files of a compaction still exist. Orphan clean-up may have deleted them. */
+    static boolean areWhole(SinkTable table, FileChanges changes) throws IOException {
+        DataFilePathFactories paths =
+                new DataFilePathFactories(table.unwrap().store().pathFactory());
+        for (CommitMessage message : changes.messages()) {
+            DataFilePathFactory bucket = paths.get(message.partition(), message.bucket());
+            for (DataFileMeta file :
+                    ((CommitMessageImpl) message).compactIncrement().compactAfter()) {
+                if (!table.unwrap().fileIO().exists(bucket.toPath(file))) {
+                    return false;
+                }
+            }
+        }
+        return true;
     }
 }

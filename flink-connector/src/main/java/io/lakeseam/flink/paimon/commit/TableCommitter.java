@@ -332,7 +332,7 @@ public final class TableCommitter implements AutoCloseable {
         if (otherFiles
                 || (!compactions.isEmpty()
                         && !snapshots.compactionDropped
-                        && !(CompactionChecks.areWhole(table, compactions)
+                        && !(TableChecks.areWhole(table, compactions)
                                 && snapshots.tryCompaction(commit, compactions)))) {
             LOG.info(
                     "Leaving out a compaction of {}: the table has changed since it was made.",

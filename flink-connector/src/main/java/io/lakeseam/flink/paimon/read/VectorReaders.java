@@ -18,6 +18,7 @@ import org.apache.flink.util.function.SupplierWithException;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.FormatReaderContext;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
@@ -75,7 +76,13 @@ final class VectorReaders {
         Optional<ColumnarFileReader> own =
                 parquet && decodes
                         ? ColumnarFileReader.open(
-                                where, type, columns.wanted(), filters, options, failure)
+                                where,
+                                ParquetSchemaConverter.convertToParquetMessageType(type),
+                                PaimonTypes.toFlink(type),
+                                columns.wanted(),
+                                filters,
+                                options,
+                                failure)
                         : Optional.empty();
         if (own.isPresent()) {
             return own.get();

@@ -10,6 +10,7 @@ import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
+import org.apache.paimon.mergetree.WriteBuffer.KvConsumer;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
 
@@ -63,7 +64,8 @@ final class CountLimits implements SplittingMerge {
      * readers apply when they merge it with the first.
      */
     @Override
-    public void merge(List<KeyValue> versions, Output within, Output beyond) throws IOException {
+    public void merge(List<KeyValue> versions, KvConsumer within, KvConsumer beyond)
+            throws IOException {
         int fitting = fitting(versions);
         write(versions.subList(0, fitting), within);
         write(versions.subList(fitting, versions.size()), beyond);
@@ -91,13 +93,13 @@ final class CountLimits implements SplittingMerge {
                                                         > limit.getValue());
     }
 
-    private void write(List<KeyValue> versions, Output output) throws IOException {
+    private void write(List<KeyValue> versions, KvConsumer output) throws IOException {
         if (versions.size() == 1) {
-            output.write(versions.get(0));
+            output.accept(versions.get(0));
         } else if (!versions.isEmpty()) {
             unlimited.reset();
             versions.forEach(unlimited::add);
-            output.write(unlimited.getResult());
+            output.accept(unlimited.getResult());
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
+import org.apache.paimon.mergetree.WriteBuffer.KvConsumer;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.RowKind;
@@ -63,7 +64,8 @@ final class Removals implements SplittingMerge {
 
     /** The versions up to the last removal become one record, and the later ones another. */
     @Override
-    public void merge(List<KeyValue> versions, Output first, Output second) throws IOException {
+    public void merge(List<KeyValue> versions, KvConsumer first, KvConsumer second)
+            throws IOException {
         int removed = 0;
         engine.reset();
         for (int i = 0; i < versions.size() - 1; i++) {
@@ -73,8 +75,8 @@ final class Removals implements SplittingMerge {
         if (removed == 0 && limits != null) {
             limits.merge(
                     versions,
-                    record -> first.write(stored.apply(record)),
-                    record -> second.write(stored.apply(record)));
+                    record -> first.accept(stored.apply(record)),
+                    record -> second.accept(stored.apply(record)));
         } else if (removed == 0) {
             write(versions, first);
         } else {
@@ -105,11 +107,11 @@ final class Removals implements SplittingMerge {
         return removes.test(added) && !function.getResult().isAdd();
     }
 
-    private void write(List<KeyValue> versions, Output output) throws IOException {
+    private void write(List<KeyValue> versions, KvConsumer output) throws IOException {
         engine.reset();
         versions.forEach(engine::add);
         KeyValue record = versions.size() == 1 ? versions.get(0) : engine.getResult();
-        output.write(stored.apply(record));
+        output.accept(stored.apply(record));
     }
 
     /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */

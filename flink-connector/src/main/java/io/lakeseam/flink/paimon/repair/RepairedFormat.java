@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.ErrorTexts;
+import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -5,6 +5,7 @@ import java.util.List;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
+import org.apache.paimon.mergetree.WriteBuffer.KvConsumer;
 import org.apache.paimon.table.FileStoreTable;
 
 /** Merges the new versions of a key into two records, where one would give a wrong row later. */
@@ -15,12 +16,6 @@ public interface SplittingMerge {
         return Removals.areSet(table.options()) ? new Removals(table) : CountLimits.of(table);
     }
 
-    /** The second record, if there is one, belongs in a file of its own. */
-    void merge(List<KeyValue> versions, Output first, Output second) throws IOException;
-
-    /** Takes a merged record, which is valid until the call returns. */
-    @FunctionalInterface
-    interface Output {
-        void write(KeyValue record) throws IOException;
-    }
+    /** The second record, if any, belongs in a file of its own. Each is valid during its call. */
+    void merge(List<KeyValue> versions, KvConsumer first, KvConsumer second) throws IOException;
 }

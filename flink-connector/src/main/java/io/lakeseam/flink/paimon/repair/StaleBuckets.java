@@ -9,7 +9,6 @@ import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.paimon.Comparators;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.TableSnapshots;
-import java.io.FileNotFoundException;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -30,8 +29,6 @@ import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
-import org.apache.paimon.utils.SnapshotManager;
-import org.slf4j.LoggerFactory;
 
 /**
  * Stops a stream on Paimon's sink once another job has changed a bucket that it writes.
@@ -101,11 +98,7 @@ public final class StaleBuckets {
     private void check(TableWriteImpl<?> write, List<CommitMessage> messages) {
         long latest = TableSnapshots.latestId(table);
         for (long id = checked + 1; id <= latest; id++) {
-            try {
-                note(table.snapshotManager().tryGetSnapshot(id));
-            } catch (FileNotFoundException expired) {
-                LoggerFactory.getLogger(StaleBuckets.class).debug("Snapshot {} has expired.", id);
-            }
+            TableSnapshots.kept(table, id).ifPresent(this::note);
         }
         checked = latest;
         for (CommitMessage message : messages) {
@@ -175,13 +168,13 @@ public final class StaleBuckets {
     }
 
     private LakeseamException stop(String other, long snapshot, long loaded, int bucket) {
-        SnapshotManager snapshots = table.snapshotManager();
-        for (long id = loaded; !other.equals(STATEMENTS) && snapshots.snapshotExists(id); id--) {
-            if (snapshots.snapshot(id).commitUser().equals(other)) {
-                return refuse(
-                        "Cannot go on writing %s: another stream writes bucket %d too, and on Paimon's sink a later row would lose to an earlier one. Restore this job once the other has stopped. To run both, give each its own partitions, or give the table a sequence.field, fixed buckets, and write-only with a compaction job.",
-                        table.fullName(), bucket);
-            }
+        if (!other.equals(STATEMENTS)
+                && TableSnapshots.back(table, loaded, 0)
+                        .map(Snapshot::commitUser)
+                        .anyMatch(other::equals)) {
+            return refuse(
+                    "Cannot go on writing %s: another stream writes bucket %d too, and on Paimon's sink a later row would lose to an earlier one. Restore this job once the other has stopped. To run both, give each its own partitions, or give the table a sequence.field, fixed buckets, and write-only with a compaction job.",
+                    table.fullName(), bucket);
         }
         return unavailable(
                 null,

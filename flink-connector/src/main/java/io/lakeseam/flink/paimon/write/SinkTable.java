@@ -1,12 +1,12 @@
 package io.lakeseam.flink.paimon.write;
 
 import io.lakeseam.flink.compat.StoreCalls;
+import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.Comparators;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SafeCommits;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.TableSnapshots;
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;

@@ -3,7 +3,6 @@ package io.lakeseam.flink.parquet.read;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.ColumnBatch;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,10 +11,10 @@ import java.util.Optional;
 import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FormatReaderFactory;
 import org.apache.paimon.format.parquet.ParquetInputFile;
-import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
 import org.apache.paimon.shade.org.apache.parquet.column.EncodingStats;
@@ -25,7 +24,6 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
-import org.apache.paimon.types.RowType;
 
 /**
  * Reads some columns of one Parquet file. Parquet's own code finds the pages that a filter needs,
@@ -67,26 +65,27 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     /**
      * Empty if a column is stored in a way that only Paimon's reader knows.
      *
-     * @param wanted the same fields as the type, but its nested rows may have fewer, or another
-     *     order
+     * @param fields the same columns as the type, as Flink has them
+     * @param wanted the same again, but its nested rows may have fewer fields, or another order
      * @param failure explains a damaged page, which is found only when a batch's values are read
      */
     public static Optional<ColumnarFileReader> open(
             FormatReaderFactory.Context where,
-            RowType type,
-            org.apache.flink.table.types.logical.RowType wanted,
+            MessageType type,
+            RowType fields,
+            RowType wanted,
             List<Predicate> filters,
             CoreOptions options,
             Function<Exception, RuntimeException> failure)
             throws IOException {
-        if (!ColumnTree.covers(PaimonTypes.toFlink(type), wanted)) {
+        if (!ColumnTree.covers(fields, wanted)) {
             return Optional.empty();
         }
         PageDecompressor decompressor = new PageDecompressor();
         ParquetFileReader file = openFile(where, options.toMap(), filters, decompressor);
         MessageType stored = file.getFileMetaData().getSchema();
         Optional<MessageType> read =
-                ColumnTree.clip(stored, ParquetSchemaConverter.convertToParquetMessageType(type))
+                ColumnTree.clip(stored, type)
                         .map(
                                 clipped ->
                                         new MessageType(
@@ -96,7 +95,7 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             file.close();
             return Optional.empty();
         }
-        ColumnTree tree = new ColumnTree(read.get(), PaimonTypes.toFlink(type), wanted);
+        ColumnTree tree = new ColumnTree(read.get(), fields, wanted);
         int batchRows = options.toConfiguration().get(CoreOptions.READ_BATCH_SIZE);
         return Optional.of(new ColumnarFileReader(file, tree, batchRows, decompressor, failure));
     }

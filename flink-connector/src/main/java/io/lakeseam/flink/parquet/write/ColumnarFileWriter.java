@@ -9,11 +9,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.JoinedRow;
 import org.apache.paimon.format.FormatWriter;
-import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.format.parquet.writer.StreamOutputFile;
 import org.apache.paimon.fs.PositionOutputStream;
 import org.apache.paimon.shade.org.apache.parquet.bytes.HeapByteBufferAllocator;
@@ -22,14 +22,13 @@ import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
-import org.apache.paimon.table.SpecialFields;
-import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.ProjectedRow;
 
 /**
  * Writes one Parquet file: it stages a few hundred rows, and then encodes them column by column.
  */
-final class ColumnarFileWriter implements FormatWriter {
+@Internal
+public final class ColumnarFileWriter implements FormatWriter {
     private static final int STAGED_ROWS = 500;
 
     private final MessageType schema;
@@ -58,28 +57,31 @@ final class ColumnarFileWriter implements FormatWriter {
     private long heldBytes;
     private boolean closed;
 
-    ColumnarFileWriter(
+    public ColumnarFileWriter(
             PositionOutputStream out,
-            RowType type,
+            MessageType schema,
+            StagedRows head,
+            StagedRows body,
             EncoderSettings settings,
             String compression,
             RowGroupMemory memory)
             throws IOException {
-        this.schema = ParquetSchemaConverter.convertToParquetMessageType(type);
+        this.schema = schema;
         this.settings = settings;
         this.memory = memory;
         this.stagedRows = Math.min(STAGED_ROWS, settings.pageRows);
-        int split = type.getFieldIndex(SpecialFields.VALUE_KIND.name()) + 1;
-        this.head = new StagedRows(type.getFields().subList(0, split));
-        this.body = new StagedRows(type.getFields().subList(split, type.getFieldCount()));
-        this.shredders = new Shredder[type.getFieldCount()];
+        int split = head.arity();
+        this.head = head;
+        this.body = body;
+        this.shredders = new Shredder[schema.getFieldCount()];
         for (int i = split; i < shredders.length; i++) {
             if (!schema.getType(i).isPrimitive()) {
                 shredders[i] =
                         new Shredder(schema.getType(i), body.type(i - split), settings.table);
             }
         }
-        this.afterHead = ProjectedRow.from(IntStream.range(split, type.getFieldCount()).toArray());
+        this.afterHead =
+                ProjectedRow.from(IntStream.range(split, schema.getFieldCount()).toArray());
         this.file =
                 new ParquetFileWriter(
                         new StreamOutputFile(out),

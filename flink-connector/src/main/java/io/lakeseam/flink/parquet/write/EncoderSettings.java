@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.Optional;
 import java.util.Set;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.shade.org.apache.parquet.column.ParquetProperties;
@@ -14,7 +15,8 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.codec.ZstandardCodec;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /** The table's Parquet options, with the defaults of Paimon's own writer. */
-final class EncoderSettings {
+@Internal
+public final class EncoderSettings {
     private static final String CODEC = "parquet.compression";
     private static final Set<String> KNOWN =
             Set.of(
@@ -44,7 +46,7 @@ final class EncoderSettings {
 
     private final @Nullable String codec;
 
-    EncoderSettings(Options options) {
+    public EncoderSettings(Options options) {
         long block =
                 options.getLong(ParquetOutputFormat.BLOCK_SIZE, ParquetWriter.DEFAULT_BLOCK_SIZE);
         this.rowGroupBytes =
@@ -77,7 +79,7 @@ final class EncoderSettings {
     }
 
     /** A Parquet option that only Paimon's own writer acts on, such as a bloom filter. */
-    static Optional<String> unsupported(Options options) {
+    public static Optional<String> unsupported(Options options) {
         return options.keySet().stream()
                 .filter(key -> key.startsWith("parquet.") && !KNOWN.contains(key))
                 .sorted()

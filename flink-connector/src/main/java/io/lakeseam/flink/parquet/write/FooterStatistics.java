@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.Decimal;
 import org.apache.paimon.data.Timestamp;
@@ -29,11 +30,12 @@ import org.apache.paimon.utils.Pair;
  * Reads a file's statistics from its footer. Paimon's own extractor gives the same, but parses
  * Hadoop's XML configuration for each file.
  */
-final class FooterStatistics implements SimpleStatsExtractor {
+@Internal
+public final class FooterStatistics implements SimpleStatsExtractor {
     private final RowType type;
     private final SimpleColStatsCollector.Factory[] modes;
 
-    FooterStatistics(RowType type, SimpleColStatsCollector.Factory[] modes) {
+    public FooterStatistics(RowType type, SimpleColStatsCollector.Factory[] modes) {
         this.type = type;
         this.modes = modes;
     }

@@ -5,15 +5,17 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import org.apache.flink.annotation.Internal;
 
 /**
  * A memory budget for the open row groups of some files. When it is spent, the largest is written.
  */
-final class RowGroupMemory {
+@Internal
+public final class RowGroupMemory {
     private final long budget;
     private final List<ColumnarFileWriter> files = new ArrayList<>();
 
-    RowGroupMemory(long budget) {
+    public RowGroupMemory(long budget) {
         this.budget = budget;
     }
 

@@ -3,11 +3,10 @@ package io.lakeseam.flink.parquet.write;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
-import java.util.List;
+import io.lakeseam.flink.data.column.RowConverter;
 import java.util.function.Function;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.data.BinaryRow;
@@ -15,11 +14,11 @@ import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
 import org.apache.paimon.memory.MemorySegmentUtils;
-import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataTypeFamily;
 
 /** Collects Paimon's rows in binary form. One that has that form already is copied whole. */
-final class StagedRows {
+@Internal
+public final class StagedRows {
     private final RowType type;
     private final RowEncoder encoder;
     private final Function<DataGetters, ColumnRow> view;
@@ -28,15 +27,17 @@ final class StagedRows {
     /** Null unless a field is nested. It copies such values with no objects in between. */
     private final @Nullable InternalRowSerializer nested;
 
-    StagedRows(List<DataField> fields) {
-        this.type = PaimonTypes.toFlink(new org.apache.paimon.types.RowType(fields));
+    /** The two types have the same fields. */
+    public StagedRows(
+            org.apache.paimon.types.RowType row, RowType type, RowConverter<DataGetters> values) {
+        this.type = type;
         this.encoder = new RowEncoder(type);
-        this.view = PaimonRows.INSTANCE.view(type, type);
+        this.view = values.view(type, type);
         this.nested =
-                fields.stream().anyMatch(field -> field.type().is(DataTypeFamily.CONSTRUCTED))
-                        ? new InternalRowSerializer(new org.apache.paimon.types.RowType(fields))
+                row.getFieldTypes().stream().anyMatch(field -> field.is(DataTypeFamily.CONSTRUCTED))
+                        ? new InternalRowSerializer(row)
                         : null;
-        this.rows = new RowPage(fields.size(), 4096);
+        this.rows = new RowPage(row.getFieldCount(), 4096);
     }
 
     int arity() {

@@ -28,6 +28,7 @@ import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.KeyValueFileWriterFactory;
 import org.apache.paimon.io.RollingFileWriter;
 import org.apache.paimon.manifest.FileSource;
+import org.apache.paimon.mergetree.WriteBuffer.KvConsumer;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.schema.KeyValueFieldsExtractor;
@@ -200,8 +201,8 @@ final class KeyFileWriters {
     private void writeSplit(
             SortedRows rows,
             SplittingMerge merge,
-            SplittingMerge.Output first,
-            SplittingMerge.Output second,
+            KvConsumer first,
+            KvConsumer second,
             RollingFileWriter<KeyValue, DataFileMeta> log)
             throws IOException {
         List<KeyValue> versions = new ArrayList<>();

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.PaimonHooks;
+import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.SchemaHistory;
+import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.repair.FloatKeys;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.write.BucketId;
@@ -13,7 +15,6 @@ import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.SinkTable;
-import io.lakeseam.flink.parquet.write.ColumnarFormat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -40,7 +41,6 @@ import org.apache.paimon.flink.memory.MemorySegmentAllocator;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.memory.MemoryPoolFactory;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
-import org.apache.paimon.options.MemorySize;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
@@ -48,7 +48,6 @@ import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
-import org.apache.paimon.utils.SegmentsCache;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -59,11 +58,7 @@ import org.slf4j.LoggerFactory;
 public final class TableWriter implements AutoCloseable {
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(20);
 
-    // Each bucket that is opened scans the manifests, so the small ones are cached. A bucket takes
-    // at least a page.
-    private static final int CACHE_PAGE_BYTES = 1024;
-    private static final MemorySize CACHE_BYTES = MemorySize.ofMebiBytes(32);
-    private static final long MAX_CACHED_MANIFEST_BYTES = 1 << 20;
+    private static final long MANIFEST_CACHE_BYTES = 32 << 20;
 
     private final SinkTable table;
     private final FileStoreTable target;
@@ -94,8 +89,8 @@ public final class TableWriter implements AutoCloseable {
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());
         this.target = target(setup, files);
         this.floats = setup.columnar ? FloatKeys.of(target) : null;
-        target.setManifestCache(
-                new SegmentsCache<>(CACHE_PAGE_BYTES, CACHE_BYTES, MAX_CACHED_MANIFEST_BYTES));
+        // Each bucket that is opened scans the manifests.
+        TableCopies.cacheManifests(target, MANIFEST_CACHE_BYTES);
         TableWriteImpl<?> write =
                 target.newWrite(setup.user)
                         .withIOManager(disk)

@@ -1,5 +1,12 @@
-package io.lakeseam.flink.parquet.write;
+package io.lakeseam.flink.paimon;
 
+import io.lakeseam.flink.paimon.row.PaimonRows;
+import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.parquet.write.ColumnarFileWriter;
+import io.lakeseam.flink.parquet.write.EncoderSettings;
+import io.lakeseam.flink.parquet.write.FooterStatistics;
+import io.lakeseam.flink.parquet.write.RowGroupMemory;
+import io.lakeseam.flink.parquet.write.StagedRows;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -13,9 +20,12 @@ import org.apache.paimon.format.FileFormatFactory.FormatContext;
 import org.apache.paimon.format.FormatReaderFactory;
 import org.apache.paimon.format.FormatWriterFactory;
 import org.apache.paimon.format.SimpleStatsExtractor;
+import org.apache.paimon.format.parquet.ParquetSchemaConverter;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.statistics.SimpleColStatsCollector;
+import org.apache.paimon.table.SpecialFields;
+import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowType;
 
 /**
@@ -70,8 +80,23 @@ public final class ColumnarFormat extends FileFormat {
 
     @Override
     public FormatWriterFactory createWriterFactory(RowType type) {
+        // A key table's files start with the key, the sequence number and the kind.
+        int split = type.getFieldIndex(SpecialFields.VALUE_KIND.name()) + 1;
+        List<DataField> fields = type.getFields();
         return (out, compression) ->
-                new ColumnarFileWriter(out, type, settings, compression, memory.get());
+                new ColumnarFileWriter(
+                        out,
+                        ParquetSchemaConverter.convertToParquetMessageType(type),
+                        staged(fields.subList(0, split)),
+                        staged(fields.subList(split, fields.size())),
+                        settings,
+                        compression,
+                        memory.get());
+    }
+
+    private static StagedRows staged(List<DataField> fields) {
+        RowType row = new RowType(fields);
+        return new StagedRows(row, PaimonTypes.toFlink(row), PaimonRows.INSTANCE);
     }
 
     @Override
