@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * A query by a whole primary key asks Fluss for that key, wherever that gives the rows of a scan.
  */
 class KeyLookupTest extends StackTest {
-    private static final String LOOKUP = "sdk: a lookup of one primary key";
+    private static final String LOOKUP = "lookup: a lookup of one primary key";
     private static final String SCAN = "columnar: a plain scan";
 
     private void assertGives(String query, String engine, Row... rows) throws Exception {

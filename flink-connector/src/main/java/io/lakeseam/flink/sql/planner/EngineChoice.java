@@ -46,12 +46,14 @@ public final class EngineChoice<T> {
     private static final ConfigOption<Engine> SCAN = LakeseamOptions.SCAN_ENGINE;
     private static final ConfigOption<Engine> SINK = LakeseamOptions.SINK_ENGINE;
 
-    private final Engine engine;
+    /** The name in EXPLAIN: that of an {@link Engine}, or "lookup" where none runs. */
+    private final String engine;
+
     private final String reason;
     private final boolean explicit;
     private final @Nullable T own;
 
-    private EngineChoice(Engine engine, String reason, boolean explicit, @Nullable T own) {
+    private EngineChoice(String engine, String reason, boolean explicit, @Nullable T own) {
         this.engine = engine;
         this.reason = reason;
         this.explicit = explicit;
@@ -116,8 +118,7 @@ public final class EngineChoice<T> {
                         && PlanningContext.current().hasOneScanOf(table.name);
         return applies
                 ? Optional.of(
-                        new EngineChoice<>(
-                                Engine.SDK, "a lookup of one primary key", false, source))
+                        new EngineChoice<>("lookup", "a lookup of one primary key", false, source))
                 : Optional.empty();
     }
 
@@ -228,11 +229,11 @@ public final class EngineChoice<T> {
         Engine set = table.engine(option);
         return set == Engine.AUTO
                 ? new EngineChoice<>(
-                        obstacle.isPresent() ? Engine.SDK : Engine.COLUMNAR,
+                        lower(obstacle.isPresent() ? Engine.SDK : Engine.COLUMNAR),
                         obstacle.orElse(kind),
                         false,
                         work)
-                : new EngineChoice<>(set, "set by " + option.key(), true, work);
+                : new EngineChoice<>(lower(set), "set by " + option.key(), true, work);
     }
 
     private static <T> EngineChoice<T> handOver(
@@ -245,7 +246,10 @@ public final class EngineChoice<T> {
         }
         boolean explicit = set == Engine.OFFICIAL;
         return new EngineChoice<>(
-                Engine.OFFICIAL, explicit ? "set by " + option.key() : reason, explicit, null);
+                lower(Engine.OFFICIAL),
+                explicit ? "set by " + option.key() : reason,
+                explicit,
+                null);
     }
 
     private void refuseChosenRows(SqlTable table) {
@@ -300,7 +304,7 @@ public final class EngineChoice<T> {
 
     /** Shows the choice in EXPLAIN, on the node that has given this context. */
     public void explain(ProviderContext node) {
-        PlannerInternals.explain(node, "engine=[" + lower(engine) + "], reason=[" + reason + "]");
+        PlannerInternals.explain(node, "engine=[" + engine + "], reason=[" + reason + "]");
     }
 
     private static String lower(Engine engine) {
