@@ -94,26 +94,26 @@ public final class LakeseamOptions {
             in(SCAN, STORED, ESSENTIAL)
                     .define(
                             key("scan.bounded.mode").enumType(BoundedMode.class).noDefaultValue(),
-                            "`unbounded` follows the log, and is the default in a streaming SQL job. `latest-offset` ends at the context, and `timestamp` at `scan.bounded.timestamp`.");
+                            "`unbounded` follows the log, and is the default in a streaming SQL job. `latest-offset` ends where the log ends when the job starts, and `timestamp` at `scan.bounded.timestamp`.");
 
     public static final ConfigOption<String> BOUNDED_TIMESTAMP =
             in(SCAN, STORED, MOMENT)
                     .define(
                             key("scan.bounded.timestamp").stringType().noDefaultValue(),
-                            "The read ends just before this time, which is written as `scan.startup.timestamp` is.");
+                            "The read ends just before this time. It has the format of `scan.startup.timestamp`.");
 
     /** These two are Paimon's options too, so they are accepted wherever a table's options are. */
     public static final ConfigOption<String> TIMESTAMP =
             in(MOMENT)
                     .define(
                             key("scan.timestamp").stringType().noDefaultValue(),
-                            "Read the table as it was at this time. For a Fluss table it is written as `scan.startup.timestamp` is.");
+                            "Read the table as it was at this time. For a Fluss table it has the format of `scan.startup.timestamp`.");
 
     public static final ConfigOption<Long> TIMESTAMP_MILLIS =
             in(MOMENT)
                     .define(
                             key("scan.timestamp-millis").longType().noDefaultValue(),
-                            "The same, in epoch milliseconds.");
+                            "Like `scan.timestamp`, in epoch milliseconds.");
 
     public static final ConfigOption<Engine> SCAN_ENGINE =
             in(SCAN, JOIN_SIDE, CATALOG_DEFAULT, STORED)
@@ -159,7 +159,7 @@ public final class LakeseamOptions {
             in(SINK, STORED, ESSENTIAL)
                     .define(
                             key("sink.accept-restore-from").longType().noDefaultValue(),
-                            "A checkpoint id. Go on under a new commit user after a restore from it that the sink stopped.");
+                            "The id of a checkpoint whose restore the sink has refused. The sink then goes on from it, under a new commit user.");
 
     public static final ConfigOption<Duration> RECOVERY_TIMEOUT =
             in(SINK).define(
@@ -196,7 +196,7 @@ public final class LakeseamOptions {
             in(SINK, CATALOG)
                     .define(
                             key("sink.single-writer").booleanType().defaultValue(false),
-                            "Says that only one job at a time commits to the table. It allows writes where the store has no conditional write and the catalog no lock.");
+                            "Says that only one job at a time commits to the table. It allows writes even if the store has no conditional write and the catalog has no lock.");
 
     public static final ConfigOption<Long> END_INPUT_WATERMARK =
             in(SINK).define(
@@ -213,7 +213,7 @@ public final class LakeseamOptions {
             in(SQL_SCAN, STORED, ESSENTIAL)
                     .define(
                             key("scan.uid").stringType().noDefaultValue(),
-                            "The source's uid in a streaming job, so that its state is found after the rest of the job has changed. Another `WHERE` may be refused.");
+                            "The source's uid in a streaming job, so that its state is found after the rest of the job has changed. A restore with another `WHERE` may be refused.");
 
     /** A setting of the session, and no option of a table. */
     public static final ConfigOption<Boolean> OPTIMIZER_ENABLED =
@@ -273,7 +273,7 @@ public final class LakeseamOptions {
             in(JOIN_SIDE)
                     .define(
                             key("join.memory").memoryType().noDefaultValue(),
-                            "Heap that each reader may use for its hash table before it spills. The default is half of the reader's part of that quarter.");
+                            "Heap that each reader may use for its hash table before it spills. The default is an eighth of the TaskManager's heap, divided among its slots and readers.");
 
     public static final ConfigOption<String> DEFAULT_DATABASE =
             in(CATALOG)
