@@ -11,6 +11,7 @@ import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.List;
@@ -65,7 +66,9 @@ class DecoderPropertyTest extends StackTest {
                 seed % 2 == 0 ? table.copy(map("file.format", ColumnarFormat.IDENTIFIER)) : table,
                 rows);
 
-        assertDecodedAsFlinkWouldEncode(table, shape.rowType(), rows);
+        for (long memory : new long[] {0, 40_000, Long.MAX_VALUE}) {
+            assertDecodedAsFlinkWouldEncode(table, shape.rowType(), rows, memory);
+        }
         String all = "SELECT * FROM lake.shop." + name;
         assertSameRows(sql.rows(all), rows);
         // The filter skips pages and row groups before, between and after two ranges.
@@ -76,17 +79,19 @@ class DecoderPropertyTest extends StackTest {
                         .filter(i -> (i >= fifth && i < 2 * fifth) || i == 4 * fifth)
                         .mapToObj(rows::get)
                         .collect(toList());
-        assertSameRows(
-                sql.rows(
-                        all + " WHERE (id >= %d AND id < %d) OR id = %d",
-                        ids[fifth],
-                        ids[2 * fifth],
-                        ids[4 * fifth]),
-                wanted);
+        String ranges =
+                String.format(
+                        " WHERE (id >= %d AND id < %d) OR id = %d",
+                        ids[fifth], ids[2 * fifth], ids[4 * fifth]);
+        assertSameRows(sql.rows(all + ranges), wanted);
+        long passed = sql.metric("lakeRows");
+        // A join resumes by counting rows, so slices must let through just what whole groups do.
+        assertSameRows(sql.rows(all + hint("scan.memory", "20kb") + ranges), wanted);
+        assertThat(sql.metric("lakeRows")).isEqualTo(passed);
     }
 
     private static void assertDecodedAsFlinkWouldEncode(
-            FileStoreTable table, RowType type, List<Row> rows) throws IOException {
+            FileStoreTable table, RowType type, List<Row> rows, long memory) throws IOException {
         DataSplit split = table.newSnapshotReader().read().dataSplits().get(0);
         DataFileMeta file = split.dataFiles().get(0);
         try (ColumnarFileReader reader =
@@ -100,6 +105,7 @@ class DecoderPropertyTest extends StackTest {
                                 type,
                                 List.of(),
                                 table.coreOptions(),
+                                TaskMemory.OF_THIS_JVM.newBudget(memory),
                                 IllegalStateException::new)
                         .orElseThrow()) {
             RowDataSerializer decoded = new RowDataSerializer(type);

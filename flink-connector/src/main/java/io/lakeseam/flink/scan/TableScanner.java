@@ -58,7 +58,9 @@ public final class TableScanner implements Closeable {
         return table;
     }
 
-    /** A tail's rows and its keys each get half of a {@code scan.memory} that is set. */
+    /**
+     * A tail's rows, its keys and a row group each get half of a {@code scan.memory} that is set.
+     */
     TaskMemory.Budget newBudget() {
         Long limit = spec.source.settings.memory;
         return memory.newBudget(limit == null ? TaskMemory.FLEXIBLE : limit / 2);
@@ -66,7 +68,8 @@ public final class TableScanner implements Closeable {
 
     LakeReader lake(BucketWork work) {
         return lakes.computeIfAbsent(
-                work.schemaId(), id -> new LakeReader(store.lake(id), spillDirectories));
+                work.schemaId(),
+                id -> new LakeReader(store.lake(id), spillDirectories, this::newBudget));
     }
 
     /** The columns that identify a row within its bucket. */

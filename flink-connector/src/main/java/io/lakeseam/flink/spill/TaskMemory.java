@@ -125,6 +125,11 @@ public final class TaskMemory {
             return askedBack && !grant(this, bytes);
         }
 
+        /** What the holder can count on without asking. */
+        public long safeLimit() {
+            return limit == FLEXIBLE ? TaskMemory.this.safeLimit() : limit;
+        }
+
         /** Says that the holder has nothing now. It may grow again. */
         public void release() {
             TaskMemory.this.release(this);

@@ -18,6 +18,7 @@ import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.Closeable;
@@ -27,6 +28,7 @@ import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
@@ -64,13 +66,17 @@ public final class LakeReader implements Closeable {
      */
     private final FileStoreTable merging;
 
-    public LakeReader(PaimonTable source, String[] spillDirectories) {
+    /**
+     * @param budgets gives one for each open file's row group
+     */
+    public LakeReader(
+            PaimonTable source, String[] spillDirectories, Supplier<TaskMemory.Budget> budgets) {
         source.checkPositive(List.of(CoreOptions.READ_BATCH_SIZE.key()));
         this.source = source;
         this.table = source.unwrap();
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
-        this.vectors = new VectorReaders(table);
+        this.vectors = new VectorReaders(table, budgets);
         this.merging = RepairedTables.of(TableCopies.withDeletionVectors(table, false));
     }
 

@@ -6,6 +6,7 @@ import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.paimon.repair.OrcLimits;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
 import java.io.IOException;
 import java.util.HashMap;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.flink.util.function.SupplierWithException;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
@@ -39,11 +41,13 @@ final class VectorReaders {
     private static final int BATCH_ROWS = 8192;
 
     private final FileIO files;
+    private final Supplier<TaskMemory.Budget> budgets;
     private final CoreOptions options;
 
     private final Map<String, FileFormat> formats = new HashMap<>();
 
-    VectorReaders(FileStoreTable table) {
+    VectorReaders(FileStoreTable table, Supplier<TaskMemory.Budget> budgets) {
+        this.budgets = budgets;
         Map<String, String> all = new HashMap<>(table.options());
         all.putIfAbsent(CoreOptions.READ_BATCH_SIZE.key(), Integer.toString(BATCH_ROWS));
         this.files = table.fileIO();
@@ -82,6 +86,7 @@ final class VectorReaders {
                                 columns.wanted(),
                                 filters,
                                 options,
+                                budgets.get(),
                                 failure)
                         : Optional.empty();
         if (own.isPresent()) {

@@ -3,10 +3,10 @@ package io.lakeseam.flink.parquet.read;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.ColumnBatch;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import javax.annotation.Nullable;
@@ -17,8 +17,9 @@ import org.apache.paimon.format.FormatReaderFactory;
 import org.apache.paimon.format.parquet.ParquetInputFile;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
+import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.paimon.shade.org.apache.parquet.column.EncodingStats;
-import org.apache.paimon.shade.org.apache.parquet.column.page.PageReadStore;
+import org.apache.paimon.shade.org.apache.parquet.column.page.PageReader;
 import org.apache.paimon.shade.org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
@@ -31,7 +32,7 @@ import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
  */
 @Internal
 public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
-    private final ParquetFileReader file;
+    private final RowGroups groups;
     private final ColumnTree tree;
     private final ColumnBatch batch;
     private final int batchRows;
@@ -39,24 +40,20 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     private final Function<Exception, RuntimeException> failure;
     private final List<ColumnDecoder> decoders = new ArrayList<>();
 
-    /** The place in the file of the row group's first row. */
-    private long groupStart;
-
     /** The batch's first row, counted in its row group. */
     private long row;
 
     private int size;
 
     private ColumnarFileReader(
-            ParquetFileReader file,
+            RowGroups groups,
             ColumnTree tree,
             int batchRows,
             PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure) {
         this.decompressor = decompressor;
         this.failure = failure;
-        file.setRequestedSchema(tree.schema);
-        this.file = file;
+        this.groups = groups;
         this.tree = tree;
         this.batch = new ColumnBatch(tree.columns);
         this.batchRows = batchRows;
@@ -76,13 +73,17 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             RowType wanted,
             List<Predicate> filters,
             CoreOptions options,
+            TaskMemory.Budget budget,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         if (!ColumnTree.covers(fields, wanted)) {
             return Optional.empty();
         }
         PageDecompressor decompressor = new PageDecompressor();
-        ParquetFileReader file = openFile(where, options.toMap(), filters, decompressor);
+        ParquetReadOptions.Builder settings =
+                ParquetReadOptions.builder(new PlainParquetConfiguration(options.toMap()))
+                        .withCodecFactory(decompressor);
+        ParquetFileReader file = openFile(where, settings, filters);
         MessageType stored = file.getFileMetaData().getSchema();
         Optional<MessageType> read =
                 ColumnTree.clip(stored, type)
@@ -97,29 +98,33 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
         }
         ColumnTree tree = new ColumnTree(read.get(), fields, wanted);
         int batchRows = options.toConfiguration().get(CoreOptions.READ_BATCH_SIZE);
-        return Optional.of(new ColumnarFileReader(file, tree, batchRows, decompressor, failure));
+        RowGroups groups = new RowGroups(file, settings.build(), tree.schema, budget);
+        return Optional.of(new ColumnarFileReader(groups, tree, batchRows, decompressor, failure));
     }
 
     /** What a file's footer says of its row groups. */
     public static List<BlockMetaData> rowGroups(FormatReaderFactory.Context where)
             throws IOException {
         try (ParquetFileReader file =
-                openFile(where, Map.of(), List.of(), new PageDecompressor())) {
+                openFile(
+                        where,
+                        ParquetReadOptions.builder(new PlainParquetConfiguration())
+                                .withCodecFactory(new PageDecompressor()),
+                        List.of())) {
             return file.getRowGroups();
         }
     }
 
+    /** Adds the filters to the settings. */
     private static ParquetFileReader openFile(
             FormatReaderFactory.Context where,
-            Map<String, String> options,
-            List<Predicate> filters,
-            PageDecompressor decompressor)
+            ParquetReadOptions.Builder settings,
+            List<Predicate> filters)
             throws IOException {
         return PaimonCalls.openParquet(
                 ParquetInputFile.fromPath(
                         SmallFile.orStored(where), where.filePath(), where.fileSize()),
-                ParquetReadOptions.builder(new PlainParquetConfiguration(options))
-                        .withCodecFactory(decompressor),
+                settings,
                 filters);
     }
 
@@ -155,7 +160,7 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             size = Math.min(size, decoder.show(row));
         }
         tree.show(decoders, row, size);
-        return batch.refill(size, groupStart + row, null);
+        return batch.refill(size, groups.firstRow() + row, null);
     }
 
     /**
@@ -176,17 +181,17 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
 
     private boolean nextRowGroup() throws IOException {
         decoders.clear();
-        PageReadStore group = file.readNextFilteredRowGroup();
+        Function<ColumnDescriptor, PageReader> group = groups.next();
         if (group == null) {
             return false;
         }
-        groupStart = group.getRowIndexOffset().orElseThrow();
+
         row = 0;
         for (ColumnTree.Leaf leaf : tree.leaves) {
             decoders.add(
                     new ColumnDecoder(
                             leaf.path.getPrimitiveType(),
-                            group.getPageReader(leaf.path),
+                            group.apply(leaf.path),
                             leaf.column,
                             leaf.levels,
                             decompressor,
@@ -197,6 +202,6 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
 
     @Override
     public void close() throws IOException {
-        file.close();
+        groups.close();
     }
 }
