@@ -148,8 +148,9 @@ public final class Benchmark {
                     tables.untiered();
                     tables.sources();
                     tables.kinds();
-                    SmallHeap.fork(bench, scale);
+                    SmallHeap.fork(bench, SmallHeap.class, 1024, scale);
                 });
+        all.put("slots", () -> ManySlots.run(bench, scale));
         all.put(
                 "rounds",
                 () -> {

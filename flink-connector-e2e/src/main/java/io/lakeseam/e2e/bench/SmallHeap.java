@@ -28,13 +28,17 @@ import org.apache.flink.util.FileUtils;
 public final class SmallHeap {
     private SmallHeap() {}
 
-    /** Runs this class's main method, and adds its findings to the report. */
-    static void fork(Bench bench, double scale) throws Exception {
+    /**
+     * Runs a main method in a JVM of its own, and adds its findings to the report. It gets Fluss's
+     * address, the warehouse, the arguments, and the heap's size.
+     */
+    static void fork(Bench bench, Class<?> main, int megabytes, Object... arguments)
+            throws Exception {
         List<String> command =
                 new ArrayList<>(
                         List.of(
                                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                                "-Xmx1g",
+                                "-Xmx" + megabytes + "m",
                                 "-Dlakeseam.log="
                                         + System.getProperty("lakeseam.log")
                                         + ".small-heap"));
@@ -45,10 +49,11 @@ public final class SmallHeap {
                 List.of(
                         "-cp",
                         System.getProperty("java.class.path"),
-                        SmallHeap.class.getName(),
+                        main.getName(),
                         bench.fluss.get("bootstrap.servers"),
-                        bench.warehouse.path(),
-                        Double.toString(scale)));
+                        bench.warehouse.path()));
+        Stream.of(arguments).map(String::valueOf).forEach(command::add);
+        command.add(Integer.toString(megabytes));
         Process child =
                 new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
         new String(child.getInputStream().readAllBytes(), UTF_8)
@@ -58,7 +63,7 @@ public final class SmallHeap {
                         cells ->
                                 bench.report.row(
                                         Question.SMALL_HEAP, cells[0], cells[1], cells[2]));
-        checkState(child.waitFor() == 0, "A workload failed with a 1 GB heap.");
+        checkState(child.waitFor() == 0, "A workload failed with a heap of %s MB.", megabytes);
     }
 
     public static void main(String[] args) {
@@ -154,6 +159,10 @@ public final class SmallHeap {
                                                         .startsWith("lakeseam-"));
                             }
                         });
+        print(workload, lap, spilled);
+    }
+
+    static void print(String workload, Bench.Lap lap, long spilled) {
         System.out.printf(
                 Locale.ROOT, "%s\t%.1f s\t%,d MB%n", workload, lap.seconds, spilled >> 20);
     }
