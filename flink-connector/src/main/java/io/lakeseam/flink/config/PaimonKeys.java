@@ -4,20 +4,19 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.error.Suggestions;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.flink.FlinkConnectorOptions;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.ConfigOption;
-import org.apache.paimon.options.ConfigOptions;
-import org.apache.paimon.options.FallbackKey;
 
 /**
  * The option keys that Paimon knows. Paimon would silently ignore any other, so Lakeseam refuses
@@ -103,28 +102,8 @@ public final class PaimonKeys {
                     .map(ConfigOption::key)
                     .collect(Collectors.toUnmodifiableSet());
 
-    private static final Set<String> ALL_KEYS =
-            Stream.of(
-                            CoreOptions.getOptions(),
-                            FlinkConnectorOptions.getOptions(),
-                            // Paimon 1.3 declares these two elsewhere.
-                            List.<ConfigOption<?>>of(
-                                    ConfigOptions.key("lookup.cache-rows")
-                                            .longType()
-                                            .noDefaultValue(),
-                                    ConfigOptions.key("lookup.continuous.discovery-interval")
-                                            .durationType()
-                                            .noDefaultValue()))
-                    .flatMap(List::stream)
-                    .flatMap(
-                            option ->
-                                    Stream.concat(
-                                            Stream.of(option.key()),
-                                            StreamSupport.stream(
-                                                            option.fallbackKeys().spliterator(),
-                                                            false)
-                                                    .map(FallbackKey::getKey)))
-                    .collect(Collectors.toUnmodifiableSet());
+    private static final Set<String> ALL_KEYS = declaredKeys();
+
     private static final Set<String> CATALOG_KEYS =
             Stream.of(
                             CatalogOptions.WAREHOUSE,
@@ -147,6 +126,19 @@ public final class PaimonKeys {
             List.of("s3.", "fs.", "hadoop.", "hadoop-conf", "hive-conf", "jdbc.", "table-default.");
 
     private PaimonKeys() {}
+
+    private static Set<String> declaredKeys() {
+        // Paimon 1.3 declares these two elsewhere.
+        Set<String> keys =
+                new HashSet<>(List.of("lookup.cache-rows", "lookup.continuous.discovery-interval"));
+        List<ConfigOption<?>> options = new ArrayList<>(CoreOptions.getOptions());
+        options.addAll(FlinkConnectorOptions.getOptions());
+        for (ConfigOption<?> option : options) {
+            keys.add(option.key());
+            option.fallbackKeys().forEach(older -> keys.add(older.getKey()));
+        }
+        return Set.copyOf(keys);
+    }
 
     public static Set<String> tableOptions() {
         return KEYS;

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.official;
 
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.HashMap;
@@ -13,7 +11,6 @@ import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogMaterializedTable;
-import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.paimon.flink.DataCatalogTable;
 import org.apache.paimon.flink.FormatCatalogTable;
@@ -98,14 +95,5 @@ public final class Descriptions {
             taken.entrySet().removeAll(table.getOptions().entrySet());
         }
         return table.copy(taken);
-    }
-
-    /** The partitions that have the given values. */
-    public static List<CatalogPartitionSpec> partitions(
-            List<Map<String, String>> all, CatalogPartitionSpec part) {
-        return all.stream()
-                .filter(values -> values.entrySet().containsAll(part.getPartitionSpec().entrySet()))
-                .map(CatalogPartitionSpec::new)
-                .collect(toList());
     }
 }

@@ -87,22 +87,6 @@ public final class FlussConnector implements OfficialConnector {
     }
 
     @Override
-    public Map<String, String> describedOptions(CatalogTable description) {
-        return Map.of();
-    }
-
-    @Override
-    public void checkSameColumns(
-            CatalogTable description, Map<String, String> given, long schemaId) {
-        // Fluss only ever adds columns, and a read gives NULL for those.
-    }
-
-    @Override
-    public boolean isAnalyzed(CatalogTable description) {
-        return false;
-    }
-
-    @Override
     public DynamicTableSource source(Context context, Purpose purpose) {
         Map<String, String> options = secrets();
         if (purpose == Purpose.LOOKUP) {
@@ -120,12 +104,6 @@ public final class FlussConnector implements OfficialConnector {
     }
 
     @Override
-    public WriteChecks checks(TableName table, Context context) {
-        // Fluss's sink by itself refuses to change a table with a merge engine.
-        return WriteChecks.NONE;
-    }
-
-    @Override
     public DynamicTableSink sink(Context context, Purpose purpose) {
         return SharedFlussCatalog.sink(FactoryContexts.withOptions(context, secrets()));
     }
@@ -139,10 +117,5 @@ public final class FlussConnector implements OfficialConnector {
                                 options.put(
                                         LAKE_PREFIX + LakeseamOptions.PAIMON_PREFIX + key, value));
         return options;
-    }
-
-    @Override
-    public void dropIfEmpty(TableName table) {
-        // The table stays, as in Fluss's catalog, since its lake would outlive it.
     }
 }

@@ -31,16 +31,23 @@ public interface OfficialConnector {
      * The options that a description had before Flink merged a hint into it. Empty if the
      * description does not keep them.
      */
-    Map<String, String> describedOptions(CatalogTable description);
+    default Map<String, String> describedOptions(CatalogTable description) {
+        return Map.of();
+    }
 
     /**
      * Hands a read over, by refusing it as unsupported, if the schema that it reads lacks a
      * described column.
      */
-    void checkSameColumns(CatalogTable description, Map<String, String> given, long schemaId);
+    default void checkSameColumns(
+            CatalogTable description, Map<String, String> given, long schemaId) {
+        // Fluss only ever adds columns, and a read gives NULL for those.
+    }
 
     /** Whether ANALYZE TABLE has stored statistics, which the connector's source reports. */
-    boolean isAnalyzed(CatalogTable description);
+    default boolean isAnalyzed(CatalogTable description) {
+        return false;
+    }
 
     /** Makes the connector's source, for a context that holds one of its descriptions. */
     DynamicTableSource source(Context context, Purpose purpose);
@@ -54,10 +61,15 @@ public interface OfficialConnector {
     DynamicTableSink sink(Context context, Purpose purpose);
 
     /** The checks that the connector's sink needs when Lakeseam hands a write to it by itself. */
-    WriteChecks checks(TableName table, Context context);
+    default WriteChecks checks(TableName table, Context context) {
+        // Fluss's sink by itself refuses to change a table with a merge engine.
+        return WriteChecks.NONE;
+    }
 
     /** Drops a table that CREATE TABLE AS has just made, if that is sure to lose nothing. */
-    void dropIfEmpty(TableName table);
+    default void dropIfEmpty(TableName table) {
+        // A Fluss table stays, as in Fluss's catalog, since its lake would outlive it.
+    }
 
     /** Why a source or a sink is made. */
     enum Purpose {

@@ -75,7 +75,7 @@ final class PaimonChangeReads {
                 table -> new DiffTable(table, ends.get(0), ends.get(1));
         CatalogTable description = context.getCatalogTable().getOrigin();
         if (description instanceof DataCatalogTable) {
-            return AdjustedTables.of(context, change);
+            return FactoryContexts.withChangedTable(context, change);
         }
         Table log = ((SystemCatalogTable) description).table();
         FileStoreTable table = change.apply(DiffScans.loggedTable(log).orElseThrow());

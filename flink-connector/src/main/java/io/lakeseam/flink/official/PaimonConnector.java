@@ -1,5 +1,6 @@
 package io.lakeseam.flink.official;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static io.lakeseam.flink.official.Descriptions.dataTable;
@@ -80,41 +81,36 @@ public final class PaimonConnector implements OfficialConnector {
         FlinkCatalog catalog =
                 store.call(
                         "open the Paimon catalog",
-                        () -> {
-                            try {
-                                return PaimonCalls.flinkCatalog(
-                                        store.unwrap(), name, defaultDatabase, loader, options);
-                            } catch (RuntimeException e) {
-                                // Paimon tries to create the default database, which a reader may
-                                // not do.
-                                store.unwrap().listDatabases();
-                                return readOnly(store, name, defaultDatabase, loader);
-                            }
-                        });
+                        () -> open(store, name, defaultDatabase, loader));
         return Forwarding.guarded(
                 Catalog.class,
-                (method, call) ->
-                        guard(
-                                method,
-                                () -> {
-                                    if (method.equals("dropPartition")) {
-                                        checkDrop(
-                                                store,
-                                                (ObjectPath) call.argument(0),
-                                                (CatalogPartitionSpec) call.argument(1));
-                                    }
-                                    return ProcedureCatalog.giveTo(
-                                            call.on(catalog), store.unwrap());
-                                }));
+                (method, call) -> guard(method, () -> forward(method, call, catalog, store)));
     }
 
-    private static void checkDrop(PaimonCatalog store, ObjectPath path, CatalogPartitionSpec spec)
-            throws Exception {
-        TableName name = TableName.of(path);
-        Table table = store.anyTable(name);
-        if (table instanceof FileStoreTable) {
-            ChangeLimits.checkDrop(name, (FileStoreTable) table, spec.getPartitionSpec());
+    private FlinkCatalog open(
+            PaimonCatalog store, String name, String defaultDatabase, ClassLoader loader) {
+        Options options = Options.fromMap(address.catalogOptions());
+        try {
+            return PaimonCalls.flinkCatalog(store.unwrap(), name, defaultDatabase, loader, options);
+        } catch (RuntimeException e) {
+            // Paimon tries to create the default database, which a reader may not do.
+            store.unwrap().listDatabases();
+            return readOnly(store, name, defaultDatabase, loader);
         }
+    }
+
+    private static @Nullable Object forward(
+            String method, Forwarding.Call<Catalog> call, Catalog catalog, PaimonCatalog store)
+            throws Exception {
+        if (method.equals("dropPartition")) {
+            TableName name = TableName.of((ObjectPath) call.argument(0));
+            CatalogPartitionSpec spec = (CatalogPartitionSpec) call.argument(1);
+            Table table = store.anyTable(name);
+            if (table instanceof FileStoreTable) {
+                ChangeLimits.checkDrop(name, (FileStoreTable) table, spec.getPartitionSpec());
+            }
+        }
+        return ProcedureCatalog.giveTo(call.on(catalog), store.unwrap());
     }
 
     private FlinkCatalog readOnly(
@@ -246,7 +242,7 @@ public final class PaimonConnector implements OfficialConnector {
         Map<String, String> options = context.getCatalogTable().getOptions();
         Map<String, String> precautions = new HashMap<>();
         if (purpose != Purpose.CHOSEN) {
-            BranchTags.check(context.getObjectIdentifier().toObjectPath(), options);
+            checkBranchTag(context.getObjectIdentifier().toObjectPath(), options);
             CatalogTable description = context.getCatalogTable().getOrigin();
             Map<String, String> stored =
                     description instanceof SystemCatalogTable
@@ -270,24 +266,37 @@ public final class PaimonConnector implements OfficialConnector {
                         new FlinkTableFactory()::createDynamicTableSource);
     }
 
+    /** Paimon's source looks the tag of a read up on the main branch, whichever branch is read. */
+    private static void checkBranchTag(ObjectPath table, Map<String, String> options) {
+        boolean ofABranch =
+                table.getObjectName().matches(".*\\$branch_(?!main(\\$|$)).*")
+                        || !options.getOrDefault("branch", "main").matches("main|\\s*");
+        boolean byTag =
+                options.containsKey("scan.tag-name")
+                        || !options.getOrDefault("scan.version", "0").matches("(watermark-)?\\d+");
+        if (ofABranch && byTag) {
+            throw refuse(
+                    "Cannot read %s at a tag: this read needs Paimon's connector, which would take the main branch's tag of that name. Give the tag's snapshot as scan.snapshot-id.",
+                    table);
+        }
+    }
+
     @Override
     public DynamicTableSink sink(Context context, Purpose purpose) {
         dataTable(context.getCatalogTable().getOrigin())
                 .ifPresent(table -> SafeCommits.check(address, table));
-        return new FlinkTableFactory()
-                .createDynamicTableSink(
-                        purpose == Purpose.CHOSEN
-                                ? context
-                                : AdjustedTables.of(
-                                        RepairedDescriptions.forSink(context),
-                                        table ->
-                                                ChangeLimits.forPaimonsSink(
-                                                        table,
-                                                        purpose == Purpose.INSERT
-                                                                ? Statement.INSERT
-                                                                : purpose == Purpose.UPDATE
-                                                                        ? Statement.UPDATE
-                                                                        : Statement.DELETE)));
+        if (purpose == Purpose.CHOSEN) {
+            return new FlinkTableFactory().createDynamicTableSink(context);
+        }
+        Statement statement =
+                purpose == Purpose.INSERT
+                        ? Statement.INSERT
+                        : purpose == Purpose.UPDATE ? Statement.UPDATE : Statement.DELETE;
+        Context guarded =
+                FactoryContexts.withChangedTable(
+                        RepairedDescriptions.forSink(context),
+                        table -> ChangeLimits.forPaimonsSink(table, statement));
+        return new FlinkTableFactory().createDynamicTableSink(guarded);
     }
 
     @Override

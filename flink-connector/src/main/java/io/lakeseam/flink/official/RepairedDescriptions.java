@@ -28,7 +28,7 @@ final class RepairedDescriptions {
                 FactoryContexts.describing(
                         context, repaired(context.getCatalogTable().getOrigin(), table -> {}));
         return Session.sql(context.getConfiguration()).streaming
-                ? AdjustedTables.of(repaired, StaleBuckets::watching)
+                ? FactoryContexts.withChangedTable(repaired, StaleBuckets::watching)
                 : repaired;
     }
 

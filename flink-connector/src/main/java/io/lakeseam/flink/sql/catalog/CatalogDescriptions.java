@@ -43,11 +43,11 @@ final class CatalogDescriptions {
 
     CatalogDescriptions(CatalogSettings settings, Catalog official) {
         this.official = official;
-        this.addressOption = Store.at(settings.address).addressOption();
+        this.store = Store.at(settings.address);
+        this.addressOption = store.addressOption();
         this.address =
                 Optional.ofNullable(settings.inherited.get(addressOption))
                         .filter(where -> !Secrets.areIn(Map.entry(addressOption, where)));
-        this.store = Store.at(settings.address);
     }
 
     CatalogBaseTable show(ObjectPath path, CatalogBaseTable table) {

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.sql.catalog;
 
+import static java.util.stream.Collectors.toList;
+
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.CatalogSettings;
@@ -165,7 +167,13 @@ final class LakeTables {
 
     List<CatalogPartitionSpec> partitions(ObjectPath path, CatalogPartitionSpec spec) {
         try (StoredTable table = open(path)) {
-            return Descriptions.partitions(table.lake().partitions(), spec);
+            return table.lake().partitions().stream()
+                    .filter(
+                            values ->
+                                    values.entrySet()
+                                            .containsAll(spec.getPartitionSpec().entrySet()))
+                    .map(CatalogPartitionSpec::new)
+                    .collect(toList());
         }
     }
 
