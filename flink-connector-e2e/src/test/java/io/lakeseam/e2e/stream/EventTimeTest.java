@@ -10,14 +10,17 @@ import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** No watermark leaves a source in its history, and only a bucket with nothing to read is idle. */
@@ -189,6 +192,49 @@ class EventTimeTest extends StackTest {
                     table.put(7, START.plusHours(1)).put(77, START.plusHours(1)).flush();
                     assertSameRows(job.rows(), windows(1, 100));
                 });
+    }
+
+    /** The dropped partition's rows lie in a window that only the other's watermark closes. */
+    @ParameterizedTest
+    @CsvSource({"union, false", "unchained, true", "union, true"})
+    void theRowsOfAReaderThatLosesItsLastBucketAreNotLate(String plan, boolean checkpoints)
+            throws Exception {
+        Model table =
+                fluss(
+                                TableShape.of(COLUMNS + ", p STRING")
+                                        .partitionedBy("p")
+                                        .buckets(1)
+                                        .option("table.datalake.enabled", "false"))
+                        .put(0, 100, i -> Row.of(i, START.plusSeconds(5), i % 2 == 0 ? "x" : "y"))
+                        .flush();
+        Map<String, String> settings =
+                map(
+                        "pipeline.auto-watermark-interval",
+                        "1ms",
+                        "pipeline.operator-chaining.enabled",
+                        "" + plan.equals("union"));
+        if (checkpoints) {
+            settings.put("execution.checkpointing.interval", "1000d");
+        }
+        Sql session = stack.sql(settings);
+        declare(session, "events", table, "p STRING, " + TIMED);
+        session.execute(
+                "CREATE VIEW all_events AS SELECT ts FROM events"
+                        + (plan.equals("union")
+                                ? " WHERE id < 50 UNION ALL SELECT ts FROM events WHERE id >= 50"
+                                : ""));
+        SqlJob job = new SqlJob(stack, session, counts("all_events"));
+        await().until(() -> JobMetrics.sum(job.id(), "tailRows") >= 100);
+
+        table.live().dropPartition(Map.of("p", "y"));
+        table.put(7, START.plusHours(1), "x").put(77, START.plusHours(1), "x").flush();
+        if (checkpoints) {
+            // The job keeps both phases, so its savepoints still fit, and waits for a checkpoint.
+            assertThat(session.explain(counts("all_events"))).contains("LocalWindowAggregate");
+            await().during(Duration.ofSeconds(2)).until(() -> job.rows().isEmpty());
+            job.checkpoint();
+        }
+        job.awaitRows(windows(1, 100));
     }
 
     @Test

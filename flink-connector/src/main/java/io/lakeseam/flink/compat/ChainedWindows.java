@@ -3,33 +3,34 @@ package io.lakeseam.flink.compat;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.streaming.api.graph.StreamConfig;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.runtime.tasks.OperatorChain;
 import org.apache.flink.streaming.runtime.tasks.StreamOperatorWrapper;
+import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.ExceptionUtils;
 import org.slf4j.LoggerFactory;
 
 /**
- * The first phases of SQL windows that run in a reader's task. Each keeps its rows until the
- * reader's watermark passes their window, so those of an idle reader would be late when they left.
+ * The first phases of the SQL windows after a reader. Each keeps its rows until the reader's
+ * watermark passes their window, so those of an idle reader would be late when they left. A first
+ * phase in the reader's task can be told to send them on. One in another task sends them on at a
+ * checkpoint.
  */
 @Internal
 public final class ChainedWindows {
     static final String FIRST_PHASE = "LocalSlicingWindowAggOperator";
 
-    private ChainedWindows() {}
+    private final List<StreamOperator<?>> windows = new ArrayList<>();
+    private boolean needsCheckpoint;
 
     /**
-     * An action that has them send their rows on, as they do before a checkpoint. It must run on
-     * the task's own thread.
-     *
      * @param readerContext the context that Flink has given a source's reader
      */
-    public static Runnable flushing(Object readerContext) {
-        List<StreamOperator<?>> windows = new ArrayList<>();
+    public ChainedWindows(Object readerContext) {
         try {
-            Object task =
+            StreamTask<?, ?> task =
                     ((AbstractStreamOperator<?>) PrivateFields.get(readerContext, "this$0"))
                             .getContainingTask();
             for (StreamOperatorWrapper<?, ?> step :
@@ -39,19 +40,37 @@ public final class ChainedWindows {
                     windows.add(step.getStreamOperator());
                 }
             }
+            StreamConfig config = task.getConfiguration();
+            // After any other exchange every task hears from every reader, so none is idle alone.
+            needsCheckpoint =
+                    config.isCheckpointingEnabled()
+                            && config
+                                    .getVertexNonChainedOutputs(
+                                            task.getEnvironment()
+                                                    .getUserCodeClassLoader()
+                                                    .asClassLoader())
+                                    .stream()
+                                    .anyMatch(output -> output.getPartitioner().isPointwise());
         } catch (ReflectiveOperationException e) {
             LoggerFactory.getLogger(ChainedWindows.class)
                     .warn(
                             "On this Flink, a window can lose the rows of an idle reader. Set table.optimizer.agg-phase-strategy to ONE_PHASE.",
                             e);
         }
-        return () -> windows.forEach(ChainedWindows::flush);
     }
 
-    private static void flush(StreamOperator<?> window) {
+    /** Whether a first phase may be out of reach, in a job whose checkpoints will empty it. */
+    public boolean needsCheckpoint() {
+        return needsCheckpoint;
+    }
+
+    /** Has those in the reader's task send their rows on. It must run on that task's thread. */
+    public void flush() {
         try {
-            // This operator takes no notice of the checkpoint's id.
-            window.prepareSnapshotPreBarrier(-1);
+            for (StreamOperator<?> window : windows) {
+                // This operator takes no notice of the checkpoint's id.
+                window.prepareSnapshotPreBarrier(-1);
+            }
         } catch (Exception e) {
             ExceptionUtils.rethrow(e);
         }

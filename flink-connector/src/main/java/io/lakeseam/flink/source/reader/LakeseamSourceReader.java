@@ -96,7 +96,8 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     @Override
     public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
         if (holdsWatermarks && hold == null) {
-            hold = new WatermarkHold(output, ChainedWindows.flushing(context));
+            ChainedWindows windows = new ChainedWindows(context);
+            hold = new WatermarkHold(output, windows::flush, windows.needsCheckpoint());
         }
         steerWatermark();
         CompletableFuture<Outcome<S>> done = reading;
@@ -262,7 +263,17 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
 
     @Override
     public List<S> snapshotState(long checkpointId) {
+        if (hold != null) {
+            hold.checkpointBegins(checkpointId);
+        }
         return new ArrayList<>(splits.values());
+    }
+
+    @Override
+    public void notifyCheckpointComplete(long checkpointId) {
+        if (hold != null) {
+            hold.checkpointCompleted(checkpointId);
+        }
     }
 
     @Override

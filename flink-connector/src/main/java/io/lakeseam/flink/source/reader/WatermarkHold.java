@@ -31,6 +31,7 @@ final class WatermarkHold {
 
     private final ReaderOutput<?> output;
     private final Optional<SplitWatermarks> flink;
+    private final boolean needsCheckpoint;
 
     /** The splits that were marked as active, and have given no row since. */
     private final Set<String> woken = new HashSet<>();
@@ -38,12 +39,18 @@ final class WatermarkHold {
     private Deadline nextMove = Deadline.after(Duration.ZERO);
     private boolean held;
 
+    /** The checkpoint that sends the reader's last rows on from a window in another task, or 0. */
+    private long awaited;
+
     /**
      * @param beforeIdle runs each time that the reader is about to go idle
+     * @param needsCheckpoint whether a reader that has lost its last split goes idle only once a
+     *     checkpoint has followed its rows
      */
-    WatermarkHold(ReaderOutput<?> output, Runnable beforeIdle) {
+    WatermarkHold(ReaderOutput<?> output, Runnable beforeIdle, boolean needsCheckpoint) {
         this.output = output;
         this.flink = SplitWatermarks.of(output, beforeIdle);
+        this.needsCheckpoint = needsCheckpoint;
     }
 
     /** Stops the watermark, while history is read or the state of a log is not known. */
@@ -79,6 +86,15 @@ final class WatermarkHold {
 
     void gaveRows(String split) {
         woken.remove(split);
+        awaited = needsCheckpoint ? Long.MAX_VALUE : 0;
+    }
+
+    void checkpointBegins(long id) {
+        awaited = Math.min(awaited, id);
+    }
+
+    void checkpointCompleted(long id) {
+        awaited = id >= awaited ? 0 : awaited;
     }
 
     /**
@@ -96,9 +112,13 @@ final class WatermarkHold {
 
     /**
      * Marks a reader with no split as idle. Flink does that only if the reader's last split was
-     * idle.
+     * idle. The watermark is held instead while a window may still keep the reader's rows.
      */
     void markIdle() {
+        if (awaited > 0) {
+            hold();
+            return;
+        }
         release();
         output.createOutputForSplit(ID).markIdle();
         output.releaseOutputForSplit(ID);

@@ -8,9 +8,11 @@ import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.TimeZone;
+import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Exchange;
 import org.apache.calcite.rel.core.Union;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.planner.plan.logical.SessionWindowSpec;
@@ -29,26 +31,34 @@ final class StreamWindows {
     /**
      * Whether the first phase of a window could keep the rows of an idle reader until they are
      * late. A reader empties a first phase that runs in its own task, but cannot reach any other.
+     * If it has lost its last bucket, it can wait for a checkpoint to do that, where the job has
+     * them.
      */
     static boolean holdIdleRows(RelNode plan, TableConfig session) {
         boolean chains = session.get(PipelineOptions.OPERATOR_CHAINING);
+        boolean checkpoints =
+                session.getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+                        .filter(interval -> !interval.isZero())
+                        .isPresent();
         return Plans.all(plan)
                 .filter(StreamPhysicalLocalWindowAggregate.class::isInstance)
-                .anyMatch(window -> hasIdleReaderApart(window, !chains));
+                .flatMap(window -> readersApart(window, !chains))
+                .anyMatch(
+                        source ->
+                                source.hasIdleTimeout()
+                                        || (!checkpoints && source.canLoseLastSplit()));
     }
 
-    private static boolean hasIdleReaderApart(RelNode node, boolean apart) {
+    /** The sources below a node that send it their rows one to one, from another task. */
+    private static Stream<LakeseamTableSource> readersApart(RelNode node, boolean apart) {
         // After an exchange every task hears from every reader, so none is idle alone.
         if (node instanceof Exchange) {
-            return false;
+            return Stream.of();
         }
-        return (apart
-                        && Plans.source(node, LakeseamTableSource.class)
-                                .filter(LakeseamTableSource::hasIdleTimeout)
-                                .isPresent())
-                || Plans.inputs(node).stream()
-                        .anyMatch(
-                                input -> hasIdleReaderApart(input, apart || node instanceof Union));
+        return Stream.concat(
+                Plans.source(node, LakeseamTableSource.class).filter(any -> apart).stream(),
+                Plans.inputs(node).stream()
+                        .flatMap(input -> readersApart(input, apart || node instanceof Union)));
     }
 
     /**

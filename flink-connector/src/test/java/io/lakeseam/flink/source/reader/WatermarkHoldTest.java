@@ -41,7 +41,7 @@ class WatermarkHoldTest {
             flink.createMainOutput(
                     downstream(PushingAsyncDataInput.DataOutput.class),
                     downstream(TimestampsAndWatermarks.WatermarkUpdateListener.class));
-    private final WatermarkHold hold = new WatermarkHold(output, () -> {});
+    private final WatermarkHold hold = new WatermarkHold(output, () -> {}, false);
 
     private void row(String split, long time) {
         output.createOutputForSplit(split).collect(time);
