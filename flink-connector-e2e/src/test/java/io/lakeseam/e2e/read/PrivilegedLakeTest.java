@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import java.time.Instant;
 import java.util.List;
@@ -35,6 +36,36 @@ class PrivilegedLakeTest extends StackTest {
         sql.execute("CREATE CATALOG %s WITH (%s)", catalog, Sql.with(options));
     }
 
+    private void letOnlyAnnSelect() throws Exception {
+        sql.rows("CALL lake.sys.init_file_based_privilege('root-word')");
+        sql.execute(
+                "CREATE CATALOG admin WITH ('type' = 'lakeseam', 'warehouse' = '%s', 'user' = 'root', 'password' = 'root-word')",
+                stack.warehouse().path());
+        sql.rows("CALL admin.sys.create_privileged_user('ann', 'ann-word')");
+        sql.rows("CALL admin.sys.create_privileged_user('bob', 'bob-word')");
+        sql.rows("CALL admin.sys.grant_privilege_to_user('ann', 'SELECT', 'shop')");
+    }
+
+    /** Such a table is handed over, after a check of its files that must ask for no more rights. */
+    @Test
+    void selectIsEnoughToReadAPaimonTableWhoseMergingWasSwitched() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL, v INT").key("k").buckets(1),
+                        List.of(Row.of(1, 1)));
+
+        PaimonRows.write(stack.warehouse().table(name), List.of(Row.of(1, 2)));
+        sql.execute("ALTER TABLE lake.shop.%s SET ('changelog-producer' = 'lookup')", name);
+        letOnlyAnnSelect();
+        sql.execute(
+                "CREATE CATALOG ann WITH ('type' = 'lakeseam', 'warehouse' = '%s', 'user' = 'ann', 'password' = 'ann-word')",
+                stack.warehouse().path());
+        String query = "SELECT * FROM ann.shop." + name;
+
+        assertSameRows(sql.rows(query), List.of(Row.of(1, 2)));
+        assertSameRows(sql.rows(query + hint("scan.snapshot-id", "1")), List.of(Row.of(1, 1)));
+    }
+
     @Test
     void onlyTheRightUserReadsIt() throws Exception {
         Model table =
@@ -45,13 +76,7 @@ class PrivilegedLakeTest extends StackTest {
         Instant then = mark();
         table.put(1, "tail");
         String name = table.name().replace("shop.", "");
-        sql.rows("CALL lake.sys.init_file_based_privilege('root-word')");
-        sql.execute(
-                "CREATE CATALOG admin WITH ('type' = 'lakeseam', 'warehouse' = '%s', 'user' = 'root', 'password' = 'root-word')",
-                stack.warehouse().path());
-        sql.rows("CALL admin.sys.create_privileged_user('ann', 'ann-word')");
-        sql.rows("CALL admin.sys.create_privileged_user('bob', 'bob-word')");
-        sql.rows("CALL admin.sys.grant_privilege_to_user('ann', 'SELECT', 'shop')");
+        letOnlyAnnSelect();
         signIn("ann", "ann", "ann-word");
         signIn("bob", "bob", "bob-word");
         signIn("wrong", "ann", "other-word");

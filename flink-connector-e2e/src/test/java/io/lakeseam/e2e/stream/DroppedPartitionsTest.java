@@ -1,12 +1,19 @@
 package io.lakeseam.e2e.stream;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.context.RecreatedPartitions;
+import io.lakeseam.flink.store.StoredTable;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.flink.types.Row;
+import org.apache.fluss.metadata.TableChange;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -102,16 +109,61 @@ class DroppedPartitionsTest extends StackTest {
     @ValueSource(strings = {"true", "false"})
     void aLookupFindsTheRowsThatOnlyTheLakeHas(String async) throws Exception {
         Model table = keyed().put(2, "y", 2).put(1, "z", 3).put(2, "z", 4).tier();
-        String lookup =
-                "SELECT d.* FROM (SELECT a, b, PROCTIME() AS now FROM (VALUES (1), (2), (3)) AS n(a), (VALUES ('x'), ('y'), ('z'), ('none')) AS m(b)) JOIN "
-                        + table
-                        + hint("lookup.async", async)
-                        + " FOR SYSTEM_TIME AS OF now AS d ON p = b AND k = a";
+        String lookup = lookup(table, async);
         table.live().dropPartition(Y);
         assertSameRows(sql.rows(lookup), table.rows());
         table.live().dropPartition(Map.of("p", "z"));
         table.live().recreatePartition(Map.of("p", "z"));
         table.put(1, "z", 5).delete(1, "z", 5).put(3, "z", 6).flush();
         assertSameRows(sql.rows(lookup), table.rows());
+    }
+
+    private static String lookup(Model table, String async) {
+        return "SELECT d.* FROM (SELECT a, b, PROCTIME() AS now FROM (VALUES (1), (2), (3)) AS n(a), (VALUES ('x'), ('y'), ('z'), ('none'), ('2000-01-01')) AS m(b)) JOIN "
+                + table
+                + hint("lookup.async", async)
+                + " FOR SYSTEM_TIME AS OF now AS d ON p = b AND k = a";
+    }
+
+    /** The expired partition leaves no name in the lake, so counting the names would mislead. */
+    @Test
+    void aLookupInALakeThatExpiresPartitions() throws Exception {
+        Map<String, String> old = Map.of("p", "2000-01-01");
+        Model table = keyed().put(1, "2000-01-01", 0).put(1, "z", 3).tier();
+        table.live().dropPartition(old);
+        table.live().dropPartition(Y);
+        table.live().dropPartition(Map.of("p", "z"));
+        table.live().recreatePartition(Map.of("p", "z"));
+        sql.execute("ALTER TABLE lake.%s SET ('partition.expiration-time' = '1 d')", table.name());
+        sql.rows("CALL lake.sys.expire_partitions(`table` => '%s')", table.name());
+        table.forget(row -> row.getField(1).equals(old.get("p")));
+        table.put(2, "z", 4).tier();
+
+        assertReads(table);
+        assertSameRows(sql.rows(lookup(table, "false")), table.rows());
+        Map<String, String> location = map("table", table.name());
+        location.putAll(stack.fluss());
+        try (StoredTable store = StoredTable.open(TableLocation.parse(location))) {
+            RecreatedPartitions.Watch partitions = new RecreatedPartitions.Watch(store);
+            partitions.look();
+            assertThat(
+                            Stream.of("x", "y", "z", old.get("p"))
+                                    .filter(partitions::mayHaveLakeOnlyRows))
+                    .as("the partitions in which a miss costs a scan")
+                    .containsExactly("y", "z");
+        }
+    }
+
+    @Test
+    void aLookupAfterTheLakeWasDropped() throws Exception {
+        Model table = keyed().tier();
+        table.live().dropPartition(Y);
+        table.live().alter(TableChange.set("table.datalake.enabled", "false"));
+        assertSameRows(sql.rows(lookup(table, "true")), table.rows());
+
+        stack.warehouse().drop(table.live().name());
+        table.forget(row -> row.getField(1).equals("y"));
+        assertReads(table);
+        assertSameRows(sql.rows(lookup(table, "true")), table.rows());
     }
 }

@@ -1,23 +1,31 @@
 package io.lakeseam.flink.context;
 
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.LogTimes;
+import io.lakeseam.flink.paimon.read.LakePartitions;
 import io.lakeseam.flink.paimon.read.LakeTimes;
+import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
-import io.lakeseam.flink.store.TableHead;
-import java.util.Collection;
+import io.lakeseam.flink.table.PartitionNames;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Predicate;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.metadata.TableBucket;
 
 /**
- * Tells the lake rows of a dropped partition from those of a live one with the same name. Fluss
- * keeps only the dropped one's id, so they go by their stamps.
+ * Finds the partitions that were dropped and created again, so that the lake has rows under their
+ * name that their log never had. Fluss keeps only a dropped partition's id, so this goes by ids, by
+ * counting, and by the rows' stamps.
  */
 @Internal
 public final class RecreatedPartitions {
@@ -34,26 +42,55 @@ public final class RecreatedPartitions {
         this.fluss = fluss;
 
         this.live = live;
-        this.mayExist =
-                droppedSeams.keySet().stream().map(TableBucket::getPartitionId).distinct().count()
-                        > lake.partitions().stream()
-                                .filter(name -> !live.containsKey(name))
-                                .count();
+        this.mayExist = mayExist(ids(droppedSeams), lake.partitions(), live);
     }
 
-    /** Those of the named partitions of which the lake has rows from before their log. */
-    public static List<String> among(StoredTable store, Collection<String> names) {
-        Map<TableBucket, Long> dropped = store.log().droppedSeams();
-        TableHead now = dropped.isEmpty() ? null : store.head();
-        if (now == null || now.table.lake() == null) {
-            return List.of();
+    /** The names that Fluss has, or had, for the partitions of its lake. */
+    public static Set<String> inLake(StoredTable store) {
+        RowType type = store.layout().partitionType();
+        return LakePartitions.of(store.lake()).stream()
+                .map(values -> PartitionNames.name(PartitionNames.parts(values, type)))
+                .collect(toSet());
+    }
+
+    /** Those of the lake's named partitions of which it has rows from before their log. */
+    public static List<String> among(StoredTable store, Set<String> inLake) {
+        Map<TableBucket, Long> seams = store.log().partitionSeams();
+        Map<String, Long> live = store.log().partitions();
+        Set<Long> tiered = ids(seams);
+        seams.keySet().removeIf(isOf(live));
+        Predicate<String> cameAgain = name -> isUntiered(live.get(name), tiered);
+        FrozenLake newest = seams.isEmpty() ? null : store.head().table.lake();
+        if (newest != null) {
+            LakeTimes lake = new LakeTimes(store.lake(), store.snapshot(newest));
+            RecreatedPartitions partitions =
+                    new RecreatedPartitions(store.log(), lake, live, seams);
+            cameAgain =
+                    cameAgain.or(
+                            name -> lake.firstStamp(name) < partitions.beganAt(name).orElse(0));
         }
-        LakeTimes lake = new LakeTimes(store.lake(), store.snapshot(now.table.lake()));
-        RecreatedPartitions partitions =
-                new RecreatedPartitions(store.log(), lake, now.partitionIds, dropped);
-        return names.stream()
-                .filter(name -> lake.firstStamp(name) < partitions.beganAt(name).orElse(0))
-                .collect(toList());
+        return inLake.stream().filter(cameAgain).collect(toList());
+    }
+
+    private static Predicate<TableBucket> isOf(Map<String, Long> partitions) {
+        Set<Long> ids = new HashSet<>(partitions.values());
+        return bucket -> ids.contains(bucket.getPartitionId());
+    }
+
+    private static Set<Long> ids(Map<TableBucket, Long> seams) {
+        return seams.keySet().stream().map(TableBucket::getPartitionId).collect(toSet());
+    }
+
+    /** If tiering has taken no row of a live partition, the lake's rows are of an earlier one. */
+    private static boolean isUntiered(@Nullable Long live, Set<Long> tiered) {
+        return live != null && !tiered.contains(live);
+    }
+
+    /**
+     * Each dropped partition leaves a name that only the lake has, unless the name is used again.
+     */
+    private static boolean mayExist(Set<Long> dropped, Set<String> inLake, Map<String, Long> live) {
+        return dropped.size() > inLake.stream().filter(name -> !live.containsKey(name)).count();
     }
 
     /**
@@ -82,6 +119,63 @@ public final class RecreatedPartitions {
             return buckets.keySet().stream().anyMatch(bucket -> logs.earliest(bucket) > 0)
                     ? OptionalLong.empty()
                     : buckets.keySet().stream().mapToLong(logs::firstStamp).min();
+        }
+    }
+
+    /** Keeps track of the partitions in which the lake may have rows that Fluss lacks. */
+    public static final class Watch {
+        private final StoredTable store;
+        private final Set<String> cameAgain = new HashSet<>();
+
+        /** The id that each partition had when it was first seen. */
+        private final Map<String, Long> firstIds = new HashMap<>();
+
+        private Map<String, Long> live = Map.of();
+        private Set<Long> dropped = Set.of();
+        private Set<String> inLake = Set.of();
+        private boolean lakeExpires;
+        private boolean anyMayHaveComeAgain;
+
+        public Watch(StoredTable store) {
+            this.store = store;
+        }
+
+        /** Asks Fluss for its partitions and seams, and the lake only after a new drop. */
+        public void look() {
+            FlussTable fluss = store.log();
+            Map<TableBucket, Long> seams = fluss.partitionSeams();
+            Set<Long> tiered = ids(seams);
+            live = fluss.partitions();
+            live.forEach(firstIds::putIfAbsent);
+            seams.keySet().removeIf(isOf(live));
+            seams.values().removeIf(seam -> seam <= 0);
+            if (!ids(seams).equals(dropped)) {
+                dropped = ids(seams);
+                boolean hasALake = fluss.isTiered() || !store.head().lostItsLake;
+                inLake = hasALake ? inLake(store) : Set.of();
+                lakeExpires =
+                        hasALake
+                                && store.lake().unwrap().coreOptions().partitionExpireTime()
+                                        != null;
+                if (lakeExpires) {
+                    cameAgain.addAll(among(store, inLake));
+                }
+            }
+            for (String name : inLake) {
+                Long id = live.get(name);
+                if (isUntiered(id, tiered) || (id != null && !id.equals(firstIds.get(name)))) {
+                    cameAgain.add(name);
+                }
+            }
+            // A lake that expires partitions loses their names too, so counting them proves
+            // nothing.
+            anyMayHaveComeAgain = !lakeExpires && mayExist(dropped, inLake, live);
+        }
+
+        /** Answers as of the last {@link #look}. */
+        public boolean mayHaveLakeOnlyRows(String name) {
+            return inLake.contains(name)
+                    && (anyMayHaveComeAgain || cameAgain.contains(name) || !live.containsKey(name));
         }
     }
 }

@@ -3,7 +3,6 @@ package io.lakeseam.flink.fluss;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.toMap;
-import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.config.FlussClientSettings;
 import io.lakeseam.flink.table.ChangeMode;
@@ -229,10 +228,7 @@ public final class FlussTable {
      * partition: its name is gone.
      */
     public Map<TableBucket, Long> droppedSeams() {
-        Map<TableBucket, Long> seams = new HashMap<>();
-        if (info.isPartitioned() && mayHaveALake()) {
-            latestLakeSnapshot().ifPresent(lake -> seams.putAll(lake.getTableBucketsOffset()));
-        }
+        Map<TableBucket, Long> seams = partitionSeams();
         if (!seams.isEmpty()) {
             Set<Long> live = new HashSet<>(partitions().values());
             seams.keySet().removeIf(bucket -> live.contains(bucket.getPartitionId()));
@@ -240,12 +236,13 @@ public final class FlussTable {
         return seams;
     }
 
-    /** The ids of the partitions that tiering has taken rows of, dropped ones too. */
-    public Set<Long> tieredPartitions() {
-        return latestLakeSnapshot().stream()
-                .flatMap(lake -> lake.getTableBucketsOffset().keySet().stream())
-                .map(TableBucket::getPartitionId)
-                .collect(toSet());
+    /** How far the buckets of all partitions were tiered, those of dropped ones too. */
+    public Map<TableBucket, Long> partitionSeams() {
+        Map<TableBucket, Long> seams = new HashMap<>();
+        if (info.isPartitioned() && mayHaveALake()) {
+            latestLakeSnapshot().ifPresent(lake -> seams.putAll(lake.getTableBucketsOffset()));
+        }
+        return seams;
     }
 
     /** How far each bucket had been tiered at that snapshot. Empty if Fluss has forgotten. */

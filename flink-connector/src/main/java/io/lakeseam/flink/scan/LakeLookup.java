@@ -1,11 +1,7 @@
 package io.lakeseam.flink.scan;
 
-import static java.util.stream.Collectors.toSet;
-
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.context.RecreatedPartitions;
-import io.lakeseam.flink.fluss.FlussTable;
-import io.lakeseam.flink.paimon.read.LakePartitions;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -20,11 +16,7 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
@@ -51,19 +43,8 @@ public final class LakeLookup implements AutoCloseable {
     private final RowType key;
     private final RowType columns;
     private final StoredTable store;
+    private final RecreatedPartitions.Watch partitions;
     private Deadline nextLook = Deadline.after(Duration.ZERO);
-    private Set<Long> dropped = Set.of();
-    private Set<String> live = Set.of();
-    private Set<String> inLake = Set.of();
-
-    /** The id that each live partition had when it was first seen. */
-    private final Map<String, Long> firstIds = new HashMap<>();
-
-    /** The partitions that are known to have been dropped and created again. */
-    private final Set<String> cameAgain = new HashSet<>();
-
-    private boolean someCameAgain;
-    private boolean expires;
 
     /**
      * @param key the columns that a lookup has values for, which include the partition's
@@ -74,14 +55,7 @@ public final class LakeLookup implements AutoCloseable {
         this.key = key;
         this.columns = columns;
         this.store = StoredTable.open(table.location());
-    }
-
-    /** The names that Fluss has, or had, for the partitions of its lake. */
-    public static Set<String> partitionsInLake(StoredTable store) {
-        RowType type = store.layout().partitionType();
-        return LakePartitions.of(store.lake()).stream()
-                .map(values -> PartitionNames.name(PartitionNames.parts(values, type)))
-                .collect(toSet());
+        this.partitions = new RecreatedPartitions.Watch(store);
     }
 
     /** The rows of a key for which Fluss has none. */
@@ -130,56 +104,13 @@ public final class LakeLookup implements AutoCloseable {
 
     private boolean mayBeInLake(RowData values) {
         if (nextLook.expired()) {
-            look();
+            partitions.look();
             nextLook = Deadline.after(TRUST);
         }
-        if (dropped.isEmpty()) {
-            return false;
-        }
         RowType type = table.layout().partitionType();
-        String name =
-                PartitionNames.name(
-                        PartitionNames.parts(
-                                GenericRowData.of(fields(values, key, type).toArray()), type));
-        return inLake.contains(name)
-                && (someCameAgain || cameAgain.contains(name) || !live.contains(name));
-    }
-
-    private void look() {
-        FlussTable fluss = store.log();
-        Set<Long> now =
-                fluss.droppedSeams().entrySet().stream()
-                        .filter(seam -> seam.getValue() > 0)
-                        .map(seam -> seam.getKey().getPartitionId())
-                        .collect(toSet());
-        if (now.isEmpty()) {
-            return;
-        }
-        Map<String, Long> ids = fluss.partitions();
-        live = ids.keySet();
-        if (!now.equals(dropped)) {
-            boolean hasALake = fluss.isTiered() || !store.head().lostItsLake;
-            inLake = hasALake ? partitionsInLake(store) : Set.of();
-            expires = hasALake && store.lake().unwrap().coreOptions().partitionExpireTime() != null;
-            if (expires) {
-                cameAgain.addAll(RecreatedPartitions.among(store, inLake));
-            }
-            dropped = now;
-        }
-        Set<Long> tiered = fluss.tieredPartitions();
-        ids.forEach(
-                (name, id) -> {
-                    if (!firstIds.computeIfAbsent(name, first -> id).equals(id)
-                            || (inLake.contains(name) && !tiered.contains(id))) {
-                        cameAgain.add(name);
-                    }
-                });
-        // Fluss keeps no name of a dropped partition, but each has left one in a lake that expires
-        // none.
-        someCameAgain =
-                !expires
-                        && inLake.stream().filter(name -> !live.contains(name)).count()
-                                < dropped.size();
+        RowData partition = GenericRowData.of(fields(values, key, type).toArray());
+        return partitions.mayHaveLakeOnlyRows(
+                PartitionNames.name(PartitionNames.parts(partition, type)));
     }
 
     private static List<Object> fields(RowData row, RowType type, RowType some) {
@@ -192,7 +123,7 @@ public final class LakeLookup implements AutoCloseable {
         return fields;
     }
 
-    /** One that the key passes. It skips partitions, buckets and pages. */
+    /** A filter that the key passes. It skips partitions, buckets and pages. */
     private Filter filter(List<Object> values) {
         List<Filter> tests = new ArrayList<>();
         for (int i = 0; i < values.size(); i++) {

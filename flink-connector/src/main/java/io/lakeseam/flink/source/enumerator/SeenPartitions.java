@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.context.RecreatedPartitions;
 import io.lakeseam.flink.fluss.FlussTable;
-import io.lakeseam.flink.scan.LakeLookup;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.PartitionChoice;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -65,8 +64,7 @@ final class SeenPartitions {
 
     /** Notes what a stream starts with. */
     void start(StoredTable store, List<BucketWork> works) {
-        FlussTable fluss = store.log();
-        Map<Long, String> seen = passed(fluss);
+        Map<Long, String> seen = passed(store.log());
         Set<String> inLake = new TreeSet<>();
         for (BucketWork work : works) {
             if (work.tail() != null) {
@@ -81,13 +79,6 @@ final class SeenPartitions {
                 .filter(name -> !live.contains(name))
                 .forEach(name -> seen.put(-1L - seen.size(), name));
         if (repeatsKeys && !inLake.isEmpty()) {
-            Set<Long> tiered = fluss.tieredPartitions();
-            seen.forEach(
-                    (id, name) -> {
-                        if (id >= 0 && inLake.contains(name) && !tiered.contains(id)) {
-                            throw createdAgain(name);
-                        }
-                    });
             RecreatedPartitions.among(store, inLake)
                     .forEach(
                             name -> {
@@ -167,7 +158,7 @@ final class SeenPartitions {
      */
     private boolean lakeHasUnseen(
             StoredTable store, Map<Long, String> seen, Map<String, Long> live) {
-        return LakeLookup.partitionsInLake(store).stream()
+        return RecreatedPartitions.inLake(store).stream()
                 .anyMatch(
                         name ->
                                 choice.selects(name)
