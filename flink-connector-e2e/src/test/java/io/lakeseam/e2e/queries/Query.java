@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.queries;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.support.RandomRows;
 import java.time.Instant;
@@ -11,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /**
  * A drawn query, with the declarations and settings that it needs. Where Flink and the oracle need
@@ -18,6 +21,10 @@ import java.util.regex.Pattern;
  */
 final class Query {
     private static final Pattern DIALECTS = Pattern.compile("<<(.*?)\\|(.*?)>>");
+
+    /** Two computed arguments of one column. The tables have no DECIMAL. */
+    private static final String CONDITIONAL =
+            "COUNT(CASE WHEN s = 'ab' THEN 1 END), COUNT(CASE WHEN s = 'b' THEN 1 END)";
 
     final Mode mode;
     final boolean timed;
@@ -150,7 +157,9 @@ final class Query {
     private String aggregation() {
         Scan scan = facts();
         if (random.oneIn(4)) {
-            return "SELECT COUNT(*) FROM "
+            return "SELECT "
+                    + random.pick("COUNT(*)", CONDITIONAL)
+                    + " FROM "
                     + scan.mention()
                     + " f WHERE "
                     + condition("f")
@@ -159,7 +168,9 @@ final class Query {
         String group = scan.columns.contains("origin") ? "origin" : random.pick(scan.columns);
         return "SELECT "
                 + group
-                + ", COUNT(*), SUM(v), MAX(n) FROM "
+                + ", "
+                + random.pick("COUNT(*), SUM(v), MAX(n)", "COUNT(*), SUM(v), MAX(n)", CONDITIONAL)
+                + " FROM "
                 + scan.mention()
                 + " f WHERE "
                 + condition("f")
@@ -264,6 +275,11 @@ final class Query {
 
     private String comparison(String alias) {
         String operator = random.pick(" = ", " <> ", " < ", " >= ");
+        if (random.oneIn(25)) {
+            return IntStream.range(0, random.pick(List.of(400, 800)))
+                    .mapToObj(i -> "" + (3 * i + random.below(2)))
+                    .collect(joining(", ", alias + "." + random.pick("d", "v") + " IN (", ")"));
+        }
         return alias
                 + "."
                 + random.pick(
@@ -274,6 +290,9 @@ final class Query {
                         "a" + operator + "'y'",
                         "b" + operator + "'x'",
                         "s LIKE 'ab%'",
+                        "a LIKE "
+                                + random.pick(
+                                        "'xx%' ESCAPE 'x'", "'x!%%' ESCAPE '!'", "'y%' ESCAPE '!'"),
                         "s = 'it''s'",
                         "v IS NULL",
                         "s IS NOT NULL",

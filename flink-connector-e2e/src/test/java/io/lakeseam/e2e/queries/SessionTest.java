@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.queries;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -12,11 +13,14 @@ import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
 import io.lakeseam.flink.compat.Line;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.PlanReference;
 import org.apache.flink.table.api.Table;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Statements as users type them into a session, with the catalogs and defaults that it has. */
 class SessionTest extends StackTest {
@@ -44,6 +48,66 @@ class SessionTest extends StackTest {
                         Row.of(3, "p1", "p1"),
                         Row.of(2, "p0", "p1"),
                         Row.of(3, "p1", "p1")));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"INT|2", "DATE|DATE '2026-01-02'"})
+    void aNullPartitionIsPrunedByAKeyThatIsNotNull(String typeAndValue) throws Exception {
+        String[] day = typeAndValue.split("\\|");
+        String facts =
+                "lake.shop." + paimon(TableShape.of("id INT, d " + day[0]).partitionedBy("d"));
+        String days =
+                "lake.shop." + paimon(TableShape.of("d " + day[0] + " NOT NULL, name STRING"));
+        sql.run("INSERT INTO %s VALUES (1, CAST(NULL AS %s)), (2, %s)", facts, day[0], day[1]);
+        sql.run("INSERT INTO %s VALUES (%s, 'int')", days, day[1]);
+        String query =
+                "SELECT id FROM "
+                        + facts
+                        + " f JOIN "
+                        + days
+                        + " n ON f.d = n.d WHERE name = 'int'";
+
+        assertThat(sql.explain(query)).contains("DynamicFilteringDataCollector");
+        assertSameRows(sql.rows(query), List.of(Row.of(2)));
+    }
+
+    @Test
+    void twoConditionalAggregatesOfOneColumn() throws Exception {
+        String table =
+                paimon(
+                        TableShape.of("k INT, v STRING"),
+                        List.of(Row.of(1, "a"), Row.of(2, "b"), Row.of(3, "b"), Row.of(4, null)));
+        String query =
+                "SELECT COUNT(CASE WHEN v = 'a' THEN 1 END), COUNT(CASE WHEN v = 'b' THEN 1 END) FROM lake.shop."
+                        + table;
+
+        for (String rules : List.of("true", "false")) {
+            sql.tables().getConfig().set("lakeseam.optimizer.enabled", rules);
+            assertSameRows(sql.rows(query), List.of(Row.of(1L, 2L)));
+        }
+    }
+
+    @Test
+    void aPrefixWithAnEscapeSelectsPartitions() throws Exception {
+        List<String> names = List.of("a_c", "a_cd", "abc", "a%c", "a\\c", "a!c");
+        String table =
+                paimon(
+                        TableShape.of("k INT, s STRING").partitionedBy("s"),
+                        names.stream().map(name -> Row.of(1, name)).collect(toList()));
+        Map<String, List<String>> matches =
+                Map.of(
+                        "'a\\_c%' ESCAPE '\\'", List.of("a_c", "a_cd"),
+                        "'a\\%%' ESCAPE '\\'", List.of("a%c"),
+                        "'a\\\\%' ESCAPE '\\'", List.of("a\\c"),
+                        "'a!!%' ESCAPE '!'", List.of("a!c"),
+                        "'a!%' ESCAPE '!'", List.of(),
+                        "'a_c%' ESCAPE '!'", names);
+
+        for (String pattern : matches.keySet()) {
+            assertSameRows(
+                    sql.rows("SELECT s FROM lake.shop." + table + " WHERE s LIKE " + pattern),
+                    matches.get(pattern).stream().map(Row::of).collect(toList()));
+        }
     }
 
     @Test

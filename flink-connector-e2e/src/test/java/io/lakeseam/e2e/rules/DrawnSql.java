@@ -27,6 +27,9 @@ final class DrawnSql {
     }
 
     String query() {
+        if (random.oneIn(12)) {
+            return guardedByAJoin();
+        }
         List<String> aliases = new ArrayList<>(List.of("a"));
         StringBuilder from = new StringBuilder(side() + " a");
         List<String> where = new ArrayList<>();
@@ -65,12 +68,35 @@ final class DrawnSql {
         if (random.oneIn(3)) {
             return "SELECT " + list(1 + random.below(4), this::anyValue) + rows;
         }
+        if (random.oneIn(10)) {
+            // Flink sorts the groups of a MIN or MAX of strings, and NaN has no place in that
+            // order.
+            String key = floating();
+            return "SELECT "
+                    + key
+                    + ", COUNT(*), SUM("
+                    + column("i")
+                    + ")"
+                    + rows
+                    + " GROUP BY "
+                    + key;
+        }
         String groups = list(random.below(3), this::groupable);
         return "SELECT "
                 + (groups.isEmpty() ? "" : groups + ", ")
                 + list(1 + random.below(5), this::aggregate)
                 + rows
                 + (groups.isEmpty() ? "" : " GROUP BY " + groups);
+    }
+
+    /** The last condition throws on rows that only the first join drops. */
+    private String guardedByAJoin() {
+        return String.format(
+                "SELECT a.id, b.id, c.n FROM (SELECT * FROM %s WHERE n > 0 AND id < 40) a JOIN %s b ON a.n = b.n JOIN %s c ON b.k = c.k AND b.id = c.id AND b.p = c.p AND %s > c.n",
+                random.pick(tables),
+                random.pick(tables),
+                random.pick(tables),
+                random.pick("12 / b.n", "MOD(c.id, b.n)", "b.n"));
     }
 
     private String side() {
@@ -107,6 +133,8 @@ final class DrawnSql {
                         "%s.k = %s.k AND %1$s.n = %2$s.n",
                         "%s.k = %s.k AND %1$s.id = %2$s.id AND %1$s.p = %2$s.p",
                         "%s.k = %s.k AND %1$s.w = %2$s.w",
+                        "%s.k = %s.k AND %1$s." + random.pick("x = %2$s.x", "f = %2$s.f"),
+                        random.pick("%s.n = %s.id", "%s.id = %s.n"),
                         "%s.id = %s.id");
         return String.format(keys, left, right)
                 + random.pick("", "", " AND " + left + ".id < " + right + ".id", " AND " + leaf());

@@ -21,8 +21,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Each drawn query gives the same rows with Lakeseam's planner rules as without them, where Flink's
- * own operators compute it all. Some runs lose a reader in the middle of a split.
+ * Each drawn query gives the same rows with Lakeseam's planner rules and pruning at run time as
+ * without them, where Flink's own operators compute it all. Some runs lose a reader in the middle
+ * of a split.
  */
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class GeneratedRulesTest extends StackTest {
@@ -81,6 +82,8 @@ class GeneratedRulesTest extends StackTest {
                                 "0s",
                                 "restart-strategy.fixed-delay.attempts",
                                 "1",
+                                "table.optimizer.dynamic-filtering.enabled",
+                                "false",
                                 "lakeseam.optimizer.enabled",
                                 "false"));
         session.execute(
@@ -97,6 +100,7 @@ class GeneratedRulesTest extends StackTest {
             return false;
         }
         session.tables().getConfig().set("lakeseam.optimizer.enabled", "true");
+        session.tables().getConfig().set("table.optimizer.dynamic-filtering.enabled", "true");
         AtomicInteger filesLeft = new AtomicInteger(crashes ? 2 + random.below(8) : 0);
         FaultyFiles.beforeRead(
                 file -> {

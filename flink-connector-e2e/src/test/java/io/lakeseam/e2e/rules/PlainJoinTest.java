@@ -23,6 +23,8 @@ import org.apache.flink.types.Row;
 import org.apache.paimon.schema.SchemaChange;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which plain joins become the bucket join, and that each gives the rows of Flink's own. */
 class PlainJoinTest extends StackTest {
@@ -157,6 +159,61 @@ class PlainJoinTest extends StackTest {
         // With no unique key, the early join could multiply the rows.
         assertThat(planOf("SELECT * FROM b, a o, a WHERE b.v = o.v AND o.k = a.k AND b.k = 50"))
                 .doesNotContain("bucketJoin=");
+    }
+
+    @Test
+    void movesNoConditionThatCanThrowBelowTheJoinThatGuardsIt() throws Exception {
+        String values =
+                paimon(
+                        TableShape.of("k BIGINT NOT NULL, ty STRING, val STRING")
+                                .key("k")
+                                .buckets(4),
+                        LongStream.range(0, 200)
+                                .mapToObj(
+                                        k ->
+                                                k % 2 == 0
+                                                        ? Row.of(k, "int", "5")
+                                                        : Row.of(k, "text", "five"))
+                                .collect(toList()));
+        String types =
+                paimon(TableShape.of("ty STRING, least_value INT"), List.of(Row.of("int", 0)));
+        String query =
+                "SELECT o.k FROM lake.shop."
+                        + types
+                        + " t JOIN lake.shop."
+                        + values
+                        + " o ON t.ty = o.ty JOIN a ON o.k = a.k AND ";
+
+        assertThat(planOf(query + "CAST(o.val AS INT) > a.v")).doesNotContain("bucketJoin=");
+        assertThat(planOf(query + "o.val > a.s")).contains("bucketJoin=");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"DOUBLE", "FLOAT"})
+    void leavesFlinkTheKeysThatCanBeNaNOrNegativeZero(String type) throws Exception {
+        String zero = "CAST(k - k AS " + type + ")";
+        String name =
+                "lake.shop."
+                        + paimon(
+                                TableShape.of("k BIGINT, x " + type + ", s STRING")
+                                        .buckets(2, "k"));
+        // A computed NaN has other bits than a parsed one.
+        sql.run(
+                "INSERT INTO %s SELECT k, CASE MOD(v, 4) WHEN 0 THEN %s WHEN 1 THEN -%2$s WHEN 2 THEN %2$s / %2$s ELSE CAST(SUBSTRING('NaN' || s, 1, 3) AS %s) END, s FROM a",
+                name, zero, type);
+        String join =
+                "SELECT l.k, l.s, r.s FROM " + name + " l JOIN " + name + " r ON l.k = r.k AND ";
+
+        sql.tables().getConfig().set("table.exec.disabled-operators", "HashJoin, SortMergeJoin");
+        assertFlinks(join + "l.x = r.x", "a key is a floating-point number");
+        sql.tables().getConfig().set("table.exec.disabled-operators", "");
+        assertFlinks(join + "l.x = r.x", "a key is a floating-point number");
+        assertThat(planOf(join + "ARRAY[l.x] = ARRAY[r.x]")).doesNotContain("bucketJoin=");
+        for (String key : List.of("x", "x / x", "x * 1E0 - 0E0", "CAST(x AS DOUBLE)", "ARRAY[x]")) {
+            planOf("SELECT COUNT(*) FROM " + name + " GROUP BY " + key);
+        }
+        // Flink sorts these groups, and takes the two zeros for one where they meet.
+        planOf("SELECT COUNT(*), MAX(s) FROM " + name + " WHERE x = 0E0 GROUP BY x");
     }
 
     @Test

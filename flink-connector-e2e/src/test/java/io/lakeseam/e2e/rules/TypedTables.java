@@ -45,7 +45,10 @@ final class TypedTables {
             if (keyed) {
                 shape.key("id", "k", "p");
             }
-            if (partitioned && !random.oneIn(4)) {
+            if (!keyed && !inFluss) {
+                // Only such a table can have a NULL partition.
+                shape.partitionedBy("n");
+            } else if (partitioned && !random.oneIn(4)) {
                 shape.partitionedBy("p");
             }
             shapes.add(

@@ -76,6 +76,10 @@ public final class Recording {
         this.source = source;
         this.type = ((InternalTypeInfo<RowData>) source.getProducedType()).toRowType();
         ALL.put(key, this);
+        // The JobManager's own memory takes only 5 MB of state.
+        settings.put(
+                "execution.checkpointing.dir",
+                stack.directory().resolve("checkpoints").toUri().toString());
     }
 
     public static <S extends Source<RowData, ?, ?> & ResultTypeQueryable<RowData>>

@@ -71,14 +71,21 @@ public final class Filter implements Serializable {
     }
 
     public static Filter and(List<Filter> parts) {
-        List<Filter> real = parts.stream().filter(part -> !part.isAll()).collect(toList());
+        List<Filter> real = flat(Op.AND, parts);
         return real.size() == 1 ? real.get(0) : new Filter(Op.AND, "", List.of(), real);
     }
 
     public static Filter or(List<Filter> parts) {
         return parts.stream().anyMatch(Filter::isAll)
                 ? ALL
-                : new Filter(Op.OR, "", List.of(), parts);
+                : new Filter(Op.OR, "", List.of(), flat(Op.OR, parts));
+    }
+
+    /** No AND lies right below an AND, nor an OR below an OR, so a long list makes no deep tree. */
+    private static List<Filter> flat(Op op, List<Filter> parts) {
+        return parts.stream()
+                .flatMap(part -> part.op == op ? Stream.of(part.children) : Stream.of(part))
+                .collect(toList());
     }
 
     public Op op() {
@@ -205,18 +212,12 @@ public final class Filter implements Serializable {
     /** A text that is the same for the same conditions, however they are ordered and nested. */
     public String canonical() {
         return op == Op.AND || op == Op.OR
-                ? operands(op)
+                ? Stream.of(children)
                         .map(Filter::canonical)
                         .sorted()
                         .distinct()
                         .collect(joining(" " + op + " ", "(", ")"))
                 : toString();
-    }
-
-    private Stream<Filter> operands(Op of) {
-        return op == of
-                ? children().stream().flatMap(child -> child.operands(of))
-                : Stream.of(this);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.table.Filter;
 import java.util.List;
+import java.util.function.BinaryOperator;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
@@ -30,9 +31,9 @@ public final class PaimonFilters {
                     filter.children().stream()
                             .map(child -> convert(child, builder, type))
                             .collect(toList());
-            return filter.op() == Filter.Op.AND
-                    ? PredicateBuilder.and(parts)
-                    : PredicateBuilder.or(parts);
+            return balanced(
+                    parts,
+                    filter.op() == Filter.Op.AND ? PredicateBuilder::and : PredicateBuilder::or);
         }
         int field = type.getFieldIndex(filter.column());
         List<Object> literals =
@@ -62,5 +63,15 @@ public final class PaimonFilters {
             default:
                 return builder.isNotNull(field);
         }
+    }
+
+    /** Paimon would chain the parts, and then overflow the stack on a long list. */
+    private static Predicate balanced(List<Predicate> parts, BinaryOperator<Predicate> combine) {
+        int half = parts.size() / 2;
+        return half == 0
+                ? parts.get(0)
+                : combine.apply(
+                        balanced(parts.subList(0, half), combine),
+                        balanced(parts.subList(half, parts.size()), combine));
     }
 }

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.connector.source.DynamicFilteringData;
@@ -123,7 +124,16 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                 return values -> true;
             }
         }
-        return values -> data.contains(ProjectedRowData.from(keys).replaceRow(values));
+        // Flink would read a NULL as a value where the other side's key is NOT NULL. It joins no
+        // row.
+        int[] notNull =
+                IntStream.range(0, keys.length)
+                        .filter(i -> !data.getRowType().getTypeAt(i).isNullable())
+                        .map(i -> keys[i])
+                        .toArray();
+        return values ->
+                IntStream.of(notNull).noneMatch(values::isNullAt)
+                        && data.contains(ProjectedRowData.from(keys).replaceRow(values));
     }
 
     private static String name(BucketWork work) {

@@ -13,11 +13,15 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoField;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.regex.Pattern;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.expressions.CallExpression;
 import org.apache.flink.table.expressions.FieldReferenceExpression;
@@ -45,8 +49,6 @@ public final class FilterTranslator {
                     BuiltInFunctionDefinitions.GREATER_THAN_OR_EQUAL,
                             List.of(Op.GREATER_OR_EQUAL, Op.LESS_OR_EQUAL));
 
-    private static final Pattern PREFIX = Pattern.compile("[^%_\\\\]+%");
-
     private final IntFunction<Optional<RowType.RowField>> columns;
     private boolean exact = true;
 
@@ -62,6 +64,41 @@ public final class FilterTranslator {
         return exact;
     }
 
+    /**
+     * A condition whose chains of OR and of AND are each one call. Flink spells an IN list as a
+     * chain that is as deep as the list is long, and overflows its own stack if a source hands that
+     * back.
+     */
+    public static ResolvedExpression flattened(ResolvedExpression condition) {
+        if (!(condition instanceof CallExpression)) {
+            return condition;
+        }
+        CallExpression call = (CallExpression) condition;
+        Deque<ResolvedExpression> args = new ArrayDeque<>(call.getResolvedChildren());
+        while (isChain(call.getFunctionDefinition(), args.peekFirst())) {
+            List<ResolvedExpression> inner = args.removeFirst().getResolvedChildren();
+            for (int i = inner.size() - 1; i >= 0; i--) {
+                args.addFirst(inner.get(i));
+            }
+        }
+        return call.replaceArgs(
+                args.stream().map(FilterTranslator::flattened).collect(toList()),
+                call.getOutputDataType());
+    }
+
+    private static boolean isChain(
+            FunctionDefinition function, @Nullable ResolvedExpression first) {
+        return isAndOrOr(function)
+                && first instanceof CallExpression
+                && ((CallExpression) first).getFunctionDefinition().equals(function);
+    }
+
+    private static boolean isAndOrOr(FunctionDefinition function) {
+        return function.equals(BuiltInFunctionDefinitions.AND)
+                || function.equals(BuiltInFunctionDefinitions.OR);
+    }
+
+    /** Takes a {@link #flattened} condition. */
     public Filter translate(ResolvedExpression condition) {
         Optional<Filter> filter =
                 condition instanceof CallExpression
@@ -78,8 +115,7 @@ public final class FilterTranslator {
     private Optional<Filter> call(CallExpression call) {
         FunctionDefinition function = call.getFunctionDefinition();
         List<ResolvedExpression> args = call.getResolvedChildren();
-        if (function.equals(BuiltInFunctionDefinitions.AND)
-                || function.equals(BuiltInFunctionDefinitions.OR)) {
+        if (isAndOrOr(function)) {
             List<Filter> parts = args.stream().map(this::translate).collect(toList());
             boolean and = function.equals(BuiltInFunctionDefinitions.AND);
             return Optional.of(and ? Filter.and(parts) : Filter.or(parts));
@@ -103,18 +139,32 @@ public final class FilterTranslator {
         if (function.equals(BuiltInFunctionDefinitions.NOT)) {
             return isBoolean(args.get(0), false);
         }
-        if (function.equals(BuiltInFunctionDefinitions.LIKE) && args.size() == 2) {
-            return column(args.get(0)).flatMap(column -> startsWith(column, args.get(1)));
+        if (function.equals(BuiltInFunctionDefinitions.LIKE)) {
+            return column(args.get(0)).flatMap(column -> startsWith(column, args));
         }
         return Optional.empty();
     }
 
-    private static Optional<Filter> startsWith(RowType.RowField column, ResolvedExpression like) {
-        return literal(like, column.getType())
-                .map(String::valueOf)
-                .filter(PREFIX.asMatchPredicate())
-                .map(pattern -> pattern.substring(0, pattern.length() - 1))
+    private static Optional<Filter> startsWith(
+            RowType.RowField column, List<ResolvedExpression> like) {
+        Function<Integer, Optional<String>> text =
+                arg -> literal(like.get(arg), column.getType()).map(String::valueOf);
+        // Without an ESCAPE, what a backslash means depends on the version of Flink.
+        Optional<String> escape =
+                like.size() > 2
+                        ? text.apply(2).filter(given -> given.matches("[^%_]"))
+                        : text.apply(1).filter(pattern -> !pattern.contains("\\")).map(any -> "\\");
+        return escape.flatMap(with -> text.apply(1).flatMap(pattern -> prefix(pattern, with)))
                 .map(prefix -> Filter.of(Op.STARTS_WITH, column.getName(), List.of(prefix)));
+    }
+
+    /** The text that a pattern asks for at the start, if its only wildcard is a last %. */
+    private static Optional<String> prefix(String pattern, String escape) {
+        String special = "[%_" + Pattern.quote(escape) + "]";
+        String escaped = Pattern.quote(escape) + "(" + special + ")";
+        return pattern.matches("(?s)(?:" + escaped + "|(?!" + special + ").)++%")
+                ? Optional.of(pattern.substring(0, pattern.length() - 1).replaceAll(escaped, "$1"))
+                : Optional.empty();
     }
 
     private Optional<Filter> compare(Op op, ResolvedExpression field, ResolvedExpression value) {

@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rex.RexCall;
+import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUnknownAs;
@@ -34,6 +36,7 @@ import org.apache.flink.table.types.logical.DoubleType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 
 /**
  * Translates Calcite's conditions to forms over vectors, with exactly the meaning that Flink's
@@ -62,6 +65,27 @@ final class Conditions {
         return is(node, true);
     }
 
+    /** Whether a condition may fail on some row, as a cast may. No form over vectors does. */
+    static boolean canThrow(RexNode condition) {
+        return overVectors(condition).isEmpty();
+    }
+
+    /**
+     * Whether a join has a key that holds a FLOAT or a DOUBLE. Flink's hash, merge and nested-loop
+     * joins each match NaN and -0.0 in their own way, so only Flink's plan gives Flink's rows.
+     */
+    static boolean equatesFloats(RexNode condition) {
+        return RelOptUtil.conjunctions(condition).stream()
+                .filter(conjunct -> conjunct.isA(SqlKind.EQUALS))
+                .map(equality -> ((RexCall) equality).getOperands())
+                .filter(sides -> sides.stream().allMatch(RexInputRef.class::isInstance))
+                .anyMatch(
+                        sides ->
+                                LogicalTypeChecks.hasNested(
+                                        Plans.type(sides.get(0)),
+                                        type -> type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)));
+    }
+
     static Condition is(Expression value, boolean truth) {
         return new NumberSet(value, new long[] {0}, truth);
     }
@@ -80,6 +104,11 @@ final class Conditions {
                         .map(call.isA(SqlKind.AND) == truth ? Condition::all : Condition::any);
             case NOT:
                 return is(operands.get(0), !truth);
+            case REINTERPRET:
+                // See LongLists.
+                return Plans.type(operands.get(0)).is(LogicalTypeRoot.BOOLEAN)
+                        ? is(operands.get(0), truth)
+                        : Optional.empty();
             case IS_TRUE:
                 return is(operands.get(0), true).map(test -> truth ? test : test.isNotTrue());
             case IS_NOT_TRUE:

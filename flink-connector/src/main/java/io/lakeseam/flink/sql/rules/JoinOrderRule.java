@@ -29,7 +29,8 @@ final class JoinOrderRule {
             for (int early = 0; early < late; early++) {
                 Join pair = run.pair(early, late);
                 boolean inPlace = early == 0 && late == 1;
-                if (isBucketJoin(pair) && (inPlace || addsNoRows(pair))) {
+                if (isBucketJoin(pair)
+                        && (inPlace || (addsNoRows(pair) && run.canJoinEarlier(late)))) {
                     run.merge(early, late--);
                     changed |= !inPlace;
                     break;
@@ -46,6 +47,7 @@ final class JoinOrderRule {
                 && node.getVariablesSet().isEmpty()
                 && RexUtil.isDeterministic(((Join) node).getCondition())
                 && !RexUtil.containsCorrelation(((Join) node).getCondition())
+                && !Conditions.equatesFloats(((Join) node).getCondition())
                 && !isLookup(node.getInput(1));
     }
 

@@ -8,7 +8,6 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Join;
@@ -57,7 +56,7 @@ final class JoinRun {
         return inputs.size();
     }
 
-    /** Says whether any has changed. */
+    /** Rewrites each input, and returns whether any has changed. */
     boolean rewriteInputs(UnaryOperator<RelNode> rewrite) {
         List<RelNode> before = List.copyOf(inputs);
         inputs.replaceAll(rewrite);
@@ -86,10 +85,8 @@ final class JoinRun {
                 JoinRelType.INNER);
     }
 
-    private List<Integer> fieldsOf(int left, int right) {
-        return Stream.of(left, right)
-                .flatMap(input -> fields.get(input).stream())
-                .collect(toList());
+    private List<Integer> fieldsOf(int... some) {
+        return IntStream.of(some).mapToObj(fields::get).flatMap(List::stream).collect(toList());
     }
 
     private List<RexNode> conditionsOn(List<Integer> present) {
@@ -99,6 +96,16 @@ final class JoinRun {
                                 present.containsAll(
                                         RelOptUtil.InputFinder.bits(condition).asList()))
                 .collect(toList());
+    }
+
+    /**
+     * Whether an input may be joined before some of those on its left. The conditions of its join
+     * would then see rows that the other joins drop, so none of them may be able to throw.
+     */
+    boolean canJoinEarlier(int input) {
+        List<RexNode> own = conditionsOn(fieldsOf(IntStream.rangeClosed(0, input).toArray()));
+        own.removeAll(conditionsOn(fieldsOf(IntStream.range(0, input).toArray())));
+        return own.stream().noneMatch(Conditions::canThrow);
     }
 
     /** Puts the {@link #pair} of two inputs in the place of the earlier one. */

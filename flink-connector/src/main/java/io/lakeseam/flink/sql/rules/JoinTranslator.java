@@ -126,6 +126,7 @@ final class JoinTranslator {
 
     private BucketedRows join(Join join) throws Obstacle {
         check(!hasHint(join), "the join has a hint");
+        check(!Conditions.equatesFloats(join.getCondition()), "a key is a floating-point number");
         BucketedRows left = translate(join.getLeft());
         BucketedRows right = translate(join.getRight());
         List<Integer> leftKeys = new ArrayList<>();

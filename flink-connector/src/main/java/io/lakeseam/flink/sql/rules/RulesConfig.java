@@ -70,7 +70,7 @@ public final class RulesConfig implements CalciteConfig {
         if (PlanningContext.current().isCompilingAPlan()) {
             LostHints.check(timed, session);
         }
-        return timed;
+        return session.get(LakeseamOptions.OPTIMIZER_ENABLED) ? LongLists.shield(timed) : timed;
     }
 
     private static RelNode optimizeStream(RelNode root, StreamOptimizeContext context) {

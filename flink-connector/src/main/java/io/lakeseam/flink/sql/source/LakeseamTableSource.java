@@ -259,7 +259,8 @@ public class LakeseamTableSource
     public Result applyFilters(List<ResolvedExpression> conditions) {
         List<ResolvedExpression> accepted = new ArrayList<>();
         List<ResolvedExpression> remaining = new ArrayList<>();
-        for (ResolvedExpression condition : conditions) {
+        for (ResolvedExpression given : conditions) {
+            ResolvedExpression condition = FilterTranslator.flattened(given);
             FilterTranslator translator = new FilterTranslator(spec.shape::column);
             Filter filter = translator.translate(condition);
             spec = spec.withFilter(filter);
@@ -356,6 +357,16 @@ public class LakeseamTableSource
     /** Whether the read ends. */
     public boolean ends() {
         return !table.settings.follows;
+    }
+
+    /**
+     * Whether a reader can be left with no split: by a dropped partition, or by a rescale in a lake
+     * that has no buckets.
+     */
+    public boolean canLoseLastSplit() {
+        return table.settings.follows
+                && (!table.layout().partitionKey().isEmpty()
+                        || table.layout().bucketKey().isEmpty());
     }
 
     /** Whether a reader goes idle when it has had no row for a while. */
