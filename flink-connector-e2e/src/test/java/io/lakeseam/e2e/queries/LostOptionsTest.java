@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.queries;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
@@ -164,6 +166,19 @@ class LostOptionsTest extends StackTest {
         assertRefused(past::execute, "present rows");
         assertSameRows(sql.rows("SELECT k FROM declared"), List.of(Row.of(1), Row.of(2)));
         assertRefused(past::execute, "present rows");
+    }
+
+    @Test
+    void theTimeOfAStreamWithAWatermarkWithoutTheRules() {
+        Sql session = declaring(withoutRules(streaming()));
+        session.execute(
+                "CREATE TEMPORARY TABLE timed (ts AS TO_TIMESTAMP_LTZ(k, 0), WATERMARK FOR ts AS ts, PRIMARY KEY (k) NOT ENFORCED) WITH ('scan.bounded.mode' = 'latest-offset') LIKE declared");
+
+        assertRefused(() -> session.explain("SELECT k FROM timed" + asOf), "present rows");
+        assertThat(
+                        session.explain(
+                                "SELECT l.k FROM timed AS l JOIN timed FOR SYSTEM_TIME AS OF l.ts ON l.k = timed.k"))
+                .contains("TemporalJoin");
     }
 
     @Test

@@ -50,13 +50,9 @@ public final class PlanningContext {
     static final String COMPILE_PLAN = "compilePlan";
     static final String SQL_CONVERTER = "org.apache.calcite.sql2rel.SqlToRelConverter";
     static final String TEMPORAL_TABLE = "convertTemporalTable";
+    private static final String NAMED_TABLE = "convertIdentifier";
     static final List<String> ALIASED_HINT =
-            List.of(
-                    "convertIdentifier",
-                    TEMPORAL_TABLE,
-                    "convertFrom",
-                    "convertFrom",
-                    "convertFrom");
+            List.of(NAMED_TABLE, TEMPORAL_TABLE, "convertFrom", "convertFrom", "convertFrom");
 
     /** A ThreadLocal would let a cluster's thread keep the class loader of a job's jar alive. */
     private static final Map<Thread, PlanningContext> BY_THREAD = weakMap();
@@ -149,13 +145,26 @@ public final class PlanningContext {
      * the hint, in a chain of calls that no other table goes through.
      */
     public boolean isDroppingAHint() {
-        return walk(frames ->
+        return Collections.indexOfSubList(conversionSteps(), ALIASED_HINT) == 0;
+    }
+
+    /**
+     * Whether the source that is being made certainly stands under a fixed past time. With an
+     * alias, Flink converts such a table exactly as the side of a join, and this is false.
+     */
+    public boolean isUnderAFixedTime() {
+        return Collections.indexOfSubList(conversionSteps(), List.of(NAMED_TABLE, TEMPORAL_TABLE))
+                >= 0;
+    }
+
+    /** The methods of the SQL converter that are running, innermost first. */
+    private static List<String> conversionSteps() {
+        return walk(
+                frames ->
                         frames.filter(frame -> frame.getClassName().equals(SQL_CONVERTER))
                                 .map(StackFrame::getMethodName)
                                 .dropWhile("toRel"::equals)
-                                .limit(ALIASED_HINT.size())
-                                .collect(toList()))
-                .equals(ALIASED_HINT);
+                                .collect(toList()));
     }
 
     /**

@@ -94,8 +94,8 @@ public final class TimesInAQuery {
     }
 
     /**
-     * A view's query is not run when it is defined. And in a stream, a table with a watermark
-     * cannot be told from the side of a temporal join, which rightly scans it without a time.
+     * A view's query is not run when it is defined. And in a stream, a table with a watermark may
+     * be the side of a temporal join, which rightly scans it without a time.
      */
     private static boolean mayReadThePast(Context source) {
         boolean versioned =
@@ -105,7 +105,9 @@ public final class TimesInAQuery {
                                 .getWatermarkSpecs()
                                 .isEmpty();
         PlanningContext planning = PlanningContext.current();
-        return !versioned && planning.isConvertingSql() && !planning.isDefiningAView();
+        return (!versioned || planning.isUnderAFixedTime())
+                && planning.isConvertingSql()
+                && !planning.isDefiningAView();
     }
 
     private static LakeseamException untimed(Context source) {
