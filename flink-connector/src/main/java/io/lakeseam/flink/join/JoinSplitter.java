@@ -32,7 +32,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.connector.source.DynamicFilteringData;
 import org.slf4j.LoggerFactory;
@@ -84,16 +83,11 @@ final class JoinSplitter implements Splitter<JoinSplit> {
         boolean pairs =
                 IntStream.range(0, works.size())
                         .allMatch(scan -> namesAreClear(layouts.get(scan), works.get(scan)));
+        BiFunction<Integer, BucketWork, String> joinedPartition =
+                (scan, work) ->
+                        joinedValues(layouts.get(scan), distribution.partitionKey(scan), work);
         Map<String, List<List<BucketWork>>> partitions =
-                divide(
-                        works,
-                        (scan, work) ->
-                                pairs
-                                        ? joinedValues(
-                                                layouts.get(scan),
-                                                distribution.partitionKey(scan),
-                                                work)
-                                        : "");
+                divide(works, pairs ? joinedPartition : (scan, work) -> "");
         List<JoinSplit> splits = new ArrayList<>();
         partitions.forEach(
                 (partition, ofPartition) -> groupBuckets(layouts, partition, ofPartition, splits));
@@ -108,28 +102,20 @@ final class JoinSplitter implements Splitter<JoinSplit> {
         int groups = groups(layouts, works);
         works.forEach(ofScan -> ofScan.removeIf(BucketWork::isEmpty));
         String prefix = (partition.isEmpty() ? "" : partition + "/") + "group-";
-        divide(works, (scan, work) -> work.bucket() % groups)
-                .forEach(
-                        (group, ofGroup) ->
-                                SplitWork.plan(root, ofGroup)
-                                        .map(input -> input.withMemory(memory(input.builds)))
-                                        .ifPresent(
-                                                input ->
-                                                        splits.add(
-                                                                new JoinSplit(
-                                                                        prefix + group, input))));
+        for (Map.Entry<Integer, List<List<BucketWork>>> group :
+                divide(works, (scan, work) -> work.bucket() % groups).entrySet()) {
+            SplitWork.plan(root, group.getValue())
+                    .map(input -> input.withMemory(memory(input.builds)))
+                    .ifPresent(input -> splits.add(new JoinSplit(prefix + group.getKey(), input)));
+        }
     }
 
     /** Goes by the bucket counts that the files were written with. One group is always right. */
     private int groups(List<TableLayout> layouts, List<List<BucketWork>> works) {
-        List<Set<Integer>> counts =
-                works.stream()
-                        .map(
-                                ofScan ->
-                                        ofScan.stream()
-                                                .map(BucketWork::bucketCount)
-                                                .collect(toSet()))
-                        .collect(toList());
+        List<Set<Integer>> counts = new ArrayList<>();
+        works.forEach(
+                ofScan ->
+                        counts.add(ofScan.stream().map(BucketWork::bucketCount).collect(toSet())));
         Set<Integer> all = counts.stream().flatMap(Set::stream).collect(toSet());
         List<SourceTable> planned = root.tables();
         if (all.contains(LakeBucket.UNHASHED)
@@ -167,14 +153,12 @@ final class JoinSplitter implements Splitter<JoinSplit> {
         Map<K, List<List<BucketWork>>> shares = new TreeMap<>();
         for (int scan = 0; scan < works.size(); scan++) {
             for (BucketWork work : works.get(scan)) {
-                shares.computeIfAbsent(
-                                key.apply(scan, work),
-                                absent ->
-                                        Stream.<List<BucketWork>>generate(ArrayList::new)
-                                                .limit(works.size())
-                                                .collect(toList()))
-                        .get(scan)
-                        .add(work);
+                List<List<BucketWork>> share =
+                        shares.computeIfAbsent(key.apply(scan, work), absent -> new ArrayList<>());
+                while (share.size() < works.size()) {
+                    share.add(new ArrayList<>());
+                }
+                share.get(scan).add(work);
             }
         }
         return shares;
@@ -192,10 +176,8 @@ final class JoinSplitter implements Splitter<JoinSplit> {
     /** A work's values of some of its partition columns. */
     private static String joinedValues(TableLayout layout, List<String> columns, BucketWork work) {
         return columns.stream()
-                .map(
-                        column ->
-                                PartitionNames.parts(requireNonNull(work.partition()))
-                                        .get(layout.partitionKey().indexOf(column)))
+                .map(layout.partitionKey()::indexOf)
+                .map(index -> PartitionNames.parts(requireNonNull(work.partition())).get(index))
                 .collect(joining("$"));
     }
 

@@ -110,8 +110,8 @@ final class Groups {
     private int groupOf(int row) {
         key.clear();
         encoder.append(view.at(row), key);
-        // A KeyTable ignores a row's first word. Append a copy, since its null bits tell groups
-        // apart.
+        // A KeyTable ignores a row's first word, but the null bits in it tell groups apart. So that
+        // word is appended to the key.
         int length = key.usedBytes() + 8;
         byte[] bytes = key.reserve(length);
         Bytes.putLong(bytes, length - 8, Bytes.getLong(bytes, 0));

@@ -21,8 +21,8 @@ final class Sums extends Accumulator {
     private long[] sums = new long[0];
 
     /**
-     * What each sum lacks: the carries out of its long, and the decimals that fit none. Whole
-     * numbers wrap, and ignore it.
+     * For each group, the part of a decimal sum that does not fit its long. Sums of whole numbers
+     * wrap around, and have no such part.
      */
     private final Map<Integer, BigInteger> beyond = new HashMap<>();
 
@@ -73,8 +73,8 @@ final class Sums extends Accumulator {
     }
 
     /**
-     * As in Flink, a sum past 38 digits is null. SUM then starts again with the next value, and the
-     * others stay null.
+     * As in Flink, a sum past 38 digits is null. SUM then starts again with the next value, but
+     * SUM0, which AVG uses too, stays null.
      */
     private void addDecimals(Vector values, int[] groups, int size) {
         for (int i = 0; i < size; i++) {
@@ -93,8 +93,8 @@ final class Sums extends Accumulator {
     }
 
     /**
-     * A sum is held as a double's bits. That of two floats, rounded to a float, is their sum as
-     * floats.
+     * A sum is held as a double's bits. Floats are added as doubles and then rounded, which gives
+     * the same as adding them as floats.
      */
     private void addFloats(Vector values, int[] groups, int size) {
         for (int i = 0; i < size; i++) {

@@ -6,8 +6,12 @@ import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.Vector;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 
-/** Arithmetic whose result is a whole number, which wraps around as Java's do, or a DOUBLE. */
+/**
+ * Arithmetic whose result is a DOUBLE, a DECIMAL, or a whole number, which wraps around as in Java.
+ * An operand of a DECIMAL is a decimal, or a whole number of a type whose values all fit.
+ */
 @Internal
 public final class Arithmetic extends Expression {
     private static final long serialVersionUID = 1L;
@@ -37,12 +41,15 @@ public final class Arithmetic extends Expression {
         Evaluator lefts = left.start(userCode);
         Evaluator rights = right.start(userCode);
         Vector result = new Vector(type);
+        DecimalArithmetic decimals = new DecimalArithmetic(operator);
         return rows -> {
             Vector a = lefts.evaluate(rows);
             Vector b = rights.evaluate(rows);
             int size = rows.size();
             if (result.reset(size).type.storage == Storage.DOUBLE) {
                 ofDoubles(a, b, size, result.values);
+            } else if (type.is(LogicalTypeRoot.DECIMAL)) {
+                decimals.compute(a, b, size, result);
             } else {
                 ofWholeNumbers(a.values, b.values, size, result);
             }

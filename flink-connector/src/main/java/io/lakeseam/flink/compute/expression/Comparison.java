@@ -70,7 +70,7 @@ public final class Comparison extends ValueTest {
         return values.type.storage == Storage.DOUBLE || values.type.storage == Storage.FLOAT;
     }
 
-    /** It has no branch, since one on the data is often mispredicted. */
+    /** The loop has no branch, since a branch on the data is often mispredicted. */
     private static void ofLongs(long[] a, long[] b, int size, int outcomes, byte[] verdicts) {
         for (int i = 0; i < size; i++) {
             long difference = a[i] - b[i];

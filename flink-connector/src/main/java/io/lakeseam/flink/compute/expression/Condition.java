@@ -10,8 +10,8 @@ import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 
 /**
- * Finds the rows for which something is TRUE. FALSE and UNKNOWN are alike to it, so there is no
- * NOT: whoever builds one negates its leaves.
+ * Finds the rows for which something is TRUE. It cannot tell FALSE from UNKNOWN, so there is no
+ * NOT: to negate a condition, build it from negated comparisons.
  */
 @Internal
 public abstract class Condition implements Serializable {

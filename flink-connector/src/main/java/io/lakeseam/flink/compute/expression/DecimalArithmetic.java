@@ -1,54 +1,30 @@
 package io.lakeseam.flink.compute.expression;
 
-import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.Vector;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.DecimalDataUtils;
-import org.apache.flink.table.types.logical.LogicalType;
 
 /**
  * A sum, difference or product that is a DECIMAL. It is computed on unscaled longs as long as that
  * is exact. A batch in which a value must be rounded or outgrows a long goes through Flink's own
  * functions.
  */
-@Internal
-public final class DecimalArithmetic extends Expression {
-    private static final long serialVersionUID = 1L;
+final class DecimalArithmetic {
     private static final int LONG_DIGITS = 18;
 
     private final Arithmetic.Operator operator;
-    private final Expression left;
-    private final Expression right;
 
-    /** An operand is a decimal, or a whole number of a type whose values all fit the result's. */
-    public DecimalArithmetic(
-            Arithmetic.Operator operator, Expression left, Expression right, LogicalType type) {
-        super(type);
-        checkArgument(operator != Arithmetic.Operator.DIVIDE);
+    DecimalArithmetic(Arithmetic.Operator operator) {
         this.operator = operator;
-        this.left = left;
-        this.right = right;
     }
 
-    @Override
-    public Evaluator start(ClassLoader userCode) {
-        Evaluator lefts = left.start(userCode);
-        Evaluator rights = right.start(userCode);
-        Vector result = new Vector(type);
-        return rows -> {
-            Vector a = lefts.evaluate(rows);
-            Vector b = rights.evaluate(rows);
-            int size = rows.size();
-            if (a.hasBoxes() || b.hasBoxes() || !onLongs(a, b, size, result.reset(size))) {
-                onObjects(a, b, size, result.reset(size));
-            }
-            result.addNulls(a, size);
-            result.addNulls(b, size);
-            return result;
-        };
+    /** Fills a vector, which was reset. The caller then adds the operands' nulls. */
+    void compute(Vector a, Vector b, int size, Vector result) {
+        if (a.hasBoxes() || b.hasBoxes() || !onLongs(a, b, size, result)) {
+            onObjects(a, b, size, result.reset(size));
+        }
     }
 
     /** False if the result would not be exact. */

@@ -15,7 +15,7 @@ import org.apache.flink.table.data.RowData;
 
 /**
  * Matches the probe side's rows against a build table, and then gives the build rows that the
- * result has without a partner. Each batch that it returns is this object itself.
+ * result has without a partner. It is its own batch, refilled on each call.
  */
 final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private static final int BATCH_ROWS = 16384;
@@ -172,7 +172,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
 
     @Override
     public void gather(int field, int[] rows, int count, Vector into) {
-        // A batch has a probe row in each of its rows, or in none.
+        // Either every row of a batch has a probe row, or none has: unmatched build rows come last.
         boolean probed = batch != null && view.inProbe(field) >= 0;
         int[] from = probed ? probeRows : buildRows;
         picked = picked.length < count ? new int[count] : picked;

@@ -97,41 +97,35 @@ final class LogRanges {
                         : new HashSet<>(store.log().partitions().values());
         for (PartitionRanges partition : selected(context, partitions)) {
             if (partition.id() == null || live.contains(partition.id())) {
-                partition
-                        .buckets()
-                        .forEach(
-                                range ->
-                                        names.put(
-                                                bucket(context, partition, range),
-                                                store.log()
-                                                        .describe(
-                                                                partition.name(), range.bucket())));
+                for (BucketRange range : partition.buckets()) {
+                    String name = store.log().describe(partition.name(), range.bucket());
+                    names.put(bucket(context, partition, range), name);
+                }
             }
         }
         try (LogTimes logs = new LogTimes(store.log(), names)) {
             Map<TableBucket, Long> starts = logs.firstAfter(millis - 1, names.keySet());
-            // A read with no end in time starts at what is left, as in Fluss's connector.
+            // A read with no end in time starts at what is left of the log, as in Fluss's
+            // connector.
+            if (table.settings.asOf().isEmpty()) {
+                return starts;
+            }
             Optional<TableBucket> shortest =
                     names.keySet().stream()
+                            .filter(bucket -> logs.earliest(bucket) > 0)
                             .filter(
                                     bucket ->
-                                            table.settings.asOf().isPresent()
-                                                    && logs.earliest(bucket) > 0
-                                                    && Objects.equals(
-                                                            starts.get(bucket),
-                                                            logs.earliest(bucket)))
+                                            Objects.equals(
+                                                    starts.get(bucket), logs.earliest(bucket)))
                             .max(Comparator.comparingLong(logs::firstStamp));
             if (shortest.isPresent()) {
+                long first = Math.min(logs.firstStamp(shortest.get()), System.currentTimeMillis());
                 throw refuse(
                         "Cannot read the changes of %s from %s: its log has expired up to offset %d. The earliest time that can be read is %s. To keep more, raise table.log.ttl.",
                         names.get(shortest.get()),
                         Instant.ofEpochMilli(millis),
                         logs.earliest(shortest.get()),
-                        Instant.ofEpochMilli(
-                                Math.min(
-                                                logs.firstStamp(shortest.get()),
-                                                System.currentTimeMillis())
-                                        + 1));
+                        Instant.ofEpochMilli(first + 1));
             }
             return starts;
         }
@@ -216,7 +210,8 @@ final class LogRanges {
     }
 
     private TailUse useForRows(ReadContext context) {
-        // A lake's seam may lie before rows that it has, so only a KV snapshot can be replayed on.
+        // A lake may have rows from after its seam, and replaying the log on top would repeat them.
+        // Only a KV snapshot's offset is exact.
         return table.settings.replaysKv
                         && table.changes() != ChangeMode.INSERT
                         && context.frozen().lake() == null

@@ -115,8 +115,9 @@ public final class ScanPlanner implements AutoCloseable {
         for (ReadContext saved : table.savedContexts()) {
             ContextChecks.checkWithinLogs(store, saved, partitions::selects);
         }
-        // Such a read wants all that the log retains, so rows that expire before it starts are not
-        // lost.
+        // A read from the earliest offset asks for whatever the log retains. If rows expire before
+        // it
+        // starts, it may start later, where any other read must fail.
         if (table.context() == null
                 && (logOnly
                         ? table.settings.startup == StartupMode.EARLIEST

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceEvent;
@@ -50,14 +51,17 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     /** The first checkpoint that needs no KV snapshot. */
     private long releasedBy = Long.MAX_VALUE;
 
+    /**
+     * @param splitters makes the splitter, given the ids of the job and of its lease
+     */
     public LakeseamEnumerator(
             SplitEnumeratorContext<S> context,
-            Splitter.Factory<S> splitters,
+            BiFunction<String, String, Splitter<S>> splitters,
             @Nullable EnumeratorState<S> restored) {
         this.context = context;
         String jobId = FlinkInternals.jobId(context.metricGroup());
         String lease = restored == null ? "lakeseam-scan-" + UUID.randomUUID() : restored.leaseId;
-        this.splitter = splitters.create(jobId, lease);
+        this.splitter = splitters.apply(jobId, lease);
         this.assigner = new SplitAssigner<>(context, splitter);
         this.fallbacks = context.metricGroup().addGroup(Metrics.GROUP).counter(Metrics.FALLBACKS);
         context.metricGroup().setUnassignedSplitsGauge(assigner::unassigned);
@@ -75,7 +79,8 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
 
     @Override
     public void start() {
-        // This is not thrown in the restore, because Flink would only log it, and the job would
+        // The constructor cannot throw this: in a restore Flink would only log it, and the job
+        // would
         // hang.
         if (!fitsQuery) {
             throw refuse(
@@ -141,7 +146,8 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     @Override
     public void addSplitsBack(List<S> splits, int reader) {
         assigner.reset(reader, splits);
-        // The reader may go back to a checkpoint in its history.
+        // The reader may restart from a checkpoint at which it still read history. The KV snapshots
+        // and the history's part of the signature are then needed again.
         signature = splitter.signature();
         releasedBy = Long.MAX_VALUE;
     }

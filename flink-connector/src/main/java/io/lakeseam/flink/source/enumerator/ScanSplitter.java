@@ -178,8 +178,8 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     }
 
     /**
-     * An insert-only log can be followed under another filter, if that selects the same buckets.
-     * Any other change of the query makes the splits unusable.
+     * Once its history is read, an insert-only log can be followed under another filter, if that
+     * selects the same buckets. Any other change of the query makes the splits unusable.
      */
     @Override
     public QuerySignature signature() {

@@ -19,9 +19,9 @@ import org.apache.flink.api.connector.source.SplitsAssignment;
  * Decides which reader gets which split.
  *
  * <p>A reader asks whenever it has no history left to read, and each assignment answers one
- * request. Splits that end go to whoever asks, largest first, so that the readers end together. The
- * only reader of a scan that ends gets them as they were planned. Splits that follow the log are
- * dealt out evenly.
+ * request. Splits that end go to whoever asks, largest first, so that the readers end together. If
+ * a scan that ends has one reader, it gets them in the order of the plan. Splits that follow the
+ * log are dealt out evenly.
  */
 final class SplitAssigner<S extends LakeseamSplit> {
     private static final Comparator<LakeseamSplit> LARGEST_FIRST =
@@ -72,7 +72,8 @@ final class SplitAssigner<S extends LakeseamSplit> {
         waiting.remove(reader);
         told.remove(reader);
         splits.stream().filter(S::follows).forEach(split -> follow(split, reader));
-        // The others were ahead of all that is left.
+        // Splits that end were taken from the head of the queue, so they go back there in their
+        // order.
         for (int i = splits.size() - 1; i >= 0; i--) {
             if (!splits.get(i).follows()) {
                 bounded.addFirst(splits.get(i));

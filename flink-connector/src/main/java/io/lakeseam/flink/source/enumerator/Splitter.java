@@ -70,10 +70,4 @@ public interface Splitter<S> extends AutoCloseable {
 
     @Override
     void close();
-
-    /** Makes the splitter once the job's id is known. */
-    @FunctionalInterface
-    interface Factory<S> {
-        Splitter<S> create(String jobId, String leaseId);
-    }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.PlannerInternals;
+import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.sql.source.FragmentTableSource;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import java.nio.charset.StandardCharsets;
@@ -11,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -54,7 +56,7 @@ final class BucketJoinRule {
     }
 
     /**
-     * Flink can prune a scan below the node at run time if its partitions go by one of the columns.
+     * @param pruning the columns by which a join above lets Flink prune partitions at run time
      */
     private RelNode apply(RelNode node, Set<String> pruning) {
         Set<String> below = new HashSet<>(pruning);
@@ -67,13 +69,11 @@ final class BucketJoinRule {
         }
         try {
             BucketedRows rows = joins.translate(node);
-            JoinTranslator.check(
-                    rows.node.tables().stream()
-                            .allMatch(
-                                    table ->
-                                            Collections.disjoint(
-                                                    table.layout().partitionKey(), pruning)),
-                    "a side's partitions can be pruned at run time");
+            for (SourceTable table : rows.node.tables()) {
+                JoinTranslator.check(
+                        Collections.disjoint(table.layout().partitionKey(), pruning),
+                        "a side's partitions can be pruned at run time");
+            }
             return scanOf(node, rows);
         } catch (JoinTranslator.Obstacle obstacle) {
             return Plans.withInputs(
@@ -83,7 +83,8 @@ final class BucketJoinRule {
     }
 
     /**
-     * The keys that a join compares with a filtered table's. Like Flink, it goes by their names.
+     * The names of the keys that a join compares with those of a filtered table. Flink too finds
+     * the columns to prune by name.
      */
     private Set<String> pruningColumns(Join join) {
         Set<String> names = new HashSet<>();
@@ -111,18 +112,17 @@ final class BucketJoinRule {
         if (side instanceof Calc) {
             return Plans.withInputs(side, input -> explained(input, reason));
         }
-        return Plans.source(side, LakeseamTableSource.class)
-                .<RelNode>map(
-                        source ->
-                                ((FlinkLogicalTableSourceScan) side)
-                                        .copy(
-                                                side.getTraitSet(),
-                                                Plans.table(side)
-                                                        .copy(
-                                                                source.withoutBucketJoin(reason),
-                                                                side.getRowType(),
-                                                                new SourceAbilitySpec[0])))
-                .orElse(side);
+        Optional<LakeseamTableSource> source = Plans.source(side, LakeseamTableSource.class);
+        if (source.isEmpty()) {
+            return side;
+        }
+        TableSourceTable table =
+                Plans.table(side)
+                        .copy(
+                                source.get().withoutBucketJoin(reason),
+                                side.getRowType(),
+                                new SourceAbilitySpec[0]);
+        return ((FlinkLogicalTableSourceScan) side).copy(side.getTraitSet(), table);
     }
 
     private static RelNode scanOf(RelNode join, BucketedRows rows) {
@@ -130,13 +130,14 @@ final class BucketJoinRule {
         RowType type = Plans.rowType(join);
         ResolvedSchema schema =
                 ResolvedSchema.physical(type.getFieldNames(), DataTypes.of(type).getChildren());
-        // It has no options, and so can show no secret.
+        // The described table has no options, so that EXPLAIN can show no secret.
         ResolvedCatalogTable described =
                 new ResolvedCatalogTable(
                         CatalogTable.newBuilder()
                                 .schema(Schema.newBuilder().fromResolvedSchema(schema).build())
                                 .build(),
                         schema);
+        String work = String.format("bucketJoin=[%s], id=[%s]", rows.description, idOf(join, rows));
         TableSourceTable table =
                 new TableSourceTable(
                         first.getRelOptSchema(),
@@ -149,14 +150,7 @@ final class BucketJoinRule {
                                 described),
                         first.flinkContext(),
                         first.flinkTypeFactory(),
-                        new SourceAbilitySpec[] {
-                            new DescribedWork(
-                                    "bucketJoin=["
-                                            + rows.description
-                                            + "], id=["
-                                            + idOf(join, rows)
-                                            + "]")
-                        });
+                        new SourceAbilitySpec[] {new DescribedWork(work)});
         return new FlinkLogicalTableSourceScan(
                 join.getCluster(), join.getTraitSet(), List.of(), table, false);
     }

@@ -6,7 +6,6 @@ import io.lakeseam.flink.compute.expression.Arithmetic;
 import io.lakeseam.flink.compute.expression.Choice;
 import io.lakeseam.flink.compute.expression.Condition;
 import io.lakeseam.flink.compute.expression.Constant;
-import io.lakeseam.flink.compute.expression.DecimalArithmetic;
 import io.lakeseam.flink.compute.expression.Expression;
 import io.lakeseam.flink.compute.expression.FieldValue;
 import io.lakeseam.flink.compute.expression.GeneratedValue;
@@ -17,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexFieldAccess;
@@ -49,8 +47,8 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import scala.Option;
 
 /**
- * Translates Calcite's expressions. Those whose meaning in Flink's generated code is matched
- * exactly get a form over vectors. For any other, a reader can run that code itself.
+ * Translates Calcite's expressions. An expression gets a form over vectors if Lakeseam can match
+ * Flink's result exactly. For any other, a reader runs the code that Flink generates for it.
  */
 final class Expressions {
     private static final Map<SqlKind, Arithmetic.Operator> OPERATORS =
@@ -102,77 +100,51 @@ final class Expressions {
             return choice(operands, type);
         }
         if (node.isA(SqlKind.IS_TRUE)) {
-            return Conditions.overVectors(node)
-                    .map(
-                            test ->
-                                    new Choice(
-                                            test,
-                                            new Constant(true, type),
-                                            new Constant(false, type),
-                                            type));
+            Expression yes = new Constant(true, type);
+            Expression no = new Constant(false, type);
+            return Conditions.overVectors(node).map(test -> new Choice(test, yes, no, type));
         }
         Arithmetic.Operator operator = OPERATORS.get(node.getKind());
         return operator == null || operands.size() != 2
                 ? Optional.empty()
-                : overVectors(operands.get(0))
-                        .flatMap(
-                                left ->
-                                        overVectors(operands.get(1))
-                                                .flatMap(
-                                                        right ->
-                                                                arithmetic(
-                                                                        operator, left, right,
-                                                                        type)));
+                : all(operands, Expressions::overVectors)
+                        .flatMap(sides -> arithmetic(operator, sides.get(0), sides.get(1), type));
     }
 
+    /** The operands of a CASE are each WHEN with its THEN, and at last the ELSE. */
     private static Optional<Expression> choice(List<RexNode> operands, LogicalType type) {
         if (operands.size() == 1) {
             return overVectors(operands.get(0)).flatMap(value -> widened(value, type));
         }
-        return Conditions.overVectors(operands.get(0))
-                .flatMap(
-                        when ->
-                                choice(operands.subList(1, 2), type)
-                                        .flatMap(
-                                                then ->
-                                                        choice(
-                                                                        operands.subList(
-                                                                                2, operands.size()),
-                                                                        type)
-                                                                .map(
-                                                                        otherwise ->
-                                                                                new Choice(
-                                                                                        when, then,
-                                                                                        otherwise,
-                                                                                        type))));
+        Optional<Condition> when = Conditions.overVectors(operands.get(0));
+        Optional<Expression> then = choice(operands.subList(1, 2), type);
+        Optional<Expression> otherwise = choice(operands.subList(2, operands.size()), type);
+        return when.isPresent() && then.isPresent() && otherwise.isPresent()
+                ? Optional.of(new Choice(when.get(), then.get(), otherwise.get(), type))
+                : Optional.empty();
     }
 
     private static Optional<Expression> arithmetic(
             Arithmetic.Operator operator, Expression left, Expression right, LogicalType type) {
-        Predicate<Predicate<LogicalType>> both =
-                test -> test.test(left.type) && test.test(right.type);
-        if (type.is(LogicalTypeRoot.DOUBLE)
-                && both.test(
-                        operand ->
-                                isWhole(operand)
-                                        || operand.is(LogicalTypeFamily.APPROXIMATE_NUMERIC))) {
-            return Optional.of(new Arithmetic(operator, left, right, type));
+        return isOperand(left.type, operator, type) && isOperand(right.type, operator, type)
+                ? Optional.of(new Arithmetic(operator, left, right, type))
+                : Optional.empty();
+    }
+
+    /** Whether {@link Arithmetic} takes an operand of that type for that result. */
+    private static boolean isOperand(
+            LogicalType operand, Arithmetic.Operator operator, LogicalType result) {
+        if (result.is(LogicalTypeRoot.DOUBLE)) {
+            return isWhole(operand) || operand.is(LogicalTypeFamily.APPROXIMATE_NUMERIC);
         }
         if (operator == Arithmetic.Operator.DIVIDE) {
-            return Optional.empty();
+            return false;
         }
-        if (isWhole(type) && both.test(Expressions::isWhole)) {
-            return Optional.of(new Arithmetic(operator, left, right, type));
+        if (result.is(LogicalTypeRoot.DECIMAL)) {
+            return operand.is(LogicalTypeRoot.DECIMAL)
+                    || (isWhole(operand) && wholeDigits(operand) <= wholeDigits(result));
         }
-        return type.is(LogicalTypeRoot.DECIMAL)
-                        && both.test(
-                                operand ->
-                                        operand.is(LogicalTypeRoot.DECIMAL)
-                                                || (isWhole(operand)
-                                                        && wholeDigits(operand)
-                                                                <= wholeDigits(type)))
-                ? Optional.of(new DecimalArithmetic(operator, left, right, type))
-                : Optional.empty();
+        return isWhole(result) && isWhole(operand);
     }
 
     /** The cast to a type, if that changes no value. */
@@ -232,12 +204,10 @@ final class Expressions {
 
     /** Empty if a reader cannot compute it at all. */
     Optional<Expression> inReader(RexNode node, RelDataType input) {
-        return overVectors(node)
-                .or(
-                        () ->
-                                isHeld(node.getType()) && isSelfContained(node)
-                                        ? Optional.of(generate(node, input))
-                                        : Optional.empty());
+        Optional<Expression> quick = overVectors(node);
+        return quick.isEmpty() && isHeld(node.getType()) && isSelfContained(node)
+                ? Optional.of(generate(node, input))
+                : quick;
     }
 
     /** Empty if a reader cannot compute them all. */
@@ -252,25 +222,18 @@ final class Expressions {
     }
 
     /**
-     * The AND of some conditions. Those that could throw come last, and in their order, so that
-     * their guards still hold.
+     * The AND of some conditions. Those that could throw come last, and keep their order, so that
+     * {@code b <> 0 AND a / b > 1} still tests before it divides.
      */
     Optional<Condition> conditionInReader(List<RexNode> conjuncts, RelDataType input) {
         List<RexNode> ordered = new ArrayList<>(conjuncts);
         ordered.sort(Comparator.comparing(conjunct -> Conditions.overVectors(conjunct).isEmpty()));
-        return all(
-                        ordered,
-                        conjunct ->
-                                Conditions.overVectors(conjunct)
-                                        .or(
-                                                () ->
-                                                        inReader(conjunct, input)
-                                                                .map(
-                                                                        value ->
-                                                                                Conditions.is(
-                                                                                        value,
-                                                                                        true))))
-                .map(Condition::all);
+        return all(ordered, conjunct -> conjunctInReader(conjunct, input)).map(Condition::all);
+    }
+
+    private Optional<Condition> conjunctInReader(RexNode conjunct, RelDataType input) {
+        return Conditions.overVectors(conjunct)
+                .or(() -> inReader(conjunct, input).map(value -> Conditions.is(value, true)));
     }
 
     private Expression generate(RexNode node, RelDataType input) {

@@ -195,7 +195,9 @@ final class JoinTranslator {
                         .toArray());
     }
 
-    /** It goes by the tables' rows, since what Flink guesses of a filter is often far too low. */
+    /**
+     * Compares the rows of whole tables, since Flink's guess after a filter is often far too low.
+     */
     private void checkNotBetterBroadcast(
             JoinType type, JoinSide side, RelNode input, BucketedRows own, BucketedRows other)
             throws Obstacle {
@@ -218,7 +220,7 @@ final class JoinTranslator {
                 "the " + side.label() + " side is small enough to broadcast");
     }
 
-    /** Refuses a join that would leave half of the readers without a split. */
+    /** Keeps a join Flink's if it would leave half of the readers without a split. */
     private void checkEnoughBuckets(PlanNode joined) throws Obstacle {
         int groups =
                 BucketedAlike.groups(

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.sql.rules;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compute.aggregate.Aggregation;
@@ -20,6 +19,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.calcite.plan.RelTraitSet;
 import org.apache.calcite.rel.RelDistribution;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.AggregateCall;
@@ -85,8 +85,9 @@ final class ReaderWorkRule {
     }
 
     RelNode apply(RelNode node) {
-        // Only under an exchange does nothing rely on the order or the distribution of a local
-        // phase.
+        // A local phase is moved only from right under an exchange. Anywhere else, the next
+        // operator
+        // may rely on the order or the distribution of its rows.
         if (node instanceof Exchange
                 && node.getInput(0) instanceof BatchPhysicalGroupAggregateBase) {
             Optional<RelNode> scan =
@@ -109,8 +110,8 @@ final class ReaderWorkRule {
     }
 
     /**
-     * Flink shuffles all rows to a single phase where it guesses at many groups. A local phase in
-     * the readers costs far less.
+     * Where Flink expects many groups, it plans one phase and shuffles all rows to it. This splits
+     * that into two, since a local phase in the readers costs far less than the shuffle.
      */
     private Optional<RelNode> inTwoPhases(BatchPhysicalHashAggregate whole) {
         EnforceLocalAggRuleBase phases = EnforceLocalHashAggRule.INSTANCE();
@@ -132,15 +133,12 @@ final class ReaderWorkRule {
         }
         RelDistribution distribution =
                 keys.isEmpty() ? exchange.getDistribution() : FlinkRelDistribution.hash(keys, true);
+        RelTraitSet traits = exchange.getTraitSet().replace(distribution);
         return aggregating(phases.createLocalAgg(whole, exchange.getInput()))
                 .map(
                         scan ->
                                 phases.createGlobalAgg(
-                                        whole,
-                                        exchange.copy(
-                                                exchange.getTraitSet().replace(distribution),
-                                                scan,
-                                                distribution)));
+                                        whole, exchange.copy(traits, scan, distribution)));
     }
 
     private static Optional<FragmentTableSource> sourceOf(RelNode node) {
@@ -156,11 +154,9 @@ final class ReaderWorkRule {
         }
         List<RexNode> moved = new ArrayList<>();
         List<RexNode> left = new ArrayList<>();
-        Plans.conjuncts(calc.getProgram())
-                .forEach(
-                        conjunct ->
-                                (Conditions.overVectors(conjunct).isPresent() ? moved : left)
-                                        .add(conjunct));
+        for (RexNode conjunct : Plans.conjuncts(calc.getProgram())) {
+            (Conditions.overVectors(conjunct).isPresent() ? moved : left).add(conjunct);
+        }
         if (moved.isEmpty()) {
             return calc;
         }
@@ -189,7 +185,9 @@ final class ReaderWorkRule {
                         ? local.getInput().getInput(0)
                         : local.getInput();
         RelNode scan = input instanceof BatchPhysicalCalc ? input.getInput(0) : input;
-        // The input of a scan that is pruned at run time refers to the scan's columns.
+        // A scan that is pruned at run time has an input, which refers to the scan's columns by
+        // their
+        // positions. An aggregate would replace those columns.
         Optional<FragmentTableSource> source =
                 sourceOf(scan).filter(found -> found.takesAggregates && scan.getInputs().isEmpty());
         if (!movesAggregates
@@ -229,8 +227,8 @@ final class ReaderWorkRule {
     }
 
     /**
-     * The columns of an auxiliary grouping depend on the others, so grouping by them too changes
-     * nothing.
+     * Flink's auxiliary grouping has columns that the real keys determine, so grouping by those too
+     * makes the same groups.
      */
     private static int[] grouping(BatchPhysicalGroupAggregateBase local) {
         return IntStream.concat(IntStream.of(local.grouping()), IntStream.of(local.auxGrouping()))
@@ -279,26 +277,18 @@ final class ReaderWorkRule {
 
     private static String describe(
             BatchPhysicalGroupAggregateBase local, List<RexNode> projections, RelDataType fields) {
-        Function<IntStream, String> named =
+        Function<List<Integer>, String> named =
                 indexes ->
                         Plans.describe(
-                                indexes.mapToObj(projections::get).collect(toList()), fields);
-        return "groupBy="
-                + named.apply(IntStream.of(grouping(local)))
-                + ", aggregates="
-                + JavaScalaConversionUtil.toJava(local.getAggCallList()).stream()
-                        .map(
-                                call ->
-                                        call.getAggregation().getName()
-                                                + named.apply(
-                                                        call.getArgList().stream().mapToInt(i -> i))
-                                                + (call.hasFilter()
-                                                        ? " FILTER "
-                                                                + named.apply(
-                                                                        IntStream.of(
-                                                                                call.filterArg))
-                                                        : ""))
-                        .collect(joining(", ", "[", "]"));
+                                indexes.stream().map(projections::get).collect(toList()), fields);
+        List<String> calls = new ArrayList<>();
+        for (AggregateCall call : JavaScalaConversionUtil.toJava(local.getAggCallList())) {
+            String filter =
+                    call.hasFilter() ? " FILTER " + named.apply(List.of(call.filterArg)) : "";
+            calls.add(call.getAggregation().getName() + named.apply(call.getArgList()) + filter);
+        }
+        List<Integer> groups = IntStream.of(grouping(local)).boxed().collect(toList());
+        return "groupBy=" + named.apply(groups) + ", aggregates=" + calls;
     }
 
     private static RelNode with(

@@ -44,22 +44,15 @@ public final class JoinTableSource
                 SupportsStatisticReport {
     private final DynamicTableFactory.Context declaration;
     private final Map<String, String> options;
-    private final JoinedTables tables;
-    private final boolean batch;
-    private RowType columns;
-    private Filter filter = Filter.ALL;
+    private DeclaredJoin join;
 
     private JoinTableSource(
             DynamicTableFactory.Context declaration,
             Map<String, String> options,
-            JoinedTables tables,
-            boolean batch,
-            RowType columns) {
-        this.batch = batch;
+            DeclaredJoin join) {
         this.declaration = declaration;
         this.options = options;
-        this.tables = tables;
-        this.columns = columns;
+        this.join = join;
     }
 
     public static DynamicTableSource create(DynamicTableFactory.Context context) {
@@ -70,7 +63,7 @@ public final class JoinTableSource
 
         RowType columns = Declarations.columns(context);
         JoinColumns.check(tables, columns);
-        return new JoinTableSource(context, options, tables, !session.streaming, columns);
+        return new JoinTableSource(context, options, new DeclaredJoin(tables, columns, Filter.ALL));
     }
 
     @Override
@@ -81,28 +74,25 @@ public final class JoinTableSource
 
     @Override
     public TableStats reportStatistics() {
-        PlanningContext.current().noteScan(tables.settings().left.scan.table.name());
-        PlanningContext.current().noteScan(tables.settings().right.scan.table.name());
+        join.plan()
+                .scans()
+                .forEach(scan -> PlanningContext.current().noteScan(scan.table().name()));
         return TableStats.UNKNOWN;
     }
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        return provider(join().plan());
-    }
-
-    private DeclaredJoin join() {
-        return new DeclaredJoin(tables, columns, filter);
+        return provider(join.plan());
     }
 
     private ScanProvider provider(PlanNode root) {
-        SqlScanSettings settings = tables.settings().sql;
+        SqlScanSettings settings = join.tables.settings().sql;
         return ScanProvider.ofJoin(
-                new BucketJoinSource(root, join()),
+                new BucketJoinSource(root, join),
                 asSummaryString(),
                 settings.parallelism,
                 settings.uid,
-                batch);
+                !Session.sql(declaration.getConfiguration()).streaming);
     }
 
     @Override
@@ -112,11 +102,9 @@ public final class JoinTableSource
 
     @Override
     public void applyProjection(int[][] paths, DataType produced) {
-        List<String> names = columns.getFieldNames();
-        columns =
-                RowTypes.select(
-                        columns,
-                        Stream.of(paths).map(path -> names.get(path[0])).collect(toList()));
+        List<String> names = join.columns.getFieldNames();
+        List<String> chosen = Stream.of(paths).map(path -> names.get(path[0])).collect(toList());
+        join = new DeclaredJoin(join.tables, RowTypes.select(join.columns, chosen), join.filter);
     }
 
     @Override
@@ -124,9 +112,11 @@ public final class JoinTableSource
         List<ResolvedExpression> accepted = new ArrayList<>();
         for (ResolvedExpression condition : conditions) {
             Filter part =
-                    new FilterTranslator(field -> Optional.of(columns.getFields().get(field)))
+                    new FilterTranslator(field -> Optional.of(join.columns.getFields().get(field)))
                             .translate(condition);
-            filter = Filter.and(List.of(filter, part));
+            join =
+                    new DeclaredJoin(
+                            join.tables, join.columns, Filter.and(List.of(join.filter, part)));
             if (!part.isAll()) {
                 accepted.add(condition);
             }
@@ -152,21 +142,19 @@ public final class JoinTableSource
     public Optional<FragmentTableSource> asFragment() {
         return Optional.of(
                 new FragmentTableSource(
-                        join().plan(),
-                        tables.settings().sql.pushesAggregates,
+                        join.plan(),
+                        join.tables.settings().sql.pushesAggregates,
                         asSummaryString(),
                         this::provider));
     }
 
     @Override
     public JoinTableSource copy() {
-        JoinTableSource copy = new JoinTableSource(declaration, options, tables, batch, columns);
-        copy.filter = filter;
-        return copy;
+        return new JoinTableSource(declaration, options, join);
     }
 
     @Override
     public String asSummaryString() {
-        return "Lakeseam " + tables;
+        return "Lakeseam " + join.tables;
     }
 }

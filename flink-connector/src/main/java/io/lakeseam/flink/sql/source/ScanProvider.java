@@ -34,7 +34,7 @@ final class ScanProvider implements DataStreamScanProvider {
      * @param source is asked once the plan is final
      * @param routing null if the source gives only inserts
      * @param batch whether the job has no state to restore. Its source then needs no uid, which two
-     *     scans of a table would share, and the steps after the source take its parallelism.
+     *     scans of a table would share, and the operators after the source take its parallelism.
      */
     ScanProvider(
             Supplier<Source<RowData, ?, ?>> source,
@@ -78,7 +78,8 @@ final class ScanProvider implements DataStreamScanProvider {
         PlanningContext.current().noteTranslation();
         DataStreamSource<RowData> stream = env.fromSource(source.get(), watermarks, name);
         Optional<Integer> routed = routing == null ? Optional.empty() : parallelism;
-        // Flink gives a compiled plan's uid, under this name, to the last step only.
+        // In a compiled plan Flink gives the uid 'source' to the last transformation. If routing
+        // follows, that is not the source, so the source takes that uid here.
         routed.flatMap(any -> context.generateUid("source"))
                 .or(() -> uid)
                 .or(() -> context.generateUid("lakeseam-source"))
@@ -98,8 +99,9 @@ final class ScanProvider implements DataStreamScanProvider {
 
     @Override
     public Optional<Integer> getParallelism() {
-        // Flink shuffles all rows after a source that states its parallelism here, and fails to
-        // prune it.
+        // If a source states its parallelism here, Flink shuffles all rows after it, and cannot
+        // prune
+        // its partitions at run time.
         return routing == null && !chains ? parallelism : Optional.empty();
     }
 }

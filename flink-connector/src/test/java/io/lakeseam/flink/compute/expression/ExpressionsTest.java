@@ -137,8 +137,7 @@ class ExpressionsTest {
     void decimalsRoundHalfUpAndAreNullPastTheirPrecision(
             Operator operator, int precision, int scale) {
         assertGives(
-                new DecimalArithmetic(
-                        operator, field("d"), field("e"), new DecimalType(precision, scale)),
+                new Arithmetic(operator, field("d"), field("e"), new DecimalType(precision, scale)),
                 of(
                         "d",
                         "e",
