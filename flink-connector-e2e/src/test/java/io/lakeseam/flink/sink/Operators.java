@@ -22,6 +22,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.runtime.operators.testutils.MockEnvironment;
 import org.apache.flink.runtime.operators.testutils.MockEnvironmentBuilder;
+import org.apache.flink.runtime.util.TestingTaskManagerRuntimeInfo;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessageTypeInfo;
 import org.apache.flink.streaming.api.connector.sink2.CommittableSummary;
@@ -47,6 +48,9 @@ import org.apache.paimon.types.DataTypes;
 final class Operators implements AutoCloseable {
     final SinkJob job;
     final FileStoreTable table;
+
+    /** The settings of the TaskManager, for the operators that are opened from now on. */
+    final Configuration taskManager = new Configuration();
 
     private final Path warehouse;
     private final JobID id = new JobID();
@@ -143,6 +147,7 @@ final class Operators implements AutoCloseable {
         MockEnvironment task =
                 new MockEnvironmentBuilder()
                         .setJobID(id)
+                        .setTaskManagerRuntimeInfo(new TestingTaskManagerRuntimeInfo(taskManager))
                         .setMaxParallelism(8)
                         .setParallelism(parallelism)
                         .setSubtaskIndex(index)

@@ -8,6 +8,7 @@ import io.lakeseam.flink.paimon.commit.TableCommitter;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,11 +17,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.util.OneInputStreamOperatorTestHarness;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.junit.jupiter.api.Test;
@@ -98,6 +102,36 @@ class WriteOperatorTest {
 
             assertThatThrownBy(() -> chain.write(Operators.draw(random, 1)))
                     .hasMessageContainingAll("shop.t", "now runs several");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"columnar, false", "sdk, false", "columnar, true"})
+    void onlyTheDefaultBufferShrinksToASlotsShareOfTheHeap(String engine, boolean sizeIsSet)
+            throws Exception {
+        Operators.createTable(warehouse, 1);
+        Path spill = warehouse.resolve("spill");
+        Map<String, String> options =
+                new HashMap<>(
+                        Map.of("sink.engine", engine, "sink.spill-directory", spill.toString()));
+        if (sizeIsSet) {
+            options.put("write-buffer-size", "256 mb");
+        }
+        try (Operators sink = new Operators(warehouse, true, options)) {
+            sink.taskManager.set(TaskManagerOptions.NUM_TASK_SLOTS, 64);
+            Chain chain = new Chain(sink, List.of());
+            // A row takes about 48 bytes, and each writer's share is 1/128 of the heap.
+            for (long bytes = 0; bytes < Runtime.getRuntime().maxMemory() / 128; bytes += 48_000) {
+                chain.write(Collections.nCopies(1000, GenericRowData.of(0, 1, 1)));
+            }
+            // The writers have taken the earlier bundles once these have fitted into their queues.
+            for (int i = 0; i < 20; i++) {
+                chain.write(List.of(GenericRowData.of(0, 1, 1)));
+            }
+
+            try (Stream<Path> files = Files.walk(spill)) {
+                assertThat(files.anyMatch(Files::isRegularFile)).isEqualTo(!sizeIsSet);
+            }
         }
     }
 

@@ -9,6 +9,8 @@ import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.writer.TableWriter;
 import io.lakeseam.flink.paimon.write.writer.WriterSetup;
+import io.lakeseam.flink.spill.TaskMemory;
+import java.io.Closeable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +20,7 @@ import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.core.memory.ManagedMemoryUseCase;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.runtime.execution.Environment;
@@ -27,6 +30,7 @@ import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.util.SimpleVersionedListState;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.util.IOUtils;
 
 /**
  * Writes bundles to files, and before each barrier tells what it has written. Unlike a Sink V2
@@ -39,6 +43,13 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
     /** It has a limit, since a checkpoint that was aborted commits only with the next one. */
     private static final Duration COMMIT_WAIT = Duration.ofSeconds(10);
 
+    /**
+     * The writers of a TaskManager have half of its heap. Each one's safe limit, which is half of
+     * its part, bounds its buffer, and its caches fit into the other half.
+     */
+    private static final TaskMemory HEAP = new TaskMemory(Runtime.getRuntime().maxMemory() / 2);
+
+    private transient @Nullable Closeable heapShare;
     private transient @Nullable WriterThread thread;
     private transient @Nullable ListState<BucketId> owed;
     private transient Counter written;
@@ -106,8 +117,14 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
         WriteSpec spec = job.spec;
         Environment environment = getContainingTask().getEnvironment();
         Configuration flink = environment.getTaskManagerInfo().getConfiguration();
+        // Each slot has a memory manager of its own.
+        heapShare =
+                HEAP.addReader(
+                        environment.getMemoryManager(),
+                        Math.max(1, flink.get(TaskManagerOptions.NUM_TASK_SLOTS)));
         WriterSetup setup =
                 new WriterSetup(spec.table(), user().name())
+                        .heapShare(HEAP::safeLimit)
                         .columnar(spec.isColumnar())
                         .overwrite(spec.overwrite() != null)
                         .checkpointed(job.checkpointMillis)
@@ -178,6 +195,7 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
                 thread.close();
             }
         } finally {
+            IOUtils.closeQuietly(heapShare);
             super.close();
         }
     }

@@ -34,7 +34,8 @@ import org.apache.paimon.utils.Int2ShortHashMap;
  */
 final class Rewriter {
     /** It runs beside a writer that has the whole budget. */
-    private static final long MAX_BUFFER_BYTES = 64 << 20;
+    private static final long MAX_BUFFER_BYTES =
+            Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 16);
 
     private static final int FIRST_PAGE_BYTES = 1024;
 
@@ -76,18 +77,16 @@ final class Rewriter {
             throws Exception {
         BinaryRow partition = messages.get(0).partition();
         int count = stored.bucketCount(partition, Conflicts.bucketCount(table, messages.get(0)));
+        long buffer = Math.min(MAX_BUFFER_BYTES, table.unwrap().coreOptions().writeBufferSize());
         SinkTable target =
                 table.with(
                         Map.of(
-                                CoreOptions.BUCKET.key(), Integer.toString(count),
-                                CoreOptions.WRITE_ONLY.key(), "true",
+                                CoreOptions.BUCKET.key(),
+                                Integer.toString(count),
+                                CoreOptions.WRITE_ONLY.key(),
+                                "true",
                                 CoreOptions.WRITE_BUFFER_SIZE.key(),
-                                        Long.toString(
-                                                Math.min(
-                                                        MAX_BUFFER_BYTES,
-                                                        table.unwrap()
-                                                                .coreOptions()
-                                                                .writeBufferSize()))));
+                                Long.toString(buffer)));
         ToIntFunction<InternalRow> buckets = buckets(target.unwrap(), messages, stored);
         InternalRowSerializer binary = new InternalRowSerializer(table.unwrap().rowType());
         // The columnar engine keeps each row's kind as it is, and a descending sequence.

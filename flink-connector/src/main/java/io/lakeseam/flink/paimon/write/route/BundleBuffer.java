@@ -14,7 +14,8 @@ import org.apache.paimon.data.BinaryRow;
 
 /** The bundles being filled, one for each bucket that has rows waiting. */
 final class BundleBuffer {
-    private static final long MAX_WAITING_BYTES = 8 << 20;
+    private static final long MAX_WAITING_BYTES =
+            Math.min(8 << 20, Runtime.getRuntime().maxMemory() / 128);
     private static final int FIRST_CAPACITY = 1024;
 
     private final Consumer<Bundle> out;

@@ -32,7 +32,7 @@ final class ColumnarWriters implements BucketWriters {
     private final BiFunction<BucketId, AbstractFileStoreWrite.WriterContainer<?>, BucketBuffer>
             buffers;
     private final Map<BucketId, BucketBuffer> buckets = new LinkedHashMap<>();
-    private final long budget;
+
     private long heldBytes;
 
     ColumnarWriters(WriterSetup setup, FileStoreTable table, AbstractFileStoreWrite<?> stock) {
@@ -40,7 +40,7 @@ final class ColumnarWriters implements BucketWriters {
         this.state = new CommittedWriteRestore(table);
         this.stock = stock;
         this.runs = new SpilledRuns(setup);
-        this.budget = setup.bufferMemory();
+
         this.buffers =
                 table.primaryKeys().isEmpty()
                         ? new AppendFileWriters(setup, table, runs)::newBuffer
@@ -64,7 +64,7 @@ final class ColumnarWriters implements BucketWriters {
         if (bucket.isFull()) {
             release(bucket);
         }
-        while (heldBytes > budget) {
+        while (heldBytes > setup.bufferMemory()) {
             release(
                     Collections.max(
                             buckets.values(), Comparator.comparingLong(BucketBuffer::heldBytes)));

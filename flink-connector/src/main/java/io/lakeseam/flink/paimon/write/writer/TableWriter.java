@@ -90,7 +90,8 @@ public final class TableWriter implements AutoCloseable {
         this.target = target(setup, files);
         this.floats = setup.columnar ? FloatKeys.of(target) : null;
         // Each bucket that is opened scans the manifests.
-        TableCopies.cacheManifests(target, MANIFEST_CACHE_BYTES);
+        TableCopies.cacheManifests(
+                target, Math.min(MANIFEST_CACHE_BYTES, setup.heapShare.getAsLong() / 4));
         TableWriteImpl<?> write =
                 target.newWrite(setup.user)
                         .withIOManager(disk)
@@ -127,6 +128,12 @@ public final class TableWriter implements AutoCloseable {
     private static FileStoreTable target(WriterSetup setup, TrackingFileIO files) {
         FileStoreTable stored = setup.table.unwrap();
         Map<String, String> options = new HashMap<>(stored.options());
+        options.put(
+                CoreOptions.WRITE_BUFFER_SIZE.key(),
+                Long.toString(setup.fitted(CoreOptions.WRITE_BUFFER_SIZE, 1)));
+        options.put(
+                CoreOptions.LOOKUP_CACHE_MAX_MEMORY_SIZE.key(),
+                Long.toString(setup.fitted(CoreOptions.LOOKUP_CACHE_MAX_MEMORY_SIZE, 2)));
         if (setup.columnar && setup.table.obstacle().isEmpty()) {
             options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));

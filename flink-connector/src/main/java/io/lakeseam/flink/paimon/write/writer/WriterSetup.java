@@ -3,32 +3,44 @@ package io.lakeseam.flink.paimon.write.writer;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.time.Duration;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.memory.MemoryManager;
+import org.apache.paimon.CoreOptions;
+import org.apache.paimon.options.ConfigOption;
+import org.apache.paimon.options.MemorySize;
+import org.apache.paimon.options.Options;
 
 /** What a task gives its {@link TableWriter}. */
 @Internal
 public final class WriterSetup {
     final SinkTable table;
     final String user;
+    private final Options options;
     boolean columnar;
     boolean overwrite;
 
     long checkpointMillis;
     int index;
     int parallelism = 1;
+
+    /** The managed memory, if the writer has any. */
     long memory;
+
     long sequenceGap;
     Duration commitWait = Duration.ZERO;
     @Nullable MemoryManager managed;
     String[] spillDirectories = {System.getProperty("java.io.tmpdir")};
     LongConsumer spilled = bytes -> {};
 
+    /** The default suits the writers that a committer runs beside those of the tasks. */
+    LongSupplier heapShare = () -> Runtime.getRuntime().maxMemory() / 16;
+
     public WriterSetup(SinkTable table, String user) {
         this.table = table;
         this.user = user;
-        this.memory = table.unwrap().coreOptions().writeBufferSize();
+        this.options = table.unwrap().coreOptions().toConfiguration();
     }
 
     public WriterSetup columnar(boolean columnar) {
@@ -76,6 +88,15 @@ public final class WriterSetup {
         return this;
     }
 
+    /**
+     * Limits each buffer and cache whose size no option sets. The share falls when more writers
+     * start in the slot.
+     */
+    public WriterSetup heapShare(LongSupplier bytes) {
+        this.heapShare = bytes;
+        return this;
+    }
+
     public WriterSetup spill(String[] directories, LongConsumer spilled) {
         this.spillDirectories = directories.clone();
         this.spilled = spilled;
@@ -98,7 +119,18 @@ public final class WriterSetup {
      */
     long heapMemory() {
         return managed == null
-                ? memory
-                : Math.min(memory / 2, table.unwrap().coreOptions().sortSpillBufferSize());
+                ? fitted(CoreOptions.WRITE_BUFFER_SIZE, 1)
+                : Math.min(memory / 2, fitted(CoreOptions.SORT_SPILL_BUFFER_SIZE, 1));
+    }
+
+    /** An option's value, or if it is not set, its default cut to a part of the heap share. */
+    long fitted(ConfigOption<MemorySize> size, int parts) {
+        return options.getOptional(size)
+                .map(MemorySize::getBytes)
+                .orElseGet(
+                        () ->
+                                Math.min(
+                                        size.defaultValue().getBytes(),
+                                        heapShare.getAsLong() / parts));
     }
 }
