@@ -2,19 +2,25 @@ package io.lakeseam.e2e.sink;
 
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.FutureTask;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.IOUtils;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.table.FileStoreTable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 
@@ -106,21 +112,61 @@ abstract class Metastores extends StackTest {
         sql.run("INSERT INTO lake.shop.%s VALUES (1, 'old'), (2, 'kept')", name);
         sql.run("INSERT INTO lake.shop.%s VALUES (1, 'new')", name);
 
-        stack.sql(
-                        map(
-                                "execution.runtime-mode",
-                                "BATCH",
-                                "parallelism.default",
-                                "1",
-                                "table.dml-sync",
-                                "true"))
-                .rows("CALL lake.sys.compact(`table` => 'shop." + name + "')");
+        operator().rows("CALL lake.sys.compact(`table` => 'shop." + name + "')");
 
         assertThat(stack.warehouse().table(name).latestSnapshot().orElseThrow().totalRecordCount())
                 .isEqualTo(2);
         assertSameRows(
                 sql.rows("SELECT * FROM lake.shop." + name),
                 List.of(Row.of(1, "new"), Row.of(2, "kept")));
+    }
+
+    @Test
+    void aProcedureThatOverwritesUndoesNoInsert() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT")
+                                .buckets(1, "k")
+                                .option("write-only", "true")
+                                .option("commit.max-retry-wait", "20 ms"),
+                        List.of(Row.of(0)));
+        FileStoreTable table = stack.warehouse().table(name);
+        List<Row> expected = new ArrayList<>(List.of(Row.of(0)));
+        FutureTask<List<Row>> rescale =
+                new FutureTask<>(
+                        () ->
+                                operator()
+                                        .rows(
+                                                "CALL lake.sys.rescale(`table` => 'shop."
+                                                        + name
+                                                        + "', bucket_num => 1)"));
+        new Thread(rescale).start();
+        await().pollInSameThread()
+                .until(
+                        () -> {
+                            expected.add(Row.of(expected.size()));
+                            PaimonRows.write(table, List.of(expected.get(expected.size() - 1)));
+                            // Each insert makes one file, so any other is the procedure's.
+                            Path bucket = new Path(table.location(), "bucket-0");
+                            return rescale.isDone()
+                                    || table.fileIO().listStatus(bucket).length > expected.size();
+                        });
+
+        assertRefused(rescale::get, name, "another job");
+        assertSameRows(stored(name), expected);
+    }
+
+    private Sql operator() {
+        return stack.sql(
+                map(
+                        "execution.runtime-mode",
+                        "BATCH",
+                        "parallelism.default",
+                        "1",
+                        "jobmanager.scheduler",
+                        "Default",
+                        "table.dml-sync",
+                        "true"));
     }
 
     /** As the metastore knows them. */

@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.catalog.SnapshotCommit;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.operation.FileStoreCommit;
@@ -55,16 +56,25 @@ public final class PaimonHooks {
     /** Shows the messages of each commit to a step that may remove some of them. */
     public static void beforeEachCommit(
             TableCommitImpl commit, Consumer<List<CommitMessage>> step) {
-        Object real = StoreInternals.get(commit, "commit");
-        Forwarding.Handler showing =
-                (method, arguments) -> {
-                    if (method.getName().equals("commit")) {
-                        step.accept(((ManifestCommittable) arguments[0]).fileCommittables());
-                    }
-                    return Forwarding.invoke(method, real, arguments);
-                };
-        StoreInternals.set(
-                commit, "commit", Forwarding.proxy(Set.of(FileStoreCommit.class), showing));
+        StoreInternals.beforeEachCall(
+                commit,
+                "commit",
+                FileStoreCommit.class,
+                ManifestCommittable.class,
+                changes -> step.accept(changes.fileCommittables()));
+    }
+
+    /**
+     * Runs a check on each snapshot whose manifests are written, before the store or the catalog's
+     * server gets it. What the check throws ends the commit.
+     */
+    public static void beforeEachSnapshot(TableCommitImpl commit, Consumer<Snapshot> check) {
+        StoreInternals.beforeEachCall(
+                StoreInternals.get(commit, "commit"),
+                "snapshotCommit",
+                SnapshotCommit.class,
+                Snapshot.class,
+                check);
     }
 
     /**

@@ -17,6 +17,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.codegen.Projection;
@@ -99,18 +100,24 @@ public final class StoreInternals {
      * Shows a partition to a check, each time that a writer loads the files of one of its buckets.
      */
     public static void beforeRestore(Object write, Consumer<BinaryRow> check) {
-        Object stock = get(write, "restore");
-        set(
-                write,
-                "restore",
-                Forwarding.proxy(
-                        Set.of(WriteRestore.class),
-                        (method, arguments) -> {
-                            if (arguments != null && arguments[0] instanceof BinaryRow) {
-                                check.accept((BinaryRow) arguments[0]);
-                            }
-                            return Forwarding.invoke(method, stock, arguments);
-                        }));
+        beforeEachCall(write, "restore", WriteRestore.class, BinaryRow.class, check);
+    }
+
+    /** Shows a step each argument of some class, before the object in a field is called with it. */
+    static <A> void beforeEachCall(
+            Object owner, String field, Class<?> type, Class<A> argument, Consumer<A> step) {
+        Object stock = get(owner, field);
+        Forwarding.Handler showing =
+                (method, arguments) -> {
+                    if (arguments != null) {
+                        Stream.of(arguments)
+                                .filter(argument::isInstance)
+                                .map(argument::cast)
+                                .forEach(step);
+                    }
+                    return Forwarding.invoke(method, stock, arguments);
+                };
+        set(owner, field, Forwarding.proxy(Set.of(type), showing));
     }
 
     /** The same writer, which shows each checkpoint's files to a check before it hands them on. */

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.LogTimes;
-import io.lakeseam.flink.paimon.read.LakePartitions;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
@@ -48,7 +47,7 @@ public final class RecreatedPartitions {
     /** The names that Fluss has, or had, for the partitions of its lake. */
     public static Set<String> inLake(StoredTable store) {
         RowType type = store.layout().partitionType();
-        return LakePartitions.of(store.lake()).stream()
+        return store.lake().partitionRows().stream()
                 .map(values -> PartitionNames.name(PartitionNames.parts(values, type)))
                 .collect(toSet());
     }

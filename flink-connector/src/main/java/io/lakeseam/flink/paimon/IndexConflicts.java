@@ -11,10 +11,14 @@ import java.util.function.Predicate;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.manifest.SimpleFileEntry;
 import org.apache.paimon.operation.FileStoreScan;
+import org.apache.paimon.schema.SchemaManager;
+import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
 
@@ -37,7 +41,7 @@ final class IndexConflicts {
     }
 
     /** Whether Paimon's sink made a snapshot for a batch job. Lakeseam's sink checks its own. */
-    static boolean concern(Snapshot snapshot) {
+    private static boolean isOfABatchJob(Snapshot snapshot) {
         return snapshot.commitIdentifier() == BatchWriteBuilder.COMMIT_IDENTIFIER
                 && snapshot.id() > Snapshot.FIRST_SNAPSHOT_ID
                 && (snapshot.commitKind() == Snapshot.CommitKind.APPEND
@@ -51,15 +55,20 @@ final class IndexConflicts {
      *
      * @param plannedMillis a time before its job loaded anything
      */
-    static void check(FileStoreTable table, Snapshot snapshot, long plannedMillis) {
+    static void check(FileIO files, Path folder, Snapshot snapshot, long plannedMillis) {
+        if (!isOfABatchJob(snapshot)) {
+            return;
+        }
+        TableSchema schema = new SchemaManager(files, folder).schema(snapshot.schemaId());
         boolean appends = snapshot.commitKind() == Snapshot.CommitKind.APPEND;
-        CoreOptions options = new CoreOptions(table.options());
+        CoreOptions options = new CoreOptions(schema.options());
         // A write that does not compact adds to level 0, and builds on no deletion vector.
         boolean marksRows = options.deletionVectorsEnabled() && !(appends && options.writeOnly());
         boolean placesKeys = appends && options.bucket() == -1;
-        if (table.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
+        if (schema.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
             return;
         }
+        FileStoreTable table = TableFolders.open(files, folder, schema);
         Snapshot base = table.snapshot(snapshot.id() - 1);
         if (base.timeMillis() < plannedMillis) {
             return;

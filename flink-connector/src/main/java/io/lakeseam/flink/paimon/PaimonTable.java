@@ -11,7 +11,9 @@ import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
+import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.util.EnumSet;
@@ -22,12 +24,17 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.flink.FlinkConnectorOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.partition.PartitionPredicate;
@@ -311,18 +318,41 @@ public final class PaimonTable {
                                 : Optional.of(snapshots().chosenBy(travel)));
     }
 
+    /** Turns the table's partitions into Flink's rows. */
+    public Function<DataGetters, RowData> partitionValues() {
+        RowType type = partitionType();
+        return PaimonRows.INSTANCE.copier(type, type);
+    }
+
+    /** Gives the table's partitions the names that Fluss has for them. */
+    public Function<DataGetters, String> partitionNames() {
+        RowType type = partitionType();
+        return partitionValues()
+                .andThen(values -> PartitionNames.name(PartitionNames.parts(values, type)));
+    }
+
+    RowType partitionType() {
+        return PaimonTypes.toFlink(table.schema().logicalPartitionType());
+    }
+
+    /** The values of each partition of the newest snapshot. */
+    public List<RowData> partitionRows() {
+        return partitions(partitionValues());
+    }
+
     public List<Map<String, String>> partitions() {
         InternalRowPartitionComputer names =
                 FileStorePathFactory.getPartitionComputer(
                         table.schema().logicalPartitionType(),
                         table.coreOptions().partitionDefaultName(),
                         false);
+        return partitions(names::generatePartValues);
+    }
+
+    private <T> List<T> partitions(Function<? super BinaryRow, T> as) {
         return call(
                 "list the partitions of " + name,
-                () ->
-                        table.newSnapshotReader().partitions().stream()
-                                .map(names::generatePartValues)
-                                .collect(toList()));
+                () -> table.newSnapshotReader().partitions().stream().map(as).collect(toList()));
     }
 
     public <T> T call(String what, Callable<T> call) {

@@ -13,7 +13,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -58,11 +57,8 @@ public final class SafeCommits implements GuardedFiles.Guard {
     /** When this copy went into a job, or 0 in the catalog itself. */
     private final long plannedMillis;
 
-    /** The newest snapshot of each table folder when a procedure began that may rewrite it. */
-    private final ConcurrentHashMap<String, Long> rewritten;
-
     private SafeCommits(SafeCommits original, long plannedMillis) {
-        this.rewritten = original.rewritten;
+
         this.files = original.files;
         this.options = original.options;
         this.alone = original.alone;
@@ -71,7 +67,7 @@ public final class SafeCommits implements GuardedFiles.Guard {
 
     private SafeCommits(AbstractCatalog catalog) {
         this.plannedMillis = 0;
-        this.rewritten = new ConcurrentHashMap<>();
+
         this.files = catalog.fileIO();
         this.options = new HashMap<>(catalog.options());
         this.alone = catalog.lockFactory().isPresent() || hasOneWriter(options);
@@ -98,20 +94,6 @@ public final class SafeCommits implements GuardedFiles.Guard {
                                         && ExclusiveWrite.isNeeded(
                                                 guard.files, new Path(catalog.warehouse())))
                 .isEmpty();
-    }
-
-    /**
-     * Has each overwrite of a table checked for {@link RewriteConflicts} from now on. Its catalog
-     * must serve one call of a procedure alone.
-     */
-    public static void watchRewrites(FileStoreTable table) {
-        String folder = table.snapshotManager().snapshotDirectory().toString();
-        GuardedFiles.guardOf(table.fileIO())
-                .map(guard -> ((SafeCommits) guard).rewritten)
-                .ifPresent(
-                        read ->
-                                read.computeIfAbsent(
-                                        folder, absent -> TableSnapshots.latestId(table)));
     }
 
     /** As {@link #check(FileStoreTable)}, under the store's deadline. */
@@ -182,35 +164,12 @@ public final class SafeCommits implements GuardedFiles.Guard {
         if (isSnapshot && !hasItsBase(file)) {
             return false;
         }
-        if (isSnapshot) {
-            checkConflicts(file, content);
+        if (isSnapshot && plannedMillis > 0) {
+            IndexConflicts.check(
+                    files, file.getParent().getParent(), Snapshot.fromJson(content), plannedMillis);
         }
         return way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
                 && !(isSnapshot && withdrawIfExpired(file));
-    }
-
-    /** Runs the checks that Paimon's own sink lacks. */
-    private void checkConflicts(Path file, String content) {
-        Long readId = rewritten.get(file.getParent().toString());
-        if (plannedMillis == 0 && readId == null) {
-            return;
-        }
-        Snapshot snapshot = Snapshot.fromJson(content);
-        boolean rewrites = readId != null && snapshot.commitKind() == Snapshot.CommitKind.OVERWRITE;
-        if (!rewrites && !(plannedMillis > 0 && IndexConflicts.concern(snapshot))) {
-            return;
-        }
-        Path folder = file.getParent().getParent();
-        FileStoreTable table =
-                TableFolders.open(
-                        files,
-                        folder,
-                        new SchemaManager(files, folder).schema(snapshot.schemaId()));
-        if (rewrites) {
-            RewriteConflicts.check(table, snapshot, requireNonNull(readId));
-        } else {
-            IndexConflicts.check(table, snapshot, plannedMillis);
-        }
     }
 
     /**

@@ -6,8 +6,6 @@ import static io.lakeseam.flink.error.Failures.unavailable;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.PartitionNames;
 import java.time.DateTimeException;
 import java.time.LocalDateTime;
@@ -20,16 +18,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.partition.PartitionTimeExtractor;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.schema.TableSchema;
@@ -186,11 +180,10 @@ public final class TieredLake {
      * theirs, or they are old enough for a partition.expiration-time that the lake has had.
      */
     public Set<String> mayLackRowsOf(Snapshot snapshot, Collection<String> names) {
-        RowType type = PaimonTypes.toFlink(lake.unwrap().schema().logicalPartitionType());
-        Function<DataGetters, RowData> values = PaimonRows.INSTANCE.copier(type, type);
+
         Predicate named =
                 PaimonFilters.toPredicate(
-                        PartitionNames.anyOf(names, type),
+                        PartitionNames.anyOf(names, lake.partitionType()),
                         lake.unwrap().schema().logicalPartitionType());
         List<BinaryRow> withFiles =
                 lake.call(
@@ -204,10 +197,7 @@ public final class TieredLake {
                                         .listPartitions());
         Set<String> lacking = new HashSet<>(names);
         withFiles.stream()
-                .map(
-                        partition ->
-                                PartitionNames.name(
-                                        PartitionNames.parts(values.apply(partition), type)))
+                .map(lake.partitionNames())
                 .filter(name -> options().noneMatch(options -> mayHaveExpired(name, options)))
                 .forEach(lacking::remove);
         return lacking;

@@ -40,7 +40,10 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
     private static final long serialVersionUID = 1L;
     private static final String OWED_STATE = "lakeseam-owed-compactions";
 
-    /** It has a limit, since a checkpoint that was aborted commits only with the next one. */
+    /**
+     * The wait for a stale bucket's last commit has a limit, since a checkpoint that was aborted
+     * commits only with the next one.
+     */
     private static final Duration COMMIT_WAIT = Duration.ofSeconds(10);
 
     /**

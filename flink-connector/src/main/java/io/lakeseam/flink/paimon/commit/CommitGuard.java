@@ -28,14 +28,13 @@ final class CommitGuard {
     final String id = UUID.randomUUID().toString();
 
     /**
-     * The snapshots up to this one were there when it was decided what to commit, or have been
-     * checked since.
+     * The id of the newest snapshot that is known not to come from another committer of this user.
      */
     private long seen;
 
     /**
-     * Whether a snapshot has landed since that decision, so that only compactions and markers are
-     * left.
+     * Whether this committer has made a snapshot since {@link #beforeDeciding}, so that only
+     * compactions and markers are left to commit.
      */
     private boolean decided;
 
@@ -44,8 +43,8 @@ final class CommitGuard {
     private boolean overwrites;
 
     /**
-     * The snapshot that the changes have passed on. It is null before the first attempt, and empty
-     * for a new table.
+     * Names the snapshot against which the changes were last checked. It is null before the first
+     * attempt, and empty for a new table.
      */
     private @Nullable String passedOn;
 

@@ -38,7 +38,7 @@ final class Conflicts {
      */
     final Set<BucketId> misplaced = new HashSet<>();
 
-    /** By how many sequence numbers the other jobs are ahead, at most. */
+    /** The largest distance by which another job's sequence numbers are ahead of this commit's. */
     long lead;
 
     private final SinkTable table;

@@ -33,7 +33,10 @@ final class HashIndexes {
 
     private final FileStoreTable table;
 
-    /** The indexes of which the assigners know every key, or null while that is unknown. */
+    /**
+     * The index files whose keys this job's assigners all know. Null if their manifest has expired
+     * or was never given.
+     */
     private @Nullable Map<BinaryRow, Map<Integer, IndexFileMeta>> known;
 
     /**
@@ -89,7 +92,10 @@ final class HashIndexes {
         }
     }
 
-    /** For a partition whose keys the committer has placed itself. */
+    /**
+     * Has each new key of a partition looked up, since its assigner does not know where the
+     * committer has put some.
+     */
     void distrust(BinaryRow partition) {
         changed.add(partition);
     }

@@ -50,7 +50,10 @@ final class Recompaction {
                 ATTEMPTS);
     }
 
-    /** Keeps buckets that are stale at every commit from growing without a limit. */
+    /**
+     * Compacts the stale buckets that have too many files in level 0. Their writers' compactions
+     * never land if another job changes them before every commit.
+     */
     static void relieve(
             SinkTable table,
             Commit commit,

@@ -33,7 +33,7 @@ import org.apache.paimon.utils.Int2ShortHashMap;
  * checkpoint may hold them.
  */
 final class Rewriter {
-    /** It runs beside a writer that has the whole budget. */
+    /** The buffer is small, since the committer shares its heap with a writer. */
     private static final long MAX_BUFFER_BYTES =
             Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 16);
 

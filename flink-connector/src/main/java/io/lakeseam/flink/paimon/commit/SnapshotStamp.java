@@ -82,7 +82,10 @@ public final class SnapshotStamp {
         return !has(RUN);
     }
 
-    /** Whether the property has another value. That is unknown, and so false, for an expiry. */
+    /**
+     * Whether the property has another value. False for a partition expiry, which has no
+     * properties.
+     */
     boolean isNot(String property, String value) {
         return !isExpiry() && !is(property, value);
     }

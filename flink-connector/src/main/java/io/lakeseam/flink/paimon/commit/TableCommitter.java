@@ -368,7 +368,7 @@ public final class TableCommitter implements AutoCloseable {
         }
     }
 
-    /** Its files cannot show that, once they have been compacted or written again. */
+    /** Looks for the commit's token, since its files may have been compacted or written again. */
     private void checkNotInTheTable(Commit commit, SnapshotWriter snapshots) {
         if (SnapshotStamp.isInAnotherUsers(table, commit, snapshots.user())) {
             throw new Conflicts.AlreadyCommitted();

@@ -9,8 +9,6 @@ import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.table.Filter;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -23,7 +21,6 @@ import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.DataGetters;
@@ -86,9 +83,7 @@ public final class LakeListing {
     public List<LakeBucket> list(
             Snapshot snapshot, java.util.function.Predicate<RowData> partitions) {
 
-        RowType partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
-        Function<DataGetters, RowData> copier =
-                PaimonRows.INSTANCE.copier(partitionType, partitionType);
+        Function<DataGetters, RowData> copier = source.partitionValues();
         List<LakeBucket> buckets = new ArrayList<>();
         for (List<DataSplit> bucket : listing.buckets(snapshot, filter)) {
             RowData partition = copier.apply(bucket.get(0).partition());

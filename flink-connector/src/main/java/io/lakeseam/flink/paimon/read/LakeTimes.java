@@ -7,9 +7,6 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
-import io.lakeseam.flink.paimon.row.PaimonRows;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
-import io.lakeseam.flink.table.PartitionNames;
 import java.io.FileNotFoundException;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -23,8 +20,6 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.io.DataFileMeta;
@@ -127,8 +122,8 @@ public final class LakeTimes {
     }
 
     /**
-     * A late record among those that a read of the snapshot has applied. It has applied all of the
-     * bucket's that were stamped before.
+     * The last record of a bucket that the statistics show a read of the snapshot to have. That
+     * read also has every record of the bucket with an earlier stamp.
      */
     public Mark lastApplied(Snapshot snapshot, Map.Entry<String, Integer> bucket) {
         return files(snapshot, bucket).stream()
@@ -150,7 +145,8 @@ public final class LakeTimes {
     }
 
     /**
-     * The lowest known stamp that the newest snapshot has in a partition, or else the last time.
+     * The lowest known stamp that the newest snapshot has in a partition, or Long.MAX_VALUE if it
+     * has none.
      */
     public long firstStamp(String partition) {
         return newestFiles(partition::equals)
@@ -215,8 +211,8 @@ public final class LakeTimes {
      * later rounds. It has every bucket with such a change up to the time, and may have others.
      *
      * @param from null for an empty lake
-     * @param wanted the buckets that get an answer even if a round that found nothing up to the
-     *     time has passed them over
+     * @param wanted the buckets for which the search goes on past the time, until it finds their
+     *     first change
      */
     public Map<Map.Entry<String, Integer>, Mark> firstChanges(
             @Nullable Snapshot from, long millis, Set<Map.Entry<String, Integer>> wanted) {
@@ -295,19 +291,16 @@ public final class LakeTimes {
         Map<Map.Entry<String, Integer>, Mark> first = new HashMap<>();
         files(round, ScanMode.DELTA).keySet().forEach(bucket -> first.put(bucket, Mark.UNKNOWN));
         files(round, ScanMode.CHANGELOG)
-                .forEach(
-                        (bucket, files) ->
-                                files.stream()
-                                        .map(this::stamps)
-                                        .min(Comparator.comparingLong(file -> file.firstOffset))
-                                        .ifPresent(
-                                                file ->
-                                                        first.put(
-                                                                bucket,
-                                                                new Mark(
-                                                                        file.first,
-                                                                        file.firstOffset))));
+                .forEach((bucket, files) -> first.put(bucket, firstRecord(files)));
         return first;
+    }
+
+    private Mark firstRecord(List<DataFileMeta> files) {
+        return files.stream()
+                .map(this::stamps)
+                .map(file -> new Mark(file.first, file.firstOffset))
+                .min(Comparator.comparingLong(mark -> mark.offset))
+                .orElseThrow();
     }
 
     private Set<String> names(Snapshot snapshot, Map.Entry<String, Integer> bucket) {
@@ -357,18 +350,11 @@ public final class LakeTimes {
 
     private Map<Map.Entry<String, Integer>, List<DataFileMeta>> list(
             Snapshot snapshot, ScanMode mode, FileKind kind) {
-        RowType type = PaimonTypes.toFlink(table.schema().logicalPartitionType());
-        Function<DataGetters, RowData> values = PaimonRows.INSTANCE.copier(type, type);
+        Function<DataGetters, String> names = lake.partitionNames();
         return entries(snapshot, mode, kind).stream()
                 .collect(
                         groupingBy(
-                                entry ->
-                                        Map.entry(
-                                                PartitionNames.name(
-                                                        PartitionNames.parts(
-                                                                values.apply(entry.partition()),
-                                                                type)),
-                                                entry.bucket()),
+                                entry -> Map.entry(names.apply(entry.partition()), entry.bucket()),
                                 mapping(ManifestEntry::file, toList())));
     }
 

@@ -99,12 +99,11 @@ public final class ProcedureCatalog extends DelegateCatalog {
         }
         FileStoreTable data = (FileStoreTable) table;
         if (Boolean.parseBoolean(wrapped.options().get(REWRITES))) {
-            SafeCommits.watchRewrites(data);
+            data = RewriteConflicts.watching(data);
+        } else if (procedure.equals(FileIndexRewrites.PROCEDURE)) {
+            data = data.copyWithoutTimeTravel(Map.of(FileIndexRewrites.MARK, "true"));
         }
-        return RepairedTables.of(
-                procedure.equals(FileIndexRewrites.PROCEDURE)
-                        ? data.copyWithoutTimeTravel(Map.of(FileIndexRewrites.MARK, "true"))
-                        : data);
+        return RepairedTables.of(data);
     }
 
     @Override

@@ -101,7 +101,10 @@ final class Removals implements SplittingMerge {
                                 || !IntStream.of(fields).allMatch(record.value()::isNullAt));
     }
 
-    /** A merge of retractions alone gives a deletion too, so the result does not say it. */
+    /**
+     * The merged row alone cannot show a removal, since a merge of retractions gives a deletion
+     * too.
+     */
     private static boolean hasRemoved(
             KeyValue added, MergeFunction<KeyValue> function, Predicate<KeyValue> removes) {
         return removes.test(added) && !function.getResult().isAdd();

@@ -70,7 +70,7 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
 
     @Override
     public TableCommitImpl newCommit(String user) {
-        return FileIndexRewrites.guarded(super.newCommit(user), this);
+        return RepairedTables.guarded(super.newCommit(user), this);
     }
 
     /**
@@ -134,7 +134,7 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
             return FileReading.repair(super.newRead(), table, false);
         }
 
-        /** Only the compactor of a table without buckets asks for this one. */
+        /** Only the compactor of a table without buckets calls this overload. */
         @Override
         public BaseAppendFileStoreWrite newWrite(String user) {
             if (table.schema().id() > 0) {

@@ -73,7 +73,7 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
 
     @Override
     public TableCommitImpl newCommit(String user) {
-        return FileIndexRewrites.guarded(super.newCommit(user), this);
+        return RepairedTables.guarded(super.newCommit(user), this);
     }
 
     @Override

@@ -18,6 +18,7 @@ import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyFileStoreTable;
+import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.utils.LazyField;
 
@@ -74,6 +75,11 @@ public final class RepairedTables {
                             ? adjust.apply((MergeFunction<KeyValue>) result)
                             : result;
                 });
+    }
+
+    /** A commit with the checks of the procedure that the table was given to, if any. */
+    static TableCommitImpl guarded(TableCommitImpl commit, FileStoreTable table) {
+        return FileIndexRewrites.guarded(RewriteConflicts.guarded(commit, table), table);
     }
 
     /**

@@ -154,7 +154,8 @@ public final class ChangeLimits {
         Predicate partitions =
                 PaimonFilters.toPredicate(rows.only(table.partitionKeys()), table.rowType());
         if (table instanceof FallbackReadFileStoreTable
-                && readsOtherBranch((FallbackReadFileStoreTable) table, partitions)) {
+                && count(table, partitions)
+                        > count(((FallbackReadFileStoreTable) table).wrapped(), partitions)) {
             throw refuse(
                     "Cannot run %s on %s: it has partitions only in its scan.fallback-branch, and a row written to one would hide the others. Run it on that branch.",
                     statement, name);
@@ -166,19 +167,12 @@ public final class ChangeLimits {
         }
     }
 
-    private static boolean readsOtherBranch(
-            FallbackReadFileStoreTable table, @Nullable Predicate partitions) {
+    private static int count(FileStoreTable table, @Nullable Predicate partitions) {
         return table.newReadBuilder()
-                        .withFilter(listOf(partitions))
-                        .newScan()
-                        .listPartitions()
-                        .size()
-                > table.wrapped()
-                        .newReadBuilder()
-                        .withFilter(listOf(partitions))
-                        .newScan()
-                        .listPartitions()
-                        .size();
+                .withFilter(listOf(partitions))
+                .newScan()
+                .listPartitions()
+                .size();
     }
 
     private static List<Predicate> listOf(@Nullable Predicate predicate) {

@@ -43,14 +43,17 @@ public final class ReloadNotice {
     }
 
     /**
-     * Whether it is about a writer of this bucket that has taken part in the commits since an
-     * identifier.
+     * Whether it names the bucket as stale, and is no older than the first commit of the bucket's
+     * present writer.
      */
     public boolean concerns(BucketId bucket, long since) {
         return identifier >= since && stale.contains(name(bucket));
     }
 
-    /** Whether all that the committer makes of a commit's stale buckets is in the table. */
+    /**
+     * Whether a commit has landed, together with any compaction that the committer makes again for
+     * it.
+     */
     public boolean completes(long commit) {
         return identifier > commit
                 || (identifier == commit && !properties.containsKey(COMPACTION_DROPPED));

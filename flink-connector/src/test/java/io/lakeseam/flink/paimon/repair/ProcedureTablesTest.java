@@ -1,17 +1,15 @@
 package io.lakeseam.flink.paimon.repair;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lakeseam.flink.paimon.PaimonCatalog;
-import io.lakeseam.flink.paimon.SafeCommits;
 import java.util.List;
 import java.util.Map;
-import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.flink.procedure.MigrateTableProcedure;
 import org.apache.paimon.operation.FileStoreCommit;
-import org.apache.paimon.options.Options;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.StreamTableCommit;
 import org.apache.paimon.table.sink.StreamTableWrite;
 import org.apache.paimon.table.sink.StreamWriteBuilder;
@@ -30,13 +28,10 @@ class ProcedureTablesTest extends OneTableTest {
                 "partition=v",
                 "partition.expiration-time=1 d",
                 "write-only=true");
-        try (Catalog guarded = PaimonCatalog.bare(Options.fromMap(catalog.options()), false)) {
-            FileStoreTable watched = (FileStoreTable) guarded.getTable(NAME);
-            SafeCommits.watchRewrites(watched);
-            write(false, 1);
-            try (FileStoreCommit commit = watched.store().newCommit("compaction", watched)) {
-                commit.dropPartitions(List.of(Map.of("v", "1")), 1);
-            }
+        FileStoreTable watched = RepairedTables.of(RewriteConflicts.watching(table()));
+        write(false, 1);
+        try (FileStoreCommit commit = watched.store().newCommit("compaction", watched)) {
+            commit.dropPartitions(List.of(Map.of("v", "1")), 1);
         }
 
         assertThat(table().newScan().plan().splits()).isEmpty();
@@ -75,5 +70,22 @@ class ProcedureTablesTest extends OneTableTest {
 
         assertThat(table().snapshotManager().latestSnapshotId()).isEqualTo(4);
         assertThat(table().snapshotManager().earliestSnapshotId()).isEqualTo(3);
+    }
+
+    /** This catalog's file system has no guard, and neither has a REST catalog's. */
+    @Test
+    void aRewriteDoesNotUndoAnotherJobsRows() throws Exception {
+        create(DataTypes.INT(), "bucket-key=k");
+        write(false, 1);
+        FileStoreTable watched =
+                RepairedTables.of(RewriteConflicts.watching(table()))
+                        .copy(Map.of("commit.max-retries", "0"));
+        write(false, 2);
+
+        try (BatchTableCommit commit = watched.newBatchWriteBuilder().withOverwrite().newCommit()) {
+            assertThatThrownBy(() -> commit.commit(List.of()))
+                    .hasStackTraceContaining("would undo that");
+        }
+        assertThat(read(table().newReadBuilder(), row -> row.getInt(1))).containsExactly(1, 2);
     }
 }

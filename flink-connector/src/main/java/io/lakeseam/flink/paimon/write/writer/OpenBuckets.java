@@ -24,8 +24,8 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.SnapshotManager;
 
 /**
- * Knows what a task's writers take their buckets to hold, and which of them the committer has found
- * to be wrong.
+ * Tracks the {@link BucketView} of each bucket that a task writes, and finds the buckets that the
+ * committer has named as stale, which must be loaded again.
  */
 final class OpenBuckets {
     private static final int MOST_PATIENCE = 8;
@@ -39,7 +39,7 @@ final class OpenBuckets {
      */
     private final Map<BucketId, Long> closed = new HashMap<>();
 
-    /** How many times the usual wait the next one may take. */
+    /** The factor for the next wait. It doubles each time that a commit comes too late. */
     private int patience = 1;
 
     OpenBuckets(WriterSetup setup, SnapshotManager snapshots) {
@@ -57,7 +57,10 @@ final class OpenBuckets {
                         BucketView.of(requireNonNullElse(files.dataFiles(), List.of()), indexes)));
     }
 
-    /** Adds the views to the writers' messages, and moves the views on. */
+    /**
+     * Pairs each message with its bucket's view from before it, and applies the message to that
+     * view.
+     */
     FileChanges describe(List<CommitMessage> messages, long identifier) {
         if (!setup.table.isBucketed()) {
             return new FileChanges(messages);
@@ -97,7 +100,8 @@ final class OpenBuckets {
     }
 
     /**
-     * Forgets the buckets that the writers have closed, but for the stale ones' pending commits.
+     * Forgets the buckets that the writers have closed. For a stale one it remembers the last
+     * commit with its rows, for {@link #awaitCommit}.
      */
     void keep(Set<BucketId> active, Set<BucketId> stale) {
         closed.clear();
