@@ -156,6 +156,21 @@ abstract class Metastores extends StackTest {
         assertSameRows(stored(name), expected);
     }
 
+    @Test
+    void aProcedureOrAStatementOnPaimonsSinkChangesRows() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL, v INT")
+                                .key("k")
+                                .buckets(1)
+                                .option("deletion-vectors.enabled", "true"),
+                        List.of(Row.of(1, 1)));
+        sql.run("UPDATE lake.shop.%s SET v = 2", name);
+        operator().rows("CALL lake.sys.compact(`table` => 'shop." + name + "')");
+
+        assertSameRows(stored(name), List.of(Row.of(1, 2)));
+    }
+
     private Sql operator() {
         return stack.sql(
                 map(

@@ -2,6 +2,7 @@ package io.lakeseam.flink.official;
 
 import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.config.Session;
+import io.lakeseam.flink.paimon.IndexConflicts;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
@@ -27,9 +28,11 @@ final class RepairedDescriptions {
         Context repaired =
                 FactoryContexts.describing(
                         context, repaired(context.getCatalogTable().getOrigin(), table -> {}));
-        return Session.sql(context.getConfiguration()).streaming
-                ? FactoryContexts.withChangedTable(repaired, StaleBuckets::watching)
-                : repaired;
+        return FactoryContexts.withChangedTable(
+                repaired,
+                Session.sql(context.getConfiguration()).streaming
+                        ? StaleBuckets::watching
+                        : IndexConflicts::watching);
     }
 
     /** Refuses a read that no repair makes right. */

@@ -2,32 +2,38 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.compat.GuardedFiles;
+import io.lakeseam.flink.compat.PaimonHooks;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
-import org.apache.paimon.fs.FileIO;
-import org.apache.paimon.fs.Path;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.manifest.SimpleFileEntry;
 import org.apache.paimon.operation.FileStoreScan;
-import org.apache.paimon.schema.SchemaManager;
-import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.TableCommitImpl;
 
 /**
  * Refuses a commit of a batch job on Paimon's own sink that would give a key twice. That sink
  * builds deletion vectors and the index of dynamic buckets on what it has loaded, and does not
  * notice that another job has changed them since.
  */
-final class IndexConflicts {
+@Internal
+public final class IndexConflicts {
+    /** When the job got its table. It is never stored. */
+    private static final String PLANNED = "lakeseam.planned-millis";
+
     private final FileStoreTable table;
     private final Set<BinaryRow> partitions = new HashSet<>();
     private final Set<List<Object>> buckets = new HashSet<>();
@@ -37,6 +43,25 @@ final class IndexConflicts {
         for (SimpleFileEntry file : TableSnapshots.changes(table, snapshot)) {
             partitions.add(file.partition());
             buckets.add(List.of(file.partition(), file.bucket()));
+        }
+    }
+
+    /**
+     * Marks a table for {@link #guard} if its catalog is a REST one. The commits of any other pass
+     * through {@link SafeCommits}, which checks them.
+     */
+    public static FileStoreTable watching(FileStoreTable table) {
+        return GuardedFiles.guardOf(table.fileIO()).isPresent() || table.primaryKeys().isEmpty()
+                ? table
+                : table.copyWithoutTimeTravel(
+                        Map.of(PLANNED, Long.toString(System.currentTimeMillis())));
+    }
+
+    public static void guard(TableCommitImpl commit, FileStoreTable table) {
+        String planned = table.options().get(PLANNED);
+        if (planned != null) {
+            PaimonHooks.beforeEachSnapshot(
+                    commit, snapshot -> check(() -> table, snapshot, Long.parseLong(planned)));
         }
     }
 
@@ -55,20 +80,20 @@ final class IndexConflicts {
      *
      * @param plannedMillis a time before its job loaded anything
      */
-    static void check(FileIO files, Path folder, Snapshot snapshot, long plannedMillis) {
+    static void check(Supplier<FileStoreTable> opener, Snapshot snapshot, long plannedMillis) {
         if (!isOfABatchJob(snapshot)) {
             return;
         }
-        TableSchema schema = new SchemaManager(files, folder).schema(snapshot.schemaId());
+        FileStoreTable table = opener.get();
         boolean appends = snapshot.commitKind() == Snapshot.CommitKind.APPEND;
-        CoreOptions options = new CoreOptions(schema.options());
+        CoreOptions options = new CoreOptions(table.options());
         // A write that does not compact adds to level 0, and builds on no deletion vector.
         boolean marksRows = options.deletionVectorsEnabled() && !(appends && options.writeOnly());
         boolean placesKeys = appends && options.bucket() == -1;
-        if (schema.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
+        if (table.primaryKeys().isEmpty() || !(marksRows || placesKeys)) {
             return;
         }
-        FileStoreTable table = TableFolders.open(files, folder, schema);
+
         Snapshot base = table.snapshot(snapshot.id() - 1);
         if (base.timeMillis() < plannedMillis) {
             return;
@@ -91,7 +116,7 @@ final class IndexConflicts {
         }
         throw refuse(
                 "Cannot commit to %s: another job has changed the %s of the same buckets while Paimon's sink ran this statement, so keys would appear twice. %s while no other job writes these buckets. A plain INSERT on Lakeseam's sink may run at any time.",
-                TableFolders.nameOf(table.location()),
+                table.fullName(),
                 marksRows ? "deletion vectors" : "key index",
                 appends
                         ? "Nothing was committed. Run it again"

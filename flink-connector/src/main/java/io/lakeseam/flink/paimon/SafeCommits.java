@@ -165,8 +165,12 @@ public final class SafeCommits implements GuardedFiles.Guard {
             return false;
         }
         if (isSnapshot && plannedMillis > 0) {
+            Snapshot snapshot = Snapshot.fromJson(content);
+            Path folder = file.getParent().getParent();
             IndexConflicts.check(
-                    files, file.getParent().getParent(), Snapshot.fromJson(content), plannedMillis);
+                    () -> TableFolders.open(files, folder, snapshot.schemaId()),
+                    snapshot,
+                    plannedMillis);
         }
         return way.orElse(ExclusiveWrite.PAIMONS).write(files, file, content)
                 && !(isSnapshot && withdrawIfExpired(file));

@@ -6,6 +6,7 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.SchemaManager;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.CatalogEnvironment;
 import org.apache.paimon.table.FileStoreTable;
@@ -18,7 +19,8 @@ final class TableFolders {
     /**
      * A branch has its snapshots in branch/branch-NAME, and its manifests in the table's folder.
      */
-    static FileStoreTable open(FileIO files, Path folder, TableSchema schema) {
+    static FileStoreTable open(FileIO files, Path folder, long schemaId) {
+        TableSchema schema = new SchemaManager(files, folder).schema(schemaId);
         boolean isBranch = folder.getParent().getName().equals("branch");
         Map<String, String> options = new HashMap<>(schema.options());
         options.keySet().removeIf(key -> key.startsWith("scan."));

@@ -74,11 +74,10 @@ public final class FileIndexRewrites {
      * or once had. Paimon removes a file's entry and adds one with the new index, and its scans
      * drop every entry that equals a removed one, in whichever order the two came.
      */
-    static TableCommitImpl guarded(TableCommitImpl commit, FileStoreTable table) {
+    static void guard(TableCommitImpl commit, FileStoreTable table) {
         if (table.options().containsKey(MARK)) {
             PaimonHooks.beforeEachCommit(commit, messages -> dropRepeated(messages, table));
         }
-        return commit;
     }
 
     private static void dropRepeated(List<CommitMessage> messages, FileStoreTable table) {

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.repair;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.paimon.IndexConflicts;
 import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.SafeCommits;
 import java.io.IOException;
@@ -97,7 +98,7 @@ public final class ProcedureCatalog extends DelegateCatalog {
         if (!(table instanceof FileStoreTable)) {
             return table;
         }
-        FileStoreTable data = (FileStoreTable) table;
+        FileStoreTable data = IndexConflicts.watching((FileStoreTable) table);
         if (Boolean.parseBoolean(wrapped.options().get(REWRITES))) {
             data = RewriteConflicts.watching(data);
         } else if (procedure.equals(FileIndexRewrites.PROCEDURE)) {

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.repair;
 import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.compat.StoreInternals;
+import io.lakeseam.flink.paimon.IndexConflicts;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import java.util.HashSet;
 import java.util.Map;
@@ -77,9 +78,13 @@ public final class RepairedTables {
                 });
     }
 
-    /** A commit with the checks of the procedure that the table was given to, if any. */
+    /** A commit with the checks that the table has been marked for. */
     static TableCommitImpl guarded(TableCommitImpl commit, FileStoreTable table) {
-        return FileIndexRewrites.guarded(RewriteConflicts.guarded(commit, table), table);
+        IndexConflicts.guard(commit, table);
+        RewriteConflicts.guard(commit, table);
+        // This one hides the commit's own fields, so it comes last.
+        FileIndexRewrites.guard(commit, table);
+        return commit;
     }
 
     /**

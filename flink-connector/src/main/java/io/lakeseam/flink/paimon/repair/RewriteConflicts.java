@@ -32,13 +32,12 @@ final class RewriteConflicts {
     }
 
     /** The overwrite that expires partitions has a commit of its own, and so is not checked. */
-    static TableCommitImpl guarded(TableCommitImpl commit, FileStoreTable table) {
+    static void guard(TableCommitImpl commit, FileStoreTable table) {
         String since = table.options().get(SINCE);
         if (since != null) {
             PaimonHooks.beforeEachSnapshot(
                     commit, snapshot -> check(table, snapshot, Long.parseLong(since)));
         }
-        return commit;
     }
 
     private static void check(FileStoreTable table, Snapshot overwrite, long readId) {

@@ -180,6 +180,7 @@ class SecondWriterTest {
                 table.apply(rows(2, 20));
             } else {
                 assertThatThrownBy(() -> commit.commit(files))
+                        .hasStackTraceContaining("Cannot commit to shop.t")
                         .hasStackTraceContaining("keys would appear twice. Nothing was committed");
             }
         }

@@ -3,13 +3,18 @@ package io.lakeseam.flink.paimon.repair;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lakeseam.flink.paimon.IndexConflicts;
 import java.util.List;
 import java.util.Map;
 import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.procedure.MigrateTableProcedure;
 import org.apache.paimon.operation.FileStoreCommit;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
+import org.apache.paimon.table.sink.BatchTableWrite;
+import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.StreamTableCommit;
 import org.apache.paimon.table.sink.StreamTableWrite;
 import org.apache.paimon.table.sink.StreamWriteBuilder;
@@ -87,5 +92,28 @@ class ProcedureTablesTest extends OneTableTest {
                     .hasStackTraceContaining("would undo that");
         }
         assertThat(read(table().newReadBuilder(), row -> row.getInt(1))).containsExactly(1, 2);
+    }
+
+    @Test
+    void withoutAGuardedFileSystemStaleDeletionVectorsAreRefusedToo() throws Exception {
+        create(
+                DataTypes.INT(),
+                "primary-key=k,v",
+                "deletion-vectors.enabled=true",
+                "commit.max-retries=0");
+        write(false, 1, 2);
+        BatchWriteBuilder job = IndexConflicts.watching(table()).newBatchWriteBuilder();
+        try (IOManager disk = IOManager.create(warehouse.toString());
+                BatchTableWrite write = job.newWrite();
+                BatchTableCommit commit = job.newCommit()) {
+            write.withIOManager(disk);
+            write.write(GenericRow.of(1, 1, 7));
+            List<CommitMessage> files = write.prepareCommit();
+            write(false, 2);
+
+            assertThatThrownBy(() -> commit.commit(files))
+                    .hasStackTraceContaining("Cannot commit to shop.t")
+                    .hasStackTraceContaining("keys would appear twice");
+        }
     }
 }
