@@ -3,6 +3,7 @@ package io.lakeseam.e2e.rules;
 import static java.util.stream.Collectors.toList;
 import static org.apache.flink.table.api.Expressions.$;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
@@ -10,6 +11,7 @@ import io.lakeseam.e2e.support.FaultyFiles;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.context.ReadContexts;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -361,5 +363,24 @@ class PlainJoinTest extends StackTest {
         public Integer eval(Integer value) {
             return value == null ? null : -value;
         }
+    }
+
+    /** A compiled plan makes its sources anew, so it must have no work that a rule has moved. */
+    @Test
+    void aCompiledPlanKeepsFlinksOperators() throws Exception {
+        String query = "SELECT a.s, SUM(b.v) FROM a JOIN b USING (k) WHERE a.v > 2 GROUP BY a.s";
+        assertThat(planOf(query)).contains("bucketJoin=", "where=", "aggregates=");
+        String target = paimon(TableShape.of("s STRING, v INT"));
+        String file = newFile();
+        String compile =
+                String.format(
+                        "COMPILE PLAN '%s' FOR INSERT INTO lake.shop.%s %s", file, target, query);
+        if (Line.FLINK.startsWith("1.")) {
+            assertThatThrownBy(() -> sql.execute(compile)).hasMessageContaining("batch mode");
+            return;
+        }
+        sql.execute(compile);
+        sql.tables().executeSql("EXECUTE PLAN '" + file + "'").await();
+        assertSameRows(stored(target), sql.rows(query));
     }
 }
