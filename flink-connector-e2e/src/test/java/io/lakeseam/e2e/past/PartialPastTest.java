@@ -50,6 +50,8 @@ class PartialPastTest extends StackTest {
 
     private void assertLost(Model table, Instant time, String... words) throws Exception {
         assertRefused(() -> rows(table, time, ""), words);
+        // Planning estimates the table as it is now, and rebuilds no past.
+        assertThat(sql.explain("SELECT * FROM " + table + at(time))).contains("TableSourceScan");
         Instant earliest = earliest(table);
         assertThat(earliest == null || earliest.isAfter(time))
                 .as("t$past is %s", earliest)

@@ -92,4 +92,15 @@ class LongFiltersTest extends StackTest {
         assertThat(sql.metric("lakeRows")).as("the rows of two partitions").isEqualTo(100);
         assertKeeps(evens(40, "k = # OR s = 's#0'", " OR "), k -> k % (k < 80 ? 2 : 20) == 0);
     }
+
+    @Test
+    void aLongListThatIsPushedIntoADeclaredJoin() throws Exception {
+        sql.tables().getConfig().set("lakeseam.optimizer.enabled", "false");
+        declareJoined(table, table, "k INT NOT NULL, left_s STRING");
+
+        assertSameRows(
+                sql.rows(
+                        "SELECT k FROM joined WHERE left_s IN (" + evens(1000, "'s#'", ", ") + ")"),
+                rows(k -> k % 2 == 0));
+    }
 }

@@ -169,6 +169,15 @@ class LostOptionsTest extends StackTest {
     }
 
     @Test
+    void aQueryThatNeverRanStopsNoOtherSession() throws Exception {
+        declaring(withoutRules(sql)).tables().sqlQuery("SELECT k FROM declared" + asOf);
+
+        assertSameRows(
+                declaring(stack.batch()).rows("SELECT k FROM declared"),
+                List.of(Row.of(1), Row.of(2)));
+    }
+
+    @Test
     void theTimeOfAStreamWithAWatermarkWithoutTheRules() {
         Sql session = declaring(withoutRules(streaming()));
         session.execute(

@@ -41,7 +41,10 @@ public final class FlinkInternals {
                 "Flink gave the enumerator no job id.");
     }
 
-    /** Is equal for the readers that Flink puts into one slot: a job's subtasks of one index. */
+    /**
+     * Stands for a reader's slot, which Flink does not tell it. A job's subtasks of one index
+     * usually share a slot, and a wrong guess only changes how soon readers spill.
+     */
     public static Object slotOf(SourceReaderContext reader) {
         return Arrays.asList(
                 reader.metricGroup().getAllVariables().get(ScopeFormat.SCOPE_JOB_ID),

@@ -67,6 +67,9 @@ public final class PlanningContext {
     /** The string object that {@link #asStored} gives for each text. */
     private static final Map<String, String> STORED_VALUES = new ConcurrentHashMap<>();
 
+    /** The untimed sources that were refused. The Table API can run their queries again. */
+    private static final Set<Context> REFUSED = Collections.newSetFromMap(weakMap());
+
     /** The table of each scan in the statement. */
     private final List<Object> scans = new ArrayList<>();
 
@@ -84,9 +87,6 @@ public final class PlanningContext {
 
     /** The sources under FOR SYSTEM_TIME AS OF that have no time, and may yet serve lookups. */
     private final List<Context> untimed = new ArrayList<>();
-
-    /** Those that were refused. The Table API can run their queries again. */
-    private final Set<Context> refused = Collections.newSetFromMap(new WeakHashMap<>());
 
     private PlanningContext() {}
 
@@ -318,15 +318,16 @@ public final class PlanningContext {
      * then be refused, and its notes do not count against the next one.
      */
     public boolean takeUntimed(Context scan) {
-        if (untimed.stream()
-                .anyMatch(
-                        source ->
-                                source.getObjectIdentifier().equals(scan.getObjectIdentifier()))) {
-            refused.addAll(untimed);
-            untimed.clear();
+        List<Context> ofSession = new ArrayList<>(untimed);
+        ofSession.removeIf(source -> source.getConfiguration() != scan.getConfiguration());
+        if (ofSession.stream()
+                .map(Context::getObjectIdentifier)
+                .anyMatch(scan.getObjectIdentifier()::equals)) {
+            REFUSED.addAll(ofSession);
+            untimed.removeAll(ofSession);
             return true;
         }
-        return refused.contains(scan);
+        return REFUSED.contains(scan);
     }
 
     // What the identity of a value shows.

@@ -29,6 +29,9 @@ public final class JoinSettings implements Serializable {
     public final JoinType type;
     public final SqlScanSettings sql;
 
+    /** False if the job is known to take no checkpoints. */
+    public final boolean mayResume;
+
     public JoinSettings(Map<String, String> options, Session session) {
         Map<String, String> ofTables = new HashMap<>(options);
         if (session.sql) {
@@ -41,6 +44,7 @@ public final class JoinSettings implements Serializable {
                         "The join of " + left.scan.table + " and " + right.scan.table, options);
         this.type = parser.get(LakeseamOptions.JOIN_TYPE);
         this.sql = new SqlScanSettings(parser);
+        this.mayResume = !session.sql || session.streaming;
     }
 
     /** The settings of one side. */

@@ -273,7 +273,7 @@ public final class LakeseamOptions {
             in(JOIN_SIDE)
                     .define(
                             key("join.memory").memoryType().noDefaultValue(),
-                            "Heap that each reader may use for its hash table before it spills. The default is an eighth of the TaskManager's heap, divided among its slots and readers.");
+                            "Heap that each reader may use for its hash table before it spills. By default it comes out of the same quarter of the heap as `scan.memory`.");
 
     public static final ConfigOption<String> DEFAULT_DATABASE =
             in(CATALOG)

@@ -110,7 +110,10 @@ final class JoinSplitter implements Splitter<JoinSplit> {
         }
     }
 
-    /** Goes by the bucket counts that the files were written with. One group is always right. */
+    /**
+     * Goes by the bucket counts that the files were written with. If keys may have been hashed in
+     * another way, all buckets form one group, in which every match is found.
+     */
     private int groups(List<TableLayout> layouts, List<List<BucketWork>> works) {
         List<Set<Integer>> counts = new ArrayList<>();
         works.forEach(
@@ -137,7 +140,10 @@ final class JoinSplitter implements Splitter<JoinSplit> {
     private long memory(List<JoinSide> builds) {
         if (declared != null) {
             return requireNonNullElse(
-                    declared.tables.memory(builds.get(0)), SplitWork.READERS_CHOICE);
+                    declared.tables.memory(builds.get(0)),
+                    declared.tables.settings().mayResume
+                            ? SplitWork.READERS_CHOICE
+                            : TaskMemory.FLEXIBLE);
         }
         return root.tables().stream()
                 .map(table -> table.settings.memory)

@@ -60,8 +60,9 @@ public final class BucketedAlike {
      * Why they are not bucketed alike, or empty if they are.
      *
      * <p>A side that is a join itself has several scans, and it is enough that one scan of each
-     * side is joined on its bucket key. A row lies in the buckets of every scan that it has columns
-     * of, and an outer join pads the other scans' keys with null, which matches nothing.
+     * side is joined on its bucket key. In (a JOIN b) JOIN c, a joined row lies in the same group
+     * as its row of a and its row of b, so c may be joined on the key of either. If an outer join
+     * has padded that key with null, the row matches nothing anyway.
      */
     public Optional<String> obstacle() {
         for (int i = 0; i < leftKeys.length; i++) {

@@ -25,7 +25,10 @@ public final class Distribution {
      */
     final List<Optional<StoredColumn>> fields;
 
-    /** Each has one partition column of every scan, and the rows that were joined agree in them. */
+    /**
+     * The partition columns that the joins equate, such as [orders.day, lineitem.day]. Each list
+     * has one column for each scan.
+     */
     final List<List<String>> partitionKeys;
 
     Distribution(

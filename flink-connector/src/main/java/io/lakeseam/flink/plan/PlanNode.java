@@ -45,17 +45,17 @@ public abstract class PlanNode implements Serializable {
     public abstract Distribution distribution();
 
     /**
-     * Starts on the context's split, and opens its children from left to right. Above a single
-     * scan, all that a node has read is in the batches that it has given, so that the scan's
-     * position can go into a checkpoint.
+     * Starts on the context's split, and opens its children from left to right. In a tree with one
+     * scan, a node that gives a batch must hold back none of the rows that it has read: the scan's
+     * position goes into checkpoints, and those rows would not be read again.
      */
     abstract BatchReader<?> open(RunContext context);
 
     /**
      * Guesses at the rows of one split. Empty only if there are certainly none.
      *
-     * @param works gives those of each scan in turn
-     * @param builds takes the side that each join should build, from left to right
+     * @param works each scan takes the next element, which is its works in the split
+     * @param builds each join inserts the side that it should build, in order from left to right
      */
     OptionalDouble estimateRows(Iterator<List<BucketWork>> works, List<JoinSide> builds) {
         return child(0).estimateRows(works, builds);

@@ -52,7 +52,7 @@ public final class RunContext implements Closeable {
         }
     }
 
-    /** Opens the tree on a split. It gives all rows, also those that were emitted before. */
+    /** Opens the tree on a split. The caller must skip the rows that the split has emitted. */
     public BatchReader<?> start(SplitWork work) {
         split =
                 work.memory == SplitWork.READERS_CHOICE

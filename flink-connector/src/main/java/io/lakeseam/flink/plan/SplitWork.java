@@ -27,7 +27,7 @@ public final class SplitWork {
     /** The limit of each hash table, {@link TaskMemory#FLEXIBLE} or {@link #READERS_CHOICE}. */
     public final long memory;
 
-    /** Where the first scan goes on. A tree with a join cannot use it, and has 0. */
+    /** The position from which the scan reads on. It is 0 in a tree with a join. */
     public final long position;
 
     /** How many of the tree's rows to skip. A tree with a join starts again, and resumes so. */

@@ -29,7 +29,7 @@ public final class PageStore implements Closeable {
         this.budget = budget;
     }
 
-    /** Takes over the page. */
+    /** Keeps the page itself, unless the store has no budget. */
     public void add(RowPage page) throws IOException {
         if (page.size() == 0) {
             return;
@@ -43,7 +43,7 @@ public final class PageStore implements Closeable {
         }
     }
 
-    /** Moves the pages to the file if others need their memory. Call it only before a read. */
+    /** Moves the pages to the file if others need their memory. Call it before {@link #read}. */
     public void giveBackIfAsked() throws IOException {
         if (budget != null && budget.mustGiveBack(heldBytes)) {
             spill();

@@ -10,10 +10,12 @@ import org.apache.flink.annotation.Internal;
 /**
  * The one owner of the heap that a TaskManager's readers fill before they spill.
  *
- * <p>Readers get a quarter of the heap, in equal parts for each slot. Only the parts of the slots
- * that have a reader are handed out, since a job that brings its own copy of Lakeseam has its own
- * owner. A flexible budget takes whatever is free. When too little is, each holder has the right to
- * an equal share, and those that have more are asked to give their memory back.
+ * <p>Readers get a quarter of the heap, in equal parts for each slot. A job that brings Lakeseam in
+ * its own jar has its own class loader, and so its own owner, which cannot see the other jobs. So
+ * an owner hands out only the parts of the slots in which it has a reader.
+ *
+ * <p>A flexible budget takes whatever is free. When too little is, each holder has the right to an
+ * equal share, and those that have more are asked to give their memory back.
  */
 @Internal
 public final class TaskMemory {
@@ -64,7 +66,10 @@ public final class TaskMemory {
         return Math.max(whole / 64, capacity() / sharers);
     }
 
-    /** A limit for a holder that cannot give memory back: half of one reader's part. */
+    /**
+     * A limit for a holder that cannot give memory back. It is half of what one reader would get if
+     * all shared equally, and reserves nothing.
+     */
     public synchronized long safeLimit() {
         return shareOf(2 * Math.max(1, slotOfEachReader.size()));
     }
@@ -77,10 +82,10 @@ public final class TaskMemory {
         return new Budget(limit);
     }
 
-    private synchronized boolean grant(Budget asking, long bytes) {
+    private synchronized boolean grant(Budget asking, long bytes, boolean onlyFree) {
         holders.add(asking);
 
-        long share = shareOf(holders.size());
+        long share = onlyFree ? 0 : shareOf(holders.size());
         long free =
                 capacity()
                         + asking.granted
@@ -90,7 +95,7 @@ public final class TaskMemory {
             return false;
         }
         asking.granted = Math.min(most, bytes + STEP);
-        if (asking.granted > free) {
+        if (asking.granted > free && !onlyFree) {
             holders.stream()
                     .filter(other -> other.limit == FLEXIBLE && other.granted > share)
                     .forEach(other -> other.askedBack = true);
@@ -117,15 +122,20 @@ public final class TaskMemory {
 
         /** Whether the holder may have that many bytes. If not, it spills and releases them. */
         public boolean allows(long bytes) {
-            return (bytes <= granted && !askedBack) || grant(this, bytes);
+            return (bytes <= granted && !askedBack) || grant(this, bytes, false);
+        }
+
+        /** As {@link #allows}, for a holder that can do without, so that no other need spill. */
+        public boolean allowsIfFree(long bytes) {
+            return grant(this, bytes, true);
         }
 
         /** Whether others need the bytes of a holder that has stopped growing. */
         public boolean mustGiveBack(long bytes) {
-            return askedBack && !grant(this, bytes);
+            return askedBack && !grant(this, bytes, false);
         }
 
-        /** What the holder can count on without asking. */
+        /** Its limit, or for a flexible budget the owner's {@link TaskMemory#safeLimit}. */
         public long safeLimit() {
             return limit == FLEXIBLE ? TaskMemory.this.safeLimit() : limit;
         }

@@ -57,7 +57,7 @@ public abstract class StoredTable implements AutoCloseable {
      * is good only for estimates.
      */
     public StoredTable forEstimates() {
-        return openPlanned(location);
+        return openPlanned(location.withoutTime());
     }
 
     /** The columns that a scan would find now. */

@@ -71,6 +71,16 @@ class TaskMemoryTest {
     }
 
     @Test
+    void aHolderThatCanDoWithoutTakesOnlyWhatIsFree() {
+        Budget table = flexible();
+        assertThat(table.allows(100 * MB)).isTrue();
+        Budget rowGroup = flexible();
+        assertThat(rowGroup.allowsIfFree(40 * MB)).isFalse();
+        assertThat(rowGroup.allowsIfFree(10 * MB)).isTrue();
+        assertThat(table.mustGiveBack(100 * MB)).isFalse();
+    }
+
+    @Test
     void aLimitHoldsWhateverOthersNeed() {
         Budget flexible = flexible();
         assertThat(flexible.allows(100 * MB)).isTrue();

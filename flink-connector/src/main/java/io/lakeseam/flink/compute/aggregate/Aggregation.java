@@ -60,8 +60,7 @@ public final class Aggregation implements Serializable {
         LogicalType from = inputs[call.input].type;
         if (call.kind == Kind.MIN || call.kind == Kind.MAX) {
             // Flink's MIN and MAX of floating-point numbers are NaN only if a NaN comes first, so
-            // partial
-            // results would change the answer.
+            // partial results would change the answer.
             return isHeldAlike(from, to) && !from.is(LogicalTypeFamily.APPROXIMATE_NUMERIC);
         }
         if (from.is(LogicalTypeRoot.DECIMAL)) {

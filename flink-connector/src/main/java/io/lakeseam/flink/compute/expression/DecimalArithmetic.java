@@ -1,6 +1,5 @@
 package io.lakeseam.flink.compute.expression;
 
-
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.Vector;
 import org.apache.flink.table.data.DecimalData;

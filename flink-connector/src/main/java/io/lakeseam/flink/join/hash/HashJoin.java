@@ -17,8 +17,8 @@ import org.apache.flink.util.IOUtils;
  *
  * <p>If the build side does not fit, both sides are spread over files by hash. A file that still
  * does not fit, such as one of a single key, is built a budget at a time, and its probe rows are
- * read once for each. A join that is asked to give its memory back while it probes does the same
- * with its table and with the probe rows that are left.
+ * read once for each. If the join is asked to give its memory back while it probes, it spreads its
+ * hash table and the remaining probe rows over files in the same way.
  */
 @Internal
 public final class HashJoin implements BatchReader<RowBatch> {
@@ -54,7 +54,7 @@ public final class HashJoin implements BatchReader<RowBatch> {
     public @Nullable RowBatch next() throws IOException {
         if (!started) {
             started = true;
-            probe = new HashProbe(rules, load(), probes, view, null, true);
+            probe = new HashProbe(rules, load(Long.MAX_VALUE), probes, view, null, true);
         }
         if (builds.files.isEmpty() && probe != null && mustSpill(probe)) {
             spill();
@@ -67,9 +67,10 @@ public final class HashJoin implements BatchReader<RowBatch> {
         }
     }
 
-    private BuildTable load() throws IOException {
+    private BuildTable load(long limit) throws IOException {
         BuildTable table = new BuildTable(builds.encoder, builds.keys);
-        while ((table.size() == 0 || budget.allows(table.bytes() + 1)) && builds.hasNext()) {
+        while ((table.size() == 0 || (table.bytes() < limit && budget.allows(table.bytes() + 1)))
+                && builds.hasNext()) {
             table.add(builds.next());
         }
         return table;
@@ -81,11 +82,11 @@ public final class HashJoin implements BatchReader<RowBatch> {
     }
 
     private void spill() throws IOException {
-        builds.startSpilling(space);
+        builds.startSpilling(space, budget.safeLimit());
         requireNonNull(probe).table.spillTo(builds);
         dropTable();
         builds.spillTheRest();
-        probes.startSpilling(space);
+        probes.startSpilling(space, budget.safeLimit());
         probes.spillTheRest();
     }
 
@@ -103,7 +104,8 @@ public final class HashJoin implements BatchReader<RowBatch> {
             builds.readFile(++file);
             matched = new Bitmap();
         }
-        BuildTable table = load();
+        // The table of a file cannot be given back, so it takes no more than is safe.
+        BuildTable table = load(budget.safeLimit());
         probes.readFile(file);
         probe = new HashProbe(rules, table, probes, view, matched, !builds.hasNext());
         return true;

@@ -20,7 +20,8 @@ import org.apache.flink.table.types.logical.RowType;
 /** One side of a hash join. It is read a row at a time, and can be spread over files by key. */
 @Internal
 public final class JoinInput {
-    static final int FILES = 32;
+    private static final int FILES = 32;
+    private static final int LEAST_PAGE_BYTES = 8 << 10;
 
     final RowEncoder encoder;
     final JoinKeys keys;
@@ -28,16 +29,20 @@ public final class JoinInput {
     final List<PageStore> files = new ArrayList<>();
     BatchReader<?> source;
 
+    private final int arity;
+
     /** While it spills, the page that is being filled for each file. */
     private final List<RowPage> pages = new ArrayList<>();
 
     private @Nullable RowBatch batch = new RowPage(0, 0);
     private int index;
+    private int pageBytes;
 
     /**
      * @param positions for each column of the join's result, its place in these rows, or -1
      */
     public JoinInput(RowType type, int[] keys, int[] positions, BatchReader<?> source) {
+        this.arity = type.getFieldCount();
         this.encoder = new RowEncoder(type);
         this.keys = new JoinKeys(type, keys);
         this.positions = positions.clone();
@@ -57,10 +62,16 @@ public final class JoinInput {
         return requireNonNull(batch).row(index++);
     }
 
-    void startSpilling(SpillSpace space) {
+    /** The pages that wait for the files take up to half of that many bytes. */
+    void startSpilling(SpillSpace space, long memory) {
+        pageBytes =
+                (int)
+                        Math.max(
+                                LEAST_PAGE_BYTES,
+                                Math.min(RowPage.TARGET_BYTES, memory / 2 / FILES));
         for (int i = 0; i < FILES; i++) {
             files.add(new PageStore(space, null));
-            pages.add(encoder.newPage());
+            pages.add(new RowPage(arity, pageBytes));
         }
     }
 
@@ -68,7 +79,7 @@ public final class JoinInput {
         int to = keys.take(row) ? (int) keys.hash() & (FILES - 1) : 0;
         RowPage page = pages.get(to);
         encoder.append(row, page);
-        if (page.isFull()) {
+        if (page.usedBytes() >= pageBytes - pageBytes / 8) {
             files.get(to).add(page);
             page.clear();
         }

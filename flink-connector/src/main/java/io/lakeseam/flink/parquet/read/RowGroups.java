@@ -40,6 +40,9 @@ import org.apache.paimon.utils.BinPacking;
  * each column is fetched a slice at a time. The pages are the same either way.
  */
 final class RowGroups implements Closeable {
+    /** Each slice of a column costs a request to an object store. */
+    private static final long LEAST_SLICE = 256 << 10;
+
     private final ParquetFileReader file;
     private final ParquetReadOptions options;
     private final MessageType columns;
@@ -92,7 +95,7 @@ final class RowGroups implements Closeable {
         if (bytes <= sliceBytes
                 || chunks.values().stream()
                         .anyMatch(chunk -> chunk.getOffsetIndexReference() == null)
-                || budget.allows(bytes)) {
+                || budget.allowsIfFree(bytes)) {
             PageReadStore whole = file.readFilteredRowGroup(index);
             return whole == null ? null : whole::getPageReader;
         }
@@ -109,8 +112,10 @@ final class RowGroups implements Closeable {
         return column -> {
             ColumnPath path = ColumnPath.get(column.getPath());
             ColumnChunkMetaData chunk = requireNonNull(chunks.get(path));
+            double part = (double) chunk.getTotalSize() / (double) bytes;
             long share =
-                    (long) ((double) sliceBytes * (double) chunk.getTotalSize() / (double) bytes);
+                    Math.max(
+                            Math.min(sliceBytes, LEAST_SLICE), (long) (part * (double) sliceBytes));
             return new Slices(
                     column,
                     chunk,

@@ -116,8 +116,7 @@ public final class ScanPlanner implements AutoCloseable {
             ContextChecks.checkWithinLogs(store, saved, partitions::selects);
         }
         // A read from the earliest offset asks for whatever the log retains. If rows expire before
-        // it
-        // starts, it may start later, where any other read must fail.
+        // it starts, it may start later, where any other read must fail.
         if (table.context() == null
                 && (logOnly
                         ? table.settings.startup == StartupMode.EARLIEST

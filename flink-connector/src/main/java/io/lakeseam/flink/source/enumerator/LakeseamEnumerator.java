@@ -80,8 +80,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     @Override
     public void start() {
         // The constructor cannot throw this: in a restore Flink would only log it, and the job
-        // would
-        // hang.
+        // would hang.
         if (!fitsQuery) {
             throw refuse(
                     "Cannot restore the read of %s: its table, its WHERE or its use of 'origin' has changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",

@@ -39,7 +39,7 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     private volatile boolean wakeUpMissed;
     private volatile long fetchLag;
 
-    /** The tree has one scan. If splits go on to follow a log, it has nothing else. */
+    /** The tree has one scan. Rows of a followed log skip its other nodes, so a stream has none. */
     public ScanSplitReader(PlanNode root, SourceReaderContext context) {
         this.history = new PlanReader<>(root, context);
         this.scan = history.run.firstScan();

@@ -86,8 +86,7 @@ final class ReaderWorkRule {
 
     RelNode apply(RelNode node) {
         // A local phase is moved only from right under an exchange. Anywhere else, the next
-        // operator
-        // may rely on the order or the distribution of its rows.
+        // operator may rely on the order or the distribution of its rows.
         if (node instanceof Exchange
                 && node.getInput(0) instanceof BatchPhysicalGroupAggregateBase) {
             Optional<RelNode> scan =
@@ -186,8 +185,7 @@ final class ReaderWorkRule {
                         : local.getInput();
         RelNode scan = input instanceof BatchPhysicalCalc ? input.getInput(0) : input;
         // A scan that is pruned at run time has an input, which refers to the scan's columns by
-        // their
-        // positions. An aggregate would replace those columns.
+        // their positions. An aggregate would replace those columns.
         Optional<FragmentTableSource> source =
                 sourceOf(scan).filter(found -> found.takesAggregates && scan.getInputs().isEmpty());
         if (!movesAggregates

@@ -92,7 +92,7 @@ public final class JoinTableSource
                 asSummaryString(),
                 settings.parallelism,
                 settings.uid,
-                !Session.sql(declaration.getConfiguration()).streaming);
+                !join.tables.settings().mayResume);
     }
 
     @Override
@@ -108,7 +108,9 @@ public final class JoinTableSource
     }
 
     @Override
-    public Result applyFilters(List<ResolvedExpression> conditions) {
+    public Result applyFilters(List<ResolvedExpression> given) {
+        List<ResolvedExpression> conditions =
+                given.stream().map(FilterTranslator::flattened).collect(toList());
         List<ResolvedExpression> accepted = new ArrayList<>();
         for (ResolvedExpression condition : conditions) {
             Filter part =

@@ -100,8 +100,7 @@ final class ScanProvider implements DataStreamScanProvider {
     @Override
     public Optional<Integer> getParallelism() {
         // If a source states its parallelism here, Flink shuffles all rows after it, and cannot
-        // prune
-        // its partitions at run time.
+        // prune its partitions at run time.
         return routing == null && !chains ? parallelism : Optional.empty();
     }
 }
