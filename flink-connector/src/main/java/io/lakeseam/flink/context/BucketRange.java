@@ -31,8 +31,9 @@ public final class BucketRange {
     }
 
     /**
-     * The same rows of a key table's bucket, whichever of them the lake lacks. The log is still
-     * replayed from the seam, since it deletes lake rows that a later KV snapshot merely lacks.
+     * A range for the same rows of a key table's bucket that is right even if the lake has lost
+     * some of them. The log is still replayed from the seam, since it deletes lake rows that a
+     * later KV snapshot merely lacks.
      */
     BucketRange withoutRelyingOnTheLake(@Nullable KvBaselines.KvSnapshot kv) {
         if (baseline == Baseline.KV_SNAPSHOT) {

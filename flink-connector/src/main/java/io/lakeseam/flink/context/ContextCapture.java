@@ -246,7 +246,8 @@ public final class ContextCapture {
         CHANGES,
         /**
          * The rows of an instant that has only just passed, which several tables are to share. As
-         * in a live read, what the table has lost until the capture is not asked after.
+         * in a live read, there is no check for rows that were lost between the instant and the
+         * capture.
          */
         PRESENT
     }

@@ -19,7 +19,8 @@ import org.apache.fluss.metadata.TableBucket;
 
 /**
  * Refuses a read of the changes between two moments if a partition has been dropped that had some.
- * Its log is gone, so only the first moment's context, its seams and its rows in the lake can tell.
+ * Its log is gone, so the check goes by the first moment's context, and by the partition's seams
+ * and lake rows.
  */
 @Internal
 public final class DroppedChanges {
@@ -74,7 +75,10 @@ public final class DroppedChanges {
         }
     }
 
-    /** The start's partitions that are gone, unless tiering has found nothing new in them. */
+    /**
+     * The partitions of the starting context that have been dropped, and may have had changes after
+     * it. One whose last seam is not past the context's stop had none that were tiered.
+     */
     private Stream<String> byOffsets(List<PartitionRanges> start) {
         Set<Long> kept = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
         return start.stream()
@@ -94,7 +98,10 @@ public final class DroppedChanges {
                 .map(partition -> requireNonNull(partition.name()));
     }
 
-    /** The other partitions of which the lake has rows from the range that no live log has. */
+    /**
+     * Among the partitions that the starting context lacks, those whose lake rows were stamped
+     * within the range but came from a log that has been dropped.
+     */
     private Stream<String> byStamps(List<PartitionRanges> start, long afterMillis) {
         FrozenLake lake = dropped.isEmpty() ? null : store.head().table.lake();
         if (lake == null) {

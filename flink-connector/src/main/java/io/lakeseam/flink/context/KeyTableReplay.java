@@ -34,7 +34,10 @@ final class KeyTableReplay {
     private final Map<String, Map<TableBucket, KvBaselines.KvSnapshot>> kvSnapshots =
             new HashMap<>();
 
-    /** With {@code lasting}, it also fails where only a later time cannot be read. */
+    /**
+     * @param lasting whether every later time must be readable too, as for the earliest time that
+     *     {@code t$past} reports
+     */
     KeyTableReplay(
             PastTable table,
             LogTimes logs,
@@ -154,7 +157,10 @@ final class KeyTableReplay {
         return starts;
     }
 
-    /** The first change that the snapshot lacks, of buckets whose log may not have it. */
+    /**
+     * For each bucket that was dropped or whose log has lost its start, the first change after the
+     * snapshot.
+     */
     private Map<Map.Entry<String, Integer>, LakeTimes.Mark> lacking(
             List<TableBucket> unknown, Set<Map.Entry<String, Integer>> dropped) {
         Set<Map.Entry<String, Integer>> wanted = new HashSet<>(dropped);
@@ -197,8 +203,8 @@ final class KeyTableReplay {
         if (isNeeded(lacking)) {
             throw table.expired(bucket);
         }
-        // Nothing changed between the snapshot and the time. With 0, a read that goes on from there
-        // fails.
+        // Nothing changed between the snapshot and the time, so the range is empty. Its true offset
+        // has expired, so it gets offset 0, from which a stream fails to go on.
         return table.range(bucket, baseline(bucket), 0, 0);
     }
 
@@ -220,7 +226,8 @@ final class KeyTableReplay {
 
     private Optional<KvBaselines.KvSnapshot> kvSnapshot(TableBucket bucket, long stop) {
         long earliest = logs.earliest(bucket);
-        // Unless a retained record is within the time, a snapshot's last change may not be.
+        // The log has no record left from before the time, so it cannot show that a KV snapshot
+        // holds no later change.
         if (stop == earliest) {
             return Optional.empty();
         }
@@ -237,7 +244,10 @@ final class KeyTableReplay {
                 .filter(found -> found.logOffset >= earliest);
     }
 
-    /** Names a partition that is likely to be the one, as its log began after the time. */
+    /**
+     * The error for a dropped partition whose name is not known. It guesses at one whose log began
+     * after the time, since that may have been created again.
+     */
     private MissingPast untold(Set<TableBucket> live) {
         String partition =
                 live.stream()

@@ -1,8 +1,8 @@
 package io.lakeseam.flink.context;
 
 /**
- * Says what is gone that a past time needs. The search for the earliest time catches it, so it is
- * no error yet.
+ * Says which data that a past time needs is gone. It is a checked exception, since the search for
+ * the earliest time catches it and tries a later time.
  */
 final class MissingPast extends Exception {
     private static final long serialVersionUID = 1L;

@@ -29,8 +29,8 @@ final class PartitionSpecs {
     }
 
     /**
-     * Refuses a spec that is surely a slip. One that merely has no partition yet is taken: a day
-     * without rows is frozen like any other.
+     * Refuses a spec that is surely a typing mistake. One that merely has no partition yet is
+     * taken: a day without rows is frozen like any other.
      */
     Map<String, String> check(Map<String, String> given) {
         if (given.isEmpty() || !key.containsAll(given.keySet())) {

@@ -10,8 +10,8 @@ import org.apache.fluss.metadata.TableBucket;
  * Shows that the lake of a log table still has every row of a past time, or fails.
  *
  * <p>Each offset of a log is one row, so the seams say how many rows the lake must have. If it has
- * fewer, they expired before tiering was turned on, or were removed from the lake. A time is whole
- * only if it lies after that.
+ * fewer, they expired before tiering was turned on, or were removed from the lake. A time can be
+ * read only if those rows were gone by then.
  */
 final class PastLogLake {
     private final PastTable table;
@@ -52,7 +52,7 @@ final class PastLogLake {
                     "rows that it had then may have expired before its lake was turned on",
                     "To keep more, raise table.log.ttl, or give the table a lake in time");
         }
-        // With partitions, an expiry could have taken the rows as well as the late start.
+        // The late start of tiering explains the missing rows, unless a partition may have expired.
         if (late && now.table.layout().partitionKey().isEmpty()) {
             return;
         }

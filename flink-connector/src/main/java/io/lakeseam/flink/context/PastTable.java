@@ -174,7 +174,10 @@ public final class PastTable implements AutoCloseable {
         }
     }
 
-    /** Ranges can be found only for what is left of a table, so this looks for what is not. */
+    /**
+     * Fails if a partition or lake rows have gone since the time. The ranges cover only what is
+     * left, and so would not show that.
+     */
     private void checkNothingVanished(long millis) throws MissingPast {
         partitions.check(millis);
         if (lake != null && !now.table.layout().hasPrimaryKey()) {
@@ -182,7 +185,10 @@ public final class PastTable implements AutoCloseable {
         }
     }
 
-    /** With {@code lasting}, it also fails if only a later time cannot be read. */
+    /**
+     * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be
+     * read but a later one cannot.
+     */
     private Map<TableBucket, BucketRange> rebuild(long millis, FrozenTable frozen, boolean lasting)
             throws MissingPast {
         if (millis < store.log().createdMillis()) {
@@ -228,14 +234,15 @@ public final class PastTable implements AutoCloseable {
         if (requireNonNull(from).until().isEmpty()) {
             return range(bucket, Baseline.LAKE, seam, Math.max(seam, stop));
         }
-        // Where the log no longer shows the stop, 0 makes a read that goes on from there fail.
+        // If the true stop has expired from the log, it becomes 0, so that a stream fails to go on
+        // from it and skips no rows.
         long end = stop > earliest ? stop : 0;
         return range(bucket, Baseline.LAKE, Math.min(seam, end), end);
     }
 
     /**
-     * The rows before the first that is left were no part of the table at a time only if they had
-     * outlived their time to live by then.
+     * Fails unless the rows that have expired from a log were already older than its retention at
+     * the time. Otherwise the table may still have had them then.
      */
     private void checkOutlived(TableBucket bucket, long firstLeft, long millis) throws MissingPast {
         if (millis - store.log().logRetention().orElse(Duration.ZERO).toMillis() < firstLeft) {

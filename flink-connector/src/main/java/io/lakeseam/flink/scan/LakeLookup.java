@@ -3,28 +3,20 @@ package io.lakeseam.flink.scan;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.context.RecreatedPartitions;
 import io.lakeseam.flink.scan.plan.BucketWork;
-import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
-import io.lakeseam.flink.table.RowTypes;
 import java.io.IOException;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.UUID;
-import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.metrics.SimpleCounter;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
@@ -60,42 +52,16 @@ public final class LakeLookup implements AutoCloseable {
 
     /** The rows of a key for which Fluss has none. */
     public List<RowData> find(RowData values) throws IOException {
-        List<Object> wanted = fields(values, key, key);
+        List<Object> wanted = Arrays.asList(KeyScan.fields(values, key, key));
         if (wanted.contains(null) || !mayBeInLake(values)) {
             return List.of();
         }
-        ScanSpec spec = new ScanSpec(table, columns, filter(wanted));
-        String job = UUID.randomUUID().toString();
-        RowDataSerializer copier = new RowDataSerializer(columns);
         List<RowData> found = new ArrayList<>();
-        try (ScanPlanner planner = new ScanPlanner(spec, job, job);
-                TableScanner scanner =
-                        new TableScanner(
-                                spec,
-                                new String[] {System.getProperty("java.io.tmpdir")},
-                                TaskMemory.OF_THIS_JVM,
-                                new ScanCounters(
-                                        new UnregisteredMetricsGroup(), new SimpleCounter()))) {
-            for (BucketWork work : planner.plan(partition -> true)) {
-                if (work.parts().isEmpty()) {
-                    continue;
-                }
-                try (WorkReader reader = scanner.read(work, 0)) {
-                    reader.forEach(
-                            batch ->
-                                    IntStream.range(0, batch.size())
-                                            .mapToObj(batch::row)
-                                            .filter(
-                                                    row ->
-                                                            Arrays.deepEquals(
-                                                                    fields(row, columns, key)
-                                                                            .toArray(),
-                                                                    wanted.toArray()))
-                                            .forEach(
-                                                    row ->
-                                                            found.add(
-                                                                    copier.toBinaryRow(row)
-                                                                            .copy())));
+        try (KeyScan scan =
+                new KeyScan(new ScanSpec(table, columns, filter(wanted)), key, values)) {
+            for (BucketWork work : scan.plan()) {
+                if (!work.parts().isEmpty()) {
+                    found.addAll(scan.rows(work));
                 }
             }
         }
@@ -108,19 +74,9 @@ public final class LakeLookup implements AutoCloseable {
             nextLook = Deadline.after(TRUST);
         }
         RowType type = table.layout().partitionType();
-        RowData partition = GenericRowData.of(fields(values, key, type).toArray());
+        RowData partition = GenericRowData.of(KeyScan.fields(values, key, type));
         return partitions.mayHaveLakeOnlyRows(
                 PartitionNames.name(PartitionNames.parts(partition, type)));
-    }
-
-    private static List<Object> fields(RowData row, RowType type, RowType some) {
-        List<Object> fields = new ArrayList<>();
-        for (int index : RowTypes.indexes(type, some.getFieldNames())) {
-            fields.add(
-                    RowData.createFieldGetter(type.getTypeAt(index).copy(true), index)
-                            .getFieldOrNull(row));
-        }
-        return fields;
     }
 
     /** A filter that the key passes. It skips partitions, buckets and pages. */

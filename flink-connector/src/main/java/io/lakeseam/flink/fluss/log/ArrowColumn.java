@@ -71,7 +71,7 @@ final class ArrowColumn {
                 && !stored.isAnyOf(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE, LogicalTypeRoot.CHAR);
     }
 
-    /** Loads the first rows of its own among a parent's vectors. */
+    /** Finds this column's vector among its parent's, and loads that many rows from it. */
     void load(List<FieldVector> vectors, int rows) {
         FieldVector vector = vectors.get(source);
         if (values.length < rows) {

@@ -134,7 +134,8 @@ public final class LogOffsets {
                     ClientRpcMessageUtils.makeListOffsetsRequest(
                             first.getTableId(), first.getPartitionId(), numbers, spec);
             if (spec instanceof OffsetSpec.TimestampSpec) {
-                // A follower is also told of records that are stamped but not yet acknowledged.
+                // Ask as a follower, which is also told of records that are stamped but not yet
+                // acknowledged.
                 request.setFollowerServerId(0);
             }
             TabletServerGateway server = leaders.gateway(first);

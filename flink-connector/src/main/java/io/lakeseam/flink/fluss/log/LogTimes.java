@@ -71,7 +71,10 @@ public final class LogTimes implements AutoCloseable {
                                 Math.max(require(guesses, bucket), require(ends, bucket))));
     }
 
-    /** The same for a time of each bucket's own, which has passed, and a guess at its offset. */
+    /**
+     * As above, but each bucket has its own time, which must have passed, and a guess at its
+     * offset.
+     */
     public Map<TableBucket, Long> firstAfter(
             Collection<TableBucket> buckets,
             ToLongFunction<TableBucket> millis,

@@ -8,7 +8,7 @@ final class TimeSearch {
     private final long millis;
     private final long guess;
 
-    /** The answer is neither below the one nor above the other. */
+    /** The answer lies between these two offsets, both included. */
     private long low;
 
     private long high;

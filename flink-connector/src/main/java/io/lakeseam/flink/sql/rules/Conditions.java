@@ -105,7 +105,7 @@ final class Conditions {
             case NOT:
                 return is(operands.get(0), !truth);
             case REINTERPRET:
-                // See LongLists.
+                // LongLists wraps a condition in this cast, which changes no value.
                 return Plans.type(operands.get(0)).is(LogicalTypeRoot.BOOLEAN)
                         ? is(operands.get(0), truth)
                         : Optional.empty();
@@ -214,8 +214,8 @@ final class Conditions {
     }
 
     /**
-     * A constant as the number that a column of another type has for it, if that is exact and fits
-     * a slot.
+     * The long by which a column would hold a constant, such as 150 for 1.5 in a DECIMAL(9, 2).
+     * Empty if the column cannot hold it exactly in a long.
      */
     private static OptionalLong numberOf(Object constant, LogicalType type, LogicalType column) {
         Storage storage = Storage.of(column);

@@ -67,8 +67,8 @@ final class JoinOrderRule {
     }
 
     /**
-     * With a unique key on one side, the early join gives no more rows than Flink would have
-     * shuffled for the late one.
+     * Whether one side's key is unique. The join then gives no more rows than its other side has,
+     * so doing it earlier cannot enlarge what Flink shuffles.
      */
     private static boolean addsNoRows(Join join) {
         RelMetadataQuery metadata = join.getCluster().getMetadataQuery();
