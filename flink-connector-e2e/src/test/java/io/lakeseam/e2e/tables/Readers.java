@@ -10,6 +10,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -116,7 +117,13 @@ final class Readers {
         if (paimon.bucketMode() == BucketMode.HASH_FIXED) {
             joinWithItsKeys(sql, paimon);
         }
-        List<Row> result = sql.rows(String.join(" UNION ALL ", branches.keySet()));
+        // A union may cast a nested value, and Flink's cast of an array of bytes does not compile.
+        boolean apart = stored.asSerializableString().matches(".*ARRAY<(VAR)?BINARY.*");
+        List<Row> result = new ArrayList<>();
+        for (String query :
+                apart ? branches.keySet() : Set.of(String.join(" UNION ALL ", branches.keySet()))) {
+            result.addAll(sql.rows(query));
+        }
         int tag = 0;
         for (Map.Entry<String, List<Row>> branch : branches.entrySet()) {
             Integer own = tag++;
@@ -204,17 +211,7 @@ final class Readers {
     }
 
     /** A column that is not read is NULL, so that all branches have one type. */
-    private void add(Set<Column> wanted, String from, List<Row> expected) {
-        // A union with NULL casts a row, and Flink's cast of an array of bytes does not compile.
-        Set<Column> read =
-                table.columns.stream()
-                        .filter(
-                                column ->
-                                        wanted.contains(column)
-                                                || column.type
-                                                        .asSerializableString()
-                                                        .matches(".*ARRAY<(VAR)?BINARY.*"))
-                        .collect(toSet());
+    private void add(Set<Column> read, String from, List<Row> expected) {
         String columns =
                 table.columns.stream()
                         .map(
