@@ -32,10 +32,17 @@ enum Aggregate {
     NESTED_UPDATE("ARRAY<ROW<id INT, v INT>>", Aggregate::joined),
     NESTED_UPDATE_KEYED(
             "ARRAY<ROW<id INT, v INT>>", (old, next) -> updated(old, next, Integer.MAX_VALUE)),
-    NESTED_UPDATE_LIMITED("ARRAY<ROW<id INT, v INT>>", (old, next) -> updated(old, next, 2));
+    NESTED_UPDATE_LIMITED("ARRAY<ROW<id INT, v INT>>", (old, next) -> updated(old, next, 2)),
+    RBM32(Sketch.RBM32),
+    RBM64(Sketch.RBM64),
+    HLL_SKETCH(Sketch.HLL),
+    THETA_SKETCH(Sketch.THETA);
 
     /** Empty if any type will do. */
     final String type;
+
+    /** Null unless the column's bytes are a bitmap or a sketch. */
+    final Sketch sketch;
 
     @SuppressWarnings("ImmutableEnumChecker") // The rules keep no state.
     private final BinaryOperator<Object> rule;
@@ -43,6 +50,13 @@ enum Aggregate {
     Aggregate(String type, BinaryOperator<Object> rule) {
         this.type = type;
         this.rule = rule;
+        this.sketch = null;
+    }
+
+    Aggregate(Sketch sketch) {
+        this.type = "BYTES";
+        this.rule = sketch::union;
+        this.sketch = sketch;
     }
 
     Map<String, String> options(String column) {
@@ -84,6 +98,9 @@ enum Aggregate {
     Object narrow(Object value, LogicalType column, RandomRows random) {
         if (this == SUM || this == PRODUCT) {
             return this == SUM ? random.below(2000) - 1000L : random.below(3) - 1L;
+        }
+        if (sketch != null) {
+            return sketch.of(1 + random.below(Sketch.ALL));
         }
         if (this == LISTAGG) {
             return "x" + random.below(100);

@@ -21,7 +21,13 @@ import org.apache.flink.types.Row;
 /** Draws an ALTER TABLE, runs it through Lakeseam's catalog, and tells the model. */
 final class Alterations {
     private static final List<String> NARROW_TYPES =
-            List.of("VARCHAR(3)", "CHAR(12)", "DECIMAL(5, 1)", "VARBINARY(2)", "TIMESTAMP(1)");
+            List.of(
+                    "VARCHAR(3)",
+                    "CHAR(12)",
+                    "CHAR(1)",
+                    "DECIMAL(5, 1)",
+                    "VARBINARY(2)",
+                    "TIMESTAMP(1)");
     private static final int FIRST_VALUE_COLUMN = TableModel.NUMBER + 1;
 
     private final Sql sql;
@@ -142,7 +148,8 @@ final class Alterations {
             LogicalType type = changed(column.type);
             if (!type.equals(column.type)
                     && table.takes(type)
-                    && column.castsTo(type, mayGiveNull)) {
+                    && column.castsTo(type, mayGiveNull)
+                    && !table.trims(column, type)) {
                 modify(at, type);
                 table.misleadsPaimon = true;
                 return;

@@ -7,12 +7,15 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.flink.types.Row;
 
 /** A column of a generated table, and the habit of its values. */
 final class Column {
+    private static final Pattern BLANK_AT_AN_END = Pattern.compile(" [,=}\\]]");
+
     /** Stays through renames, as Paimon's field id does. */
     final int id;
 
@@ -109,6 +112,16 @@ final class Column {
         return results.size() == 1 && (mayGiveNull || !results.contains(new Row(1)));
     }
 
+    /** Whether a string, also a nested one, would end in a blank after a cast. */
+    boolean endsInABlankAs(LogicalType to) {
+        return drawn.stream()
+                .map(
+                        forms ->
+                                Row.of(CastModel.cast(forms.get(forms.size() - 1), type, to))
+                                        .toString())
+                .anyMatch(BLANK_AT_AN_END.asPredicate());
+    }
+
     void become(LogicalType to) {
         drawn.forEach(forms -> forms.add(CastModel.cast(forms.get(forms.size() - 1), type, to)));
         types.add(to);
@@ -118,6 +131,9 @@ final class Column {
 
     /** A value whose elements are in one order, if the column's function promises none. */
     Object ordered(Object value) {
+        if (value != null && function.sketch != null) {
+            return function.sketch.parts(value);
+        }
         if (value == null || !function.shuffles()) {
             return value;
         }

@@ -172,13 +172,22 @@ final class GeneratedTable {
                 tall ? 30_000 : random.pick(List.of(0, 0, 3, 300)));
     }
 
-    /** Paimon refuses to create an Avro table with nanoseconds, and fails to write a MULTISET. */
+    /**
+     * Paimon refuses to create an Avro table with nanoseconds. {@link FormatLimitsTest} shows the
+     * rest.
+     */
     boolean takes(LogicalType type) {
-        // ORC gives a CHAR without its padding, which SQL takes for the same value.
         return !(format.equals("avro")
-                        && type.asSerializableString().matches(".*(\\(9\\)|MULTISET).*"))
-                && !(format.equals("orc")
-                        && type.asSerializableString().matches(".*(?<!VAR)CHAR\\(.*"));
+                && type.asSerializableString().matches(".*(\\(9\\)|MULTISET<(?!VARCHAR)).*"));
+    }
+
+    /**
+     * Whether a cast's result would change when it is stored, as {@link FormatLimitsTest} shows.
+     */
+    boolean trims(Column column, LogicalType to) {
+        return format.equals("orc")
+                && to.asSerializableString().matches(".*(?<!VAR)CHAR\\(.*")
+                && column.endsInABlankAs(to);
     }
 
     String name() {

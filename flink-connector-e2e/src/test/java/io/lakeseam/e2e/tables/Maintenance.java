@@ -36,6 +36,10 @@ final class Maintenance {
             table.model.restore(table.tagged);
             return;
         }
+        if (canRescale() && random.oneIn(2)) {
+            rescale();
+            return;
+        }
         switch (random.below(8)) {
             case 0:
                 call("expire_snapshots", "retain_max => 1, retain_min => 1");
@@ -66,6 +70,34 @@ final class Maintenance {
                                 : "compact_strategy => '" + random.pick("full", "minor") + "'";
                 withRemedy(() -> call("compact", how));
         }
+    }
+
+    /**
+     * Paimon's own writer refuses a partition whose bucket count is not the table's. A rollback
+     * would bring such a one back, and a rescale passes over one whose rows are all deleted. It
+     * writes with Paimon's sink, which is refused a descending sequence and a count-limit.
+     */
+    private boolean canRescale() throws Exception {
+        long withRows =
+                table.model.rows().stream()
+                        .map(row -> table.partitioned ? row.getField(TableModel.PARTITION) : "")
+                        .distinct()
+                        .count();
+        return table.paimon().bucketMode() == BucketMode.HASH_FIXED
+                && table.tagged == null
+                && table.direction >= 0
+                && !table.hasACountLimit()
+                && withRows > 0
+                && withRows == table.paimon().newSnapshotReader().partitions().size();
+    }
+
+    private void rescale() throws Exception {
+        int buckets = 1 + random.below(4);
+        withRemedy(() -> call("rescale", "bucket_num => " + buckets));
+        String alter =
+                "ALTER TABLE lake.shop." + table.name + " SET ('bucket' = '" + buckets + "')";
+        table.script.add(alter);
+        sql.execute(alter);
     }
 
     void tag() throws Exception {
