@@ -17,7 +17,7 @@ enum Question {
     PAST("What do a past time and a context cost?", "Work | Time"),
     CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
-    SMALL_HEAP("Does it fit a 1 GB heap?", "Workload | Time | Spilled");
+    SMALL_HEAP("Does it fit a small heap?", "Workload | Time | Spilled");
 
     private final String heading;
     private final String header;
