@@ -8,7 +8,6 @@ import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.fluss.log.LogChunk;
 import io.lakeseam.flink.fluss.log.LogPoller;
-import io.lakeseam.flink.fluss.log.ScannerMetrics;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
@@ -21,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.annotation.Nullable;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.metadata.TableBucket;
 
 /** Retains, releases and checks what a context points to. */
@@ -110,9 +108,7 @@ final class ContextKeeper {
     /** Fetches the first record of each range, which is the one to expire first. */
     private void checkLogs(PartitionRanges partition) {
         FlussTable fluss = store.log();
-        try (LogPoller poller =
-                new LogPoller(
-                        fluss, new RowType(List.of()), false, ScannerMetrics.unreported(fluss))) {
+        try (LogPoller poller = LogPoller.withoutColumns(fluss)) {
             int open = 0;
             for (BucketRange range : partition.buckets()) {
                 if (range.start() < range.stop()) {

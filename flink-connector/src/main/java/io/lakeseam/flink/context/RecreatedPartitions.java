@@ -48,7 +48,7 @@ public final class RecreatedPartitions {
     public static Set<String> inLake(StoredTable store) {
         RowType type = store.layout().partitionType();
         return store.lake().partitionRows().stream()
-                .map(values -> PartitionNames.name(PartitionNames.parts(values, type)))
+                .map(values -> PartitionNames.name(values, type))
                 .collect(toSet());
     }
 

@@ -59,7 +59,10 @@ public final class Vector {
         return this;
     }
 
-    /** Says that the strings lie in another's array, and whether the values are ids of places. */
+    /**
+     * Says that the strings lie in an array that the caller owns. With a dictionary, the values are
+     * indexes into it.
+     */
     public void lendText(byte[] text, @Nullable long[] dictionary) {
         this.text = text;
         this.dictionary = dictionary;

@@ -18,17 +18,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.exception.AuthenticationException;
 import org.apache.fluss.exception.AuthorizationException;
 import org.apache.fluss.exception.DatabaseNotExistException;
 import org.apache.fluss.exception.TableNotExistException;
 import org.apache.fluss.fs.UnsupportedFileSystemSchemeException;
+import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.utils.PropertiesUtils;
 import org.apache.fluss.utils.TimeUtils;
@@ -48,38 +52,29 @@ public final class FlussCluster implements AutoCloseable {
     }
 
     public boolean hasDatabase(String database) {
-        return call(
-                "look up the database " + database,
-                fluss -> fluss.getAdmin().databaseExists(database).get());
+        return ask("look up the database " + database, admin -> admin.databaseExists(database));
     }
 
     public List<String> tables(String database) {
-        return call(
-                "list the tables of " + database,
-                fluss -> fluss.getAdmin().listTables(database).get());
+        return ask("list the tables of " + database, admin -> admin.listTables(database));
     }
 
     /** The table as it is now. */
     public FlussTable table(TableName name) {
-        return findTable(name)
-                .orElseThrow(
-                        () ->
-                                refuse(
-                                        "Fluss at %s has no table %s. Create it first, or correct the name.",
-                                        address.servers(), name));
-    }
-
-    public Optional<FlussTable> findTable(TableName name) {
-        return callOrEmpty(
-                        "describe " + name,
-                        fluss -> fluss.getAdmin().getTableInfo(path(name)).get(),
-                        TableNotExistException.class)
-                .map(info -> new FlussTable(this, name, info));
+        Call<TableInfo> call = fluss -> fluss.getAdmin().getTableInfo(path(name)).get();
+        Optional<TableInfo> info =
+                callOrEmpty("describe " + name, call, TableNotExistException.class);
+        if (info.isEmpty()) {
+            throw refuse(
+                    "Fluss at %s has no table %s. Create it first, or correct the name.",
+                    address.servers(), name);
+        }
+        return new FlussTable(this, name, info.get());
     }
 
     /**
      * The options of the cluster's Paimon catalog, or none for a user who may not describe the
-     * cluster. Those that Fluss keeps out of a table's description are left out here too.
+     * cluster. The secrets are left out, as Fluss leaves them out of a table's description.
      */
     Map<String, String> lakeOptions() {
         Map<String, String> settings = new HashMap<>();
@@ -95,6 +90,11 @@ public final class FlussCluster implements AutoCloseable {
 
     public Duration timeout() {
         return address.timeout();
+    }
+
+    /** As {@link #call}, for one request of Fluss's admin client. */
+    public <T> T ask(String what, Function<Admin, CompletableFuture<T>> request) {
+        return call(what, fluss -> request.apply(fluss.getAdmin()).get());
     }
 
     /**
@@ -131,27 +131,24 @@ public final class FlussCluster implements AutoCloseable {
         for (boolean again = false; !deadline.expired(); again = true) {
             boolean retry = again;
             CompletableFuture<FlussClient> connection = connection();
-
+            Callable<T> attempt =
+                    () -> {
+                        FlussClient fluss = connection.get();
+                        if (retry) {
+                            fluss.reconnect(timeout().dividedBy(8));
+                        }
+                        fluss.checkVersion(address.servers());
+                        return call.on(fluss);
+                    };
             try {
                 // The first attempt gets half of the time, so that a server which hangs leaves time
                 // to ask another.
-                return (retry ? deadline : Deadline.after(timeout().dividedBy(2)))
-                        .run(
-                                () -> {
-                                    FlussClient fluss = connection.get();
-
-                                    if (retry) {
-                                        fluss.reconnect(timeout().dividedBy(8));
-                                    }
-                                    fluss.checkVersion(address.servers());
-                                    return call.on(fluss);
-                                });
+                return (retry ? deadline : Deadline.after(timeout().dividedBy(2))).run(attempt);
             } catch (TimeoutException e) {
                 LoggerFactory.getLogger(FlussCluster.class).debug("No answer yet to: {}", what);
             } catch (ExecutionException e) {
                 last = requireNonNull(e.getCause());
                 refuseIfPermanent(what, last);
-
                 deadline.pause();
             }
         }

@@ -7,10 +7,12 @@ import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.column.RowConverter;
 import io.lakeseam.flink.table.TableName;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LocalZonedTimestampType;
@@ -22,6 +24,7 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.fluss.row.BinaryString;
 import org.apache.fluss.row.DataGetters;
 import org.apache.fluss.row.Decimal;
+import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.row.InternalArray;
 import org.apache.fluss.row.InternalMap;
 import org.apache.fluss.row.TimestampLtz;
@@ -131,17 +134,24 @@ public final class FlussRows extends RowConverter<DataGetters> {
                 column.getType().asSummaryString());
     }
 
-    /** Converts a flat value the other way, from Flink to Fluss. */
-    public static Object toFluss(Object value, LogicalType type) {
+    /** Converts a key the other way, from Flink to Fluss. Its values are flat and not null. */
+    public static GenericRow toFluss(RowData key, RowType type) {
+        GenericRow row = new GenericRow(type.getFieldCount());
+        for (int i = 0; i < type.getFieldCount(); i++) {
+            Object value = RowData.createFieldGetter(type.getTypeAt(i), i).getFieldOrNull(key);
+            row.setField(i, toFluss(requireNonNull(value), type.getTypeAt(i)));
+        }
+        return row;
+    }
+
+    private static Object toFluss(Object value, LogicalType type) {
         if (value instanceof StringData) {
             return BinaryString.fromBytes(((StringData) value).toBytes());
         }
         if (value instanceof DecimalData) {
+            BigDecimal number = ((DecimalData) value).toBigDecimal();
             return requireNonNull(
-                    Decimal.fromBigDecimal(
-                            ((DecimalData) value).toBigDecimal(),
-                            Storage.precision(type),
-                            Storage.scale(type)));
+                    Decimal.fromBigDecimal(number, Storage.precision(type), Storage.scale(type)));
         }
         if (value instanceof TimestampData) {
             TimestampData time = (TimestampData) value;

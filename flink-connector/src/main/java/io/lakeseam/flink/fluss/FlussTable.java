@@ -83,7 +83,7 @@ public final class FlussTable {
     }
 
     public TableLayout layout() {
-        DataLakeFormat format = info.getTableConfig().getDataLakeFormat().orElse(null);
+        DataLakeFormat format = lakeFormat();
         String function =
                 format == DataLakeFormat.PAIMON
                         ? "paimon"
@@ -117,9 +117,9 @@ public final class FlussTable {
 
     /** Whether the table is being tiered into Paimon. */
     public boolean isTiered() {
-        TableConfig config = info.getTableConfig();
-        DataLakeFormat format = config.getDataLakeFormat().orElse(null);
-        if (config.isDataLakeEnabled() && format != DataLakeFormat.PAIMON) {
+        boolean enabled = config().isDataLakeEnabled();
+        DataLakeFormat format = lakeFormat();
+        if (enabled && format != DataLakeFormat.PAIMON) {
             throw unsupported(
                     "the lake is " + format,
                     "Cannot read %s: its lake is %s, and Lakeseam reads only Paimon lakes. Use the 'fluss' connector.",
@@ -127,7 +127,12 @@ public final class FlussTable {
                     format);
         }
 
-        return config.isDataLakeEnabled();
+        return enabled;
+    }
+
+    /** The format also decides how keys are encoded and hashed, even while tiering is off. */
+    public @Nullable DataLakeFormat lakeFormat() {
+        return config().getDataLakeFormat().orElse(null);
     }
 
     /**
@@ -147,7 +152,7 @@ public final class FlussTable {
 
     /** Whether it is tiered, or may have been before tiering was turned off. */
     public boolean mayHaveALake() {
-        return isTiered() || config().getDataLakeFormat().isPresent();
+        return isTiered() || lakeFormat() != null;
     }
 
     /** The lake's catalog options without its secrets, or none if the server does not tell them. */
@@ -156,11 +161,10 @@ public final class FlussTable {
             return PropertiesUtils.extractAndRemovePrefix(
                     info.getProperties().toMap(), LAKE_PREFIX);
         }
-        DataLakeFormat format = config().getDataLakeFormat().orElseThrow();
-        if (format != DataLakeFormat.PAIMON) {
+        if (lakeFormat() != DataLakeFormat.PAIMON) {
             throw refuse(
                     "Cannot read %s: some of its rows are only in its %s lake, which Lakeseam does not read. Turn table.datalake.enabled on, or set scan.engine to 'official' to read what Fluss alone has.",
-                    name, format);
+                    name, lakeFormat());
         }
         return cluster.lakeOptions();
     }
@@ -199,28 +203,18 @@ public final class FlussTable {
 
     private Map<String, Long> list(
             Function<Admin, CompletableFuture<List<PartitionInfo>>> request) {
-        return cluster
-                .call(
-                        "list the partitions of " + name,
-                        fluss -> request.apply(fluss.getAdmin()).get())
-                .stream()
+        return cluster.ask("list the partitions of " + name, request).stream()
                 .collect(toMap(PartitionInfo::getPartitionName, PartitionInfo::getPartitionId));
     }
 
     /** The newest lake snapshot that can be read, with its seams, if there is one. */
     public Optional<LakeSnapshot> readableLakeSnapshot() {
-        return cluster.callOrEmpty(
-                "find the lake snapshot of " + name,
-                fluss -> fluss.getAdmin().getReadableLakeSnapshot(path()).get(),
-                LakeTableSnapshotNotExistException.class);
+        return findSnapshot("the lake snapshot", admin -> admin.getReadableLakeSnapshot(path()));
     }
 
-    /** The last round of tiering, also if deletion vectors keep it from being read yet. */
+    /** The last round of tiering. With deletion vectors, it may not be readable yet. */
     public Optional<LakeSnapshot> latestLakeSnapshot() {
-        return cluster.callOrEmpty(
-                "find the lake snapshot of " + name,
-                fluss -> fluss.getAdmin().getLatestLakeSnapshot(path()).get(),
-                LakeTableSnapshotNotExistException.class);
+        return findSnapshot("the lake snapshot", admin -> admin.getLatestLakeSnapshot(path()));
     }
 
     /**
@@ -247,9 +241,14 @@ public final class FlussTable {
 
     /** How far each bucket had been tiered at that snapshot. Empty if Fluss has forgotten. */
     public Optional<LakeSnapshot> tieredAt(long snapshotId) {
+        return findSnapshot("the seams", admin -> admin.getLakeSnapshot(path(), snapshotId));
+    }
+
+    private Optional<LakeSnapshot> findSnapshot(
+            String what, Function<Admin, CompletableFuture<LakeSnapshot>> request) {
         return cluster.callOrEmpty(
-                "find the seams of " + name,
-                fluss -> fluss.getAdmin().getLakeSnapshot(path(), snapshotId).get(),
+                "find " + what + " of " + name,
+                fluss -> request.apply(fluss.getAdmin()).get(),
                 LakeTableSnapshotNotExistException.class);
     }
 

@@ -327,8 +327,7 @@ public final class PaimonTable {
     /** Gives the table's partitions the names that Fluss has for them. */
     public Function<DataGetters, String> partitionNames() {
         RowType type = partitionType();
-        return partitionValues()
-                .andThen(values -> PartitionNames.name(PartitionNames.parts(values, type)));
+        return partitionValues().andThen(values -> PartitionNames.name(values, type));
     }
 
     RowType partitionType() {

@@ -4,7 +4,6 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.table.TableName;
-import java.util.Optional;
 import java.util.OptionalLong;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
@@ -51,19 +50,14 @@ public final class FrozenLake {
         return until;
     }
 
-    /** The snapshot, unless it has expired or another has taken its id. */
-    Optional<Snapshot> find(PaimonTable lake) {
-        return lake.snapshots()
-                .find(snapshotId)
-                .filter(snapshot -> snapshot.timeMillis() == snapshotTime);
-    }
-
+    /** The snapshot. It is refused if it has expired, or if another has taken its id. */
     public Snapshot require(PaimonTable lake) {
-        return find(lake)
-                .orElseThrow(
-                        () ->
-                                refuse(
-                                        "Cannot read %s: lake snapshot %d has expired, or the table was rolled back or created again. Start from a new context and retain it, or raise snapshot.time-retained.",
-                                        table, snapshotId));
+        Snapshot snapshot = lake.snapshots().find(snapshotId).orElse(null);
+        if (snapshot == null || snapshot.timeMillis() != snapshotTime) {
+            throw refuse(
+                    "Cannot read %s: lake snapshot %d has expired, or the table was rolled back or created again. Start from a new context and retain it, or raise snapshot.time-retained.",
+                    table, snapshotId);
+        }
+        return snapshot;
     }
 }

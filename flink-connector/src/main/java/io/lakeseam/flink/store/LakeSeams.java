@@ -16,13 +16,15 @@ import org.apache.paimon.Snapshot;
  * The lake snapshot that a read of a Fluss table starts from, with its seams.
  *
  * <p>Turning tiering off takes no row out of a table. So the lake is still read, unless Fluss has
- * all the rows. That holds for a key table that has dropped no tiered partition.
+ * all the rows. Fluss has them all for a key table that has dropped no tiered partition.
  */
 final class LakeSeams {
     static final LakeSeams NONE = new LakeSeams(null, Map.of(), false, null);
 
     final @Nullable FrozenLake lake;
     final Map<TableBucket, Long> seams;
+
+    /** Whether rows were tiered into a lake that has been dropped since. */
     final boolean isLost;
 
     /** Why the lake cannot be read, although it has rows of the table. */
@@ -58,11 +60,8 @@ final class LakeSeams {
             if (table.lake().unwrap().coreOptions().deletionVectorsEnabled()) {
                 fluss.tieredAt(id).ifPresent(tiered -> cap(seams, tiered.getTableBucketsOffset()));
             }
-            return new LakeSeams(
-                    new FrozenLake(fluss.name(), snapshot.id(), snapshot.timeMillis()),
-                    seams,
-                    false,
-                    null);
+            FrozenLake lake = new FrozenLake(fluss.name(), snapshot.id(), snapshot.timeMillis());
+            return new LakeSeams(lake, seams, false, null);
         } catch (LakeseamException e) {
             if (!Failures.isRefusal(e)) {
                 throw e;

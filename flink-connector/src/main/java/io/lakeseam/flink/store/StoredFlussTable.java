@@ -3,7 +3,6 @@ package io.lakeseam.flink.store;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.PaimonKeys;
@@ -23,10 +22,12 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import javax.annotation.Nullable;
@@ -97,13 +98,12 @@ final class StoredFlussTable extends StoredTable {
         LakeSeams lake =
                 readable.map(registered -> LakeSeams.of(this, registered)).orElse(LakeSeams.NONE);
         TableLayout layout = fluss.layout();
-        return new TableHead(
-                new FrozenTable(fluss.name(), fluss.id(), layout, lake.lake),
-                lake,
+        Map<String, Long> partitions =
                 layout.partitionKey().isEmpty()
                         ? Collections.singletonMap("", null)
-                        : fluss.partitions(),
-                time);
+                        : fluss.partitions();
+        FrozenTable frozen = new FrozenTable(fluss.name(), fluss.id(), layout, lake.lake);
+        return new TableHead(frozen, lake, partitions, time);
     }
 
     @Override
@@ -163,20 +163,13 @@ final class StoredFlussTable extends StoredTable {
             Engine engine,
             Predicate<RowData> partitions) {
         TableLayout layout = frozen.layout();
-        List<LakeBucket> buckets =
-                new LakeListing(
-                                lake(),
-                                true,
-                                filter,
-                                engine,
-                                requireNonNull(frozen.lake()).until().orElse(LakePart.WHOLE))
-                        .list(requireNonNull(frozen.lake()).require(lake()), partitions);
-        new TieredLake(lake())
-                .checkKeepsRows(
-                        buckets.stream()
-                                .flatMap(bucket -> bucket.parts.stream())
-                                .flatMap(part -> part.schemaIds().stream())
-                                .collect(toSet()));
+        FrozenLake at = requireNonNull(frozen.lake());
+        LakeListing listing =
+                new LakeListing(lake(), true, filter, engine, at.until().orElse(LakePart.WHOLE));
+        List<LakeBucket> buckets = listing.list(snapshot(at), partitions);
+        Set<Long> schemas = new HashSet<>();
+        buckets.forEach(bucket -> bucket.parts.forEach(part -> schemas.addAll(part.schemaIds())));
+        new TieredLake(lake()).checkKeepsRows(schemas);
         // A bucket whose tail is pruned must not be read from the lake alone.
         BiPredicate<Integer, Integer> selected = BucketPruner.create(log(), layout, filter);
         buckets.removeIf(

@@ -102,7 +102,8 @@ final class StoredPaimonTable extends StoredTable {
         FrozenLake lake =
                 snapshot.map(at -> new FrozenLake(columns.name(), at.id(), at.timeMillis()))
                         .orElse(null);
-        return new TableHead(new FrozenTable(columns.name(), null, columns.layout(), lake), asOf);
+        FrozenTable frozen = new FrozenTable(columns.name(), null, columns.layout(), lake);
+        return new TableHead(frozen, LakeSeams.NONE, Map.of(), asOf);
     }
 
     /**

@@ -101,13 +101,12 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The Paimon table that holds the table's files. */
     public final synchronized PaimonTable lake() {
-        if (lake == null) {
+        if (catalog == null) {
+            StoreAddress address = lakeAddress();
             catalog =
-                    catalog != null
-                            ? catalog
-                            : isLakeChecked()
-                                    ? PaimonCatalog.unguarded(lakeAddress())
-                                    : new PaimonCatalog(lakeAddress());
+                    isLakeChecked() ? PaimonCatalog.unguarded(address) : new PaimonCatalog(address);
+        }
+        if (lake == null) {
             lake = catalog.table(location.name(), location.tableOptions());
         }
         return lake;

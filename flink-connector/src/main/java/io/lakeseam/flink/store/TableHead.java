@@ -43,11 +43,6 @@ public final class TableHead {
 
     private final @Nullable LakeseamException lakeFault;
 
-    /** The head of a table without a log. */
-    TableHead(FrozenTable table, OptionalLong asOf) {
-        this(table, LakeSeams.NONE, Map.of(), asOf);
-    }
-
     TableHead(
             FrozenTable table, LakeSeams lake, Map<String, Long> partitionIds, OptionalLong asOf) {
         this.asOf = asOf;
@@ -58,7 +53,9 @@ public final class TableHead {
         this.partitionIds = Collections.unmodifiableMap(new TreeMap<>(partitionIds));
     }
 
-    /** Fails if the table's rows need a lake that cannot be read. Its log can be read without. */
+    /**
+     * Fails if the table's rows need a lake that cannot be read. Its log alone can still be read.
+     */
     public void checkLake() {
         if (lakeFault != null) {
             throw lakeFault;

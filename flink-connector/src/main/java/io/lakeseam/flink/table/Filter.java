@@ -9,6 +9,7 @@ import io.lakeseam.flink.data.ValueType;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashSet;
@@ -18,6 +19,7 @@ import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
@@ -105,8 +107,31 @@ public final class Filter implements Serializable {
         return Arrays.stream(literals).map(literal -> internal(literal, type)).collect(toList());
     }
 
+    /**
+     * Every row of these columns that the filter may allow. Null if it does not list the values of
+     * each column, or if they give more than {@code max} rows.
+     */
+    public @Nullable List<RowData> listedRows(RowType columns, int max) {
+        List<Object[]> rows = List.<Object[]>of(new Object[columns.getFieldCount()]);
+        for (int i = 0; i < columns.getFieldCount(); i++) {
+            Set<Object> values = values(columns.getFieldNames().get(i), columns.getTypeAt(i));
+            if (values == null || (long) values.size() * rows.size() > max) {
+                return null;
+            }
+            List<Object[]> longer = new ArrayList<>();
+            for (Object[] row : rows) {
+                for (Object value : values) {
+                    row[i] = value;
+                    longer.add(row.clone());
+                }
+            }
+            rows = longer;
+        }
+        return rows.stream().map(GenericRowData::of).collect(toList());
+    }
+
     /** Every value that the filter allows in a column, or null if it does not limit them. */
-    public @Nullable Set<Object> values(String name, LogicalType type) {
+    private @Nullable Set<Object> values(String name, LogicalType type) {
         if (op == Op.IN && column.equals(name)) {
             return new HashSet<>(literals(type));
         }

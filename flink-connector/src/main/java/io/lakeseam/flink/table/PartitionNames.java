@@ -34,6 +34,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.StringUtils;
 
@@ -68,6 +69,10 @@ public final class PartitionNames {
 
     public static String name(List<String> parts) {
         return String.join("$", parts);
+    }
+
+    public static String name(RowData values, RowType type) {
+        return name(parts(values, type));
     }
 
     public static List<String> parts(RowData values, RowType type) {
@@ -125,7 +130,7 @@ public final class PartitionNames {
                         .map(value -> format(value, type));
     }
 
-    /** A date or a time as SQL writes it. A time with a zone is left out, as that is not known. */
+    /** A date or a time as SQL writes it. TIMESTAMP_LTZ is left out, as its zone is not known. */
     private static Optional<Object> timeInSql(String text, LogicalType type) {
         try {
             switch (type.getTypeRoot()) {
@@ -156,8 +161,7 @@ public final class PartitionNames {
                         table, column, type.getFieldNames());
             }
             LogicalType columnType = RowTypes.field(type, column).getType();
-            Serializable literal =
-                    value(text, columnType).map(PartitionNames::literal).orElse(null);
+            Serializable literal = literal(text, columnType);
             if (literal == null) {
                 throw refuse(
                         "Cannot select the partitions of %s by %s = '%s': that is no %s, or the type cannot be compared exactly.",
@@ -174,17 +178,13 @@ public final class PartitionNames {
         for (int i = 0; i < type.getFieldCount(); i++) {
             Set<Serializable> literals = new HashSet<>();
             for (String name : names) {
-                literals.add(
-                        value(parts(name).get(i), type.getTypeAt(i))
-                                .map(PartitionNames::literal)
-                                .orElse(null));
+                literals.add(literal(parts(name).get(i), type.getTypeAt(i)));
             }
             if (!literals.isEmpty()
                     && !literals.contains(null)
                     && literals.size() <= MAX_LISTED_VALUES) {
-                tests.add(
-                        Filter.of(
-                                Filter.Op.IN, type.getFieldNames().get(i), List.copyOf(literals)));
+                String column = type.getFieldNames().get(i);
+                tests.add(Filter.of(Filter.Op.IN, column, List.copyOf(literals)));
             }
         }
         return Filter.and(tests);
@@ -192,26 +192,13 @@ public final class PartitionNames {
 
     /** The name of every partition that a filter can let pass, or null if it does not list them. */
     public static @Nullable Set<String> listedBy(Filter filter, RowType type) {
-        List<List<String>> names = List.of(List.of());
-        for (RowType.RowField column : type.getFields()) {
-            Set<Object> values = filter.values(column.getName(), column.getType());
-            if (values == null || (long) values.size() * names.size() > MAX_LISTED_NAMES) {
-                return null;
-            }
-            List<List<String>> longer = new ArrayList<>();
-            for (List<String> start : names) {
-                for (Object value : values) {
-                    longer.add(new ArrayList<>(start));
-                    longer.get(longer.size() - 1).add(format(value, column.getType()));
-                }
-            }
-            names = longer;
-        }
-        return names.stream().map(PartitionNames::name).collect(toSet());
+        List<RowData> rows = filter.listedRows(type, MAX_LISTED_NAMES);
+        return rows == null ? null : rows.stream().map(row -> name(row, type)).collect(toSet());
     }
 
-    /** Null for a type that filters do not compare. */
-    private static @Nullable Serializable literal(Object value) {
+    /** Null if the text is no value of the type, or if filters do not compare that type. */
+    private static @Nullable Serializable literal(String text, LogicalType type) {
+        Object value = value(text, type).orElse(null);
         if (value instanceof StringData) {
             return value.toString();
         }
@@ -221,9 +208,10 @@ public final class PartitionNames {
         if (value instanceof Boolean) {
             return (Boolean) value;
         }
-        boolean whole =
-                value instanceof Number && !(value instanceof Float || value instanceof Double);
-        return whole ? Long.valueOf(((Number) value).longValue()) : null;
+        if (value instanceof Number && !type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)) {
+            return ((Number) value).longValue();
+        }
+        return null;
     }
 
     private static String format(Object value, LogicalType type) {

@@ -3,11 +3,12 @@ package io.lakeseam.flink.table;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.error.Suggestions;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -59,33 +60,22 @@ public final class RowTypes {
 
     /** Refuses declared columns that the table lacks, or whose type cannot hold its values. */
     public static void checkReadable(Object table, RowType stored, RowType declared) {
-        for (RowType.RowField column : declared.getFields()) {
-            LogicalType actual = require(table, stored, column.getName()).getType();
-            if (!fits(actual, column.getType(), true)) {
-                throw mismatch("read", table, column, actual);
-            }
-        }
+        check("read", table, stored, declared, (own, given) -> fits(own, given, true));
     }
 
     /** Refuses declared columns that the table lacks or cannot hold. Nulls are checked by row. */
     public static void checkWritable(Object table, RowType stored, RowType declared) {
-        for (RowType.RowField column : declared.getFields()) {
-            LogicalType actual = require(table, stored, column.getName()).getType();
-            if (!fits(column.getType(), actual, false)) {
-                throw mismatch("write", table, column, actual);
-            }
-        }
+        check("write", table, stored, declared, (own, given) -> fits(given, own, false));
     }
 
     /** Refuses input fields whose binary form differs from that of the table's columns. */
     public static void checkSameStorage(Object table, RowType stored, RowType input) {
-        for (RowType.RowField column : input.getFields()) {
-            LogicalType actual = require(table, stored, column.getName()).getType();
-            if (Storage.of(actual) != Storage.of(column.getType())
-                    || Storage.scale(actual) != Storage.scale(column.getType())) {
-                throw mismatch("write", table, column, actual);
-            }
-        }
+        check(
+                "write",
+                table,
+                stored,
+                input,
+                (own, given) -> new ValueType(own).isHeldAs(new ValueType(given)));
     }
 
     /** Whether equal values of the two types are equal Java objects. */
@@ -93,15 +83,24 @@ public final class RowTypes {
         return Storage.of(a) != Storage.BINARY && (fits(a, b, false) || fits(b, a, false));
     }
 
-    private static LakeseamException mismatch(
-            String verb, Object table, RowType.RowField column, LogicalType actual) {
-        return refuse(
-                "Cannot %s %s: column '%s' is declared as %s, but the table has %s. Declare it with the table's type, and CAST in the query.",
-                verb,
-                table,
-                column.getName(),
-                column.getType().asSummaryString(),
-                actual.asSummaryString());
+    private static void check(
+            String verb,
+            Object table,
+            RowType stored,
+            RowType declared,
+            BiPredicate<LogicalType, LogicalType> matches) {
+        for (RowType.RowField column : declared.getFields()) {
+            LogicalType actual = require(table, stored, column.getName()).getType();
+            if (!matches.test(actual, column.getType())) {
+                throw refuse(
+                        "Cannot %s %s: column '%s' is declared as %s, but the table has %s. Declare it with the table's type, and CAST in the query.",
+                        verb,
+                        table,
+                        column.getName(),
+                        column.getType().asSummaryString(),
+                        actual.asSummaryString());
+            }
+        }
     }
 
     /** Whether every value of one type is a value of the other, with the same bytes. */
@@ -154,5 +153,20 @@ public final class RowTypes {
         return stored instanceof RowType
                 ? ((RowType) stored).getFieldIndex(((RowType) wanted).getFieldNames().get(part))
                 : part;
+    }
+
+    /**
+     * Whether each wanted part is stored, at any depth, and has a stored type that passes a test.
+     */
+    public static boolean hasParts(
+            LogicalType stored, LogicalType wanted, Predicate<LogicalType> test) {
+        List<LogicalType> parts = wanted.getChildren();
+        for (int i = 0; i < parts.size(); i++) {
+            int source = partOf(stored, wanted, i);
+            if (source < 0 || !hasParts(stored.getChildren().get(source), parts.get(i), test)) {
+                return false;
+            }
+        }
+        return test.test(stored);
     }
 }

@@ -6,9 +6,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
@@ -56,6 +54,10 @@ public final class TableLayout implements Serializable {
         return List.of(primaryKey);
     }
 
+    public RowType primaryKeyType() {
+        return RowTypes.select(rowType, primaryKey());
+    }
+
     public boolean hasPrimaryKey() {
         return primaryKey.length > 0;
     }
@@ -64,17 +66,8 @@ public final class TableLayout implements Serializable {
      * The one primary key that a filter allows, in the key's order. Empty if it may allow others.
      */
     public Optional<RowData> onlyKey(Filter filter) {
-        List<String> names = primaryKey();
-        GenericRowData key = new GenericRowData(names.size());
-        for (int i = 0; i < names.size(); i++) {
-            Set<Object> values =
-                    filter.values(names.get(i), RowTypes.field(rowType(), names.get(i)).getType());
-            if (values == null || values.size() != 1) {
-                return Optional.empty();
-            }
-            key.setField(i, values.iterator().next());
-        }
-        return names.isEmpty() ? Optional.empty() : Optional.of(key);
+        List<RowData> keys = hasPrimaryKey() ? filter.listedRows(primaryKeyType(), 1) : null;
+        return keys == null ? Optional.empty() : keys.stream().findFirst();
     }
 
     /** The columns that identify a row within its partition. */

@@ -2,6 +2,7 @@ package io.lakeseam.flink.data.binary;
 
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.table.data.binary.BinaryFormat;
 import org.apache.flink.table.data.binary.BinarySegmentUtils;
 
 /**
@@ -62,8 +63,10 @@ public final class BinaryLayout {
     }
 
     /** As the other {@code putBytes}, from Flink's memory. */
-    static int putBytes(
-            MemorySegment[] source, int from, int length, RowPage page, int slot, int end) {
+    static int putBytes(BinaryFormat value, RowPage page, int slot, int end) {
+        MemorySegment[] source = value.getSegments();
+        int from = value.getOffset();
+        int length = value.getSizeInBytes();
         if (length <= MAX_INLINE_BYTES) {
             Bytes.putLong(page.bytes(), slot, inlineLength(length));
             BinarySegmentUtils.copyToBytes(source, from, page.bytes(), slot, length);

@@ -144,14 +144,8 @@ public final class RowEncoder {
         long offset = (long) (end - page.usedBytes()) << 32;
         switch (types[field].storage) {
             case STRING:
-                BinaryStringData text = (BinaryStringData) row.getString(source);
                 return BinaryLayout.putBytes(
-                        text.getSegments(),
-                        text.getOffset(),
-                        text.getSizeInBytes(),
-                        page,
-                        slot,
-                        end);
+                        (BinaryStringData) row.getString(source), page, slot, end);
             case BINARY:
                 byte[] binary = row.getBinary(source);
                 return BinaryLayout.putBytes(binary, 0, binary.length, page, slot, end);
@@ -169,13 +163,7 @@ public final class RowEncoder {
             default:
                 // Nested values are never short enough to be taken for inline ones.
                 BinarySection part = requireNonNull(nested.get(field)).apply(row);
-                return BinaryLayout.putBytes(
-                        part.getSegments(),
-                        part.getOffset(),
-                        part.getSizeInBytes(),
-                        page,
-                        slot,
-                        end);
+                return BinaryLayout.putBytes(part, page, slot, end);
         }
     }
 

@@ -15,6 +15,7 @@ import org.apache.flink.table.types.logical.LogicalType;
 @Internal
 public abstract class Column {
     public final ValueType type;
+    private @Nullable Runnable decoding;
 
     protected Column(LogicalType type) {
         this.type = new ValueType(type);
@@ -40,8 +41,18 @@ public abstract class Column {
         return false;
     }
 
+    /** Puts off the work that sets the values, so that a page nobody reads costs nothing. */
+    public final void setLater(Runnable decoding) {
+        this.decoding = decoding;
+    }
+
     /** Makes the values ready, if their decoding was put off. Call it before any other method. */
-    public void load() {}
+    public void load() {
+        if (decoding != null) {
+            decoding.run();
+            decoding = null;
+        }
+    }
 
     /** The array that holds all of the column's strings, or null if they lie in no single one. */
     public @Nullable byte[] text() {

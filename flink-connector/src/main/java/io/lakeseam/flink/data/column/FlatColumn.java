@@ -32,7 +32,6 @@ public final class FlatColumn extends Column {
 
     private @Nullable Strings strings;
     private int start;
-    private @Nullable Runnable decoding;
 
     public FlatColumn(LogicalType type) {
         super(type);
@@ -42,22 +41,6 @@ public final class FlatColumn extends Column {
         this.values = values;
         this.levels = levels;
         this.strings = strings;
-    }
-
-    /**
-     * Puts off the work that will {@link #set} the values, so that a page nobody reads costs
-     * nothing.
-     */
-    public void setLater(Runnable decoding) {
-        this.decoding = decoding;
-    }
-
-    @Override
-    public void load() {
-        if (decoding != null) {
-            decoding.run();
-            decoding = null;
-        }
     }
 
     @Override

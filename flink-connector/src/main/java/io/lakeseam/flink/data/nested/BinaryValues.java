@@ -17,7 +17,7 @@ import org.apache.flink.table.data.TimestampData;
 final class BinaryValues {
     private static final int MAX_INLINE_BYTES = 7;
 
-    /** All zeros between two values. */
+    /** It is filled with zeros again after each value. */
     private byte[] bytes = new byte[0];
 
     private int end;
@@ -135,12 +135,8 @@ final class BinaryValues {
                 length = (int) place;
                 boolean inline = length <= MAX_INLINE_BYTES;
                 grow(inline ? 0 : padded(length));
-                System.arraycopy(
-                        requireNonNull(column.text()),
-                        (int) (place >>> 32),
-                        bytes,
-                        inline ? slot : start,
-                        length);
+                byte[] text = requireNonNull(column.text());
+                System.arraycopy(text, (int) (place >>> 32), bytes, inline ? slot : start, length);
                 if (inline) {
                     bytes[slot + MAX_INLINE_BYTES] = (byte) (length | 0x80);
                     return;

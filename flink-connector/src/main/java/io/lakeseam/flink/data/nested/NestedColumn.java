@@ -2,7 +2,6 @@ package io.lakeseam.flink.data.nested;
 
 import io.lakeseam.flink.data.column.Column;
 import java.util.List;
-import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.MemorySegment;
 import org.apache.flink.core.memory.MemorySegmentFactory;
@@ -25,7 +24,6 @@ public final class NestedColumn extends Column {
     int[] offsets = new int[0];
 
     private boolean[] nulls = new boolean[0];
-    private @Nullable Runnable decoding;
     private final BinaryValues values = new BinaryValues();
 
     public NestedColumn(LogicalType type, List<Column> parts) {
@@ -40,20 +38,12 @@ public final class NestedColumn extends Column {
         this.offsets = offsets;
     }
 
-    /** As {@link FlatColumn#setLater}. */
-    public void setLater(Runnable decoding) {
-        this.decoding = decoding;
-    }
-
     @Override
     public void load() {
         for (Column part : parts) {
             part.load();
         }
-        if (decoding != null) {
-            decoding.run();
-            decoding = null;
-        }
+        super.load();
     }
 
     @Override
@@ -71,9 +61,7 @@ public final class NestedColumn extends Column {
         return values.encode(this, row);
     }
 
-    /**
-     * The binary form, since Flink's generated code takes no maps but those and its generic ones.
-     */
+    /** Gives the binary form, since Flink's generated code takes only binary and generic maps. */
     @Override
     public Object object(int row) {
         byte[] bytes = bytes(row);

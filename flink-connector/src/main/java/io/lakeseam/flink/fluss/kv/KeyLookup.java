@@ -1,8 +1,6 @@
 package io.lakeseam.flink.fluss.kv;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toList;
-
+import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.fluss.FlussRows;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.FlussTypes;
@@ -11,7 +9,6 @@ import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.RowTypes;
 import io.lakeseam.flink.table.TableLayout;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import javax.annotation.Nullable;
@@ -24,7 +21,6 @@ import org.apache.fluss.memory.MemorySegment;
 import org.apache.fluss.metadata.DataLakeFormat;
 import org.apache.fluss.metadata.Schema;
 import org.apache.fluss.metadata.TableBucket;
-import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.row.InternalRow;
 import org.apache.fluss.row.decode.FixedSchemaDecoder;
 import org.apache.fluss.row.encode.KeyEncoder;
@@ -55,87 +51,66 @@ public final class KeyLookup {
         if (key == null) {
             return Optional.empty();
         }
-        RowType keyType = RowTypes.select(layout.rowType(), layout.primaryKey());
         Long partition = null;
         if (!layout.partitionKey().isEmpty()) {
-            RowData values =
-                    ProjectedRowData.from(RowTypes.indexes(keyType, layout.partitionKey()))
-                            .replaceRow(key);
-            String name = PartitionNames.name(PartitionNames.parts(values, layout.partitionType()));
-            partition = table.partitions().get(name);
+            int[] fields = RowTypes.indexes(layout.primaryKeyType(), layout.partitionKey());
+            RowData values = ProjectedRowData.from(fields).replaceRow(key);
+            partition = table.partitions().get(PartitionNames.name(values, layout.partitionType()));
             if (partition == null) {
                 return Optional.empty();
             }
         }
-        FlussRows converter = new FlussRows(table.name());
-        RowType tested = RowTypes.select(layout.rowType(), List.copyOf(filter.columns()));
-        List<RowData> rows = new ArrayList<>();
-        List<byte[]> values = fetch(table, partition, toFluss(key, keyType));
-        if (values.isEmpty()
-                && partition != null
-                && (table.isTiered() || !table.droppedSeams().isEmpty())) {
+        byte[] value = fetch(table, partition, key).orElse(null);
+        if (value == null) {
             // The lake may have the key from a dropped partition of this name.
-            return Optional.empty();
+            boolean maybeInLake =
+                    partition != null && (table.isTiered() || !table.droppedSeams().isEmpty());
+            return maybeInLake ? Optional.empty() : Optional.of(List.of());
         }
-        for (byte[] value : values) {
-            MemorySegment bytes = MemorySegment.wrap(value);
-            Schema written = table.schema(bytes.getShort(0));
-            InternalRow row =
-                    new FixedSchemaDecoder(table.config().getKvFormat(), written).decode(bytes);
-            RowType stored = FlussTypes.toFlink(written.getRowType());
-            if (filter.test(converter.copier(stored, tested).apply(row), tested)) {
-                rows.add(converter.copier(stored, columns).apply(row));
-            }
-        }
-        return Optional.of(rows);
+        MemorySegment bytes = MemorySegment.wrap(value);
+        Schema written = table.schema(bytes.getShort(0));
+        InternalRow row =
+                new FixedSchemaDecoder(table.config().getKvFormat(), written).decode(bytes);
+        FlussRows converter = new FlussRows(table.name());
+        RowType stored = FlussTypes.toFlink(written.getRowType());
+        RowType tested = RowTypes.select(layout.rowType(), List.copyOf(filter.columns()));
+        boolean passes = filter.test(converter.copier(stored, tested).apply(row), tested);
+        return Optional.of(
+                passes ? List.of(converter.copier(stored, columns).apply(row)) : List.of());
     }
 
     /** Whether Fluss has a row of a primary key, whose values are in the key's order. */
     public static boolean has(FlussTable table, @Nullable Long partition, RowData key) {
-        RowType type = RowTypes.select(table.layout().rowType(), table.layout().primaryKey());
-        return !fetch(table, partition, toFluss(key, type)).isEmpty();
-    }
-
-    private static InternalRow toFluss(RowData key, RowType type) {
-        GenericRow row = new GenericRow(type.getFieldCount());
-        for (int i = 0; i < type.getFieldCount(); i++) {
-            Object value = RowData.createFieldGetter(type.getTypeAt(i), i).getFieldOrNull(key);
-            row.setField(i, FlussRows.toFluss(requireNonNull(value), type.getTypeAt(i)));
-        }
-        return row;
+        return fetch(table, partition, key).isPresent();
     }
 
     /** Encodes the key as Fluss's writers do, and returns its stored value if it has one. */
-    private static List<byte[]> fetch(FlussTable table, @Nullable Long partition, InternalRow key) {
+    private static Optional<byte[]> fetch(
+            FlussTable table, @Nullable Long partition, RowData values) {
         TableLayout layout = table.layout();
+        InternalRow key = FlussRows.toFluss(values, layout.primaryKeyType());
         org.apache.fluss.types.RowType type =
                 table.schema((int) layout.schemaId()).getRowType().project(layout.primaryKey());
-        List<String> withinPartition = new ArrayList<>(layout.primaryKey());
-        withinPartition.removeAll(layout.partitionKey());
-        DataLakeFormat format = table.config().getDataLakeFormat().orElse(null);
+        DataLakeFormat format = table.lakeFormat();
+        boolean sameKey = table.hasDefaultBucketKey();
         byte[] encoded =
                 KeyEncoder.ofPrimaryKeyEncoder(
-                                type, withinPartition, table.config(), table.hasDefaultBucketKey())
+                                type, layout.keyInPartition(), table.config(), sameKey)
                         .encodeKey(key);
         byte[] hashed =
-                table.hasDefaultBucketKey()
+                sameKey
                         ? encoded
                         : KeyEncoder.ofBucketKeyEncoder(type, layout.bucketKey(), format)
                                 .encodeKey(key);
-        TableBucket bucket =
-                new TableBucket(
-                        table.id(),
-                        partition,
-                        BucketingFunction.of(format).bucketing(hashed, table.bucketCount()));
-        return table.cluster()
-                .call(
-                        "look up a key of " + table.name(),
-                        fluss -> {
-                            BucketLeaders leaders = new BucketLeaders(table, fluss);
-                            leaders.refresh(List.of(bucket));
-                            return values(
-                                    leaders.gateway(bucket).lookup(request(bucket, encoded)).get());
-                        });
+        int number = BucketingFunction.of(format).bucketing(hashed, table.bucketCount());
+        TableBucket bucket = new TableBucket(table.id(), partition, number);
+        FlussCluster.Call<Optional<byte[]>> call =
+                fluss -> {
+                    BucketLeaders leaders = new BucketLeaders(table, fluss);
+                    leaders.refresh(List.of(bucket));
+                    return value(leaders.gateway(bucket).lookup(request(bucket, encoded)).get());
+                };
+        return table.cluster().call("look up a key of " + table.name(), call);
     }
 
     private static LookupRequest request(TableBucket bucket, byte[] key) {
@@ -148,7 +123,7 @@ public final class KeyLookup {
         return request;
     }
 
-    private static List<byte[]> values(LookupResponse response) {
+    private static Optional<byte[]> value(LookupResponse response) {
         PbLookupRespForBucket answer = response.getBucketsRespAt(0);
         if (answer.hasErrorCode()) {
             throw ApiError.fromErrorMessage(answer).exception();
@@ -156,6 +131,6 @@ public final class KeyLookup {
         return answer.getValuesList().stream()
                 .filter(PbValue::hasValues)
                 .map(PbValue::getValues)
-                .collect(toList());
+                .findFirst();
     }
 }

@@ -6,7 +6,6 @@ import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.fluss.FlussTable;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -17,24 +16,22 @@ import org.apache.flink.annotation.Internal;
 import org.apache.fluss.client.metadata.KvSnapshotMetadata;
 import org.apache.fluss.client.metadata.KvSnapshots;
 import org.apache.fluss.exception.PartitionNotExistException;
-import org.apache.fluss.fs.FsPathAndFileName;
 import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.metadata.TablePath;
 
 /** Finds the KV snapshots of a key table's buckets, and keeps them from expiring. */
 @Internal
 public final class KvBaselines {
     private KvBaselines() {}
 
-    /** The newest snapshot of each bucket that has one. Nothing, if the partition's id is gone. */
+    /** The newest snapshot of each bucket that has one. None, if the partition was dropped. */
     public static Map<TableBucket, KvSnapshot> latest(
             FlussTable table, @Nullable String partition, @Nullable Long partitionId) {
+        TablePath path = table.path();
         FlussCluster.Call<KvSnapshots> call =
                 partition == null
-                        ? fluss -> fluss.getAdmin().getLatestKvSnapshots(table.path()).get()
-                        : fluss ->
-                                fluss.getAdmin()
-                                        .getLatestKvSnapshots(table.path(), partition)
-                                        .get();
+                        ? fluss -> fluss.getAdmin().getLatestKvSnapshots(path).get()
+                        : fluss -> fluss.getAdmin().getLatestKvSnapshots(path, partition).get();
         Predicate<Throwable> gone =
                 error ->
                         partition != null
@@ -61,8 +58,8 @@ public final class KvBaselines {
     }
 
     /**
-     * That snapshot or an older one of its bucket: the newest that still exists and has nothing
-     * from the stop offset on.
+     * The newest snapshot, from {@code latest} backwards, that still exists and holds no change at
+     * or after the stop offset.
      */
     public static Optional<KvSnapshot> newestBefore(
             FlussTable table, TableBucket bucket, KvSnapshot latest, long stop) {
@@ -81,36 +78,28 @@ public final class KvBaselines {
     /** Holds the snapshots for a time. Taking a lease again extends it. */
     public static void lease(
             FlussTable table, String leaseId, Map<TableBucket, Long> snapshots, Duration duration) {
-        FlussCluster.Call<?> call =
-                fluss ->
-                        fluss.getAdmin()
-                                .createKvSnapshotLease(leaseId, duration.toMillis())
-                                .acquireSnapshots(snapshots)
-                                .get();
-        table.cluster().call("lease the KV snapshots of " + table.name(), call);
+        long millis = duration.toMillis();
+        table.cluster()
+                .ask(
+                        "lease the KV snapshots of " + table.name(),
+                        admin ->
+                                admin.createKvSnapshotLease(leaseId, millis)
+                                        .acquireSnapshots(snapshots));
     }
 
     public static void release(FlussTable table, String leaseId) {
         table.cluster()
-                .call(
+                .ask(
                         "release the KV snapshots of " + table.name(),
-                        fluss -> {
-                            fluss.getAdmin().createKvSnapshotLease(leaseId, 1).dropLease().get();
-                            return true;
-                        });
+                        admin -> admin.createKvSnapshotLease(leaseId, 1).dropLease());
     }
 
     /** Whether the snapshot still exists. Taking a lease on it does not check that. */
     public static boolean exists(FlussTable table, TableBucket bucket, long snapshotId) {
-        return files(table, bucket, snapshotId).isPresent();
+        return describe(table, bucket, snapshotId).isPresent();
     }
 
-    static Optional<List<FsPathAndFileName>> files(
-            FlussTable table, TableBucket bucket, long snapshotId) {
-        return describe(table, bucket, snapshotId).map(KvSnapshotMetadata::getSnapshotFiles);
-    }
-
-    private static Optional<KvSnapshotMetadata> describe(
+    static Optional<KvSnapshotMetadata> describe(
             FlussTable table, TableBucket bucket, long snapshotId) {
         return table.cluster()
                 .callOrEmpty(

@@ -18,7 +18,6 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -29,6 +28,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
+import org.apache.fluss.client.metadata.KvSnapshotMetadata;
 import org.apache.fluss.fs.FSDataInputStream;
 import org.apache.fluss.fs.FsPath;
 import org.apache.fluss.fs.FsPathAndFileName;
@@ -37,8 +37,7 @@ import org.apache.fluss.metadata.Schema;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.rocksdb.RocksDBHandle;
 import org.apache.fluss.row.DataGetters;
-import org.apache.fluss.row.decode.RowDecoder;
-import org.apache.fluss.types.DataType;
+import org.apache.fluss.row.decode.FixedSchemaDecoder;
 import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.DBOptions;
 import org.rocksdb.ReadOptions;
@@ -83,8 +82,8 @@ public final class KvSnapshotReader implements BatchReader<RowPage> {
     public static Optional<KvSnapshotReader> open(
             FlussTable table, TableBucket bucket, long snapshotId, RowType wanted, SpillSpace space)
             throws IOException {
-        Optional<List<FsPathAndFileName>> files = KvBaselines.files(table, bucket, snapshotId);
-        if (files.isEmpty()) {
+        Optional<KvSnapshotMetadata> snapshot = KvBaselines.describe(table, bucket, snapshotId);
+        if (snapshot.isEmpty()) {
             return Optional.empty();
         }
         String chosen = table.scanner().downloadDirectory;
@@ -96,9 +95,9 @@ public final class KvSnapshotReader implements BatchReader<RowPage> {
         BooleanSupplier expired = () -> !KvBaselines.exists(table, bucket, snapshotId);
         boolean whole = false;
         try {
-            for (FsPathAndFileName file : files.get()) {
-                if (!download(
-                        table, file.getPath(), directory.resolve(file.getFileName()), expired)) {
+            for (FsPathAndFileName file : snapshot.get().getSnapshotFiles()) {
+                Path target = directory.resolve(file.getFileName());
+                if (!download(table, file.getPath(), target, expired)) {
                     return Optional.empty();
                 }
             }
@@ -112,9 +111,10 @@ public final class KvSnapshotReader implements BatchReader<RowPage> {
     }
 
     /**
-     * Piece by piece, so that the deadline bounds a stall and not the size of the file.
+     * Downloads a file piece by piece, so that the deadline bounds a stall and not the size of the
+     * file. False if the snapshot has expired.
      *
-     * @param expired asked when the file is missing, which it also is while its storage is away
+     * @param expired asked when the file is missing, since storage that is down looks the same
      */
     private static boolean download(
             FlussTable table, FsPath source, Path target, BooleanSupplier expired)
@@ -161,6 +161,7 @@ public final class KvSnapshotReader implements BatchReader<RowPage> {
         RowPage page = encoder.newPage();
         for (; values.isValid() && !page.isFull(); values.next()) {
             byte[] value = values.value();
+            // A value starts with the two bytes of its schema version.
             int version = (value[0] & 0xFF) | value[1] << 8;
             encoder.append(decoders.computeIfAbsent(version, this::newDecoder).apply(value), page);
         }
@@ -175,14 +176,10 @@ public final class KvSnapshotReader implements BatchReader<RowPage> {
 
     private Function<byte[], ColumnRow> newDecoder(int version) {
         Schema schema = table.schema(version);
-        RowDecoder decoder =
-                RowDecoder.create(
-                        table.config().getKvFormat(),
-                        schema.getRowType().getChildren().toArray(new DataType[0]));
+        FixedSchemaDecoder decoder = new FixedSchemaDecoder(table.config().getKvFormat(), schema);
         RowType stored = FlussTypes.toFlink(schema.getRowType());
         Function<DataGetters, ColumnRow> view = new FlussRows(table.name()).view(stored, wanted);
-        // A value starts with the two bytes of its schema version.
-        return value -> view.apply(decoder.decode(MemorySegment.wrap(value), 2, value.length - 2));
+        return value -> view.apply(decoder.decode(MemorySegment.wrap(value)));
     }
 
     @Override

@@ -59,14 +59,8 @@ final class ArrowColumn {
                         : new FlatColumn(stored);
     }
 
-    /** Whether the column can be decoded here. The others go through Fluss's view. */
-    static boolean decodes(LogicalType stored, LogicalType wanted) {
-        for (int i = 0; i < wanted.getChildren().size(); i++) {
-            int part = RowTypes.partOf(stored, wanted, i);
-            if (part < 0 || !decodes(stored.getChildren().get(part), wanted.getChildren().get(i))) {
-                return false;
-            }
-        }
+    /** Whether the type can be decoded here. A column with another goes through Fluss's view. */
+    static boolean decodes(LogicalType stored) {
         return !Set.of(Storage.LONG_DECIMAL, Storage.BINARY).contains(Storage.of(stored))
                 && !stored.isAnyOf(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE, LogicalTypeRoot.CHAR);
     }

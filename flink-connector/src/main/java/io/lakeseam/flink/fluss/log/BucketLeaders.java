@@ -86,12 +86,10 @@ public final class BucketLeaders {
 
     /** With another count, a read would miss buckets, or look for a key in the wrong one. */
     private void checkBucketCount(PbPartitionMetadata partition, boolean complete) {
-        int count =
-                partition.getBucketMetadatasList().stream()
-                                .mapToInt(PbBucketMetadata::getBucketId)
-                                .max()
-                                .orElse(-1)
-                        + 1;
+        int count = 0;
+        for (PbBucketMetadata bucket : partition.getBucketMetadatasList()) {
+            count = Math.max(count, bucket.getBucketId() + 1);
+        }
         if (partition.getTableId() == table.id()
                 && (count > table.bucketCount()
                         || (complete && count > 0 && count < table.bucketCount()))) {
@@ -109,10 +107,8 @@ public final class BucketLeaders {
         for (PbBucketMetadata described : buckets) {
             TableBucket bucket = new TableBucket(tableId, partition, described.getBucketId());
 
-            leaders.compute(
-                    bucket,
-                    (same, old) ->
-                            described.hasLeaderId() ? alive.get(described.getLeaderId()) : null);
+            ServerNode leader = described.hasLeaderId() ? alive.get(described.getLeaderId()) : null;
+            leaders.compute(bucket, (same, old) -> leader);
             if (described.getReplicaIdsCount() > 1) {
                 replicated.add(bucket);
             }

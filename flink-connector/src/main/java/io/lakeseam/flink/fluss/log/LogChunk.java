@@ -32,10 +32,8 @@ public final class LogChunk {
         this.log = log;
         this.rows = rows;
         this.nextOffset = log.next;
-        this.remaining =
-                Math.max(
-                        0,
-                        (log.stop == LogPoller.NO_STOP ? log.highWatermark : log.stop) - log.next);
+        long end = log.stop == LogPoller.NO_STOP ? log.highWatermark : log.stop;
+        this.remaining = Math.max(0, end - log.next);
         this.commitTime = last == null ? -1 : last.commitTimestamp();
         this.batchStart = last == null ? log.next : last.baseLogOffset();
         this.batchEnd = last == null ? log.next : last.nextLogOffset();

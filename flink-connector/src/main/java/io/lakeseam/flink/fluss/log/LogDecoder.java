@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 import org.apache.fluss.metadata.LogFormat;
@@ -136,15 +137,14 @@ final class LogDecoder implements AutoCloseable {
         Version(int id) {
             RowType stored = FlussTypes.toFlink(storedType(id));
             Column[] columns = new FlussRows(table.name()).columns(row -> current, stored, wanted);
-            int[] sources = RowTypes.indexes(stored, wanted.getFieldNames());
-            for (int i = 0;
-                    table.config().getLogFormat() == LogFormat.ARROW && i < sources.length;
-                    i++) {
-                if (sources[i] >= 0
-                        && ArrowColumn.decodes(stored.getTypeAt(sources[i]), wanted.getTypeAt(i))) {
-                    ArrowColumn decoded =
-                            new ArrowColumn(
-                                    stored.getTypeAt(sources[i]), wanted.getTypeAt(i), sources[i]);
+            boolean isArrow = table.config().getLogFormat() == LogFormat.ARROW;
+            for (int i = 0; isArrow && i < columns.length; i++) {
+                int source = RowTypes.partOf(stored, wanted, i);
+                LogicalType type = wanted.getTypeAt(i);
+                if (source >= 0
+                        && RowTypes.hasParts(
+                                stored.getTypeAt(source), type, ArrowColumn::decodes)) {
+                    ArrowColumn decoded = new ArrowColumn(stored.getTypeAt(source), type, source);
                     arrow.add(decoded);
                     columns[i] = decoded.column;
                 }

@@ -154,13 +154,10 @@ final class LogFetcher {
         }
         boolean wait =
                 logs.stream().allMatch(log -> log.stop == LogPoller.NO_STOP && !log.fetchAlone);
-        FetchLogRequest request =
-                new FetchLogRequest()
-                        .setFollowerServerId(-1)
-                        .setMaxBytes(options.requestBytes)
-                        .setMinBytes(wait ? options.minBytes : 0)
-                        .setMaxWaitMs(wait ? options.waitMillis : 0);
-        request.addAllTablesReqs(List.of(buckets));
+        FetchLogRequest request = request(buckets, options.requestBytes);
+        if (wait) {
+            request.setMinBytes(options.minBytes).setMaxWaitMs(options.waitMillis);
+        }
         start(
                 logs,
                 () -> measured(logs.get(0).bucket, request),
@@ -181,6 +178,16 @@ final class LogFetcher {
                         });
     }
 
+    /** A request that the server answers at once. */
+    static FetchLogRequest request(PbFetchLogReqForTable buckets, int maxBytes) {
+        return new FetchLogRequest()
+                .setFollowerServerId(-1)
+                .setMaxBytes(maxBytes)
+                .setMinBytes(0)
+                .setMaxWaitMs(0)
+                .addAllTablesReqs(List.of(buckets));
+    }
+
     static void ask(PbFetchLogReqForTable table, TableBucket bucket, long offset, int bytes) {
         PbFetchLogReqForBucket request =
                 table.addBucketsReq()
@@ -198,11 +205,8 @@ final class LogFetcher {
         Map<TableBucket, FetchLogResultForBucket> results = new HashMap<>();
         for (PbFetchLogRespForTable tableAnswer : response.getTablesRespsList()) {
             for (PbFetchLogRespForBucket answer : tableAnswer.getBucketsRespsList()) {
-                TableBucket bucket =
-                        new TableBucket(
-                                table.id(),
-                                answer.hasPartitionId() ? answer.getPartitionId() : null,
-                                answer.getBucketId());
+                Long partition = answer.hasPartitionId() ? answer.getPartitionId() : null;
+                TableBucket bucket = new TableBucket(table.id(), partition, answer.getBucketId());
                 results.put(
                         bucket,
                         CommonRpcMessageUtils.getFetchLogResultForBucket(
@@ -213,20 +217,13 @@ final class LogFetcher {
         Throwable error = new IOException("the server left a bucket out of its answer");
         for (BucketFetchState log : logs) {
             FetchLogResultForBucket result = results.get(log.bucket);
-            if (result != null
-                    && result.failed()
-                    && result.getError().exception() instanceof LogOffsetOutOfRangeException
-                    && movesToEarliest(log)) {
-                continue;
-            }
-            if (result == null || result.failed()) {
+            if (result == null) {
                 refused.add(log);
-                error = result == null ? error : result.getError().exception();
-                if (error instanceof LogOffsetOutOfRangeException) {
-                    checkNotExpired(log);
-                }
-            } else {
+            } else if (!result.failed()) {
                 accept(log, result, projected);
+            } else if (!skipsExpired(log, result.getError().exception())) {
+                refused.add(log);
+                error = result.getError().exception();
             }
         }
         if (!refused.isEmpty()) {
@@ -282,11 +279,22 @@ final class LogFetcher {
         return true;
     }
 
-    private void checkNotExpired(BucketFetchState log) {
+    /**
+     * Whether the error says that the range's start has expired, and the range has moved on. One
+     * that may not move is refused.
+     */
+    private boolean skipsExpired(BucketFetchState log, Throwable error) {
+        if (!(error instanceof LogOffsetOutOfRangeException)) {
+            return false;
+        }
+        if (movesToEarliest(log)) {
+            return true;
+        }
         Long earliest = LogOffsets.earliest(table, List.of(log.bucket)).get(log.bucket);
         if (earliest != null && earliest > log.fetchFrom) {
             throw expired(log, "the log now starts at " + earliest);
         }
+        return false;
     }
 
     private static LakeseamException expired(BucketFetchState log, String cause) {

@@ -32,7 +32,7 @@ import org.apache.fluss.exception.InvalidTimestampException;
 import org.apache.fluss.exception.LeaderNotAvailableException;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.rpc.gateway.TabletServerGateway;
-import org.apache.fluss.rpc.messages.FetchLogRequest;
+import org.apache.fluss.rpc.messages.FetchLogResponse;
 import org.apache.fluss.rpc.messages.ListOffsetsRequest;
 import org.apache.fluss.rpc.messages.ListOffsetsResponse;
 import org.apache.fluss.rpc.messages.PbFetchLogReqForTable;
@@ -50,6 +50,8 @@ public final class LogOffsets {
     /** How long a server whose clock is behind gets to reach a time that is asked for. */
     private static final Duration CLOCK_SKEW = Duration.ofSeconds(2);
 
+    private static final OffsetSpec LATEST = new OffsetSpec.LatestSpec();
+
     private LogOffsets() {}
 
     /** The first offset that each bucket still has. Buckets of dropped partitions are left out. */
@@ -60,7 +62,7 @@ public final class LogOffsets {
 
     /** The offset after each bucket's last committed record. */
     public static Map<TableBucket, Long> latest(FlussTable table, Collection<TableBucket> buckets) {
-        return lookUp(table, buckets, new OffsetSpec.LatestSpec());
+        return lookUp(table, buckets, LATEST);
     }
 
     /**
@@ -129,10 +131,7 @@ public final class LogOffsets {
                 bucket -> Arrays.asList(bucket.getPartitionId(), leaders.of(bucket));
         for (List<TableBucket> group : buckets.stream().collect(groupingBy(asked)).values()) {
             TableBucket first = group.get(0);
-            List<Integer> numbers = group.stream().map(TableBucket::getBucket).collect(toList());
-            ListOffsetsRequest request =
-                    ClientRpcMessageUtils.makeListOffsetsRequest(
-                            first.getTableId(), first.getPartitionId(), numbers, spec);
+            ListOffsetsRequest request = listing(group, spec);
             if (spec instanceof OffsetSpec.TimestampSpec) {
                 // Ask as a follower, which is also told of records that are stamped but not yet
                 // acknowledged.
@@ -147,9 +146,9 @@ public final class LogOffsets {
                 // A replica that lags gives too low an offset, so its answer counts only once it is
                 // known to lead and to have caught up.
                 answers.add(
-                        list(server, first, latest(first, numbers))
+                        list(server, first, listing(group, LATEST))
                                 .thenCompose(listed -> checkLeads(server, listed))
-                                .thenCompose(ends -> checkCaughtUp(server, first, numbers, ends))
+                                .thenCompose(ends -> checkCaughtUp(server, group, ends))
                                 .thenCompose(checked -> list(server, first, request))
                                 .thenAccept(offsets::putAll));
             }
@@ -188,26 +187,19 @@ public final class LogOffsets {
         from.forEach(
                 (bucket, offset) ->
                         LogFetcher.ask(buckets.setTableId(bucket.getTableId()), bucket, offset, 1));
-        FetchLogRequest request =
-                new FetchLogRequest()
-                        .setFollowerServerId(-1)
-                        .setMaxBytes(1)
-                        .setMinBytes(0)
-                        .setMaxWaitMs(0);
-        request.addAllTablesReqs(List.of(buckets));
-        return server.fetchLog(request)
-                .thenApply(
-                        response -> {
-                            Map<Integer, Long> ends = new HashMap<>();
-                            for (PbFetchLogRespForBucket answer :
-                                    response.getTablesRespAt(0).getBucketsRespsList()) {
-                                if (answer.hasErrorCode()) {
-                                    throw ApiError.fromErrorMessage(answer).exception();
-                                }
-                                ends.put(answer.getBucketId(), answer.getHighWatermark());
-                            }
-                            return ends;
-                        });
+        return server.fetchLog(LogFetcher.request(buckets, 1))
+                .thenApply(LogOffsets::highWatermarks);
+    }
+
+    private static Map<Integer, Long> highWatermarks(FetchLogResponse response) {
+        Map<Integer, Long> ends = new HashMap<>();
+        for (PbFetchLogRespForBucket answer : response.getTablesRespAt(0).getBucketsRespsList()) {
+            if (answer.hasErrorCode()) {
+                throw ApiError.fromErrorMessage(answer).exception();
+            }
+            ends.put(answer.getBucketId(), answer.getHighWatermark());
+        }
+        return ends;
     }
 
     /**
@@ -215,18 +207,18 @@ public final class LogOffsets {
      * reached the end that its log had when it took over.
      */
     private static CompletableFuture<Void> checkCaughtUp(
-            TabletServerGateway server,
-            TableBucket like,
-            List<Integer> numbers,
-            Map<Integer, Long> ends) {
+            TabletServerGateway server, List<TableBucket> group, Map<Integer, Long> ends) {
         ListOffsetsRequest request =
-                latest(like, numbers).setOffsetType(FlussInternals.END_WHEN_ELECTED);
-        return list(server, like, request).thenAccept(elected -> checkReached(elected, ends));
+                listing(group, LATEST).setOffsetType(FlussInternals.END_WHEN_ELECTED);
+        return list(server, group.get(0), request)
+                .thenAccept(elected -> checkReached(elected, ends));
     }
 
-    private static ListOffsetsRequest latest(TableBucket like, List<Integer> numbers) {
+    /** The request for some buckets of one partition. */
+    private static ListOffsetsRequest listing(List<TableBucket> group, OffsetSpec spec) {
+        List<Integer> numbers = group.stream().map(TableBucket::getBucket).collect(toList());
         return ClientRpcMessageUtils.makeListOffsetsRequest(
-                like.getTableId(), like.getPartitionId(), numbers, new OffsetSpec.LatestSpec());
+                group.get(0).getTableId(), group.get(0).getPartitionId(), numbers, spec);
     }
 
     private static void checkReached(Map<TableBucket, Long> elected, Map<Integer, Long> ends) {

@@ -15,6 +15,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.exception.CorruptMessageException;
 import org.apache.fluss.exception.CorruptRecordException;
@@ -56,6 +57,12 @@ public final class LogPoller implements AutoCloseable {
         this.decoder = new LogDecoder(table, columns, changelog);
         this.maxRows = table.scanner().maxPollRecords;
         this.fetcher = new LogFetcher(table, decoder.projection(), answers::add, metrics);
+    }
+
+    /** A poller for offsets and stamps alone. It reports no metrics. */
+    public static LogPoller withoutColumns(FlussTable table) {
+        ScannerMetrics unreported = new ScannerMetrics(new UnregisteredMetricsGroup(), table);
+        return new LogPoller(table, new RowType(List.of()), false, unreported);
     }
 
     /**

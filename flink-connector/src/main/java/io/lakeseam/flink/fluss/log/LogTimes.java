@@ -1,21 +1,17 @@
 package io.lakeseam.flink.fluss.log;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.metadata.TableBucket;
 
 /**
@@ -43,9 +39,7 @@ public final class LogTimes implements AutoCloseable {
         this.table = table;
         this.names = names;
         this.earliest = LogOffsets.earliest(table, names.keySet());
-        this.poller =
-                new LogPoller(
-                        table, new RowType(List.of()), false, ScannerMetrics.unreported(table));
+        this.poller = LogPoller.withoutColumns(table);
     }
 
     /** The first offset that the bucket's log still has. */
@@ -61,14 +55,13 @@ public final class LogTimes implements AutoCloseable {
         Map<TableBucket, Long> guesses = LogOffsets.at(table, buckets, millis + 1);
         // Asked second, so that no record that is still to come can be stamped within the time.
         Map<TableBucket, Long> ends = LogOffsets.latest(table, buckets);
-        return search(
-                buckets,
-                bucket ->
-                        new TimeSearch(
-                                millis,
-                                require(guesses, bucket),
-                                earliest(bucket),
-                                Math.max(require(guesses, bucket), require(ends, bucket))));
+        Map<TableBucket, TimeSearch> searches = new HashMap<>();
+        for (TableBucket bucket : buckets) {
+            long guess = require(guesses, bucket);
+            long end = Math.max(guess, require(ends, bucket));
+            searches.put(bucket, new TimeSearch(millis, guess, earliest(bucket), end));
+        }
+        return search(searches);
     }
 
     /**
@@ -80,38 +73,36 @@ public final class LogTimes implements AutoCloseable {
             ToLongFunction<TableBucket> millis,
             ToLongFunction<TableBucket> guess) {
         Map<TableBucket, Long> ends = LogOffsets.latest(table, buckets);
-        return search(
-                buckets,
-                bucket ->
-                        new TimeSearch(
-                                millis.applyAsLong(bucket),
-                                guess.applyAsLong(bucket),
-                                earliest(bucket),
-                                require(ends, bucket)));
+        Map<TableBucket, TimeSearch> searches = new HashMap<>();
+        for (TableBucket bucket : buckets) {
+            long time = millis.applyAsLong(bucket);
+            long end = require(ends, bucket);
+            searches.put(
+                    bucket, new TimeSearch(time, guess.applyAsLong(bucket), earliest(bucket), end));
+        }
+        return search(searches);
     }
 
-    private Map<TableBucket, Long> search(
-            Collection<TableBucket> buckets, Function<TableBucket, TimeSearch> start) {
-        Map<TableBucket, TimeSearch> searches =
-                buckets.stream().collect(toMap(bucket -> bucket, start));
-        while (true) {
-            Map<TableBucket, Long> probes =
-                    searches.entrySet().stream()
-                            .filter(search -> !search.getValue().isDone())
-                            .collect(
-                                    toMap(
-                                            Map.Entry::getKey,
-                                            search -> search.getValue().nextProbe()));
-            if (probes.isEmpty()) {
-                return searches.entrySet().stream()
-                        .collect(toMap(Map.Entry::getKey, search -> search.getValue().answer()));
-            }
+    /** Runs the searches side by side, with one probe of each in a round. */
+    private Map<TableBucket, Long> search(Map<TableBucket, TimeSearch> searches) {
+        Map<TableBucket, Long> answers = new HashMap<>();
+        while (answers.size() < searches.size()) {
+            Map<TableBucket, Long> probes = new HashMap<>();
+            searches.forEach(
+                    (bucket, search) -> {
+                        if (search.isDone()) {
+                            answers.put(bucket, search.answer());
+                        } else {
+                            probes.put(bucket, search.nextProbe());
+                        }
+                    });
             probe(
                     probes,
                     (bucket, batch) ->
                             requireNonNull(searches.get(bucket))
                                     .found(batch.batchStart, batch.batchEnd, batch.commitTime));
         }
+        return answers;
     }
 
     /**
@@ -120,14 +111,13 @@ public final class LogTimes implements AutoCloseable {
     public long firstStamp(TableBucket bucket) {
         if (firstStamps.isEmpty()) {
             Map<TableBucket, Long> probes = new HashMap<>();
-            LogOffsets.latest(table, names.keySet())
-                    .forEach(
-                            (each, end) -> {
-                                firstStamps.put(each, NEVER);
-                                if (earliest(each) < end) {
-                                    probes.put(each, earliest(each));
-                                }
-                            });
+            Map<TableBucket, Long> ends = LogOffsets.latest(table, names.keySet());
+            for (TableBucket each : ends.keySet()) {
+                firstStamps.put(each, NEVER);
+                if (earliest(each) < require(ends, each)) {
+                    probes.put(each, earliest(each));
+                }
+            }
             probe(probes, (each, batch) -> firstStamps.put(each, batch.commitTime));
         }
         return require(firstStamps, bucket);
@@ -137,13 +127,9 @@ public final class LogTimes implements AutoCloseable {
         Map<String, TableBucket> open = new HashMap<>();
         offsets.forEach(
                 (bucket, offset) -> {
-                    open.put(bucket.toString(), bucket);
-                    poller.add(
-                            bucket.toString(),
-                            requireNonNull(names.get(bucket)),
-                            bucket,
-                            offset,
-                            offset + 1);
+                    String id = bucket.toString();
+                    open.put(id, bucket);
+                    poller.add(id, requireNonNull(names.get(bucket)), bucket, offset, offset + 1);
                 });
         while (!open.isEmpty()) {
             LogChunk chunk = requireNonNull(poller.poll());

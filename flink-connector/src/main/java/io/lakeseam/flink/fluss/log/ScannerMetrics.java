@@ -8,7 +8,6 @@ import org.apache.flink.metrics.Histogram;
 import org.apache.flink.metrics.MeterView;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.ThreadSafeSimpleCounter;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.runtime.metrics.DescriptiveStatisticsHistogram;
 import org.apache.fluss.metrics.MetricNames;
 
@@ -54,11 +53,6 @@ public final class ScannerMetrics {
         group.gauge(
                 MetricNames.SCANNER_LAST_POLL_SECONDS_AGO,
                 () -> TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - lastPollNanos));
-    }
-
-    /** For polls outside a reader. */
-    public static ScannerMetrics unreported(FlussTable table) {
-        return new ScannerMetrics(new UnregisteredMetricsGroup(), table);
     }
 
     private static Counter rate(MetricGroup group, String name) {

@@ -9,18 +9,20 @@ import io.lakeseam.flink.paimon.repair.ConvertedRow;
 import io.lakeseam.flink.paimon.row.PaimonRows;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.types.DataField;
-import org.apache.paimon.types.RowType;
 
 /**
  * A column of a file that is older than the column's type. Its values are cast as they are read,
- * unless they stay as they are.
+ * unless the cast cannot change them.
  */
 final class ChangedColumn extends Column {
     private static final List<LogicalTypeRoot> WHOLE_NUMBERS =
@@ -40,26 +42,21 @@ final class ChangedColumn extends Column {
     ChangedColumn(String table, Column stored, DataField was, DataField now, LogicalType wanted) {
         super(wanted);
         this.stored = stored;
-        RowType current = RowType.of(now);
-        if (keepsValues(
-                PaimonTypes.toFlink(RowType.of(was)).getTypeAt(0),
-                PaimonTypes.toFlink(current).getTypeAt(0))) {
+        if (keepsValues(PaimonTypes.toFlinkType(was.type()), PaimonTypes.toFlinkType(now.type()))) {
             this.values = stored;
             return;
         }
 
         ColumnRow view = new ColumnRow(new Column[] {stored});
         InternalRow cast = ConvertedRow.of(table, was, now).replaceRow(new FlinkRowWrapper(view));
-        this.values =
-                PaimonRows.INSTANCE
-                        .columns(
-                                row -> {
-                                    view.at(row);
-                                    return cast;
-                                },
-                                PaimonTypes.toFlink(current),
-                                org.apache.flink.table.types.logical.RowType.of(
-                                        new LogicalType[] {wanted}, new String[] {now.name()}))[0];
+        IntFunction<DataGetters> rows =
+                row -> {
+                    view.at(row);
+                    return cast;
+                };
+        RowType whole = PaimonTypes.toFlink(org.apache.paimon.types.RowType.of(now));
+        RowType shown = new RowType(List.of(new RowType.RowField(now.name(), wanted)));
+        this.values = PaimonRows.INSTANCE.columns(rows, whole, shown)[0];
     }
 
     private static boolean keepsValues(LogicalType was, LogicalType now) {

@@ -99,12 +99,9 @@ final class DiffRead implements InnerTableRead {
         DiffSplit bucket = new DiffSplit(split);
         List<DataSplit> earlier = list(start, bucket);
         // A range that ends in the future ends with the newest snapshot at the job's start.
-        List<DataSplit> later =
-                list(
-                        bucket.endSnapshotId == end.id()
-                                ? end
-                                : table.snapshot(bucket.endSnapshotId),
-                        bucket);
+        Snapshot last =
+                bucket.endSnapshotId == end.id() ? end : table.snapshot(bucket.endSnapshotId);
+        List<DataSplit> later = list(last, bucket);
         Map<DataFileMeta, DeletionFile> before = SnapshotFiles.deletionFiles(earlier);
         Map<DataFileMeta, DeletionFile> after = SnapshotFiles.deletionFiles(later);
         boolean onlyNewFiles = newFilesSuffice && !mayHideRemoved(before.keySet(), after.keySet());
@@ -133,11 +130,8 @@ final class DiffRead implements InnerTableRead {
                         .orElse(-1);
         return before.stream()
                 .filter(after::contains)
-                .anyMatch(
-                        kept ->
-                                kept.level() == 0
-                                        ? oldestRemoved >= 0
-                                        : kept.level() < oldestRemoved);
+                .mapToInt(DataFileMeta::level)
+                .anyMatch(level -> level == 0 ? oldestRemoved >= 0 : level < oldestRemoved);
     }
 
     private List<DataSplit> list(Snapshot snapshot, DiffSplit bucket) {
@@ -162,12 +156,7 @@ final class DiffRead implements InnerTableRead {
             read.withIOManager(spill);
         }
         return new RecordReaderIterator<>(
-                read.createReader(
-                        SnapshotFiles.split(
-                                splits.get(0),
-                                new ArrayList<>(files.keySet()),
-                                new ArrayList<>(files.values()),
-                                false)));
+                read.createReader(SnapshotFiles.merging(splits.get(0), files)));
     }
 
     /** The walk over both snapshots' rows. */

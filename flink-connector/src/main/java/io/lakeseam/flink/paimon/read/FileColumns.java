@@ -11,9 +11,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.paimon.flink.LogicalTypeConversion;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.SchemaEvolutionUtil;
@@ -27,23 +27,21 @@ import org.apache.paimon.types.DataField;
  * was added later.
  */
 final class FileColumns {
-    private final String tableName;
-    private final org.apache.paimon.types.RowType columnsNow;
     private final List<DataField> stored = new ArrayList<>();
     private final List<RowType.RowField> wanted = new ArrayList<>();
 
     /** The same fields under their names in the file, with the types that the table has now. */
     private final List<DataField> current = new ArrayList<>();
 
-    /** The query's types for the fields whose type has changed since, by their index. */
-    private final Map<Integer, LogicalType> changed = new HashMap<>();
+    /** The cast of each field whose type has changed since the file was written, by its index. */
+    private final Map<Integer, UnaryOperator<Column>> casts = new HashMap<>();
 
     private final Map<String, String> namesInFile = new HashMap<>();
 
     /** For each column, its index among those that are read from the file, or -1. */
     private final int[] sources;
 
-    /** For the columns that are not: the partition's value, or null. */
+    /** For each column that is not read from the file: the partition's value, or NULL. */
     private final Column[] constants;
 
     /**
@@ -55,29 +53,32 @@ final class FileColumns {
             DataSplit split,
             RowType columns,
             boolean versions) {
-        this.tableName = table.fullName();
-        this.columnsNow = table.rowType();
+        long schema = split.dataFiles().get(0).schemaId();
         for (DataField field : PaimonTypes.prune(table.rowType(), columns).getFields()) {
             // Files that were migrated from Hive lack the partition columns.
-            if (!table.partitionKeys().contains(field.name())) {
-                RowType.RowField column = RowTypes.field(columns, field.name());
-                long schema = split.dataFiles().get(0).schemaId();
-                DataField inFile = schemas.field(schema, field.id()).orElse(null);
-                if (inFile != null && schemas.changedType(schema, field.id())) {
-                    takeChanged(column, inFile, table.rowType().getField(field.id()));
-                } else if (inFile != null) {
-                    take(column, inFile.newType(field.type()));
-                }
+            DataField inFile =
+                    table.partitionKeys().contains(field.name())
+                            ? null
+                            : schemas.field(schema, field.id()).orElse(null);
+            LogicalType type = RowTypes.field(columns, field.name()).getType();
+            if (inFile != null && schemas.changedType(schema, field.id())) {
+                // Such a field is read whole, as the file has it.
+                DataField now = table.rowType().getField(field.id());
+                casts.put(
+                        stored.size(),
+                        read -> new ChangedColumn(table.fullName(), read, inFile, now, type));
+                take(now, inFile, PaimonTypes.toFlinkType(inFile.type()));
+            } else if (inFile != null) {
+                take(field, inFile.newType(field.type()), type);
             }
         }
         List<RowType.RowField> all = new ArrayList<>(columns.getFields());
         if (versions) {
             for (DataField field :
                     List.of(SpecialFields.SEQUENCE_NUMBER, SpecialFields.VALUE_KIND)) {
-                all.add(
-                        new RowType.RowField(
-                                field.name(), LogicalTypeConversion.toLogicalType(field.type())));
-                take(all.get(all.size() - 1), field);
+                LogicalType type = PaimonTypes.toFlinkType(field.type());
+                all.add(new RowType.RowField(field.name(), type));
+                take(field, field, type);
             }
         }
         List<String> names = wanted().getFieldNames();
@@ -90,21 +91,11 @@ final class FileColumns {
                 PaimonRows.INSTANCE.columns(row -> split.partition(), partition, new RowType(all));
     }
 
-    /** Such a field is read whole, as the file has it. */
-    private void takeChanged(RowType.RowField column, DataField inFile, DataField now) {
-        int index = stored.size();
-        LogicalType old =
-                PaimonTypes.toFlink(org.apache.paimon.types.RowType.of(inFile)).getTypeAt(0);
-        take(new RowType.RowField(column.getName(), old), inFile);
-        current.set(index, inFile.newType(now.type()));
-        changed.put(index, column.getType());
-    }
-
-    private void take(RowType.RowField column, DataField inFile) {
+    private void take(DataField now, DataField inFile, LogicalType readAs) {
         stored.add(inFile);
-        current.add(inFile);
-        wanted.add(new RowType.RowField(inFile.name(), column.getType()));
-        namesInFile.put(column.getName(), inFile.name());
+        current.add(inFile.newType(now.type()));
+        wanted.add(new RowType.RowField(inFile.name(), readAs));
+        namesInFile.put(now.name(), inFile.name());
     }
 
     /** The fields to read from the file, under the names that they have there. */
@@ -128,7 +119,7 @@ final class FileColumns {
                 PredicateBuilder.splitAnd(
                         PaimonFilters.toPredicate(
                                 inFile, new org.apache.paimon.types.RowType(current)));
-        return changed.isEmpty()
+        return casts.isEmpty()
                 ? all
                 : SchemaEvolutionUtil.devolveFilters(current, stored, all, false);
     }
@@ -136,15 +127,7 @@ final class FileColumns {
     /** Gives the scan's columns, from those that were read. */
     Column[] arrange(Column[] read) {
         Column[] converted = read.clone();
-        changed.forEach(
-                (i, type) ->
-                        converted[i] =
-                                new ChangedColumn(
-                                        tableName,
-                                        read[i],
-                                        stored.get(i),
-                                        columnsNow.getField(stored.get(i).id()),
-                                        type));
+        casts.forEach((i, cast) -> converted[i] = cast.apply(read[i]));
         Column[] columns = new Column[sources.length];
         Arrays.setAll(columns, i -> sources[i] < 0 ? constants[i] : converted[sources[i]]);
         return columns;

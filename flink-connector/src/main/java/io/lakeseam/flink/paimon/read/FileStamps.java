@@ -39,12 +39,11 @@ final class FileStamps {
 
     /** An older Fluss gave the column microseconds. */
     private static long stamp(FileStoreTable table, InternalRow values, int field) {
-        return field < 0 || values.isNullAt(field)
-                ? UNKNOWN
-                : values.getTimestamp(
-                                field,
-                                DataTypeChecks.getPrecision(table.rowType().getTypeAt(field)))
-                        .getMillisecond();
+        if (field < 0 || values.isNullAt(field)) {
+            return UNKNOWN;
+        }
+        int precision = DataTypeChecks.getPrecision(table.rowType().getTypeAt(field));
+        return values.getTimestamp(field, precision).getMillisecond();
     }
 
     private static long offset(InternalRow values, int field) {

@@ -48,7 +48,7 @@ final class KeyMerger {
      */
     final RowType read;
 
-    /** The fields of {@link #read} that the function takes, and that are the key. */
+    /** The fields of {@link #read} that the merge function takes. */
     final int[] valueFields;
 
     final int[] keyFields;
@@ -70,12 +70,8 @@ final class KeyMerger {
         org.apache.paimon.types.RowType valueType =
                 PaimonCalls.mergedColumns(engine, table.rowType(), needed(table, files, columns));
         if (options.needLookup()) {
-            engine =
-                    LookupMergeFunction.wrap(
-                            engine,
-                            options,
-                            PrimaryKeyTableUtils.addKeyNamePrefix(keyType),
-                            valueType);
+            org.apache.paimon.types.RowType key = PrimaryKeyTableUtils.addKeyNamePrefix(keyType);
+            engine = LookupMergeFunction.wrap(engine, options, key, valueType);
         }
         if (engine instanceof LookupMergeFunction.Factory) {
             ((LookupMergeFunction.Factory) engine).withIOManager(spill);
@@ -92,7 +88,7 @@ final class KeyMerger {
                                 .thenComparing(byNumber);
         this.keyOrder = Comparators.ofKeys(table);
         RowType value = PaimonTypes.toFlink(valueType);
-        // A function takes a nested row whole.
+        // The merge function needs a nested row whole, so its type replaces the scan's.
         Map<String, RowType.RowField> fields = new LinkedHashMap<>();
         Stream.concat(columns.getFields().stream(), value.getFields().stream())
                 .forEach(field -> fields.put(field.getName(), field));
@@ -109,14 +105,16 @@ final class KeyMerger {
         // Whether a retraction removes a row can depend on a sequence group that the scan does not
         // read.
         boolean all =
-                files.stream().anyMatch(LakeListing::hasRetractions)
-                        && table.options().keySet().stream()
-                                .anyMatch(key -> key.endsWith(".sequence-group"));
+                files.stream().anyMatch(LakeListing::hasRetractions) && hasSequenceGroups(table);
         List<String> names = table.rowType().getFieldNames();
         Set<String> used = new HashSet<>(columns.getFieldNames());
         used.addAll(table.schema().trimmedPrimaryKeys());
         used.addAll(table.coreOptions().sequenceField());
         return names.stream().filter(name -> all || used.contains(name)).collect(toList());
+    }
+
+    static boolean hasSequenceGroups(FileStoreTable table) {
+        return table.options().keySet().stream().anyMatch(key -> key.endsWith(".sequence-group"));
     }
 
     /** The test of a key for a filter on its columns, or null if it has no condition. */

@@ -30,7 +30,6 @@ import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
-import org.apache.paimon.table.source.DeletionFile;
 
 /**
  * Lists a snapshot as the parts of each bucket. It chooses each bucket's engine, and finds which of
@@ -122,12 +121,8 @@ public final class LakeListing {
                 }
             }
         }
-        return new LakeBucket(
-                partition,
-                first.bucket(),
-                count,
-                until == LakePart.WHOLE ? parts : cut(parts, files.keySet()),
-                obstacle);
+        List<LakePart> kept = until == LakePart.WHOLE ? parts : cut(parts, files.keySet());
+        return new LakeBucket(partition, first.bucket(), count, kept, obstacle);
     }
 
     /** Only a part that may have rows from both sides of the time needs its stamps read. */
@@ -162,8 +157,8 @@ public final class LakeListing {
     }
 
     /**
-     * False if the row with a key's highest sequence number is all that counts, which a mask can
-     * find.
+     * False if a key's row is simply its version with the highest sequence number. A mask then
+     * drops the other versions.
      */
     private boolean needsMerging(List<SortedRun> runs) {
         return runs.size() > 1
@@ -179,13 +174,7 @@ public final class LakeListing {
                         .flatMap(run -> run.files().stream())
                         .map(files::get)
                         .collect(toList());
-        Map<DataFileMeta, DeletionFile> deletions = SnapshotFiles.deletionFiles(splits);
-        DataSplit all =
-                SnapshotFiles.split(
-                        splits.get(0),
-                        new ArrayList<>(deletions.keySet()),
-                        new ArrayList<>(deletions.values()),
-                        false);
+        DataSplit all = SnapshotFiles.merging(splits.get(0), SnapshotFiles.deletionFiles(splits));
         return new LakePart(all, true, group, false, true);
     }
 
@@ -208,9 +197,8 @@ public final class LakeListing {
             section.add(new LakePart(alone, true, group, contends, mayMatch(file)));
         }
         for (DataFileMeta file : others) {
-            section.add(
-                    new LakePart(
-                            requireNonNull(files.get(file)), true, group, true, mayMatch(file)));
+            DataSplit alone = requireNonNull(files.get(file));
+            section.add(new LakePart(alone, true, group, true, mayMatch(file)));
         }
         if (section.stream().anyMatch(LakePart::emits)) {
             section.stream().filter(part -> part.emits() || part.contends()).forEach(parts::add);
@@ -238,20 +226,15 @@ public final class LakeListing {
     }
 
     /**
-     * A merge has a file of each run open. Past the threshold Paimon spills them, which small ones
-     * do not need.
+     * A merge keeps one file of each run open. Paimon spills the runs when there are more than the
+     * threshold, but small runs fit without that.
      */
     private boolean fitsInMemory(List<SortedRun> runs) {
-        long bytes =
-                runs.stream()
-                        .mapToLong(
-                                run ->
-                                        run.files().stream()
-                                                        .mapToLong(DataFileMeta::fileSize)
-                                                        .max()
-                                                        .orElse(0)
-                                                + OPEN_FILE_BYTES)
-                        .sum();
+        long bytes = 0;
+        for (SortedRun run : runs) {
+            long largest = run.files().stream().mapToLong(DataFileMeta::fileSize).max().orElse(0);
+            bytes += largest + OPEN_FILE_BYTES;
+        }
         return runs.size() <= options.sortSpillThreshold()
                 || bytes <= options.sortSpillBufferSize();
     }

@@ -79,8 +79,8 @@ public final class LakePart {
     }
 
     /**
-     * Whether its rows may replace those of other parts in its group. If not, any contending part's
-     * row with the same key is newer, and no other part has that key.
+     * Whether its rows may replace those of other parts in its group. A part that does not contend
+     * shares keys only with parts that do, and their rows are newer.
      */
     public boolean contends() {
         return contends;

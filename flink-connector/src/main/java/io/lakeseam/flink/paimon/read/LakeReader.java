@@ -10,6 +10,7 @@ import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -32,6 +33,7 @@ import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.function.FunctionWithException;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.DeletionVector;
@@ -91,14 +93,11 @@ public final class LakeReader implements Closeable {
         if (part.until() == LakePart.WHOLE) {
             return openWhole(part, columns, filter, versions);
         }
-        List<RowType.RowField> stamped = new ArrayList<>(columns.getFields());
-        stamped.add(
-                RowTypes.require(
-                        source.name(), PaimonTypes.toFlink(table.rowType()), FileStamps.STAMP));
-        return new RowsUpTo(
-                openWhole(part, new RowType(stamped), filter, versions),
-                new RowType(stamped),
-                part.until());
+        RowType all = PaimonTypes.toFlink(table.rowType());
+        List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
+        fields.add(RowTypes.require(source.name(), all, FileStamps.STAMP));
+        RowType stamped = new RowType(fields);
+        return new RowsUpTo(openWhole(part, stamped, filter, versions), stamped, part.until());
     }
 
     private BatchReader<?> openWhole(
@@ -119,26 +118,16 @@ public final class LakeReader implements Closeable {
     private MergedRuns openMerged(LakePart part, RowType columns, Filter onKey) {
         KeyMerger merger = new KeyMerger(merging, part.files().dataFiles(), columns, spill);
         Map<DataFileMeta, DataSplit> alone = SnapshotFiles.singleFiles(List.of(part.files()));
+        FunctionWithException<DataFileMeta, ColumnarFile, IOException> opener =
+                file -> {
+                    LakePart one =
+                            new LakePart(requireNonNull(alone.get(file)), true, 0, false, true);
+                    return openColumnar(one, merger.read, onKey, true);
+                };
         List<RunCursor> runs = new ArrayList<>();
         for (List<SortedRun> section :
                 new IntervalPartition(part.files().dataFiles(), merger.keyOrder).partition()) {
-            for (SortedRun run : section) {
-                runs.add(
-                        new RunCursor(
-                                run.files(),
-                                merger,
-                                file ->
-                                        openColumnar(
-                                                new LakePart(
-                                                        requireNonNull(alone.get(file)),
-                                                        true,
-                                                        0,
-                                                        false,
-                                                        true),
-                                                merger.read,
-                                                onKey,
-                                                true)));
-            }
+            section.forEach(run -> runs.add(new RunCursor(run.files(), merger, opener)));
         }
         return new MergedRuns(runs, merger, columns, merger.test(onKey));
     }
@@ -153,27 +142,29 @@ public final class LakeReader implements Closeable {
         }
         FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
         org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
-        // A join of version 1 counted all rows of such a file, so none may be dropped here.
+        // A join's split of version 1 counted all rows of a file with version 2 pages, so no row
+        // may be dropped here.
         boolean countsAll = part.wasBegunWithSkips() && inspect(part, read).hasVersion2Pages();
         NumberRanges ranges = new NumberRanges(countsAll ? Filter.ALL : filter, columns);
         DeletionFile deletions = file.deletionFiles().map(files -> files.get(0)).orElse(null);
         DeletionVector deleted =
                 deletions == null ? null : DeletionVector.read(table.fileIO(), deletions);
         Filter inFile = sources.inFile(withoutDottedNames(part, filter));
-        return new ColumnarFile(
+        // The release that began the split read nested columns and nanosecond timestamps with
+        // Paimon's reader, which skips other rows than the decoder.
+        boolean decodes =
+                !part.wasBegunWithSkips()
+                        || sources.stored().getFieldTypes().stream()
+                                .noneMatch(LakeReader::isNestedOrInt96);
+        BatchReader<ColumnBatch> batches =
                 vectors.open(
                         file,
                         sources,
                         inFile,
-                        // The release that began the split would have skipped other rows of these.
-                        !part.wasBegunWithSkips()
-                                || sources.stored().getFieldTypes().stream()
-                                        .noneMatch(LakeReader::isNestedOrInt96),
+                        decodes,
                         () -> precautions(part, read, !inFile.isAll()),
-                        error -> failure(part, error)),
-                sources,
-                ranges,
-                deleted);
+                        error -> failure(part, error));
+        return new ColumnarFile(batches, sources, ranges, deleted);
     }
 
     private static boolean isNestedOrInt96(DataType type) {
@@ -216,21 +207,16 @@ public final class LakeReader implements Closeable {
             reader.withFilter(predicate);
         }
         RecordReader<InternalRow> rows = reader.withIOManager(spill).createReader(part.files());
-        return new SdkRows(
-                // Positions count these rows, so they must not depend on what Paimon skips.
-                predicate == null || part.wasBegunWithSkips()
-                        ? rows
-                        : rows.filter(requireNonNull(PaimonFilters.toPredicate(known, some))::test),
-                PaimonTypes.toFlink(some),
-                columns);
+        if (predicate != null && !part.wasBegunWithSkips()) {
+            // Positions count these rows, so they must not depend on what Paimon skips.
+            rows = rows.filter(requireNonNull(PaimonFilters.toPredicate(known, some))::test);
+        }
+        return new SdkRows(rows, PaimonTypes.toFlink(some), columns);
     }
 
-    /**
-     * The columns that Paimon reads to merge the given ones: the key too, and all for sequence
-     * groups.
-     */
+    /** The columns that Paimon reads to merge these: also the key, or all with sequence groups. */
     private org.apache.paimon.types.RowType merged(org.apache.paimon.types.RowType columns) {
-        if (table.options().keySet().stream().anyMatch(key -> key.endsWith(".sequence-group"))) {
+        if (KeyMerger.hasSequenceGroups(table)) {
             return table.rowType();
         }
         List<String> names = new ArrayList<>(table.rowType().getFieldNames());

@@ -30,8 +30,8 @@ import org.apache.paimon.table.source.ScanMode;
 
 /**
  * What the snapshots of a Fluss table's lake hold, by the times that Fluss stamped on their
- * records. It reads only manifests. A bucket is its partition's name, or "" without partitions, and
- * its number.
+ * records. It reads only manifests. A bucket is given as a pair of its partition's name, which is
+ * "" without partitions, and its number.
  */
 @Internal
 public final class LakeTimes {
@@ -93,7 +93,8 @@ public final class LakeTimes {
     }
 
     /**
-     * A compaction leaves no trace of a deletion, so the last round of tiering is looked at too.
+     * Whether a snapshot holds a change from after a time. A compaction leaves no trace of a
+     * deletion, so the last round of tiering is looked at too.
      */
     private boolean showsLater(Snapshot snapshot, long millis) {
         Optional<Snapshot> round = Optional.of(snapshot);
@@ -175,15 +176,14 @@ public final class LakeTimes {
         Snapshot oldest = newest;
         for (Snapshot next = newest; next != null; next = before(next).orElse(null)) {
             oldest = next;
-            if (next.commitKind() == Snapshot.CommitKind.OVERWRITE) {
-                any = true;
+            boolean overwrites = next.commitKind() == Snapshot.CommitKind.OVERWRITE;
+            any |= overwrites;
+            if (overwrites && next.timeMillis() > millis) {
                 Optional<String> partition =
-                        next.timeMillis() <= millis
-                                ? Optional.empty()
-                                : files(next, ScanMode.DELTA, FileKind.DELETE).keySet().stream()
-                                        .map(Map.Entry::getKey)
-                                        .filter(selected)
-                                        .min(String::compareTo);
+                        files(next, ScanMode.DELTA, FileKind.DELETE).keySet().stream()
+                                .map(Map.Entry::getKey)
+                                .filter(selected)
+                                .min(String::compareTo);
                 if (partition.isPresent()) {
                     return new Removals(partition.get(), true, true);
                 }
@@ -227,7 +227,7 @@ public final class LakeTimes {
                     .filter(bucket -> files(from, bucket).stream().anyMatch(this::isHidden))
                     .forEach(bucket -> found.put(bucket, Mark.UNKNOWN));
             if (table.coreOptions().deletionVectorsEnabled()) {
-                // A deletion changes no file there.
+                // With deletion vectors, a deletion leaves the bucket's files as they were.
                 open.addAll(wanted);
             }
         }
@@ -328,12 +328,10 @@ public final class LakeTimes {
 
     private Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(
             Snapshot snapshot, ScanMode mode, FileKind kind) {
+        String what = "list the files of " + lake.name();
+        List<Object> key = List.of(snapshot.id(), mode, kind);
         return listed.computeIfAbsent(
-                List.of(snapshot.id(), mode, kind),
-                absent ->
-                        lake.call(
-                                "list the files of " + lake.name(),
-                                () -> list(snapshot, mode, kind)));
+                key, absent -> lake.call(what, () -> list(snapshot, mode, kind)));
     }
 
     private List<ManifestEntry> entries(Snapshot snapshot, ScanMode mode, FileKind kind) {

@@ -15,6 +15,7 @@ import java.util.PriorityQueue;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.data.InternalRow;
@@ -65,19 +66,15 @@ final class MergedRuns implements BatchReader<RowBatch>, RowBatch {
         this.test = test;
         this.copiesAll =
                 IntStream.range(0, columns.getFieldCount())
-                        .anyMatch(
-                                i ->
-                                        Storage.of(columns.getTypeAt(i)) == Storage.NESTED
-                                                && !columns.getTypeAt(i)
-                                                        .copy(true)
-                                                        .equals(
-                                                                merger.read
-                                                                        .getTypeAt(i)
-                                                                        .copy(true)));
+                        .anyMatch(i -> isPruned(columns.getTypeAt(i), merger.read.getTypeAt(i)));
         this.queue = new PriorityQueue<>(this::compare);
         this.merged = new RowPage(columns.getFieldCount(), 1024);
 
         IntStream.range(0, runs.size()).forEach(spent::add);
+    }
+
+    private static boolean isPruned(LogicalType wanted, LogicalType read) {
+        return Storage.of(wanted) == Storage.NESTED && !wanted.copy(true).equals(read.copy(true));
     }
 
     private int compare(int a, int b) {

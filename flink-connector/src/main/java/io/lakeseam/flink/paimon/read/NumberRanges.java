@@ -8,6 +8,7 @@ import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.data.Vector;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.Filter.Op;
 import java.util.HashMap;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
@@ -29,7 +30,7 @@ final class NumberRanges {
     }
 
     private void collect(Filter filter, RowType columns) {
-        if (filter.op() == Filter.Op.AND) {
+        if (filter.op() == Op.AND) {
             filter.children().forEach(child -> collect(child, columns));
             return;
         }
@@ -43,14 +44,9 @@ final class NumberRanges {
                         .mapToLong(value -> type.numberOf(GenericRowData.of(value), 0))
                         .summaryStatistics();
         // A strict bound is taken as inclusive. The query filters again.
-        boolean below =
-                filter.op() == Filter.Op.IN
-                        || filter.op() == Filter.Op.LESS
-                        || filter.op() == Filter.Op.LESS_OR_EQUAL;
-        boolean above =
-                filter.op() == Filter.Op.IN
-                        || filter.op() == Filter.Op.GREATER
-                        || filter.op() == Filter.Op.GREATER_OR_EQUAL;
+        Op op = filter.op();
+        boolean below = op == Op.IN || op == Op.LESS || op == Op.LESS_OR_EQUAL;
+        boolean above = op == Op.IN || op == Op.GREATER || op == Op.GREATER_OR_EQUAL;
         if (below || above) {
             vectors.put(field, new Vector(columns.getTypeAt(field)));
             long[] range =
@@ -62,8 +58,9 @@ final class NumberRanges {
     }
 
     /**
-     * Passes over a column that has a null or is not decoded. A declared join resumes by counting
-     * rows, so the rows that are dropped here must stay those that the releases dropped.
+     * Drops the rows outside the ranges, but ignores a column that has a null or is not decoded. A
+     * declared join resumes by counting rows, so this must drop the same rows as earlier releases
+     * did.
      */
     void narrow(ColumnBatch batch, Selection rows) {
         verdicts = verdicts.length < rows.size() ? new byte[batch.size()] : verdicts;

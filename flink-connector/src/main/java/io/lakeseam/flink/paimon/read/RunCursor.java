@@ -115,8 +115,8 @@ final class RunCursor implements Closeable {
     }
 
     /**
-     * The first row after the next whose key is not below that one, or the batch's end. The next
-     * row's is below it.
+     * The first row whose key is not below the bound, or the batch's end. The key of the row at
+     * {@link #next} must be below the bound.
      */
     int findNotBelow(InternalRow bound) {
         int below = next;

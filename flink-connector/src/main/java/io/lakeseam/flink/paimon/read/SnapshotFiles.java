@@ -166,21 +166,22 @@ final class SnapshotFiles {
     /** A split for each file of a bucket's splits, in their order. */
     static Map<DataFileMeta, DataSplit> singleFiles(List<DataSplit> splits) {
         Map<DataFileMeta, DataSplit> files = new LinkedHashMap<>();
-        deletionFiles(splits)
-                .forEach(
-                        (file, vector) ->
-                                files.put(
-                                        file,
-                                        split(
-                                                splits.get(0),
-                                                List.of(file.copyWithoutStats()),
-                                                Collections.singletonList(vector),
-                                                true)));
+        for (Map.Entry<DataFileMeta, DeletionFile> file : deletionFiles(splits).entrySet()) {
+            List<DataFileMeta> alone = List.of(file.getKey().copyWithoutStats());
+            List<DeletionFile> vector = Collections.singletonList(file.getValue());
+            files.put(file.getKey(), split(splits.get(0), alone, vector, true));
+        }
         return files;
     }
 
-    /** Other files of the same bucket. */
-    static DataSplit split(
+    /**
+     * A split of the same bucket that merges these files, each with its deletion vector or null.
+     */
+    static DataSplit merging(DataSplit like, Map<DataFileMeta, DeletionFile> files) {
+        return split(like, new ArrayList<>(files.keySet()), new ArrayList<>(files.values()), false);
+    }
+
+    private static DataSplit split(
             DataSplit like, List<DataFileMeta> files, List<DeletionFile> deletions, boolean raw) {
         return DataSplit.builder()
                 .withSnapshot(like.snapshotId())

@@ -36,7 +36,8 @@ import org.apache.paimon.types.RowType;
  */
 final class VectorReaders {
     /**
-     * Each batch passes between two threads, which at Paimon's 1,024 rows takes a tenth of a scan.
+     * Each batch is handed between two threads. With Paimon's 1,024 rows, that takes a tenth of a
+     * scan's time.
      */
     private static final int BATCH_ROWS = 8192;
 

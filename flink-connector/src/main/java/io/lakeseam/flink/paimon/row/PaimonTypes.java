@@ -30,7 +30,8 @@ public final class PaimonTypes {
                         .collect(toList()));
     }
 
-    private static LogicalType toFlinkType(DataType type) {
+    /** Unlike Paimon's conversion it drops the fields' comments, which make equal types differ. */
+    public static LogicalType toFlinkType(DataType type) {
         List<DataType> children = children(type);
         switch (type.getTypeRoot()) {
             case ROW:

@@ -20,8 +20,8 @@ import org.apache.paimon.shade.org.apache.parquet.schema.PrimitiveType.Primitive
 import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /**
- * Decodes one flat column, or one leaf of a nested one, of one row group, a whole page at a time,
- * once a value of it is wanted.
+ * Decodes one flat column of a row group, or one leaf of a nested column. It decodes a whole page
+ * when the first of its values is wanted.
  */
 final class ColumnDecoder {
     private static final Set<Encoding> ENCODINGS =
@@ -37,7 +37,6 @@ final class ColumnDecoder {
     private final FlatColumn vector;
     private final boolean text;
 
-    /** Null for a column that is not nested. */
     private final @Nullable NestedLevels nested;
 
     private final PageDecompressor decompressor;
@@ -52,19 +51,17 @@ final class ColumnDecoder {
     private long end;
 
     ColumnDecoder(
-            PrimitiveType type,
+            ColumnTree.Leaf leaf,
             PageReader pages,
-            FlatColumn vector,
-            @Nullable NestedLevels nested,
             PageDecompressor decompressor,
             Function<Exception, RuntimeException> failure)
             throws IOException {
         this.decompressor = decompressor;
         this.failure = failure;
-        this.type = type;
+        this.type = leaf.path.getPrimitiveType();
         this.pages = pages;
-        this.vector = vector;
-        this.nested = nested;
+        this.vector = leaf.column;
+        this.nested = leaf.levels;
         this.text = type.getPrimitiveTypeName().javaType == Binary.class;
         DictionaryPage page = pages.readDictionaryPage();
         if (page != null) {
@@ -91,10 +88,10 @@ final class ColumnDecoder {
                 PageInput in = page.unpack();
                 nested.read(page.header, in);
                 end = first + nested.rows;
-                later(() -> decodeValues(page.header, in, nested));
+                later(() -> decodeNested(page.header, in, nested));
             } else {
                 end = first + page.header.getValueCount();
-                later(() -> decode(page.header, page.unpack()));
+                later(() -> decodePage(page.header, page.unpack()));
             }
         }
         return Math.max(row, first);
@@ -102,8 +99,7 @@ final class ColumnDecoder {
 
     /** Starts the vector at a row of the current page, and returns how many rows it then has. */
     int show(long row) {
-        int inPage = (int) (row - first);
-        vector.startAt(nested == null ? inPage : nested.firstSlot(inPage));
+        vector.startAt(nested == null ? inPage(row) : nested.firstSlot(inPage(row)));
         return (int) (end - row);
     }
 
@@ -123,22 +119,16 @@ final class ColumnDecoder {
                 });
     }
 
-    private void decodeValues(DataPage page, PageInput in, NestedLevels read) throws IOException {
+    private void decodeNested(DataPage page, PageInput in, NestedLevels read) throws IOException {
         values = values.length < read.slots ? new long[read.slots] : values;
         levels = read.present;
-        decode(
-                in,
-                page instanceof DataPageV2
-                        ? ((DataPageV2) page).getDataEncoding()
-                        : ((DataPageV1) page).getValueEncoding(),
-                read.slots,
-                true);
+        decodeValues(page, in, read.slots, true);
     }
 
-    private void decode(DataPage page, PageInput in) throws IOException {
+    private void decodePage(DataPage page, PageInput in) throws IOException {
         if (nested != null) {
             nested.read(page, in);
-            decodeValues(page, in, nested);
+            decodeNested(page, in, nested);
             return;
         }
         int rows = page.getValueCount();
@@ -147,25 +137,29 @@ final class ColumnDecoder {
             values = new long[rows];
             levels = new long[optional ? rows : 0];
         }
-        // Some writers, such as pyarrow, list version 2 pages as version 1 in the footer.
-        if (page instanceof DataPageV2) {
-            DataPageV2 v2 = (DataPageV2) page;
-            boolean hasNulls =
-                    optional
-                            && new PageInput(v2.getDefinitionLevels()).readBareLevels(levels, rows);
-            decode(in, v2.getDataEncoding(), rows, hasNulls);
-            return;
-        }
-        DataPageV1 v1 = (DataPageV1) page;
-        if (optional && v1.getDlEncoding() != Encoding.RLE) {
-            throw new IOException("the nulls of " + type.getName() + " are " + v1.getDlEncoding());
-        }
-
-        decode(in, v1.getValueEncoding(), rows, optional && in.readLevels(levels, rows));
+        decodeValues(page, in, rows, optional && readNulls(page, in, rows));
     }
 
-    private void decode(PageInput in, Encoding encoding, int rows, boolean hasNulls)
+    /** Reads the levels of a flat column, and says whether any row may be null. */
+    private boolean readNulls(DataPage page, PageInput in, int rows) throws IOException {
+        // Some writers, such as pyarrow, list version 2 pages as version 1 in the footer.
+        if (page instanceof DataPageV2) {
+            return new PageInput(((DataPageV2) page).getDefinitionLevels())
+                    .readBareLevels(levels, rows);
+        }
+        Encoding encoding = ((DataPageV1) page).getDlEncoding();
+        if (encoding != Encoding.RLE) {
+            throw new IOException("the nulls of " + type.getName() + " are " + encoding);
+        }
+        return in.readLevels(levels, rows);
+    }
+
+    private void decodeValues(DataPage page, PageInput in, int rows, boolean hasNulls)
             throws IOException {
+        Encoding encoding =
+                page instanceof DataPageV2
+                        ? ((DataPageV2) page).getDataEncoding()
+                        : ((DataPageV1) page).getValueEncoding();
         int count = hasNulls ? (int) Arrays.stream(levels, 0, rows).sum() : rows;
         byte[] strings = count == 0 ? in.bytes : readValues(in, encoding, count);
         for (int row = rows - 1, value = count - 1; value >= 0 && value < row; row--) {
@@ -183,7 +177,7 @@ final class ColumnDecoder {
         return encoding.usesDictionary() || ENCODINGS.contains(encoding);
     }
 
-    /** Returns the array that holds the strings, if the values are any. */
+    /** If the values are strings, it returns the array that holds their bytes. */
     private byte[] readValues(PageInput in, Encoding encoding, int count) throws IOException {
         long[] into = values;
         if (encoding == Encoding.PLAIN) {

@@ -9,8 +9,6 @@ import io.lakeseam.flink.data.nested.ArrayLayout;
 import io.lakeseam.flink.data.nested.NestedColumn;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -30,38 +28,31 @@ import org.apache.paimon.shade.org.apache.parquet.schema.Type;
  * and the offsets of each array, map and row in the levels of its first leaf.
  */
 final class ColumnTree {
-    /** The file's own fields, less what is not read. */
-    final MessageType schema;
-
     final Column[] columns;
 
     /** In the order of the schema's columns. */
     final List<Leaf> leaves = new ArrayList<>();
 
+    private final List<ColumnDescriptor> paths;
     private final List<Branch> branches = new ArrayList<>();
 
     /**
+     * @param schema the file's own fields, less those that are not read
      * @param stored the type of the schema's fields
      * @param wanted the same, but the fields of its nested rows may be fewer or in another order
      */
     ColumnTree(MessageType schema, RowType stored, RowType wanted) {
-        this.schema = schema;
-        Iterator<ColumnDescriptor> paths = schema.getColumns().iterator();
+        this.paths = schema.getColumns();
         this.columns = new Column[stored.getFieldCount()];
-        Arrays.setAll(
-                columns,
-                i ->
-                        column(
-                                schema.getType(i),
-                                stored.getTypeAt(i),
-                                wanted.getTypeAt(i),
-                                new Depth(0, 0, 0),
-                                paths));
+        Depth top = new Depth(0, 0, 0);
+        for (int i = 0; i < columns.length; i++) {
+            columns[i] = column(schema.getType(i), stored.getTypeAt(i), wanted.getTypeAt(i), top);
+        }
     }
 
     /**
-     * A file's field, less what is not expected. Empty if it is not stored as Paimon would store
-     * it.
+     * A file's field with only the nested fields that are expected. Empty if the file does not
+     * store it as Paimon would.
      */
     static Optional<Type> clip(Type stored, Type expected) {
         if (stored.isRepetition(Type.Repetition.REPEATED)
@@ -79,8 +70,9 @@ final class ColumnTree {
             return Optional.empty();
         }
         if (stored.isPrimitive()) {
-            return Optional.of(stored)
-                    .filter(any -> isAlike(stored.asPrimitiveType(), expected.asPrimitiveType()));
+            return isAlike(stored.asPrimitiveType(), expected.asPrimitiveType())
+                    ? Optional.of(stored)
+                    : Optional.empty();
         }
         GroupType group = stored.asGroupType();
         boolean byName = !repeats && stored.getLogicalTypeAnnotation() == null;
@@ -92,14 +84,11 @@ final class ColumnTree {
         }
         List<Type> fields = new ArrayList<>();
         for (Type field : expected.asGroupType().getFields()) {
-            Optional<Type> clipped =
-                    byName && !group.containsField(field.getName())
-                            ? Optional.empty()
-                            : clip(
-                                    byName
-                                            ? group.getType(field.getName())
-                                            : group.getType(fields.size()),
-                                    field);
+            if (byName && !group.containsField(field.getName())) {
+                return Optional.empty();
+            }
+            Type inFile = byName ? group.getType(field.getName()) : group.getType(fields.size());
+            Optional<Type> clipped = clip(inFile, field);
             if (clipped.isEmpty()) {
                 return clipped;
             }
@@ -114,40 +103,14 @@ final class ColumnTree {
                         || stored.getTypeLength() == expected.getTypeLength());
     }
 
-    /** Whether each wanted field of a nested row is stored. */
-    static boolean covers(LogicalType stored, LogicalType wanted) {
-        List<LogicalType> parts = wanted.getChildren();
-        return IntStream.range(0, parts.size())
-                .allMatch(
-                        i -> {
-                            int source = RowTypes.partOf(stored, wanted, i);
-                            return source >= 0
-                                    && covers(stored.getChildren().get(source), parts.get(i));
-                        });
-    }
-
-    private Column column(
-            Type field,
-            LogicalType stored,
-            LogicalType wanted,
-            Depth above,
-            Iterator<ColumnDescriptor> paths) {
+    private Column column(Type field, LogicalType stored, LogicalType wanted, Depth above) {
         if (field.isPrimitive()) {
-            ColumnDescriptor path = paths.next();
-            leaves.add(
-                    new Leaf(
-                            path,
-                            new FlatColumn(stored),
-                            path.getPath().length == 1
-                                    ? null
-                                    : new NestedLevels(path, above.slot)));
-            return leaves.get(leaves.size() - 1).column;
+            Leaf leaf = new Leaf(paths.get(leaves.size()), stored, above.slot);
+            leaves.add(leaf);
+            return leaf.column;
         }
-        Depth own =
-                new Depth(
-                        above.repetition,
-                        above.slot,
-                        above.definition + (field.isRepetition(Type.Repetition.OPTIONAL) ? 1 : 0));
+        int optional = field.isRepetition(Type.Repetition.OPTIONAL) ? 1 : 0;
+        Depth own = new Depth(above.repetition, above.slot, above.definition + optional);
         boolean isRow = stored instanceof RowType;
         GroupType group =
                 isRow ? field.asGroupType() : field.asGroupType().getType(0).asGroupType();
@@ -163,13 +126,8 @@ final class ColumnTree {
         List<Column> parts = new ArrayList<>();
         for (int i = 0; i < storedParts.size(); i++) {
             LogicalType part = storedParts.get(i);
-            parts.add(
-                    column(
-                            group.getType(i),
-                            part,
-                            sources.contains(i) ? wantedParts.get(sources.indexOf(i)) : part,
-                            below,
-                            paths));
+            LogicalType shown = sources.contains(i) ? wantedParts.get(sources.indexOf(i)) : part;
+            parts.add(column(group.getType(i), part, shown, below));
         }
         NestedColumn column =
                 new NestedColumn(wanted, sources.stream().map(parts::get).collect(toList()));
@@ -180,12 +138,9 @@ final class ColumnTree {
     /** Shows some rows, which the current pages of all leaves hold. */
     void show(List<ColumnDecoder> decoders, long row, int size) {
         for (Branch branch : branches) {
+            ColumnDecoder pages = decoders.get(branch.leaf);
             branch.column.setLater(
-                    () ->
-                            branch.decode(
-                                    leaves.get(branch.leaf),
-                                    decoders.get(branch.leaf).inPage(row),
-                                    size));
+                    () -> branch.decode(leaves.get(branch.leaf), pages.inPage(row), size));
         }
     }
 
@@ -193,12 +148,14 @@ final class ColumnTree {
     static final class Leaf {
         final ColumnDescriptor path;
         final FlatColumn column;
+
+        /** Null for a column that is not nested. */
         final @Nullable NestedLevels levels;
 
-        Leaf(ColumnDescriptor path, FlatColumn column, @Nullable NestedLevels levels) {
+        Leaf(ColumnDescriptor path, LogicalType type, int slotLevel) {
             this.path = path;
-            this.column = column;
-            this.levels = levels;
+            this.column = new FlatColumn(type);
+            this.levels = path.getPath().length == 1 ? null : new NestedLevels(path, slotLevel);
         }
     }
 
@@ -207,7 +164,7 @@ final class ColumnTree {
         /** How many arrays and maps lie above it. */
         final int repetition;
 
-        /** The definition level at which the nearest of those has an element. */
+        /** The definition level at which the innermost of them has an element. */
         final int slot;
 
         /** The definition level at which it is not null. */

@@ -4,6 +4,7 @@ import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.spill.TaskMemory;
+import io.lakeseam.flink.table.RowTypes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,6 +26,7 @@ import org.apache.paimon.shade.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.paimon.shade.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.paimon.shade.org.apache.parquet.schema.MessageType;
+import org.apache.paimon.shade.org.apache.parquet.schema.Type;
 
 /**
  * Reads some columns of one Parquet file. Parquet's own code finds the pages that a filter needs,
@@ -76,7 +78,7 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
             TaskMemory.Budget budget,
             Function<Exception, RuntimeException> failure)
             throws IOException {
-        if (!ColumnTree.covers(fields, wanted)) {
+        if (!RowTypes.hasParts(fields, wanted, any -> true)) {
             return Optional.empty();
         }
         PageDecompressor decompressor = new PageDecompressor();
@@ -85,37 +87,33 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
                         .withCodecFactory(decompressor);
         ParquetFileReader file = openFile(where, settings, filters);
         MessageType stored = file.getFileMetaData().getSchema();
-        Optional<MessageType> read =
-                ColumnTree.clip(stored, type)
-                        .map(
-                                clipped ->
-                                        new MessageType(
-                                                stored.getName(),
-                                                clipped.asGroupType().getFields()));
-        if (read.isEmpty() || !hasKnownPages(file, read.get())) {
+        Type clipped = ColumnTree.clip(stored, type).orElse(null);
+        MessageType read =
+                clipped == null
+                        ? null
+                        : new MessageType(stored.getName(), clipped.asGroupType().getFields());
+        if (read == null || !hasKnownPages(file, read)) {
             file.close();
             return Optional.empty();
         }
-        ColumnTree tree = new ColumnTree(read.get(), fields, wanted);
+        ColumnTree tree = new ColumnTree(read, fields, wanted);
         int batchRows = options.toConfiguration().get(CoreOptions.READ_BATCH_SIZE);
-        RowGroups groups = new RowGroups(file, settings.build(), tree.schema, budget);
+        RowGroups groups = new RowGroups(file, settings.build(), read, budget);
         return Optional.of(new ColumnarFileReader(groups, tree, batchRows, decompressor, failure));
     }
 
     /** What a file's footer says of its row groups. */
     public static List<BlockMetaData> rowGroups(FormatReaderFactory.Context where)
             throws IOException {
-        try (ParquetFileReader file =
-                openFile(
-                        where,
-                        ParquetReadOptions.builder(new PlainParquetConfiguration())
-                                .withCodecFactory(new PageDecompressor()),
-                        List.of())) {
+        ParquetReadOptions.Builder settings =
+                ParquetReadOptions.builder(new PlainParquetConfiguration())
+                        .withCodecFactory(new PageDecompressor());
+        try (ParquetFileReader file = openFile(where, settings, List.of())) {
             return file.getRowGroups();
         }
     }
 
-    /** Adds the filters to the settings. */
+    /** Opens the file, and adds the filters to the settings. */
     private static ParquetFileReader openFile(
             FormatReaderFactory.Context where,
             ParquetReadOptions.Builder settings,
@@ -164,8 +162,8 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
     }
 
     /**
-     * Moves on to a row that every column has. A filter skips pages, and those of two columns end
-     * at different rows.
+     * Moves on to a row that every column has. A filter skips whole pages, and the pages of two
+     * columns end at different rows.
      */
     private boolean align() throws IOException {
         for (int i = 0, agreed = 0; agreed < decoders.size(); i = (i + 1) % decoders.size()) {
@@ -188,14 +186,7 @@ public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
 
         row = 0;
         for (ColumnTree.Leaf leaf : tree.leaves) {
-            decoders.add(
-                    new ColumnDecoder(
-                            leaf.path.getPrimitiveType(),
-                            group.apply(leaf.path),
-                            leaf.column,
-                            leaf.levels,
-                            decompressor,
-                            failure));
+            decoders.add(new ColumnDecoder(leaf, group.apply(leaf.path), decompressor, failure));
         }
         return true;
     }

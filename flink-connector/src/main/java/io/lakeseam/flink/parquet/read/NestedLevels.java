@@ -9,8 +9,8 @@ import org.apache.paimon.shade.org.apache.parquet.column.page.DataPageV2;
 
 /**
  * The repetition and definition levels of one page of a leaf within a nested column. An entry is a
- * value, a null at any depth, or an empty array. The leaf has a slot for each entry but those that
- * no element of its array stands for.
+ * value, a null at any depth, or an empty array. The leaf has a slot for each entry, except where
+ * an array or a map above it is null or empty.
  */
 final class NestedLevels {
     long[] repetitions = new long[0];
@@ -89,7 +89,7 @@ final class NestedLevels {
         return firstEntries[row];
     }
 
-    /** It needs no levels unless the leaf {@link #repeats}. */
+    /** A row's first slot. Unless the leaf {@link #repeats}, the levels need not be read yet. */
     int firstSlot(int row) {
         return repeats() ? firstSlots[row] : row;
     }

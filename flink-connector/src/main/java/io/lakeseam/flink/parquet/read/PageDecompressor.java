@@ -88,12 +88,11 @@ final class PageDecompressor implements CompressionCodecFactory {
         }
 
         PageInput unpack() throws IOException {
-            return new PageInput(
-                    inflate(
-                            header instanceof DataPageV2
-                                    ? ((DataPageV2) header).getData()
-                                    : ((DataPageV1) header).getBytes(),
-                            size));
+            BytesInput packed =
+                    header instanceof DataPageV2
+                            ? ((DataPageV2) header).getData()
+                            : ((DataPageV1) header).getBytes();
+            return new PageInput(inflate(packed, size));
         }
     }
 

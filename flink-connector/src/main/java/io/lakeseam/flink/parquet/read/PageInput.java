@@ -95,7 +95,8 @@ public final class PageInput {
     }
 
     /**
-     * Definition levels, after their length. It fills the array only if one is 0, and says whether.
+     * Reads a flat column's definition levels, which follow their length. If they are one run of
+     * 1s, no row is null, so it leaves the array alone and returns false.
      */
     boolean readLevels(long[] into, int count) throws IOException {
         int length = Bytes.getInt(bytes, take(4));
@@ -118,7 +119,7 @@ public final class PageInput {
         return mixed;
     }
 
-    /** Levels up to a maximum, after their length. With a maximum of 0 a page has neither. */
+    /** Reads levels up to a maximum, after their length. If that is 0, a page stores nothing. */
     void readLevels(long[] into, int count, int max) throws IOException {
         int length = max == 0 ? 0 : Bytes.getInt(bytes, take(4));
         int start = take(length);
@@ -146,11 +147,8 @@ public final class PageInput {
             if (packed) {
                 readPacked(into, from, to, width);
             } else {
-                Arrays.fill(
-                        into,
-                        from,
-                        to,
-                        Bytes.getLong(bytes, take((width + 7) / 8)) & ((1L << width) - 1));
+                long value = Bytes.getLong(bytes, take((width + 7) / 8)) & ((1L << width) - 1);
+                Arrays.fill(into, from, to, value);
             }
         }
     }

@@ -1,19 +1,18 @@
 package io.lakeseam.flink.parquet.read;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.spill.TaskMemory;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
 import org.apache.paimon.shade.org.apache.parquet.column.ColumnDescriptor;
@@ -126,25 +125,21 @@ final class RowGroups implements Closeable {
     /** The rows of a column's wanted pages, in slices of about that many bytes. */
     private static List<RowRanges> slices(
             OffsetIndex pages, RowRanges wanted, long rows, long bytes) {
-        List<Integer> chosen =
-                IntStream.range(0, pages.getPageCount())
-                        .filter(
-                                page ->
-                                        wanted.isOverlapping(
-                                                pages.getFirstRowIndex(page),
-                                                pages.getLastRowIndex(page, rows)))
-                        .boxed()
-                        .collect(toList());
-        return BinPacking.packForOrdered(
-                        chosen, page -> (long) pages.getCompressedPageSize(page), bytes)
-                .stream()
-                .map(
-                        slice ->
-                                RowRanges.create(
-                                        rows,
-                                        slice.stream().mapToInt(page -> page).iterator(),
-                                        pages))
-                .collect(toList());
+        List<Integer> chosen = new ArrayList<>();
+        for (int page = 0; page < pages.getPageCount(); page++) {
+            if (wanted.isOverlapping(
+                    pages.getFirstRowIndex(page), pages.getLastRowIndex(page, rows))) {
+                chosen.add(page);
+            }
+        }
+        Function<Integer, Long> size = page -> (long) pages.getCompressedPageSize(page);
+        List<RowRanges> slices = new ArrayList<>();
+        for (List<Integer> slice : BinPacking.packForOrdered(chosen, size, bytes)) {
+            slices.add(
+                    RowRanges.create(
+                            rows, slice.stream().mapToInt(page -> page).iterator(), pages));
+        }
+        return slices;
     }
 
     /** A schema with only one of the leaves. */

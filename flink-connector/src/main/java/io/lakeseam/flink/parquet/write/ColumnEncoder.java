@@ -55,7 +55,7 @@ abstract class ColumnEncoder {
     }
 
     /**
-     * Takes the values whose slots lie that far after the given places. None is null.
+     * Takes values that are not null. The slot of each is at {@code starts[i] + slot}.
      *
      * @param owners for each, the start of its row or array, from which the offset in a slot counts
      */
@@ -64,7 +64,7 @@ abstract class ColumnEncoder {
     /** The plain size of the values taken since the last page. */
     abstract int pendingBytes();
 
-    /** Appends those values to the page, notes their least and greatest, and forgets them. */
+    /** Appends the pending values to the page, notes their extremes, and forgets them. */
     abstract Encoding encodeValues(PageBuffer page, Statistics<?> statistics);
 
     /** The chunk's dictionary, if it has one. */

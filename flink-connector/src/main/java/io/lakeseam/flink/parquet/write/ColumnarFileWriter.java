@@ -52,6 +52,9 @@ public final class ColumnarFileWriter implements FormatWriter {
     /** For each field, null unless it is nested. */
     private final Shredder[] shredders;
 
+    /** For each of the schema's leaves. */
+    private final List<Storage> storages = new ArrayList<>();
+
     private @Nullable ColumnChunkPageWriteStore rowGroup;
     private long rows;
     private long heldBytes;
@@ -74,10 +77,13 @@ public final class ColumnarFileWriter implements FormatWriter {
         this.head = head;
         this.body = body;
         this.shredders = new Shredder[schema.getFieldCount()];
-        for (int i = split; i < shredders.length; i++) {
-            if (!schema.getType(i).isPrimitive()) {
-                shredders[i] =
-                        new Shredder(schema.getType(i), body.type(i - split), settings.table);
+        for (int i = 0; i < shredders.length; i++) {
+            LogicalType type = i < split ? head.type(i) : body.type(i - split);
+            if (schema.getType(i).isPrimitive()) {
+                storages.add(Storage.of(type));
+            } else {
+                shredders[i] = new Shredder(schema.getType(i), type, settings.table);
+                storages.addAll(shredders[i].storages);
             }
         }
         this.afterHead =
@@ -162,12 +168,6 @@ public final class ColumnarFileWriter implements FormatWriter {
                         HeapByteBufferAllocator.getInstance(),
                         ParquetProperties.DEFAULT_COLUMN_INDEX_TRUNCATE_LENGTH,
                         true);
-        List<Storage> storages = new ArrayList<>();
-        for (int i = 0; i < shredders.length; i++) {
-            LogicalType type = i < head.arity() ? head.type(i) : body.type(i - head.arity());
-            storages.addAll(
-                    shredders[i] == null ? List.of(Storage.of(type)) : shredders[i].storages);
-        }
         for (ColumnDescriptor column : schema.getColumns()) {
             Storage storage = storages.get(columns.size());
             ColumnEncoder.Chunk chunk =

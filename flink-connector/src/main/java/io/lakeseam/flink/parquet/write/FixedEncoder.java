@@ -37,16 +37,10 @@ final class FixedEncoder extends ColumnEncoder {
             int from = owners[i] + (int) (value >>> 32);
             if (timestamps) {
                 long millis = Bytes.getLong(bytes, from);
-                Bytes.putLong(
-                        plain,
-                        used,
-                        Math.floorMod(millis, MILLIS_PER_DAY) * 1_000_000 + (int) value);
-                Bytes.putInt(
-                        plain,
-                        used + 8,
-                        (int)
-                                (Math.floorDiv(millis, MILLIS_PER_DAY)
-                                        + FlatColumn.JULIAN_DAY_OF_EPOCH));
+                long nanosOfDay = Math.floorMod(millis, MILLIS_PER_DAY) * 1_000_000 + (int) value;
+                long day = Math.floorDiv(millis, MILLIS_PER_DAY) + FlatColumn.JULIAN_DAY_OF_EPOCH;
+                Bytes.putLong(plain, used, nanosOfDay);
+                Bytes.putInt(plain, used + 8, (int) day);
             } else {
                 int digits = used + width - (int) value;
                 Arrays.fill(plain, used, digits, (byte) (bytes[from] >> 7));

@@ -84,13 +84,8 @@ final class PageBuffer {
     /** Levels up to a maximum. With a maximum of 0 a page has none. */
     void putLevels(long[] levels, int count, int max, boolean withLength) {
         if (max > 0) {
-            putSection(
-                    withLength,
-                    () ->
-                            putHybrid(
-                                    levels,
-                                    count,
-                                    Integer.SIZE - Integer.numberOfLeadingZeros(max)));
+            int width = Integer.SIZE - Integer.numberOfLeadingZeros(max);
+            putSection(withLength, () -> putHybrid(levels, count, width));
         }
     }
 

@@ -105,12 +105,8 @@ final class Shredder {
     private void addParts(byte[] bytes, int start, int level) {
         if (isRow) {
             for (int i = 0; i < parts.length; i++) {
-                parts[i].add(
-                        bytes,
-                        start,
-                        start + BinaryLayout.slot(parts.length, i),
-                        BinaryLayout.isNull(bytes, start, i),
-                        level);
+                int slot = start + BinaryLayout.slot(parts.length, i);
+                parts[i].add(bytes, start, slot, BinaryLayout.isNull(bytes, start, i), level);
             }
             return;
         }
@@ -127,15 +123,10 @@ final class Shredder {
 
     private void addElements(Shredder part, byte[] bytes, int array, int level) {
         int size = Bytes.getInt(bytes, array);
-        for (int i = 0, slot = array + ArrayLayout.firstSlot(size);
-                i < size;
-                i++, slot += part.slotBytes) {
-            part.add(
-                    bytes,
-                    array,
-                    slot,
-                    ArrayLayout.isNull(bytes, array, i),
-                    i == 0 ? level : repetition);
+        int slot = array + ArrayLayout.firstSlot(size);
+        for (int i = 0; i < size; i++, slot += part.slotBytes) {
+            boolean isNull = ArrayLayout.isNull(bytes, array, i);
+            part.add(bytes, array, slot, isNull, i == 0 ? level : repetition);
         }
     }
 

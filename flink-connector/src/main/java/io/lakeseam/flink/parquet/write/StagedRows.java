@@ -57,14 +57,11 @@ public final class StagedRows {
         if (row instanceof BinaryRow && row.getFieldCount() == arity()) {
             BinaryRow binary = (BinaryRow) row;
             int start = rows.usedBytes();
-            int end = start + binary.getSizeInBytes();
+            int length = binary.getSizeInBytes();
+            byte[] into = rows.reserve(start + length);
             MemorySegmentUtils.copyToBytes(
-                    binary.getSegments(),
-                    binary.getOffset(),
-                    rows.reserve(end),
-                    start,
-                    end - start);
-            rows.finishRow(end);
+                    binary.getSegments(), binary.getOffset(), into, start, length);
+            rows.finishRow(start + length);
         } else if (nested != null && !(row instanceof BinaryRow)) {
             add(nested.toBinaryRow(row));
         } else {

@@ -15,7 +15,8 @@ final class StringDictionary extends PageDictionary {
 
     /** The array must have eight spare bytes after the value. */
     int idOf(byte[] bytes, int from, int length) {
-        // Up to seven bytes the hash is the value and its length, so equal hashes settle it.
+        // Up to seven bytes the hash is the value and its length, so equal hashes mean equal
+        // values.
         long hash =
                 length < 8
                         ? (Bytes.getLong(bytes, from) & ((1L << (8 * length)) - 1))

@@ -153,8 +153,7 @@ final class DroppedPartitions {
 
         String partition(RowData row) {
             return PartitionNames.name(
-                    PartitionNames.parts(
-                            ProjectedRowData.from(fields).replaceRow(row), partitionType));
+                    ProjectedRowData.from(fields).replaceRow(row), partitionType);
         }
 
         @Override

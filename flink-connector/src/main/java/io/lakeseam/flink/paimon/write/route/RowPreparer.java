@@ -92,14 +92,14 @@ final class RowPreparer {
         this.hashedFloats = new FloatFields(type, table.layout().bucketKey());
     }
 
-    /** A page whose only row is the last one that {@link #check} gave. */
+    /** A page whose only row is the last one that {@link #prepare} gave. */
     RowPage page() {
         return scratch;
     }
 
     /** Null for a row that the table ignores. */
     @Nullable
-    BinaryRow check(RowData input) {
+    BinaryRow prepare(RowData input) {
         encode(input);
         if (defaults != null && firstNull(defaulted) >= 0) {
             byte[] filled =

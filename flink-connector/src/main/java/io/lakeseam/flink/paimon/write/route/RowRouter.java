@@ -15,7 +15,7 @@ import org.apache.paimon.table.sink.RowKeyExtractor;
 /** Encodes each input row once, finds its partition and bucket, and bundles it. */
 @Internal
 public final class RowRouter {
-    private final RowPreparer checker;
+    private final RowPreparer preparer;
     private final RowKeyExtractor keys;
     private final BundleBuffer bundles;
     private final BucketMode mode;
@@ -29,7 +29,7 @@ public final class RowRouter {
      *     is the assigner that it goes to.
      */
     public RowRouter(SinkTable table, List<String> columns, int channels, Consumer<Bundle> out) {
-        this.checker = new RowPreparer(table, columns);
+        this.preparer = new RowPreparer(table, columns);
         this.keys = table.unwrap().createRowKeyExtractor();
         this.mode = table.unwrap().bucketMode();
         this.bundles =
@@ -41,7 +41,7 @@ public final class RowRouter {
     }
 
     public void add(RowData input) {
-        BinaryRow row = checker.check(input);
+        BinaryRow row = preparer.prepare(input);
         if (row == null) {
             return;
         }
@@ -52,7 +52,7 @@ public final class RowRouter {
             int key = keys.trimmedPrimaryKey().hashCode();
             bucket = BucketAssigner.computeAssigner(partition.hashCode(), key, channels, assigners);
         }
-        bundles.add(partition, bucket, checker.page(), 0);
+        bundles.add(partition, bucket, preparer.page(), 0);
     }
 
     public void flush() {

@@ -47,7 +47,7 @@ public abstract class SortedRows {
         return new SortedRows(order.arity) {
             private int at = -1;
 
-            /** Only keeps the compiler from leaving the loads out. */
+            /** Without it, the JIT compiler would drop the loads. */
             @SuppressWarnings("UnusedVariable")
             private int touched;
 
