@@ -109,9 +109,10 @@ public final class IndexConflicts {
         }
         IndexConflicts own = new IndexConflicts(table, snapshot);
         if (own.partitions.isEmpty()
-                || loaded.map(then -> own.state(then, marksRows, placesKeys))
-                        .orElse(Set.of())
-                        .equals(own.state(base, marksRows, placesKeys))) {
+                || (!(placesKeys && mayHaveMovedKeys(table, snapshot, loaded))
+                        && loaded.map(then -> own.state(then, marksRows, placesKeys))
+                                .orElse(Set.of())
+                                .equals(own.state(base, marksRows, placesKeys)))) {
             return;
         }
         throw refuse(
@@ -121,6 +122,18 @@ public final class IndexConflicts {
                 appends
                         ? "Nothing was committed. Run it again"
                         : "Its new rows, if any, are committed, and show after the next compaction. Call sys.compact");
+    }
+
+    /** Keys that move between partitions have no stored index, so any other job's rows count. */
+    private static boolean mayHaveMovedKeys(
+            FileStoreTable table, Snapshot own, Optional<Snapshot> loaded) {
+        return table.schema().crossPartitionUpdate()
+                && TableSnapshots.back(table, own.id() - 1, loaded.map(Snapshot::id).orElse(0L))
+                        .filter(
+                                other ->
+                                        other.commitKind() != Snapshot.CommitKind.COMPACT
+                                                && !other.commitUser().equals(own.commitUser()))
+                        .anyMatch(other -> !TableSnapshots.changes(table, other).isEmpty());
     }
 
     /**
@@ -158,11 +171,9 @@ public final class IndexConflicts {
         if (snapshot.indexManifest() != null) {
             for (IndexManifestEntry index :
                     table.store().newIndexFileHandler().readManifest(snapshot.indexManifest())) {
-                // A key that may move between partitions can be in any of them.
+
                 if (index.indexFile().indexType().equals(HashIndexFile.HASH_INDEX)
-                        ? placesKeys
-                                && (table.schema().crossPartitionUpdate()
-                                        || partitions.contains(index.partition()))
+                        ? placesKeys && partitions.contains(index.partition())
                         : buckets.contains(List.of(index.partition(), index.bucket()))) {
                     names.add(index.indexFile().fileName());
                 }

@@ -116,4 +116,26 @@ class ProcedureTablesTest extends OneTableTest {
                     .hasStackTraceContaining("keys would appear twice");
         }
     }
+
+    @Test
+    void aStatementIsRefusedIfAnotherJobMayHavePutItsKeyIntoAnotherPartition() throws Exception {
+        create(
+                DataTypes.INT(),
+                "primary-key=k",
+                "partition=v",
+                "bucket=-1",
+                "commit.max-retries=0");
+        BatchWriteBuilder job = IndexConflicts.watching(table()).newBatchWriteBuilder();
+        insert(table().newBatchWriteBuilder(), 1);
+
+        assertThatThrownBy(() -> insert(job, 2)).hasStackTraceContaining("keys would appear twice");
+    }
+
+    private static void insert(BatchWriteBuilder job, int partition) throws Exception {
+        try (BatchTableWrite write = job.newWrite();
+                BatchTableCommit commit = job.newCommit()) {
+            write.write(GenericRow.of(1, partition, 0), 0);
+            commit.commit(write.prepareCommit());
+        }
+    }
 }
