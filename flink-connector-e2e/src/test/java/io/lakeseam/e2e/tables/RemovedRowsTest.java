@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -67,5 +68,27 @@ class RemovedRowsTest extends StackTest {
         sink(name, List.of(Row.of(1, 0, "other")), "sink.engine", sinkEngine);
 
         assertHasOnlyTheNewRow(name);
+    }
+
+    @Test
+    void aMaximumKeepsItsTypeWhileADeletionHoldsTheLeastValue() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("k INT NOT NULL, v INT NOT NULL")
+                                .key("k")
+                                .buckets(1)
+                                .option("merge-engine", "aggregation")
+                                .option("aggregation.remove-record-on-delete", "true")
+                                .option("fields.v.aggregate-function", "max"),
+                        List.of(Row.of(0, 5), Row.of(1, 5)));
+        sink(name, List.of(Row.ofKind(RowKind.DELETE, 0, 5)), "write-only", "true");
+        String widen = "ALTER TABLE lake.shop." + name + " MODIFY v BIGINT NOT NULL";
+
+        assertRefused(() -> sql.execute(widen), name, "'v'", "sys.compact");
+        PaimonRows.compact(stack.warehouse().table(name), true);
+        sql.execute(widen);
+        sink(name, List.of(Row.of(0, -3_000_000_000L)), "write-only", "true");
+
+        assertSameRows(stored(name), List.of(Row.of(0, -3_000_000_000L), Row.of(1, 5L)));
     }
 }

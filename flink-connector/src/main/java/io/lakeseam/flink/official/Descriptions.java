@@ -1,6 +1,7 @@
 package io.lakeseam.flink.official;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.paimon.repair.NeutralDeletions;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.HashMap;
 import java.util.List;
@@ -12,6 +13,8 @@ import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogMaterializedTable;
 import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.catalog.TableChange;
 import org.apache.paimon.flink.DataCatalogTable;
 import org.apache.paimon.flink.FormatCatalogTable;
 import org.apache.paimon.table.FileStoreTable;
@@ -65,6 +68,27 @@ public final class Descriptions {
                                 ? ((CatalogTable) table).getPartitionKeys()
                                 : ((CatalogMaterializedTable) table).getPartitionKeys())
                 .options(table.getOptions());
+    }
+
+    /** Refuses the changes of a Paimon table's column types that would change its rows. */
+    public static void checkTypeChanges(CatalogBaseTable stored, List<TableChange> changes) {
+        for (TableChange change : changes) {
+            if (stored instanceof CatalogTable
+                    && change instanceof TableChange.ModifyPhysicalColumnType) {
+                TableChange.ModifyPhysicalColumnType modify =
+                        (TableChange.ModifyPhysicalColumnType) change;
+                Column old = modify.getOldColumn();
+                if (!old.getDataType()
+                        .getLogicalType()
+                        .copy(true)
+                        .equals(modify.getNewType().getLogicalType().copy(true))) {
+                    dataTable((CatalogTable) stored)
+                            .ifPresent(
+                                    table ->
+                                            NeutralDeletions.checkTypeChange(table, old.getName()));
+                }
+            }
+        }
     }
 
     /** The Paimon table behind a description, unless it is a system table or a format table. */

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.repair;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
 import io.lakeseam.flink.compat.StoreInternals;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -7,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.data.BinaryString;
@@ -30,7 +33,8 @@ import org.apache.paimon.utils.InternalRowUtils;
  * all. So a column becomes NULL, or if it must not, a value that its aggregate function ignores, as
  * a sum ignores 0.
  */
-final class NeutralDeletions implements UnaryOperator<KeyValue> {
+@Internal
+public final class NeutralDeletions implements UnaryOperator<KeyValue> {
     private final List<InternalRow.FieldGetter> values = new ArrayList<>();
 
     NeutralDeletions(FileStoreTable table) {
@@ -42,7 +46,7 @@ final class NeutralDeletions implements UnaryOperator<KeyValue> {
                             || table.partitionKeys().contains(name)
                             || options.sequenceField().contains(name);
             Object neutral =
-                    field.type().isNullable()
+                    placesTheRow || field.type().isNullable()
                             ? null
                             : neutral(MergeOptions.aggregate(options, name), field.type());
             values.add(
@@ -67,6 +71,26 @@ final class NeutralDeletions implements UnaryOperator<KeyValue> {
                             StoreInternals.changeStoredRecords(write, record, deletions);
                         }
                     });
+        }
+    }
+
+    /**
+     * Refuses a new type for a column whose stored deletions hold an extreme of its present one.
+     */
+    public static void checkTypeChange(FileStoreTable table, String column) {
+        if (Removals.followEveryDeletion(table.options())
+                && MergeOptions.aggregate(table.coreOptions(), column).matches("min|max")
+                && table.schemaManager().listAll().stream()
+                        .flatMap(schema -> schema.fields().stream())
+                        .anyMatch(
+                                field ->
+                                        field.id() == table.rowType().getField(column).id()
+                                                && !field.type().isNullable())
+                && table.store().newScan().plan().files().stream()
+                        .anyMatch(entry -> entry.file().deleteRowCount().orElse(0L) > 0)) {
+            throw refuse(
+                    "Cannot change the type of the column '%2$s' of %1$s: its files have deletions with the least or greatest value of the present type, which Paimon's reader would merge into a key's next row. Compact it fully first: CALL sys.compact(`table` => '%1$s', compact_strategy => 'full').",
+                    table.fullName(), column);
         }
     }
 

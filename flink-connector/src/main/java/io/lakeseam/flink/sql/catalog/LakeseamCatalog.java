@@ -154,6 +154,9 @@ public final class LakeseamCatalog {
             boolean ignore)
             throws TableNotExistException {
         guard.checkAlter(table, description, changes);
+        if (official.tableExists(table)) {
+            Descriptions.checkTypeChanges(official.getTable(table), changes);
+        }
         official.alterTable(table, description, changes, ignore);
     }
 

@@ -199,4 +199,19 @@ class RemovalsTest extends OneTableTest {
         assertThat(readByPaimon()).containsOnlyNulls();
         assertReadAndCompacted(row -> row.getInt(1), List.of(3));
     }
+
+    @Test
+    void aKeyNeedsNoNeutralValue() throws Exception {
+        create(
+                DataTypes.BOOLEAN().notNull(),
+                "primary-key=k,v",
+                "merge-engine=aggregation",
+                "fields.default-aggregate-function=sum",
+                "aggregation.remove-record-on-delete=true");
+        commit(GenericRow.of(1, true, 5));
+        commit(GenericRow.ofKind(RowKind.DELETE, 1, true, 5));
+        commit(GenericRow.of(1, true, 3));
+
+        assertReadAndCompacted(row -> row.getInt(2), List.of(3));
+    }
 }
