@@ -17,6 +17,9 @@ public final class ErrorTexts {
     static final String CONFLICT = "conflicts detected";
     static final String EXPIRED_PARTITION = "writing data to expired partitions";
     static final String DELETED_FILES = "have been deleted";
+    static final String SMALL_BUFFER = "Mem table is too small";
+    static final String SMALL_SORT_BUFFER = "The record exceeds the maximum size";
+    static final String SMALL_SPILLING_BUFFER = "Record is too big";
     static final String DELTA_STRING_READER = "DeltaByteArrayReader";
     static final String NO_KV_SNAPSHOT = "Kv snapshot not found";
 
@@ -27,6 +30,13 @@ public final class ErrorTexts {
     static final String UNKNOWN_USER = "not found, or password incorrect";
 
     private ErrorTexts() {}
+
+    /** Paimon's empty write buffer cannot hold one row. Each kind of buffer has its own text. */
+    public static boolean isRowTooLarge(Throwable error) {
+        return says(error, SMALL_BUFFER)
+                || says(error, SMALL_SORT_BUFFER)
+                || says(error, SMALL_SPILLING_BUFFER);
+    }
 
     /** Paimon's privileges know no user with this name and password. */
     public static boolean isUnknownPaimonUser(Throwable error) {

@@ -241,6 +241,8 @@ class CanaryTest {
                 .contains(ErrorTexts.EXPIRED_PARTITION);
         assertThat(classFile("org.apache.paimon.format.parquet.reader.VectorizedColumnReader"))
                 .contains(ErrorTexts.DELTA_STRING_READER);
+        assertThat(classFile("org.apache.paimon.disk.ExternalBuffer"))
+                .contains(ErrorTexts.SMALL_SPILLING_BUFFER);
     }
 
     @Test

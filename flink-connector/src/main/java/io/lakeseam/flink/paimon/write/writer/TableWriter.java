@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.SchemaHistory;
@@ -15,6 +16,7 @@ import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -161,7 +163,17 @@ public final class TableWriter implements AutoCloseable {
                 floats.check(view.at(bundle.rows, i), history == null);
             }
         }
-        writers.write(bucket, bundle.rows);
+        try {
+            writers.write(bucket, bundle.rows);
+        } catch (IOException | RuntimeException e) {
+            if (ErrorTexts.isRowTooLarge(e)) {
+                throw refuse(
+                        e,
+                        "Cannot write %s: a row is larger than the write buffer of the sdk engine. Set a larger write-buffer-size. Its default shrinks to fit a small heap.",
+                        table);
+            }
+            throw e;
+        }
     }
 
     private void check(BinaryRow partition) {
