@@ -1,11 +1,13 @@
 package io.lakeseam.e2e.others;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.compat.Line;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,7 +62,14 @@ class RewriteBesideAWriterTest extends StackTest {
                             return first.isDone() || dataFiles(name) > expected.size();
                         });
 
-        assertRefused(first::get, name, "another job");
+        if (procedure.startsWith("rescale") && Line.PAIMON.startsWith("2.")) {
+            // This release has a check of its own for a rescale, which comes first.
+            assertThatThrownBy(first::get)
+                    .hasStackTraceContaining("found a APPEND snapshot")
+                    .hasStackTraceContaining("Giving up committing");
+        } else {
+            assertRefused(first::get, name, "another job");
+        }
         assertSameRows(stored(name), expected);
         operator.rows(call);
         assertSameRows(stored(name), expected);
