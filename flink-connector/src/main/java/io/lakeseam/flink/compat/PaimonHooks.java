@@ -53,6 +53,18 @@ public final class PaimonHooks {
                 });
     }
 
+    /** Shows the checkpoints among which Paimon looks for those that it has committed already. */
+    @SuppressWarnings("unchecked") // A stream's commit is given no other list.
+    public static void beforeEachFilter(
+            TableCommitImpl commit, Consumer<List<ManifestCommittable>> step) {
+        StoreInternals.beforeEachCall(
+                commit,
+                "commit",
+                FileStoreCommit.class,
+                List.class,
+                list -> step.accept((List<ManifestCommittable>) list));
+    }
+
     /** Shows the messages of each commit to a step that may remove some of them. */
     public static void beforeEachCommit(
             TableCommitImpl commit, Consumer<List<CommitMessage>> step) {

@@ -73,7 +73,8 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
 
     @Override
     public TableCommitImpl newCommit(String user) {
-        return RepairedTables.guarded(super.newCommit(user), this);
+        return StaleCheckpoints.guarded(
+                RepairedTables.guarded(super.newCommit(user), this), this, user);
     }
 
     @Override

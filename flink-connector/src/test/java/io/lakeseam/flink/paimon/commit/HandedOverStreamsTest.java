@@ -1,23 +1,35 @@
 package io.lakeseam.flink.paimon.commit;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.commit.SharedTable.Kind;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.repair.StaleBuckets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.StreamTableCommit;
 import org.apache.paimon.table.sink.StreamTableWrite;
 import org.apache.paimon.table.sink.StreamWriteBuilder;
+import org.apache.paimon.types.DataTypes;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Two streams on Paimon's own writer, as Lakeseam hands them over, that write one partition. */
 class HandedOverStreamsTest {
@@ -26,6 +38,7 @@ class HandedOverStreamsTest {
     private SharedTable create(Kind kind, String... options) throws Exception {
         SharedTable table = new SharedTable(warehouse, kind);
         table.alter("write-only", "true");
+        table.alter("commit.max-retries", "1");
         for (String option : options) {
             table.alter(option.split("=", -1)[0], option.split("=", -1)[1]);
         }
@@ -60,10 +73,11 @@ class HandedOverStreamsTest {
     @Test
     void dynamicBucketsAreSharedByAWholePartition() throws Exception {
         SharedTable table = create(Kind.DYNAMIC);
-        try (Stream first = new Stream(table, "first");
-                Stream second = new Stream(table, "second")) {
+        try (Stream first = new Stream(table, "first")) {
             first.commit(0, 1, 1);
-            second.commit(1, 2, 7);
+            try (Stream second = new Stream(table, "second")) {
+                second.commit(1, 2, 7);
+            }
 
             assertThatThrownBy(() -> first.commit(0, 3, 7))
                     .hasMessageContaining("A restart loads it again");
@@ -90,35 +104,256 @@ class HandedOverStreamsTest {
         table.assertExact();
     }
 
+    private SharedTable withVectors() throws Exception {
+        return create(Kind.DELETION_VECTORS, "bucket=1", "write-only=false");
+    }
+
+    /** Rewrites the first bucket's files under new names. */
+    private void compact(SharedTable table, String user, long identifier) throws Exception {
+        StreamWriteBuilder job = table.paimon().newStreamWriteBuilder().withCommitUser(user);
+        try (IOManager disk = IOManager.create(warehouse.toString());
+                StreamTableWrite write = job.newWrite();
+                StreamTableCommit commit = job.newCommit()) {
+            write.withIOManager(disk);
+            write.compact(BinaryRow.singleColumn(0), 0, true);
+            commit.commit(identifier, write.prepareCommit(true, identifier));
+        }
+    }
+
+    /** Leaves a large file and a small one, which only a full compaction joins. */
+    private static void fill(Stream stream, int value) throws Exception {
+        stream.commit(0, value, IntStream.range(0, 2000).toArray());
+        stream.commit(0, value + 1, 1);
+    }
+
+    private static void assertRestarts(ThrowingCallable step) {
+        assertThat(ownError(step))
+                .hasMessageContaining("restart")
+                .matches(error -> !Failures.isRefusal(error));
+    }
+
+    private static void assertRefused(ThrowingCallable step, String... words) {
+        assertThat(ownError(step)).hasMessageContainingAll(words).matches(Failures::isRefusal);
+    }
+
+    private static Throwable ownError(ThrowingCallable step) {
+        Throwable error = catchThrowable(step);
+        return ExceptionUtils.findThrowable(error, LakeseamException.class)
+                .orElseThrow(() -> new AssertionError("No error of Lakeseam's", error));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void deletionVectorsAreNotBuiltOnReplacedFiles(boolean continuous) throws Exception {
+        SharedTable table = withVectors();
+        table.alter("num-sorted-run.compaction-trigger", "5");
+        try (Stream stream = new Stream(table, "stream")) {
+            fill(stream, 1);
+            compact(table, "compactor", continuous ? 1 : Long.MAX_VALUE);
+            assertRestarts(() -> stream.prepare(0, 3, 2));
+        }
+        try (Stream restarted = new Stream(table, "stream")) {
+            restarted.commit(0, 3, 2);
+            compact(table, "compactor", continuous ? 2 : Long.MAX_VALUE);
+            if (continuous) {
+                assertRefused(() -> restarted.prepare(0, 4, 3), "shop.t", "Set write-only");
+            } else {
+                assertRestarts(() -> restarted.prepare(0, 4, 3));
+            }
+        }
+        table.assertExact();
+    }
+
+    @Test
+    void aCompactionWithoutNewRowsIsCheckedToo() throws Exception {
+        SharedTable table = withVectors();
+        table.alter("num-sorted-run.compaction-trigger", "5");
+        try (Stream stream = new Stream(table, "stream")) {
+            fill(stream, 1);
+            compact(table, "compactor", Long.MAX_VALUE);
+            stream.write.compact(BinaryRow.singleColumn(0), 0, true);
+
+            assertRestarts(() -> stream.prepare(0, 3));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCompactionThatWasOvertakenAfterItsCheckpointIsDropped(boolean replayed) throws Exception {
+        SharedTable table = withVectors();
+        table.alter("num-sorted-run.compaction-trigger", "5");
+
+        try (Stream first = new Stream(table, "first")) {
+            first.commit(0, 1, IntStream.range(0, 2000).toArray());
+            List<CommitMessage> held = first.prepare(0, 4, 7);
+            try (Stream second = new Stream(table, "second")) {
+                second.commit(0, 3, 8);
+            }
+            if (replayed) {
+                assertRestarts(() -> first.restore(4, held));
+            } else {
+                assertRestarts(() -> first.commit.commit(4, held));
+            }
+            assertThat(first.restore(4, held)).isZero();
+            first.apply(4, 7);
+        }
+        compact(table, "first", 5);
+        table.assertExact();
+    }
+
+    @Test
+    void aLoneStreamReplaysItsCompaction() throws Exception {
+        SharedTable table = withVectors();
+        try (Stream stream = new Stream(table, "stream")) {
+            stream.commit(0, 1, 1);
+            stream.restore(2, stream.prepare(0, 2, 1));
+            stream.apply(2, 1);
+        }
+        table.assertExact();
+    }
+
+    @Test
+    void anAssignerMayBeOlderThanItsWritersFirstBucket() throws Exception {
+        SharedTable table = create(Kind.DYNAMIC);
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            second.commit(1, 1, 7);
+
+            assertRestarts(() -> first.prepare(0, 2, 7));
+        }
+    }
+
+    @Test
+    void aKeyThatMovesBetweenPartitionsMayBeInAnyOfThem() throws Exception {
+        SharedTable table = create(Kind.DYNAMIC);
+        table.create(DataTypes.INT(), "k");
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            second.partition = 1;
+            second.commit(0, 1, 7);
+
+            assertRestarts(() -> first.prepare(0, 2, 7));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCheckpointThatPutsAKeyIntoASecondBucketIsRefused(boolean replayed) throws Exception {
+        SharedTable table = create(Kind.DYNAMIC);
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            List<CommitMessage> held = first.prepare(0, 2, 7);
+            second.commit(1, 1, 7);
+
+            assertRefused(
+                    replayed ? () -> first.restore(2, held) : () -> first.commit.commit(2, held),
+                    "shop.t",
+                    "earlier checkpoint");
+        }
+        table.assertExact();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, false", "0, true", "1, false"})
+    void aCheckpointKeepsTheKeysThatAnotherJobHasIndexed(int bucket, boolean replayed)
+            throws Exception {
+        SharedTable table = create(Kind.DYNAMIC);
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            List<CommitMessage> held = first.prepare(0, 2, 7);
+            second.commit(bucket, 1, 8);
+            if (replayed) {
+                first.restore(2, held);
+            } else {
+                first.commit.commit(2, held);
+            }
+            first.apply(2, 7);
+        }
+        table.assertExact();
+        assertThat(
+                        table.paimon().store().newIndexFileHandler().scanEntries().stream()
+                                .mapToLong(index -> index.indexFile().rowCount())
+                                .sum())
+                .isEqualTo(2);
+    }
+
+    @Test
+    void aLateRowFromAnotherPartitionsStreamOnlyRestarts() throws Exception {
+        SharedTable table = oneBucket(Kind.DEDUPLICATE, "owner=me");
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            second.partition = 1;
+            second.commit(0, 1, 1);
+            first.commit(0, 2, 1);
+            second.partition = 0;
+            second.commit(0, 3, 1);
+
+            assertRestarts(() -> first.prepare(0, 4, 1));
+        }
+    }
+
+    @Test
+    void streamsOfPartialUpdatesAreToldOfSequenceGroups() throws Exception {
+        SharedTable table = oneBucket(Kind.PARTIAL_UPDATE, "owner=me");
+        try (Stream first = new Stream(table, "first");
+                Stream second = new Stream(table, "second")) {
+            second.commit(0, 1, 1);
+            first.commit(0, 2, 1);
+            second.commit(0, 3, 9);
+
+            assertRefused(() -> first.prepare(0, 4, 1), "sequence group", "UNION ALL");
+        }
+    }
+
     private static final class Stream implements AutoCloseable {
+        final StreamTableWrite write;
+        final StreamTableCommit commit;
+        int partition;
         private final SharedTable table;
-        private final StreamTableWrite write;
-        private final StreamTableCommit commit;
+        private final StreamWriteBuilder job;
+        private final IOManager disk;
 
         Stream(SharedTable table, String user) {
-            StreamWriteBuilder job =
+            this.job =
                     StaleBuckets.watching(RepairedTables.of(table.paimon()))
                             .newStreamWriteBuilder()
                             .withCommitUser(user);
             this.table = table;
+            this.disk = IOManager.create(table.warehouse.toString());
             this.write = job.newWrite();
             this.commit = job.newCommit();
+            write.withIOManager(disk);
         }
 
         /** Makes one checkpoint, whose id is also the value of its rows. */
         void commit(int bucket, int value, int... keys) throws Exception {
+            commit.commit(value, prepare(bucket, value, keys));
+            apply(value, keys);
+        }
+
+        List<CommitMessage> prepare(int bucket, int value, int... keys) throws Exception {
             for (int key : keys) {
-                write.write(GenericRow.of(0, key, value), bucket);
+                write.write(GenericRow.of(partition, key, value), bucket);
             }
-            commit.commit(value, write.prepareCommit(true, value));
+            return write.prepareCommit(true, value);
+        }
+
+        /** Gives a checkpoint to a new committer. The result is 0 if the table has it already. */
+        int restore(long checkpoint, List<CommitMessage> held) throws Exception {
+            try (StreamTableCommit restored = job.newCommit()) {
+                return restored.filterAndCommit(Map.of(checkpoint, held));
+            }
+        }
+
+        void apply(int value, int... keys) {
             for (int key : keys) {
-                table.apply(List.of(GenericRowData.of(0, key, value)));
+                table.apply(List.of(GenericRowData.of(partition, key, value)));
             }
         }
 
         @Override
         public void close() throws Exception {
-            IOUtils.closeAll(write, commit);
+            IOUtils.closeAll(write, commit, disk);
         }
     }
 }

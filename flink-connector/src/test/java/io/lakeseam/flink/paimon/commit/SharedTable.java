@@ -52,6 +52,10 @@ final class SharedTable {
     }
 
     void create(org.apache.paimon.types.DataType value) throws Exception {
+        create(value, "p", "k");
+    }
+
+    void create(org.apache.paimon.types.DataType value, String... key) throws Exception {
         Schema.Builder schema =
                 Schema.newBuilder()
                         .column("p", DataTypes.INT().notNull())
@@ -68,7 +72,7 @@ final class SharedTable {
             schema.option(option.split("=", -1)[0], option.split("=", -1)[1]);
         }
         if (kind.isKeyed()) {
-            schema.primaryKey("p", "k");
+            schema.primaryKey(key);
         }
         try (PaimonCatalog catalog = new PaimonCatalog(address)) {
             catalog.unwrap().createDatabase("shop", true);
@@ -85,7 +89,9 @@ final class SharedTable {
     }
 
     FileStoreTable paimon() {
-        return plan(Map.of()).unwrap();
+        try (PaimonCatalog catalog = new PaimonCatalog(address)) {
+            return catalog.table(TableName.parse("shop.t"), Map.of()).unwrap();
+        }
     }
 
     void alter(String key, String value) throws Exception {
