@@ -224,7 +224,10 @@ class EventTimeTest extends StackTest {
                                 ? " WHERE id < 50 UNION ALL SELECT ts FROM events WHERE id >= 50"
                                 : ""));
         SqlJob job = new SqlJob(stack, session, counts("all_events"));
-        await().until(() -> JobMetrics.sum(job.id(), "tailRows") >= 100);
+        await().until(
+                        () ->
+                                JobMetrics.sum(job.id(), "tailRows")
+                                        == (plan.equals("union") ? 200 : 100));
 
         table.live().dropPartition(Map.of("p", "y"));
         table.put(7, START.plusHours(1), "x").put(77, START.plusHours(1), "x").flush();
