@@ -3,6 +3,8 @@ package io.lakeseam.flink.compat;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.graph.StreamConfig;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperator;
@@ -43,7 +45,7 @@ public final class ChainedWindows {
             StreamConfig config = task.getConfiguration();
             // After any other exchange every task hears from every reader, so none is idle alone.
             needsCheckpoint =
-                    config.isCheckpointingEnabled()
+                    hasCheckpoints(task.getEnvironment().getJobConfiguration())
                             && config
                                     .getVertexNonChainedOutputs(
                                             task.getEnvironment()
@@ -57,6 +59,12 @@ public final class ChainedWindows {
                             "On this Flink, a window can lose the rows of an idle reader. Set table.optimizer.agg-phase-strategy to ONE_PHASE.",
                             e);
         }
+    }
+
+    public static boolean hasCheckpoints(ReadableConfig job) {
+        return job.getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+                .filter(interval -> !interval.isZero())
+                .isPresent();
     }
 
     /** Whether a first phase may be out of reach, in a job whose checkpoints will empty it. */

@@ -3,6 +3,7 @@ package io.lakeseam.flink.sql.rules;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.ChainedWindows;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import java.time.ZoneId;
@@ -12,7 +13,6 @@ import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Exchange;
 import org.apache.calcite.rel.core.Union;
-import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.planner.plan.logical.SessionWindowSpec;
@@ -36,10 +36,7 @@ final class StreamWindows {
      */
     static boolean holdIdleRows(RelNode plan, TableConfig session) {
         boolean chains = session.get(PipelineOptions.OPERATOR_CHAINING);
-        boolean checkpoints =
-                session.getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
-                        .filter(interval -> !interval.isZero())
-                        .isPresent();
+        boolean checkpoints = ChainedWindows.hasCheckpoints(session);
         return Plans.all(plan)
                 .filter(StreamPhysicalLocalWindowAggregate.class::isInstance)
                 .flatMap(window -> readersApart(window, !chains))
