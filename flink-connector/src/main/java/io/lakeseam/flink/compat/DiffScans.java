@@ -12,7 +12,7 @@ import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.snapshot.IncrementalDiffStartingScanner;
 import org.apache.paimon.table.system.AuditLogTable;
 
-/** What Paimon keeps to itself about an incremental read. */
+/** The private parts of Paimon's incremental reads, which compare two snapshots. */
 @Internal
 public final class DiffScans {
     static final String CHOOSES_SCANNER = "createStartingScanner";

@@ -26,11 +26,9 @@ public final class Forwarding {
 
     /** An object whose every call goes through a guard. */
     public static <T> T guarded(Class<T> type, Guard<T> guard) {
-        return type.cast(
-                proxy(
-                        Set.of(type),
-                        (method, arguments) ->
-                                guard.run(method.getName(), new Call<>(method, arguments))));
+        Handler guarding =
+                (method, arguments) -> guard.run(method.getName(), new Call<>(method, arguments));
+        return type.cast(proxy(Set.of(type), guarding));
     }
 
     /**
@@ -38,20 +36,14 @@ public final class Forwarding {
      * overrides if they implement its interface, and else to the target.
      */
     public static Object overriding(Object target, List<Class<?>> added, Object overrides) {
-        Set<Class<?>> interfaces = new LinkedHashSet<>();
-        for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
-            interfaces.addAll(List.of(type.getInterfaces()));
-        }
+        Set<Class<?>> interfaces = interfacesOf(target);
         interfaces.addAll(added);
         return proxy(
                 interfaces,
-                (method, arguments) ->
-                        invoke(
-                                method,
-                                method.getDeclaringClass().isInstance(overrides)
-                                        ? overrides
-                                        : target,
-                                arguments));
+                (method, arguments) -> {
+                    boolean overridden = method.getDeclaringClass().isInstance(overrides);
+                    return invoke(method, overridden ? overrides : target, arguments);
+                });
     }
 
     /**
@@ -70,15 +62,19 @@ public final class Forwarding {
                 }
             }
         }
-        return type.cast(
-                proxy(
-                        Set.of(type),
-                        (method, arguments) -> {
-                            Method own = replaced.get(method);
-                            return own == null
-                                    ? invoke(method, target, arguments)
-                                    : invoke(own, overrides, arguments);
-                        }));
+        Handler choosing =
+                (method, arguments) ->
+                        replaced.containsKey(method)
+                                ? invoke(replaced.get(method), overrides, arguments)
+                                : invoke(method, target, arguments);
+        return type.cast(proxy(Set.of(type), choosing));
+    }
+
+    static Set<Class<?>> interfacesOf(Object target) {
+        Set<Class<?>> interfaces = new LinkedHashSet<>();
+        PrivateFields.lineage(target.getClass())
+                .forEach(type -> interfaces.addAll(List.of(type.getInterfaces())));
+        return interfaces;
     }
 
     static Object proxy(Set<Class<?>> interfaces, Handler handler) {

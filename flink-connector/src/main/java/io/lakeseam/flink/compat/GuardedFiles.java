@@ -16,9 +16,8 @@ import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
 
 /**
- * A file system whose writes go through a {@link Guard}. Every other method is as the file system
- * has it. It travels with Paimon's tables and catalog loaders, so the guard acts on TaskManagers
- * too.
+ * A file system whose writes go through a {@link Guard}. All other calls are passed on unchanged.
+ * It travels with Paimon's tables and catalog loaders, so the guard acts on TaskManagers too.
  */
 @Internal
 public final class GuardedFiles implements InvocationHandler, Serializable {

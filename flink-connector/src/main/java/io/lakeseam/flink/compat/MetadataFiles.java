@@ -78,7 +78,7 @@ public final class MetadataFiles implements InvocationHandler, Serializable {
     }
 
     /**
-     * The same file system, with every other method as it has it.
+     * The same file system, with manifests and schemas cached.
      *
      * @param store the catalog's options, since one path can be in two stores
      */

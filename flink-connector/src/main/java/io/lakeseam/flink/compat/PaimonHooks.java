@@ -2,22 +2,18 @@ package io.lakeseam.flink.compat;
 
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.catalog.SnapshotCommit;
-import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.operation.FileStoreCommit;
-import org.apache.paimon.operation.RestoreFiles;
-import org.apache.paimon.operation.WriteRestore;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.utils.SnapshotManager;
 
-/** Lets Lakeseam see which state of a table Paimon's writers and commits build on. */
+/** Lets Lakeseam check the steps of one of Paimon's commits before they are taken. */
 @Internal
 public final class PaimonHooks {
     private PaimonHooks() {}
@@ -87,30 +83,5 @@ public final class PaimonHooks {
                 SnapshotCommit.class,
                 Snapshot.class,
                 check);
-    }
-
-    /**
-     * The same restore, which also tells what it has loaded. Its method has other parameters in
-     * each release.
-     */
-    public static WriteRestore telling(WriteRestore restore, Loaded listener) {
-        Forwarding.Handler telling =
-                (method, arguments) -> {
-                    Object result = Forwarding.invoke(method, restore, arguments);
-                    if (result instanceof RestoreFiles) {
-                        listener.bucket(
-                                (BinaryRow) arguments[0],
-                                (Integer) arguments[1],
-                                (RestoreFiles) result);
-                    }
-                    return result;
-                };
-        return (WriteRestore) Forwarding.proxy(Set.of(WriteRestore.class), telling);
-    }
-
-    /** Is told of each bucket that a writer opens. */
-    @FunctionalInterface
-    public interface Loaded {
-        void bucket(BinaryRow partition, int bucket, RestoreFiles files);
     }
 }

@@ -3,9 +3,7 @@ package io.lakeseam.flink.compat;
 import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
-import java.util.Objects;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.paimon.fs.FileIO;
@@ -32,29 +30,25 @@ public final class StoreCalls {
                 || SCHEMES.matcher(String.valueOf(path.toUri().getScheme())).matches();
     }
 
-    /** The same file system, with every method as it has it. */
+    /** The same file system, whose every call runs under Paimon's class loader. */
     public static FileIO underPaimonsLoader(FileIO files) {
+        InvocationHandler switching =
+                (proxy, method, arguments) -> {
+                    try (TemporaryClassLoaderContext own = paimonsLoader()) {
+                        Object result = Forwarding.invoke(method, files, arguments);
+                        return result instanceof PositionOutputStream
+                                ? uploading((PositionOutputStream) result)
+                                : result;
+                    }
+                };
         return (FileIO)
                 Proxy.newProxyInstance(
-                        FileIO.class.getClassLoader(),
-                        new Class<?>[] {FileIO.class},
-                        (proxy, method, arguments) -> {
-                            try (TemporaryClassLoaderContext own = paimonsLoader()) {
-                                Object result = Forwarding.invoke(method, files, arguments);
-                                return result instanceof PositionOutputStream
-                                        ? uploading((PositionOutputStream) result)
-                                        : result;
-                            }
-                        });
+                        FileIO.class.getClassLoader(), new Class<?>[] {FileIO.class}, switching);
     }
 
     /** A proxy with all the interfaces of a file system. */
     static FileIO standIn(FileIO files, InvocationHandler handler) {
-        Class<?>[] interfaces =
-                Stream.<Class<?>>iterate(files.getClass(), Objects::nonNull, Class::getSuperclass)
-                        .flatMap(type -> Stream.of(type.getInterfaces()))
-                        .distinct()
-                        .toArray(Class<?>[]::new);
+        Class<?>[] interfaces = Forwarding.interfacesOf(files).toArray(new Class<?>[0]);
         return (FileIO) Proxy.newProxyInstance(FileIO.class.getClassLoader(), interfaces, handler);
     }
 

@@ -133,25 +133,19 @@ public final class StoreClient {
             new ByteArrayInputStream(content),
             (long) content.length
         };
-        Object request =
-                requireNonNull(
-                        invoke(
-                                call(system, "getWriteOperationHelper"),
-                                maker,
-                                Arrays.copyOf(arguments, maker.getParameterCount())));
+        Object helper = call(system, "getWriteOperationHelper");
+        Object[] padded = Arrays.copyOf(arguments, maker.getParameterCount());
+        Object request = requireNonNull(invoke(helper, maker, padded));
         call(request, "putCustomRequestHeader", "If-None-Match", "*");
         // Hadoop's own PUT would take a lost race for a fault, and send it again and again.
-        call(
-                call(system, "getAmazonS3ClientForTesting", "a conditional write"),
-                "putObject",
-                request);
+        Object client = call(system, "getAmazonS3ClientForTesting", "a conditional write");
+        call(client, "putObject", request);
     }
 
     /** The method that makes a PUT for version 1 of Amazon's SDK, which Hadoop uses before 3.4. */
     private Optional<Method> requestMaker() throws IOException {
-        return methods(
-                        call(requireNonNull(hadoop), "getWriteOperationHelper"),
-                        "createPutObjectRequest")
+        Object helper = call(requireNonNull(hadoop), "getWriteOperationHelper");
+        return PrivateFields.methods(helper.getClass(), "createPutObjectRequest")
                 .filter(method -> method.getParameterTypes()[1] == InputStream.class)
                 .findFirst();
     }
@@ -184,27 +178,19 @@ public final class StoreClient {
         }
     }
 
-    private static Stream<Class<?>> classesOf(Object target) {
-        return Stream.iterate(target.getClass(), Objects::nonNull, Class::getSuperclass);
-    }
-
     private static boolean isA(Object target, String simpleName) {
-        return classesOf(target).anyMatch(type -> type.getSimpleName().equals(simpleName));
-    }
-
-    private static Stream<Method> methods(Object target, String name) {
-        return classesOf(target)
-                .flatMap(type -> Stream.of(type.getDeclaredMethods()))
-                .filter(method -> method.getName().equals(name));
+        return PrivateFields.lineage(target.getClass()).stream()
+                .anyMatch(type -> type.getSimpleName().equals(simpleName));
     }
 
     private static boolean has(Object target, String method) {
-        return methods(target, method).findAny().isPresent();
+        return PrivateFields.methods(target.getClass(), method).findAny().isPresent();
     }
 
     /** Returns the method's result, or the target if that is null. */
     private static Object call(Object target, String name, Object... arguments) throws IOException {
-        for (Method method : methods(target, name).toArray(Method[]::new)) {
+        for (Method method :
+                PrivateFields.methods(target.getClass(), name).toArray(Method[]::new)) {
             Class<?>[] types = method.getParameterTypes();
             if (types.length == arguments.length
                     && IntStream.range(0, types.length)

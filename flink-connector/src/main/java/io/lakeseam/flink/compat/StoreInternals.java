@@ -1,7 +1,6 @@
 package io.lakeseam.flink.compat;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.error.Failures;
 import java.lang.reflect.Field;
@@ -9,6 +8,7 @@ import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -143,11 +143,10 @@ public final class StoreInternals {
 
     /** The snapshot from which a writer has loaded each bucket that it has open in a partition. */
     public static Map<Integer, Long> loadedSnapshots(TableWriteImpl<?> write, BinaryRow partition) {
-        return openBuckets(write, partition).entrySet().stream()
-                .collect(
-                        toMap(
-                                Map.Entry::getKey,
-                                open -> (Long) get(open.getValue(), "baseSnapshotId")));
+        Map<Integer, Long> loaded = new HashMap<>();
+        openBuckets(write, partition)
+                .forEach((bucket, open) -> loaded.put(bucket, (Long) get(open, "baseSnapshotId")));
+        return loaded;
     }
 
     private static Map<Integer, ?> openBuckets(TableWriteImpl<?> write, BinaryRow partition) {
@@ -173,9 +172,9 @@ public final class StoreInternals {
                 (method, arguments) -> {
                     if (method.getName().equals("forEach")) {
                         WriteBuffer.KvConsumer files = (WriteBuffer.KvConsumer) arguments[3];
-                        arguments[3] =
-                                (WriteBuffer.KvConsumer)
-                                        record -> files.accept(change.apply(record));
+                        WriteBuffer.KvConsumer changed =
+                                record -> files.accept(change.apply(record));
+                        arguments[3] = changed;
                     }
                     return Forwarding.invoke(method, buffer, arguments);
                 };
@@ -204,15 +203,9 @@ public final class StoreInternals {
     public static Optional<KeyedUpdate> keyedUpdate(FieldAggregator function) {
         Object inner =
                 function instanceof FieldIgnoreRetractAgg ? get(function, "aggregator") : function;
-        return Optional.of(inner)
-                .filter(FieldNestedUpdateAgg.class::isInstance)
-                .map(update -> get(update, "keyProjection"))
-                .map(
-                        key ->
-                                new KeyedUpdate(
-                                        (ArrayType) get(inner, "fieldType"),
-                                        (Projection) key,
-                                        (Integer) get(inner, "countLimit")));
+        return inner instanceof FieldNestedUpdateAgg && get(inner, "keyProjection") != null
+                ? Optional.of(new KeyedUpdate(inner))
+                : Optional.empty();
     }
 
     /**
@@ -220,7 +213,7 @@ public final class StoreInternals {
      * branch wraps. The wrapper must be a copy that nobody else has.
      */
     public static void replaceWrapped(Table wrapper, UnaryOperator<FileStoreTable> replace) {
-        for (Class<?> type = wrapper.getClass(); type != null; type = type.getSuperclass()) {
+        for (Class<?> type : PrivateFields.lineage(wrapper.getClass())) {
             for (Field field : type.getDeclaredFields()) {
                 if (Table.class.isAssignableFrom(field.getType())
                         && !Modifier.isStatic(field.getModifiers())) {
@@ -263,10 +256,10 @@ public final class StoreInternals {
         public final Projection key;
         public final int limit;
 
-        private KeyedUpdate(ArrayType type, Projection key, int limit) {
-            this.type = type;
-            this.key = key;
-            this.limit = limit;
+        private KeyedUpdate(Object function) {
+            this.type = (ArrayType) get(function, "fieldType");
+            this.key = (Projection) get(function, "keyProjection");
+            this.limit = (Integer) get(function, "countLimit");
         }
     }
 }

@@ -191,4 +191,9 @@ public final class PaimonKeys {
     public static Set<String> allOptions() {
         return ALL_KEYS;
     }
+
+    /** Whether an option is one of {@link #TIME_TRAVEL} or {@link #OTHER_SCANS}. */
+    public static boolean choosesRows(String key) {
+        return TIME_TRAVEL.contains(key) || OTHER_SCANS.contains(key);
+    }
 }

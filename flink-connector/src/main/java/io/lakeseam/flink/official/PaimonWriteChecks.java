@@ -5,7 +5,6 @@ import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
 import io.lakeseam.flink.paimon.write.GuardedWrite;
 import io.lakeseam.flink.paimon.write.GuardedWrite.Statement;
-import io.lakeseam.flink.paimon.write.RowGuard;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableName;
 import java.util.Collections;
@@ -38,7 +37,7 @@ final class PaimonWriteChecks implements WriteChecks {
     }
 
     @Override
-    public Optional<RowGuard> ofChange(List<String> assigned, Filter rows) {
+    public Optional<GuardedWrite> ofChange(List<String> assigned, Filter rows) {
         Statement statement = assigned.isEmpty() ? Statement.DELETE : Statement.UPDATE;
         if (statement == Statement.DELETE && table.coreOptions().ignoreDelete()) {
             // The table's owner has asked that the rows stay.
@@ -59,7 +58,7 @@ final class PaimonWriteChecks implements WriteChecks {
     }
 
     @Override
-    public Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten) {
+    public Optional<GuardedWrite> ofInsert(@Nullable Map<String, String> overwritten) {
         ChangeLimits.checkKeysCanMove(name, table);
 
         if (overwritten == null) {

@@ -1,6 +1,6 @@
 package io.lakeseam.flink.official;
 
-import io.lakeseam.flink.paimon.write.RowGuard;
+import io.lakeseam.flink.paimon.write.GuardedWrite;
 import io.lakeseam.flink.table.Filter;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +29,7 @@ public interface WriteChecks {
      * @param assigned the columns that an UPDATE sets. Empty for a DELETE.
      * @param rows holds for every row that the statement reads
      */
-    default Optional<RowGuard> ofChange(List<String> assigned, Filter rows) {
+    default Optional<GuardedWrite> ofChange(List<String> assigned, Filter rows) {
         return Optional.empty();
     }
 
@@ -38,7 +38,7 @@ public interface WriteChecks {
      *
      * @param overwritten the PARTITION clause of an overwrite, or null for any other insert
      */
-    default Optional<RowGuard> ofInsert(@Nullable Map<String, String> overwritten) {
+    default Optional<GuardedWrite> ofInsert(@Nullable Map<String, String> overwritten) {
         return Optional.empty();
     }
 }

@@ -27,8 +27,7 @@ final class EarlierOptions {
                 key ->
                         !Objects.equals(stored.get(key), current.get(key))
                                 || StorageOptions.contains(key)
-                                || PaimonKeys.TIME_TRAVEL.contains(key)
-                                || PaimonKeys.OTHER_SCANS.contains(key)
+                                || PaimonKeys.choosesRows(key)
                                 || key.equals("path")
                                 || key.equals("branch")
                                 || (key.equals("scan.partitions") && !withItsPartitions);

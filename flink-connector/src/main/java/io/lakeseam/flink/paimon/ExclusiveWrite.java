@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.locks.Lock;
+import java.util.function.Predicate;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
@@ -183,15 +184,11 @@ enum ExclusiveWrite {
     private static boolean isLostRace(IOException error) throws IOException {
         int status = StoreClient.status(error);
         // Hadoop has an exception of the same name.
+        Predicate<Throwable> exists =
+                cause -> cause.getClass().getSimpleName().equals("FileAlreadyExistsException");
         return status == 409
                 || status == 412
-                || ExceptionUtils.findThrowable(
-                                error,
-                                cause ->
-                                        cause.getClass()
-                                                .getSimpleName()
-                                                .equals("FileAlreadyExistsException"))
-                        .isPresent();
+                || ExceptionUtils.findThrowable(error, exists).isPresent();
     }
 
     private static Optional<String> read(FileIO files, Path file) throws IOException {

@@ -100,11 +100,9 @@ public final class IndexConflicts {
         }
         Optional<Snapshot> loaded = loaded(table, snapshot, plannedMillis);
         // The last commit of a stream has a batch job's identifier.
-        if (loaded.filter(
-                        then ->
-                                then.commitUser().equals(snapshot.commitUser())
-                                        && then.commitIdentifier() != snapshot.commitIdentifier())
-                .isPresent()) {
+        if (loaded.isPresent()
+                && loaded.get().commitUser().equals(snapshot.commitUser())
+                && loaded.get().commitIdentifier() != snapshot.commitIdentifier()) {
             return;
         }
         IndexConflicts own = new IndexConflicts(table, snapshot);

@@ -40,6 +40,7 @@ import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.CatalogOptions;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.privilege.NoPrivilegeException;
+import org.apache.paimon.privilege.PrivilegeManager;
 import org.apache.paimon.privilege.PrivilegedCatalog;
 import org.apache.paimon.privilege.PrivilegedFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
@@ -79,8 +80,8 @@ public final class PaimonCatalog implements AutoCloseable {
     }
 
     /**
-     * The same, for a table whose privileges have been or will be checked. That check costs a call
-     * to the store.
+     * Uses the shared catalog without its privileges, for a table whose privileges are checked
+     * elsewhere. That check costs a call to the store.
      */
     public static PaimonCatalog unguarded(StoreAddress address) {
         return new PaimonCatalog(false, address);
@@ -130,7 +131,8 @@ public final class PaimonCatalog implements AutoCloseable {
     }
 
     /**
-     * Leaves the cache out without an option, since sys.catalog_options would show that.
+     * Opens a catalog with safe commits, and without a cache or privileges. The cache is not turned
+     * off by its option, since sys.catalog_options would show that option.
      *
      * @param makesWarehouse whether a missing folder in an object store is worth the requests to
      *     make it
@@ -206,13 +208,10 @@ public final class PaimonCatalog implements AutoCloseable {
     /** Refuses a user whom Paimon's privileges do not allow to make or delete a table's tags. */
     void checkMayTag(TableName name) {
         if (catalog instanceof PrivilegedCatalog) {
+            PrivilegeManager privileges = ((PrivilegedCatalog) catalog).privilegeManager();
             run(
                     "change the tags of " + name,
-                    () ->
-                            ((PrivilegedCatalog) catalog)
-                                    .privilegeManager()
-                                    .getPrivilegeChecker()
-                                    .assertCanInsert(identifier(name)));
+                    () -> privileges.getPrivilegeChecker().assertCanInsert(identifier(name)));
         }
     }
 

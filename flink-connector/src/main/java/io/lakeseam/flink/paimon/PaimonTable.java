@@ -26,7 +26,6 @@ import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -65,7 +64,9 @@ public final class PaimonTable {
                     CoreOptions.StartupMode.FROM_FILE_CREATION_TIME,
                     CoreOptions.StartupMode.INCREMENTAL);
 
-    /** By their names, since Paimon 1.3 lacks them. */
+    /**
+     * The types that Lakeseam cannot read. They are listed by name, since Paimon 1.3 lacks them.
+     */
     private static final Set<String> NEWER_TYPES = Set.of("BLOB", "VECTOR");
 
     private static final Pattern NEWEST_PARTITIONS = Pattern.compile("(?i)max_(two_)?pt\\(\\)");
@@ -100,8 +101,8 @@ public final class PaimonTable {
         // Paimon refuses to pin a snapshot while any of these is set.
 
         Map<String, String> changes = new HashMap<>();
-        Stream.concat(PaimonKeys.TIME_TRAVEL.stream(), PaimonKeys.OTHER_SCANS.stream())
-                .filter(stored.options()::containsKey)
+        storedOptions.keySet().stream()
+                .filter(PaimonKeys::choosesRows)
                 .forEach(key -> changes.put(key, null));
         options.forEach(
                 (key, value) ->
@@ -193,8 +194,7 @@ public final class PaimonTable {
 
     /** The partitions that {@code scan.partitions} limits a read to, or null for all. */
     public @Nullable Predicate chosenPartitions() {
-        String chosen =
-                table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS);
+        String chosen = scanPartitions();
         // Paimon applies max_pt() only to lookup joins, and a Fluss table's lake must be read
         // whole.
         if (chosen == null || belongsToFluss() || NEWEST_PARTITIONS.matcher(chosen).find()) {
@@ -218,6 +218,10 @@ public final class PaimonTable {
                     chosen,
                     Failures.reason(e));
         }
+    }
+
+    private @Nullable String scanPartitions() {
+        return table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS);
     }
 
     public TableLayout layout() {
@@ -252,10 +256,10 @@ public final class PaimonTable {
     }
 
     /**
-     * The same, for a listing of its files.
+     * As {@link #withSchema(long)}, for a listing of the table's files.
      *
-     * @param ofAContext whether scan.partitions is that schema's too. As in Paimon, today's applies
-     *     to a snapshot that options choose.
+     * @param ofAContext whether scan.partitions comes from that schema too. Otherwise the current
+     *     value applies, as it does in Paimon when options choose a snapshot.
      */
     public PaimonTable withSchema(long schemaId, boolean ofAContext) {
         return schemaId == table.schema().id()
@@ -283,8 +287,7 @@ public final class PaimonTable {
     public void checkWholeSnapshot() {
         if (!PaimonCalls.MATCHES_PARTIAL_PARTITIONS
                 && !belongsToFluss()
-                && table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS)
-                        != null) {
+                && scanPartitions() != null) {
             throw lacking("sets scan.partitions");
         }
 
@@ -359,8 +362,8 @@ public final class PaimonTable {
     }
 
     /**
-     * Paimon takes any number for these sizes and counts, and then loops for ever or fails without
-     * naming them.
+     * Refuses a size or count that is 0 or less. Paimon takes any number, and then loops for ever
+     * or fails without naming the option.
      */
     public void checkPositive(List<String> keys) {
         for (String key : keys) {

@@ -48,7 +48,9 @@ public final class SafeCommits implements GuardedFiles.Guard {
     private final FileIO files;
     private final HashMap<String, String> options;
 
-    /** Whether a lock or the user's word makes a plain rename safe. */
+    /**
+     * Whether a plain rename is safe, because the catalog has a lock or sets sink.single-writer.
+     */
     private final boolean alone;
 
     /** The last table that was found to set sink.single-writer. */
@@ -86,14 +88,10 @@ public final class SafeCommits implements GuardedFiles.Guard {
 
     /** Whether this catalog's commits would be safe if Paimon made them by itself. */
     public static boolean areSafeUnguarded(AbstractCatalog catalog) {
-        return GuardedFiles.guardOf(catalog.fileIO())
-                .map(SafeCommits.class::cast)
-                .filter(
-                        guard ->
-                                !guard.alone
-                                        && ExclusiveWrite.isNeeded(
-                                                guard.files, new Path(catalog.warehouse())))
-                .isEmpty();
+        SafeCommits guard = (SafeCommits) GuardedFiles.guardOf(catalog.fileIO()).orElse(null);
+        return guard == null
+                || guard.alone
+                || !ExclusiveWrite.isNeeded(guard.files, new Path(catalog.warehouse()));
     }
 
     /** As {@link #check(FileStoreTable)}, under the store's deadline. */
@@ -177,7 +175,8 @@ public final class SafeCommits implements GuardedFiles.Guard {
     }
 
     /**
-     * A rollback may have removed the snapshot that this one builds on, whose rows would come back.
+     * Whether the snapshot before this one still exists. If a rollback has removed it, this one
+     * would bring its rows back.
      */
     private boolean hasItsBase(Path snapshot) throws IOException {
         long base = idOf(snapshot) - 1;
@@ -190,8 +189,9 @@ public final class SafeCommits implements GuardedFiles.Guard {
     }
 
     /**
-     * A process that has stalled for long may find its snapshot id free again, because the snapshot
-     * that took the id has expired. The table does not build on such a file.
+     * Deletes a snapshot file that was just written, if its id had been used before. A process that
+     * has stalled for long may find its id free again, because the snapshot that took it has
+     * expired. No later snapshot builds on such a file.
      */
     private boolean withdrawIfExpired(Path snapshot) throws IOException {
         Path folder = snapshot.getParent();

@@ -31,8 +31,8 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.snapshot.SnapshotReader;
 import org.apache.paimon.table.source.snapshot.TimeTravelUtil;
+import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataType;
-import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.types.VarCharType;
 import org.apache.paimon.utils.TagManager;
@@ -85,11 +85,9 @@ public final class SchemaHistory {
      */
     public boolean lacksACast() {
         try {
-            earlierSchemas()
-                    .forEach(
-                            old ->
-                                    SchemaEvolutionUtil.createIndexCastMapping(
-                                            table.schema().fields(), old.fields()));
+            for (TableSchema old : earlierSchemas().collect(toList())) {
+                SchemaEvolutionUtil.createIndexCastMapping(table.schema().fields(), old.fields());
+            }
             return false;
         } catch (RuntimeException e) {
             return true;
@@ -101,22 +99,19 @@ public final class SchemaHistory {
      * that a compaction by this job would lose.
      */
     public boolean hasLaterColumns(DataFileMeta file) {
-        return hasLaterColumns(
-                schemas.computeIfAbsent(file.schemaId(), table.schemaManager()::schema),
-                table.schema());
+        return hasLaterColumns(schemaOf(file), table.schema());
     }
 
     /** As above, for the schema of a file and that of the job. */
     public static boolean hasLaterColumns(TableSchema file, TableSchema job) {
         RowType known = job.logicalRowType();
-        return file.id() > job.id()
-                && file.fields().stream()
-                        .anyMatch(
-                                field ->
-                                        !known.containsField(field.id())
-                                                || !known.getField(field.id())
-                                                        .type()
-                                                        .equalsIgnoreNullable(field.type()));
+        Predicate<DataField> isKnown =
+                field ->
+                        known.containsField(field.id())
+                                && known.getField(field.id())
+                                        .type()
+                                        .equalsIgnoreNullable(field.type());
+        return file.id() > job.id() && !file.fields().stream().allMatch(isKnown);
     }
 
     /** Whether deletion vectors were once off and are now on, or the reverse. */
@@ -217,21 +212,17 @@ public final class SchemaHistory {
                             List.of(split.partition(), split.bucket()), absent -> new ArrayList<>())
                     .addAll(split.dataFiles());
         }
+        Predicate<DataFileMeta> unmarked = file -> !marksReplacedRows(file);
         for (List<DataFileMeta> files : buckets.values()) {
             // Under deletion vectors, Paimon's scan leaves level 0 out.
             boolean hidden =
                     verb.equals("read")
-                            && files.stream()
-                                    .anyMatch(
-                                            file -> file.level() == 0 && !marksReplacedRows(file));
+                            && files.stream().filter(unmarked).anyMatch(file -> file.level() == 0);
             for (List<SortedRun> section : new IntervalPartition(files, keyOrder()).partition()) {
                 // Level 0 counts too: a compaction may move such a file down whole, with its old
                 // schema.
                 if (now.deletionVectorsEnabled()
-                        && (hidden
-                                || upperFiles(section, file -> !marksReplacedRows(file))
-                                        .findAny()
-                                        .isPresent())) {
+                        && (hidden || upperFiles(section, unmarked).findAny().isPresent())) {
                     throw compactFirst(verb, "deletion-vectors.enabled=" + hasVectors);
                 }
                 checkMergeable(verb, section);
@@ -245,9 +236,7 @@ public final class SchemaHistory {
      */
     public static boolean sharesPrefixes(CoreOptions options, DataType type) {
         String version = options.toConfiguration().getString("parquet.writer.version", "");
-        Predicate<DataType> isString =
-                part -> part.isAnyOf(DataTypeFamily.CHARACTER_STRING, DataTypeFamily.BINARY_STRING);
-        return version.matches("v2|PARQUET_2_0") && PaimonTypes.holds(type, isString);
+        return version.matches("v2|PARQUET_2_0") && PaimonTypes.holdsStrings(type);
     }
 
     /** The chosen files that overlap a file of a deeper level, and so may replace its rows. */
@@ -287,9 +276,12 @@ public final class SchemaHistory {
     }
 
     private CoreOptions optionsOf(DataFileMeta file) {
+        return new CoreOptions(schemaOf(file).options());
+    }
+
+    private TableSchema schemaOf(DataFileMeta file) {
         // Another job may have written the file under a schema that is newer than this list.
-        return new CoreOptions(
-                schemas.computeIfAbsent(file.schemaId(), table.schemaManager()::schema).options());
+        return schemas.computeIfAbsent(file.schemaId(), table.schemaManager()::schema);
     }
 
     private Stream<CoreOptions> earlierOptions() {

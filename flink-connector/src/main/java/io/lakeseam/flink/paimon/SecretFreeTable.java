@@ -123,14 +123,11 @@ public final class SecretFreeTable implements ReadonlyTable {
 
         @Override
         public RecordReader<InternalRow> createReader(Split split) throws IOException {
-            return table.newRead()
-                    .createReader(split)
-                    .transform(
-                            row ->
-                                    GenericRow.of(
-                                            columns.stream()
-                                                    .map(column -> shown(row, column))
-                                                    .toArray()));
+            return table.newRead().createReader(split).transform(this::hidden);
+        }
+
+        private InternalRow hidden(InternalRow row) {
+            return GenericRow.of(columns.stream().map(column -> shown(row, column)).toArray());
         }
     }
 }

@@ -4,8 +4,12 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.options.MemorySize;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.utils.SegmentsCache;
 
 /** Copies of a Paimon table with options that only this process sees. */
@@ -29,5 +33,11 @@ public final class TableCopies {
         return with(
                 table,
                 Map.of(CoreOptions.DELETION_VECTORS_ENABLED.key(), Boolean.toString(enabled)));
+    }
+
+    /** One of Paimon's plain tables in the same folder, reached through another file system. */
+    public static FileStoreTable over(FileIO files, FileStoreTable table, TableSchema schema) {
+        return FileStoreTableFactory.createWithoutFallbackBranch(
+                files, table.location(), schema, new Options(), table.catalogEnvironment());
     }
 }

@@ -14,6 +14,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -134,13 +135,9 @@ public final class TableSnapshots {
      */
     public Optional<Snapshot> keptAt(long millis) {
         Optional<Snapshot> found = committedBy(millis);
-        Snapshot oldest =
-                catalog.call(
-                                "find a snapshot of " + name,
-                                () ->
-                                        Optional.ofNullable(
-                                                table.snapshotManager().earliestSnapshot()))
-                        .orElse(null);
+        Callable<Optional<Snapshot>> earliest =
+                () -> Optional.ofNullable(table.snapshotManager().earliestSnapshot());
+        Snapshot oldest = catalog.call("find a snapshot of " + name, earliest).orElse(null);
         long next = found.map(Snapshot::id).orElse(0L) + 1;
         if (oldest != null
                 && next < oldest.id()

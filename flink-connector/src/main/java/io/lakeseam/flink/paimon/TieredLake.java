@@ -2,6 +2,8 @@ package io.lakeseam.flink.paimon;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
+import static org.apache.paimon.types.DataTypeFamily.CHARACTER_STRING;
+import static org.apache.paimon.types.DataTypeFamily.INTEGER_NUMERIC;
 
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.LakeOptions;
@@ -30,7 +32,6 @@ import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.ExpireSnapshots;
 import org.apache.paimon.table.ExpireSnapshotsImpl;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.types.DataTypeFamily;
 import org.apache.paimon.utils.SnapshotManager;
 
 /**
@@ -42,16 +43,21 @@ public final class TieredLake {
     private static final String TIERING_USER = "__fluss_lake_tiering";
     private static final String ENABLED = LakeOptions.OF_FLUSS + "table.datalake.enabled";
 
-    /** Paimon reads a partition's time in the zone of whichever JVM expires it. */
+    /**
+     * The zone in which a partition expires first. Paimon uses the zone of whichever JVM expires
+     * it.
+     */
     private static final ZoneOffset EARLIEST_ZONE = ZoneOffset.MAX;
 
     private final PaimonTable lake;
+    private final FileStoreTable table;
     private final SnapshotManager snapshots;
     private @Nullable List<TableSchema> schemas;
 
     public TieredLake(PaimonTable lake) {
         this.lake = lake;
-        this.snapshots = lake.unwrap().snapshotManager();
+        this.table = lake.unwrap();
+        this.snapshots = table.snapshotManager();
     }
 
     /**
@@ -75,7 +81,7 @@ public final class TieredLake {
                         .filter(found -> found.id() > id)
                         .orElseThrow(() -> rolledBack(id));
         // A key table's log has whole rows, so it can be replayed from an earlier seam.
-        if (!lake.unwrap().primaryKeys().isEmpty()) {
+        if (!table.primaryKeys().isEmpty()) {
             return newest;
         }
         Long rows = newest.totalRecordCount();
@@ -89,11 +95,15 @@ public final class TieredLake {
                 id);
     }
 
-    /** Only with deletion vectors does Fluss register another job's compaction. */
+    /**
+     * Whether another job's compaction has the id that Fluss registered for a round of tiering, as
+     * after a rollback. Fluss itself registers such a compaction only for a table with deletion
+     * vectors.
+     */
     private boolean tookTheIdOfARound(Snapshot snapshot) {
         return snapshot.commitKind() == Snapshot.CommitKind.COMPACT
                 && !snapshot.commitUser().equals(TIERING_USER)
-                && !hasVectors()
+                && !table.coreOptions().deletionVectorsEnabled()
                 && options().noneMatch(CoreOptions::deletionVectorsEnabled);
     }
 
@@ -136,10 +146,6 @@ public final class TieredLake {
         };
     }
 
-    private boolean hasVectors() {
-        return lake.unwrap().coreOptions().deletionVectorsEnabled();
-    }
-
     /** When tiering was last turned on, by the clock of Fluss's coordinator. */
     public long turnedOnMillis() {
         long since = Long.MAX_VALUE;
@@ -157,22 +163,22 @@ public final class TieredLake {
      * which it holds other rows than its Fluss table.
      */
     public void checkKeepsRows(Set<Long> schemasOfFiles) {
-        boolean keyed = !lake.unwrap().primaryKeys().isEmpty();
+        boolean keyed = !table.primaryKeys().isEmpty();
         Stream<Map<String, String>> earlier =
-                schemasOfFiles.stream().allMatch(id -> id == lake.unwrap().schema().id())
+                schemasOfFiles.stream().allMatch(id -> id == table.schema().id())
                         ? Stream.of()
                         : schemas().stream()
                                 .filter(schema -> schemasOfFiles.contains(schema.id()))
                                 .map(TableSchema::options);
-        Stream.concat(Stream.of(lake.unwrap().options()), earlier)
-                .flatMap(options -> LakeOptions.changingRows(options, keyed).stream())
-                .findFirst()
-                .ifPresent(
-                        key -> {
-                            throw refuse(
-                                    "Cannot read %s: its lake has the option '%s', or files that were written under it, and so may hold other rows than Fluss. If nothing was tiered under it, reset it on the lake. Otherwise turn table.datalake.enabled off, save what only %1$s$lake has, drop the lake through the 'paimon' catalog, and copy the table into a new one.",
-                                    lake.name(), key);
-                        });
+        Optional<String> changing =
+                Stream.concat(Stream.of(table.options()), earlier)
+                        .flatMap(options -> LakeOptions.changingRows(options, keyed).stream())
+                        .findFirst();
+        if (changing.isPresent()) {
+            throw refuse(
+                    "Cannot read %s: its lake has the option '%s', or files that were written under it, and so may hold other rows than Fluss. If nothing was tiered under it, reset it on the lake. Otherwise turn table.datalake.enabled off, save what only %1$s$lake has, drop the lake through the 'paimon' catalog, and copy the table into a new one.",
+                    lake.name(), changing.get());
+        }
     }
 
     /**
@@ -184,13 +190,12 @@ public final class TieredLake {
         Predicate named =
                 PaimonFilters.toPredicate(
                         PartitionNames.anyOf(names, lake.partitionType()),
-                        lake.unwrap().schema().logicalPartitionType());
+                        table.schema().logicalPartitionType());
         List<BinaryRow> withFiles =
                 lake.call(
                         "list the partitions of " + lake.name(),
                         () ->
-                                lake.unwrap()
-                                        .store()
+                                table.store()
                                         .newScan()
                                         .withSnapshot(snapshot)
                                         .withPartitionFilter(named)
@@ -215,19 +220,15 @@ public final class TieredLake {
             return new PartitionTimeExtractor(
                             options.partitionTimestampPattern(),
                             options.partitionTimestampFormatter())
-                    .extract(lake.unwrap().partitionKeys(), PartitionNames.parts(partition))
+                    .extract(table.partitionKeys(), PartitionNames.parts(partition))
                     .isBefore(
                             LocalDateTime.now(EARLIEST_ZONE).minus(options.partitionExpireTime()));
         } catch (IllegalArgumentException invalidPattern) {
             return false;
         } catch (DateTimeException e) {
             // Paimon passes over what it cannot parse, but spells some types in its own way.
-            return !lake.unwrap().schema().logicalPartitionType().getFieldTypes().stream()
-                    .allMatch(
-                            type ->
-                                    type.isAnyOf(
-                                            DataTypeFamily.CHARACTER_STRING,
-                                            DataTypeFamily.INTEGER_NUMERIC));
+            return table.schema().logicalPartitionType().getFieldTypes().stream()
+                    .anyMatch(type -> !type.isAnyOf(CHARACTER_STRING, INTEGER_NUMERIC));
         }
     }
 
@@ -237,11 +238,8 @@ public final class TieredLake {
 
     private List<TableSchema> schemas() {
         if (schemas == null) {
-            schemas =
-                    new ArrayList<>(
-                            lake.call(
-                                    "load the schemas of " + lake.name(),
-                                    () -> lake.unwrap().schemaManager().listAll()));
+            String what = "load the schemas of " + lake.name();
+            schemas = new ArrayList<>(lake.call(what, table.schemaManager()::listAll));
             schemas.sort(Comparator.comparingLong(TableSchema::id));
         }
         return schemas;

@@ -85,7 +85,10 @@ final class CommitUser {
         state.put(CHECKPOINT, Long.toString(checkpoint));
     }
 
-    /** A completed checkpoint proves the recovery, since the committer takes part only after it. */
+    /**
+     * Ends the wait for recovery. The committer takes part in a checkpoint only after it has made
+     * the restored commits.
+     */
     void checkpointCompleted() {
         recovered = true;
     }

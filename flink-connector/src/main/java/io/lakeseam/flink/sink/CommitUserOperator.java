@@ -61,8 +61,9 @@ abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
     }
 
     /**
-     * Without a checkpoint interval Flink aligns no barriers. But the sources send nothing after
-     * those that stop the job.
+     * Notes whether this checkpoint's barriers were aligned. Without a checkpoint interval Flink
+     * aligns none. That does no harm to a savepoint that stops the job, since the sources send
+     * nothing after its barriers.
      */
     @Override
     public final OperatorSnapshotFutures snapshotState(
@@ -75,7 +76,7 @@ abstract class CommitUserOperator<I, O> extends AbstractStreamOperator<O>
         aligned =
                 job.checkpointMillis > 0
                         || (type.isSavepoint() && ((SavepointType) type).isSynchronous())
-                        || (job.isOneLine
+                        || (job.needsNoAlignment
                                 && getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks()
                                         == 1);
         return super.snapshotState(checkpoint, timestamp, options, storage);

@@ -37,10 +37,10 @@ final class SinkJob implements Serializable {
     /**
      * Whether no task before the sink has two inputs, so that a barrier needs no alignment there.
      */
-    final boolean isOneLine;
+    final boolean needsNoAlignment;
 
     SinkJob(WriteSpec spec, String sinkId, int use, DataStream<?> input) {
-        this.isOneLine =
+        this.needsNoAlignment =
                 input.getTransformation().getTransitivePredecessors().stream()
                         .allMatch(
                                 step -> step.getParallelism() == 1 && step.getInputs().size() <= 1);

@@ -139,15 +139,14 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
 
         if (spec.settings().managedMemory) {
             MemoryManager manager = environment.getMemoryManager();
-            setup.managed(
-                    manager,
-                    manager.computeMemorySize(
-                            getOperatorConfig()
-                                    .getManagedMemoryFractionOperatorUseCaseOfSlot(
-                                            ManagedMemoryUseCase.OPERATOR,
-                                            environment.getJobConfiguration(),
-                                            flink,
-                                            getUserCodeClassloader())));
+            double fraction =
+                    getOperatorConfig()
+                            .getManagedMemoryFractionOperatorUseCaseOfSlot(
+                                    ManagedMemoryUseCase.OPERATOR,
+                                    environment.getJobConfiguration(),
+                                    flink,
+                                    getUserCodeClassloader());
+            setup.managed(manager, manager.computeMemorySize(fraction));
         }
         return setup;
     }

@@ -146,12 +146,8 @@ final class CommitGuard {
         if (pending.isEmpty() || !table.isBucketed()) {
             return;
         }
-        Conflicts conflicts =
-                new Conflicts(
-                        table,
-                        pending,
-                        new StoredBuckets(stored, base, pending.buckets()),
-                        indexes);
+        StoredBuckets buckets = new StoredBuckets(stored, base, pending.buckets());
+        Conflicts conflicts = new Conflicts(table, pending, buckets, indexes);
         // A writer that never compacts has no use for the other job's files.
         boolean unreported =
                 !stored.coreOptions().writeOnly() && !reported.containsAll(conflicts.stale);

@@ -29,12 +29,15 @@ import org.apache.paimon.table.sink.CommitMessageImpl;
 final class Conflicts {
     final StoredBuckets stored;
 
-    /** The buckets that do not hold what their writers took them to. Their compactions are void. */
+    /**
+     * The buckets whose files differ from those that their writers loaded. Their compactions cannot
+     * be committed.
+     */
     final Set<BucketId> stale = new HashSet<>();
 
     /**
-     * The stale buckets whose new rows would lose to earlier ones, or would lie in the wrong
-     * bucket.
+     * The stale buckets whose new rows have too low sequence numbers to replace earlier rows, or
+     * lie in the wrong bucket.
      */
     final Set<BucketId> misplaced = new HashSet<>();
 
@@ -48,7 +51,7 @@ final class Conflicts {
         this.stored = stored;
         Set<BinaryRow> rerouted = new HashSet<>(indexes.withKeysTwice(changes, stored));
         Map<BucketId, List<DataFileMeta>> earlier = new HashMap<>();
-        for (CommitMessageImpl message : changes.all().collect(toList())) {
+        for (CommitMessageImpl message : changes.all()) {
             BucketId bucket = BucketId.of(message);
             int count = bucketCount(table, message);
             if (stored.bucketCount(bucket.partition(), count) != count) {

@@ -12,15 +12,12 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.IntConsumer;
 import javax.annotation.Nullable;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.index.HashIndexFile;
 import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.Int2ShortHashMap;
 import org.apache.paimon.utils.IntIterator;
@@ -78,9 +75,8 @@ final class HashIndexes {
 
     private static void addAll(
             Map<BinaryRow, Map<Integer, IndexFileMeta>> indexes, FileChanges changes) {
-        for (CommitMessage message : changes.messages()) {
-            for (IndexFileMeta file :
-                    ((CommitMessageImpl) message).newFilesIncrement().newIndexFiles()) {
+        for (CommitMessageImpl message : changes.all()) {
+            for (IndexFileMeta file : message.newFilesIncrement().newIndexFiles()) {
                 add(indexes, BucketId.of(message), file);
             }
         }
@@ -106,18 +102,17 @@ final class HashIndexes {
         addAll(written, changes);
         Map<BinaryRow, Map<Integer, IndexFileMeta>> all = stored.hashIndexes();
         Set<BinaryRow> found = new HashSet<>();
-        written.forEach(
-                (partition, own) -> {
-                    Map<Integer, IndexFileMeta> present = all.getOrDefault(partition, Map.of());
-                    if (known == null
-                            || !names(known.getOrDefault(partition, Map.of()))
-                                    .equals(names(present))) {
-                        changed.add(partition);
-                    }
-                    if (changed.contains(partition) && hasKeysTwice(partition, own, present)) {
-                        found.add(partition);
-                    }
-                });
+        for (BinaryRow partition : written.keySet()) {
+            Map<Integer, IndexFileMeta> present = all.getOrDefault(partition, Map.of());
+            if (known == null
+                    || !names(known.getOrDefault(partition, Map.of())).equals(names(present))) {
+                changed.add(partition);
+            }
+            if (changed.contains(partition)
+                    && hasKeysTwice(partition, written.get(partition), present)) {
+                found.add(partition);
+            }
+        }
         return found;
     }
 
@@ -132,16 +127,14 @@ final class HashIndexes {
         Int2ShortHashMap added = new Int2ShortHashMap();
         for (int bucket : own.keySet()) {
             Int2ShortHashMap old = new Int2ShortHashMap();
-            read(partition, bucket, present.get(bucket), hash -> old.put(hash, (short) bucket));
-            read(
-                    partition,
-                    bucket,
-                    own.get(bucket),
-                    hash -> {
-                        if (!old.containsKey(hash)) {
-                            added.put(hash, (short) bucket);
-                        }
-                    });
+            for (int hash : hashes(partition, bucket, present.get(bucket))) {
+                old.put(hash, (short) bucket);
+            }
+            for (int hash : hashes(partition, bucket, own.get(bucket))) {
+                if (!old.containsKey(hash)) {
+                    added.put(hash, (short) bucket);
+                }
+            }
         }
         return place(partition, added, present);
     }
@@ -154,32 +147,29 @@ final class HashIndexes {
     /** False if the indexes have none of the keys. */
     private boolean place(
             BinaryRow partition, Int2ShortHashMap keys, Map<Integer, IndexFileMeta> indexes) {
-        AtomicBoolean found = new AtomicBoolean();
+        boolean found = false;
         for (int bucket : indexes.keySet()) {
-            read(
-                    partition,
-                    bucket,
-                    indexes.get(bucket),
-                    hash -> {
-                        if (keys.containsKey(hash)) {
-                            keys.put(hash, (short) bucket);
-                            found.set(true);
-                        }
-                    });
+            for (int hash : hashes(partition, bucket, indexes.get(bucket))) {
+                if (keys.containsKey(hash)) {
+                    keys.put(hash, (short) bucket);
+                    found = true;
+                }
+            }
         }
-        return found.get();
+        return found;
     }
 
-    private void read(
-            BinaryRow partition, int bucket, @Nullable IndexFileMeta file, IntConsumer hashes) {
+    private int[] hashes(BinaryRow partition, int bucket, @Nullable IndexFileMeta file) {
         if (file == null) {
-            return;
+            return new int[0];
         }
         try (IntIterator iterator =
                 table.store().newIndexFileHandler().hashIndex(partition, bucket).read(file)) {
-            for (long left = file.rowCount(); left > 0; left--) {
-                hashes.accept(iterator.next());
+            int[] hashes = new int[Math.toIntExact(file.rowCount())];
+            for (int i = 0; i < hashes.length; i++) {
+                hashes[i] = iterator.next();
             }
+            return hashes;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -29,8 +29,7 @@ final class Progress {
     }
 
     void write(SinkTable table, String user) throws IOException {
-        table.forCommits()
-                .fileIO()
+        table.filesForWriting()
                 .overwriteFileUtf8(path(table, user), checkpoint + "\t" + job + "\t" + committer);
     }
 

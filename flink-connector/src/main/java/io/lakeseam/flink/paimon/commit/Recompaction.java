@@ -10,7 +10,6 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.paimon.write.writer.TableWriter;
 import io.lakeseam.flink.paimon.write.writer.WriterSetup;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,21 +22,34 @@ import org.apache.paimon.CoreOptions;
 final class Recompaction {
     private static final int ATTEMPTS = 20;
 
-    private Recompaction() {}
+    private final SinkTable table;
+    private final Commit commit;
+    private final SnapshotWriter snapshots;
+    private final String[] spillDirectories;
+
+    Recompaction(
+            SinkTable table, Commit commit, SnapshotWriter snapshots, String[] spillDirectories) {
+        this.table = table;
+        this.commit = commit;
+        this.snapshots = snapshots;
+        this.spillDirectories = spillDirectories.clone();
+    }
 
     static boolean isNeededBy(SinkTable table) {
         return table.compactsByLookup() || table.fullCompactionPeriod(1) > 0;
     }
 
-    static void run(
-            SinkTable table,
-            Commit commit,
-            Set<BucketId> buckets,
-            SnapshotWriter snapshots,
-            String[] spillDirectories)
-            throws Exception {
+    void run(Set<BucketId> stale) throws Exception {
+        if (isNeededBy(table)) {
+            insist(stale);
+        } else if (table.isBucketed() && !table.unwrap().coreOptions().writeOnly()) {
+            relieve(stale);
+        }
+    }
+
+    private void insist(Set<BucketId> buckets) throws Exception {
         for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
-            FileChanges compactions = compact(table, commit, buckets, spillDirectories);
+            FileChanges compactions = compact(buckets);
             if (compactions.isEmpty() || snapshots.tryCompaction(commit, compactions)) {
                 return;
             }
@@ -54,48 +66,29 @@ final class Recompaction {
      * Compacts the stale buckets that have too many files in level 0. Their writers' compactions
      * never land if another job changes them before every commit.
      */
-    static void relieve(
-            SinkTable table,
-            Commit commit,
-            Set<BucketId> stale,
-            SnapshotWriter snapshots,
-            String[] spillDirectories)
-            throws Exception {
-        CoreOptions options = table.unwrap().coreOptions();
-        StoredBuckets stored =
-                new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), stale);
-        Set<BucketId> crowded = new HashSet<>(stale);
-        crowded.removeIf(
-                bucket ->
-                        stored.files(bucket).stream().filter(file -> file.level() == 0).count()
-                                <= options.numSortedRunStopTrigger());
-        FileChanges compactions = compact(table, commit, crowded, spillDirectories);
+    private void relieve(Set<BucketId> stale) throws Exception {
+        int most = table.unwrap().coreOptions().numSortedRunStopTrigger();
+        Set<BucketId> crowded = StoredBuckets.latest(table, stale).withUncompactedFiles(most);
+        crowded.retainAll(stale);
+        FileChanges compactions = compact(crowded);
         if (!compactions.isEmpty()) {
             snapshots.tryCompaction(commit, compactions);
         }
     }
 
-    private static FileChanges compact(
-            SinkTable table, Commit commit, Set<BucketId> buckets, String[] spillDirectories)
-            throws Exception {
-        StoredBuckets stored =
-                new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), buckets);
+    private FileChanges compact(Set<BucketId> buckets) throws Exception {
+        StoredBuckets stored = StoredBuckets.latest(table, buckets);
         int planned = table.unwrap().coreOptions().bucket();
-
-        List<FileChanges> parts = new ArrayList<>();
-        for (Map.Entry<Integer, List<BucketId>> alike :
+        Map<Integer, List<BucketId>> byCount =
                 buckets.stream()
                         .filter(bucket -> !stored.files(bucket).isEmpty())
-                        .collect(
-                                groupingBy(
-                                        bucket -> stored.bucketCount(bucket.partition(), planned)))
-                        .entrySet()) {
+                        .collect(groupingBy(id -> stored.bucketCount(id.partition(), planned)));
+        List<FileChanges> parts = new ArrayList<>();
+        for (Map.Entry<Integer, List<BucketId>> alike : byCount.entrySet()) {
             SinkTable target =
                     table.with(Map.of(CoreOptions.BUCKET.key(), alike.getKey().toString()));
-            try (TableWriter writer =
-                    new TableWriter(
-                            new WriterSetup(target, commit.run.user)
-                                    .spill(spillDirectories, bytes -> {}))) {
+            WriterSetup setup = new WriterSetup(target, commit.run.user);
+            try (TableWriter writer = new TableWriter(setup.spill(spillDirectories, bytes -> {}))) {
                 writer.resume(alike.getValue());
                 parts.add(writer.prepare(commit.identifier, true));
             }

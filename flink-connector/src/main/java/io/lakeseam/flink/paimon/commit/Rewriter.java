@@ -13,12 +13,14 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.ToIntFunction;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.serializer.InternalRowSerializer;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.reader.RecordReaderIterator;
 import org.apache.paimon.table.FileStoreTable;
@@ -52,19 +54,18 @@ final class Rewriter {
     }
 
     /**
-     * The changes without what is void, and with new files for the misplaced rows.
+     * The changes without the compactions of stale buckets, and with new files for the misplaced
+     * rows.
      *
      * @param gap how many sequence numbers to leave to the jobs that commit meanwhile
      */
     FileChanges resolve(FileChanges changes, Conflicts conflicts, long identifier, long gap)
             throws Exception {
         FileChanges rows = changes.withoutCompactions(conflicts.stale::contains);
-        List<FileChanges> parts =
-                new ArrayList<>(
-                        List.of(rows.only(bucket -> !conflicts.misplaced.contains(bucket))));
+        List<FileChanges> parts = new ArrayList<>();
+        parts.add(rows.only(bucket -> !conflicts.misplaced.contains(bucket)));
         Map<BinaryRow, List<CommitMessageImpl>> partitions =
-                rows.only(conflicts.misplaced::contains)
-                        .all()
+                rows.only(conflicts.misplaced::contains).all().stream()
                         .collect(groupingBy(CommitMessageImpl::partition));
         for (List<CommitMessageImpl> partition : partitions.values()) {
             parts.add(rewrite(partition, conflicts.stored, identifier, gap));
@@ -78,17 +79,13 @@ final class Rewriter {
         BinaryRow partition = messages.get(0).partition();
         int count = stored.bucketCount(partition, Conflicts.bucketCount(table, messages.get(0)));
         long buffer = Math.min(MAX_BUFFER_BYTES, table.unwrap().coreOptions().writeBufferSize());
-        SinkTable target =
-                table.with(
-                        Map.of(
-                                CoreOptions.BUCKET.key(),
-                                Integer.toString(count),
-                                CoreOptions.WRITE_ONLY.key(),
-                                "true",
-                                CoreOptions.WRITE_BUFFER_SIZE.key(),
-                                Long.toString(buffer)));
+        Map<String, String> options = new HashMap<>();
+        options.put(CoreOptions.BUCKET.key(), Integer.toString(count));
+        options.put(CoreOptions.WRITE_ONLY.key(), "true");
+        options.put(CoreOptions.WRITE_BUFFER_SIZE.key(), Long.toString(buffer));
+        SinkTable target = table.with(options);
         ToIntFunction<InternalRow> buckets = buckets(target.unwrap(), messages, stored);
-        InternalRowSerializer binary = new InternalRowSerializer(table.unwrap().rowType());
+
         // The columnar engine keeps each row's kind as it is, and a descending sequence.
         WriterSetup setup =
                 new WriterSetup(target, user)
@@ -97,31 +94,35 @@ final class Rewriter {
                         .spill(spillDirectories, bytes -> {});
         try (TableWriter writer = new TableWriter(setup)) {
             for (CommitMessageImpl message : messages) {
-                Map<Integer, RowPage> pages = new HashMap<>();
-                read(
-                        message,
-                        row -> {
-                            int bucket = buckets.applyAsInt(row);
-                            RowPage page =
-                                    pages.computeIfAbsent(
-                                            bucket,
-                                            absent ->
-                                                    new RowPage(
-                                                            binary.getArity(), FIRST_PAGE_BYTES));
-                            byte[] bytes = binary.toBinaryRow(row).toBytes();
-                            page.add(bytes, 0, bytes.length);
-                            if (page.isFull()) {
-                                pages.remove(bucket);
-                                writer.write(new Bundle(partition.toBytes(), bucket, 0, page));
-                                Failures.checkInterrupted();
-                            }
-                        });
-                for (Map.Entry<Integer, RowPage> page : pages.entrySet()) {
-                    writer.write(
-                            new Bundle(partition.toBytes(), page.getKey(), 0, page.getValue()));
-                }
+                copy(message, buckets, writer);
             }
             return writer.prepare(identifier, true);
+        }
+    }
+
+    private void copy(
+            CommitMessageImpl message, ToIntFunction<InternalRow> buckets, TableWriter writer)
+            throws Exception {
+        InternalRowSerializer binary = new InternalRowSerializer(table.unwrap().rowType());
+        byte[] partition = message.partition().toBytes();
+        Map<Integer, RowPage> pages = new HashMap<>();
+        Function<Integer, RowPage> newPage =
+                bucket -> new RowPage(binary.getArity(), FIRST_PAGE_BYTES);
+        read(
+                message,
+                row -> {
+                    int bucket = buckets.applyAsInt(row);
+                    RowPage page = pages.computeIfAbsent(bucket, newPage);
+                    byte[] bytes = binary.toBinaryRow(row).toBytes();
+                    page.add(bytes, 0, bytes.length);
+                    if (page.isFull()) {
+                        pages.remove(bucket);
+                        writer.write(new Bundle(partition, bucket, 0, page));
+                        Failures.checkInterrupted();
+                    }
+                });
+        for (Map.Entry<Integer, RowPage> page : pages.entrySet()) {
+            writer.write(new Bundle(partition, page.getKey(), 0, page.getValue()));
         }
     }
 
@@ -154,12 +155,14 @@ final class Rewriter {
     }
 
     /**
-     * Gives each key's rows in their order, unmerged. An input changelog has them all, so the new
-     * one has too.
+     * Reads each key's rows in their order, unmerged. If the message has an input changelog, that
+     * is read instead of the data files, so that the new changelog has every version too.
      */
     private void read(CommitMessageImpl message, ThrowingConsumer<InternalRow, Exception> rows)
             throws Exception {
         FileStoreTable stored = table.unwrap();
+        Path folder =
+                stored.store().pathFactory().bucketPath(message.partition(), message.bucket());
         List<DataFileMeta> changelog = message.newFilesIncrement().changelogFiles();
         for (DataFileMeta file :
                 changelog.isEmpty() ? message.newFilesIncrement().newFiles() : changelog) {
@@ -167,11 +170,7 @@ final class Rewriter {
                     DataSplit.builder()
                             .withPartition(message.partition())
                             .withBucket(message.bucket())
-                            .withBucketPath(
-                                    stored.store()
-                                            .pathFactory()
-                                            .bucketPath(message.partition(), message.bucket())
-                                            .toString())
+                            .withBucketPath(folder.toString())
                             .withDataFiles(List.of(file))
                             .isStreaming(true)
                             .build();

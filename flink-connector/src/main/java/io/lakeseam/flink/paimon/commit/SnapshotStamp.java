@@ -94,8 +94,11 @@ public final class SnapshotStamp {
         return identifier() == checkpoint && has(MARKER);
     }
 
-    boolean isCompaction() {
-        return snapshot.commitKind() == Snapshot.CommitKind.COMPACT;
+    /** Whether no further snapshot of that commit can follow this one, which has reached it. */
+    boolean ends(long commit) {
+        return identifier() > commit
+                || has(MARKER)
+                || snapshot.commitKind() == Snapshot.CommitKind.COMPACT;
     }
 
     boolean has(String property) {

@@ -88,12 +88,9 @@ final class SnapshotWriter implements AutoCloseable {
         for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
             guard.expect(left, overwrite != null, stale);
             try {
-                int made =
-                        paimon.withOverwrite(overwrite)
-                                .ignoreEmptyCommit(!changes.isEmpty())
-                                .filterAndCommitMultiple(
-                                        List.of(committable(commit, commit.identifier, left)),
-                                        checkFiles);
+                ManifestCommittable next = committable(commit, commit.identifier, left);
+                paimon.withOverwrite(overwrite).ignoreEmptyCommit(!changes.isEmpty());
+                int made = paimon.filterAndCommitMultiple(List.of(next), checkFiles);
                 guard.finished();
                 if (made > 0) {
                     indexes.landed(left);
@@ -110,16 +107,10 @@ final class SnapshotWriter implements AutoCloseable {
                     leaveOut(conflicts.stale);
                     // A long rewrite would never catch up with a stream, unless it leaves room for
                     // the stream's rows.
+                    long gap = rewritten ? Math.min(4 * conflicts.lead, MAX_SEQUENCE_GAP) : 0;
                     Set<BucketId> before = left.buckets();
-                    left =
-                            rewriter.resolve(
-                                    left,
-                                    conflicts,
-                                    commit.identifier,
-                                    rewritten ? Math.min(4 * conflicts.lead, MAX_SEQUENCE_GAP) : 0);
-                    left.buckets().stream()
-                            .filter(moved -> !before.contains(moved))
-                            .forEach(stale::add);
+                    left = rewriter.resolve(left, conflicts, commit.identifier, gap);
+                    stale.addAll(left.only(bucket -> !before.contains(bucket)).buckets());
                     rewritten |= !conflicts.misplaced.isEmpty();
                 }
             } catch (RuntimeException e) {
@@ -159,10 +150,7 @@ final class SnapshotWriter implements AutoCloseable {
     boolean tryCompaction(Commit commit, FileChanges compactions) {
         guard.expect(compactions, false, stale);
         try {
-            paimon.withOverwrite(null)
-                    .ignoreEmptyCommit(true)
-                    .commitMultiple(
-                            List.of(committable(commit, commit.identifier, compactions)), false);
+            submit(committable(commit, commit.identifier, compactions), true);
             guard.finished();
             return true;
         } catch (RuntimeException e) {
@@ -187,7 +175,7 @@ final class SnapshotWriter implements AutoCloseable {
         ManifestCommittable marker = committable(last, checkpoint, new FileChanges(List.of()));
         marker.addProperty(SnapshotStamp.MARKER, "true");
         guard.expect(new FileChanges(List.of()), false, stale);
-        paimon.withOverwrite(null).ignoreEmptyCommit(false).commitMultiple(List.of(marker), false);
+        submit(marker, false);
     }
 
     /**
@@ -195,20 +183,21 @@ final class SnapshotWriter implements AutoCloseable {
      * new identifier, since an expiry's snapshot would then look like a checkpoint's.
      */
     void expire() {
+        submit(new ManifestCommittable(lastIdentifier), true);
+    }
+
+    private void submit(ManifestCommittable changes, boolean unlessEmpty) {
         paimon.withOverwrite(null)
-                .ignoreEmptyCommit(true)
-                .commitMultiple(List.of(new ManifestCommittable(lastIdentifier)), false);
+                .ignoreEmptyCommit(unlessEmpty)
+                .commitMultiple(List.of(changes), false);
     }
 
     private ManifestCommittable committable(Commit commit, long identifier, FileChanges changes) {
         lastIdentifier = identifier;
-        ManifestCommittable committable =
-                new ManifestCommittable(
-                        identifier,
-                        // As Paimon's sink, this never leaves it null. Some of Paimon's procedures
-                        // fail on that.
-                        commit.watermark);
-        changes.messages().forEach(committable::addFileCommittable);
+        // As in Paimon's sink, the watermark is never null. Some of Paimon's procedures fail on
+        // that.
+        ManifestCommittable committable = new ManifestCommittable(identifier, commit.watermark);
+        changes.all().forEach(committable::addFileCommittable);
         committable.addProperty(SnapshotStamp.RUN, commit.run.id);
         committable.addProperty(SnapshotStamp.TOKEN, commit.token);
         committable.addProperty(SnapshotStamp.JOB, job);

@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.BucketView;
+import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,6 +20,7 @@ import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.operation.FileStoreScan;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 
@@ -34,18 +37,11 @@ final class StoredBuckets {
         if (snapshot.isEmpty() || partitions.isEmpty()) {
             return;
         }
+        FileStoreScan scan = table.store().newScan().withSnapshot(snapshot.get()).dropStats();
         for (ManifestEntry entry :
-                table.store()
-                        .newScan()
-                        .withSnapshot(snapshot.get())
-                        .dropStats()
-                        .withPartitionFilter(new ArrayList<>(partitions))
-                        .plan()
-                        .files()) {
-            files.computeIfAbsent(
-                            new BucketId(entry.partition(), entry.bucket()),
-                            absent -> new ArrayList<>())
-                    .add(entry.file());
+                scan.withPartitionFilter(new ArrayList<>(partitions)).plan().files()) {
+            BucketId bucket = new BucketId(entry.partition(), entry.bucket());
+            files.computeIfAbsent(bucket, absent -> new ArrayList<>()).add(entry.file());
             counts.put(entry.partition(), entry.totalBuckets());
         }
         for (IndexManifestEntry entry : indexEntries(table, snapshot.get().indexManifest())) {
@@ -55,12 +51,15 @@ final class StoredBuckets {
                             ? table.bucketMode() == BucketMode.HASH_DYNAMIC
                             : table.coreOptions().deletionVectorsEnabled();
             if (used && partitions.contains(entry.partition())) {
-                indexes.computeIfAbsent(
-                                new BucketId(entry.partition(), entry.bucket()),
-                                absent -> new ArrayList<>())
-                        .add(entry.indexFile());
+                BucketId bucket = new BucketId(entry.partition(), entry.bucket());
+                indexes.computeIfAbsent(bucket, absent -> new ArrayList<>()).add(entry.indexFile());
             }
         }
+    }
+
+    /** What the table's newest snapshot holds. */
+    static StoredBuckets latest(SinkTable table, Set<BucketId> buckets) {
+        return new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), buckets);
     }
 
     static List<IndexManifestEntry> indexEntries(FileStoreTable table, @Nullable String manifest) {
@@ -84,11 +83,14 @@ final class StoredBuckets {
                 : fallback;
     }
 
-    /** The buckets that have files which no compaction has seen. */
-    Set<BucketId> uncompacted() {
-        return files.keySet().stream()
-                .filter(bucket -> files(bucket).stream().anyMatch(file -> file.level() == 0))
-                .collect(toSet());
+    /** The buckets that have more than that many files which no compaction has seen. */
+    Set<BucketId> withUncompactedFiles(int moreThan) {
+        Set<BucketId> found = new HashSet<>(files.keySet());
+        found.removeIf(
+                bucket ->
+                        files(bucket).stream().filter(file -> file.level() == 0).count()
+                                <= moreThan);
+        return found;
     }
 
     /** The hash index of each bucket, by partition. */

@@ -12,7 +12,6 @@ import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
 import org.apache.paimon.schema.SchemaManager;
 import org.apache.paimon.schema.TableSchema;
-import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.DataFilePathFactories;
 
@@ -21,8 +20,8 @@ final class TableChecks {
     private TableChecks() {}
 
     /**
-     * A file names its schema by a number, which means other columns in a table that was created
-     * anew.
+     * Refuses a table that was dropped and created again. A file names its schema by a number,
+     * which would mean other columns there.
      */
     static void checkSameTable(SinkTable table) {
         TableSchema planned = table.unwrap().schema();
@@ -49,8 +48,8 @@ final class TableChecks {
     }
 
     /**
-     * For a job without checkpoints that has restarted. Only a snapshot can say that it has
-     * committed.
+     * Refuses to go on with a job without checkpoints that has restarted, if the snapshot that
+     * would show its earlier commit may have expired.
      */
     static void checkEarlierAttemptShows(SinkTable table, SnapshotWriter snapshots) {
         Snapshot earliest = table.unwrap().snapshotManager().earliestSnapshot();
@@ -68,10 +67,9 @@ final class TableChecks {
     static boolean areWhole(SinkTable table, FileChanges changes) throws IOException {
         DataFilePathFactories paths =
                 new DataFilePathFactories(table.unwrap().store().pathFactory());
-        for (CommitMessage message : changes.messages()) {
+        for (CommitMessageImpl message : changes.all()) {
             DataFilePathFactory bucket = paths.get(message.partition(), message.bucket());
-            for (DataFileMeta file :
-                    ((CommitMessageImpl) message).compactIncrement().compactAfter()) {
+            for (DataFileMeta file : message.compactIncrement().compactAfter()) {
                 if (!table.unwrap().fileIO().exists(bucket.toPath(file))) {
                     return false;
                 }

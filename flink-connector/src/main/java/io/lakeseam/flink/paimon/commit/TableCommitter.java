@@ -74,11 +74,10 @@ public final class TableCommitter implements AutoCloseable {
     /** False if the table had the commit already. */
     public boolean commit(Commit commit) throws Exception {
         boolean recovers = commit.ending != Commit.Ending.ONLY && commit.identifier <= restored;
+        String user = commit.run.user;
         SnapshotWriter snapshots =
-                snapshots(
-                        recovers && successor != null
-                                ? successor.apply(commit.run.user)
-                                : commit.run.user);
+                users.computeIfAbsent(
+                        recovers && successor != null ? successor.apply(user) : user, this::open);
         while (true) {
             snapshots.guard.beforeDeciding();
             try {
@@ -126,8 +125,8 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     /**
-     * A rollback removes snapshots too, and a restore of the savepoint that belongs to it must go
-     * on.
+     * Refuses an old checkpoint whose successors' snapshots have expired. Snapshots are also
+     * missing after a rollback, but then the restore of the matching savepoint must go on.
      */
     private void checkNotOutdated(Commit commit, SnapshotWriter snapshots) throws IOException {
         long reached = snapshots.progress().map(progress -> progress.checkpoint).orElse(0L);
@@ -175,20 +174,17 @@ public final class TableCommitter implements AutoCloseable {
      * Stops a committer that has slept until all snapshots of its twin or successor have expired.
      */
     private void checkNoSuccessor(Commit commit, SnapshotWriter snapshots) throws IOException {
-        Optional<Progress> other =
-                snapshots
-                        .progress()
-                        .filter(
-                                progress ->
-                                        !progress.job.equals(job)
-                                                || (progress.checkpoint >= commit.identifier
-                                                        && !progress.committer.equals(
-                                                                snapshots.guard.id)));
-        if (other.isPresent()) {
+        Progress last = snapshots.progress().orElse(null);
+        if (last == null) {
+            return;
+        }
+        boolean overtaken =
+                last.checkpoint >= commit.identifier && !last.committer.equals(snapshots.guard.id);
+        if (overtaken || !last.job.equals(job)) {
             throw stop(
                     commit.identifier,
                     "another job that was restored from the same state has reached checkpoint %d, so rows would be written twice",
-                    other.get().checkpoint);
+                    last.checkpoint);
         }
     }
 
@@ -299,12 +295,7 @@ public final class TableCommitter implements AutoCloseable {
                 last.filter(stamp -> stamp.identifier() >= commit.identifier);
         snapshots.compactionDropped |=
                 last.filter(stamp -> stamp.has(ReloadNotice.COMPACTION_DROPPED)).isPresent();
-        if (reached.filter(
-                        stamp ->
-                                stamp.identifier() > commit.identifier
-                                        || stamp.has(SnapshotStamp.MARKER)
-                                        || stamp.isCompaction())
-                .isPresent()) {
+        if (reached.isPresent() && reached.get().ends(commit.identifier)) {
             return false;
         }
         FileChanges appends = commit.changes.appends();
@@ -388,18 +379,12 @@ public final class TableCommitter implements AutoCloseable {
             owed.addAll(recovered);
             // An earlier attempt may have written the rows again, into other buckets of their
             // partitions.
-            owed.addAll(
-                    new StoredBuckets(table.unwrap(), table.unwrap().latestSnapshot(), recovered)
-                            .uncompacted());
+            owed.addAll(StoredBuckets.latest(table, recovered).withUncompactedFiles(0));
         }
         snapshots.compactionDropped = false;
         snapshots.owesCompaction = false;
-        if (!owed.isEmpty() && Recompaction.isNeededBy(table)) {
-            Recompaction.run(table, commit, owed, snapshots, spillDirectories);
-        } else if (!owed.isEmpty()
-                && table.isBucketed()
-                && !table.unwrap().coreOptions().writeOnly()) {
-            Recompaction.relieve(table, commit, owed, snapshots, spillDirectories);
+        if (!owed.isEmpty()) {
+            new Recompaction(table, commit, snapshots, spillDirectories).run(owed);
         }
         snapshots.stale.clear();
         recovered.clear();
@@ -427,17 +412,12 @@ public final class TableCommitter implements AutoCloseable {
                 table, checkpoint, String.format(Locale.ROOT, cause, args), checkpoint);
     }
 
-    private SnapshotWriter snapshots(String user) {
-        return users.computeIfAbsent(
-                user,
-                absent -> {
-                    SnapshotWriter snapshots =
-                            new SnapshotWriter(table, user, job, spillDirectories);
-                    if (restored == 0 && table.hasDynamicBuckets()) {
-                        snapshots.indexes.startFrom(table.plannedIndex());
-                    }
-                    return snapshots;
-                });
+    private SnapshotWriter open(String user) {
+        SnapshotWriter snapshots = new SnapshotWriter(table, user, job, spillDirectories);
+        if (restored == 0 && table.hasDynamicBuckets()) {
+            snapshots.indexes.startFrom(table.plannedIndex());
+        }
+        return snapshots;
     }
 
     @Override

@@ -28,15 +28,13 @@ final class CountLimits implements SplittingMerge {
     private final Map<Integer, Integer> limits = new HashMap<>();
 
     private CountLimits(FileStoreTable table) {
+        CoreOptions options = new CoreOptions(table.options());
         Map<String, String> raised = new HashMap<>();
         List<String> columns = table.rowType().getFieldNames();
         for (int i = 0; i < columns.size(); i++) {
             String option = "fields." + columns.get(i) + LIMIT;
             if (isLimit(table.options(), option)) {
-                limits.put(
-                        i,
-                        new CoreOptions(table.options())
-                                .fieldNestedUpdateAggCountLimit(columns.get(i)));
+                limits.put(i, options.fieldNestedUpdateAggCountLimit(columns.get(i)));
                 raised.put(option, Integer.toString(Integer.MAX_VALUE - 1));
             }
         }
@@ -103,19 +101,17 @@ final class CountLimits implements SplittingMerge {
         }
     }
 
-    /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */
-    static MergeFunction<KeyValue> guard(MergeFunction<KeyValue> function, FileStoreTable table) {
-        return new Guarded(function, table);
-    }
-
-    /** Watches the records that are in no file yet. */
-    private static final class Guarded implements MergeFunction<KeyValue> {
+    /**
+     * The merge function of Paimon's own write buffer. That buffer makes one record of a key, so
+     * this can only refuse the new records that would need two.
+     */
+    static final class Guard implements MergeFunction<KeyValue> {
         private final MergeFunction<KeyValue> function;
         private final FileStoreTable table;
         private @Nullable CountLimits buffered;
         private boolean adds;
 
-        Guarded(MergeFunction<KeyValue> function, FileStoreTable table) {
+        Guard(MergeFunction<KeyValue> function, FileStoreTable table) {
             this.function = function;
             this.table = table;
         }

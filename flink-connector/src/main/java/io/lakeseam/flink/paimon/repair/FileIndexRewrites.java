@@ -44,10 +44,10 @@ public final class FileIndexRewrites {
     public static void check(FileStoreTable table, Optional<String> partitions) {
         RowType now = table.rowType();
         SnapshotReader reader = table.newSnapshotReader();
-        partitions.ifPresent(
-                named ->
-                        reader.withPartitionsFilter(
-                                ParameterUtils.getPartitions(named.split(";", -1))));
+        if (partitions.isPresent()) {
+            reader.withPartitionsFilter(
+                    ParameterUtils.getPartitions(partitions.get().split(";", -1)));
+        }
         for (long schema :
                 reader.read().dataSplits().stream()
                         .flatMap(split -> split.dataFiles().stream())

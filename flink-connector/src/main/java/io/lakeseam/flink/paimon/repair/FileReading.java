@@ -66,7 +66,10 @@ final class FileReading {
         return disguised.getOrDefault(shown.name(), shown);
     }
 
-    /** Paimon itself only widens whole numbers, since it can then still skip pages by them. */
+    /**
+     * Whether Lakeseam casts a file's column. Only the widening of a whole number is left to
+     * Paimon, which can then still skip pages by that column.
+     */
     static boolean needsACast(DataField old, RowType columns) {
         if (!columns.containsField(old.id())) {
             return false;

@@ -26,17 +26,14 @@ public final class MergeOptions {
     /** Each column that orders a sequence group, with the columns of that group. */
     public static Map<String, List<String>> sequenceGroups(CoreOptions options) {
         Map<String, List<String>> groups = new HashMap<>();
-        options.toMap()
-                .forEach(
-                        (option, columns) -> {
-                            Matcher group = GROUP.matcher(option);
-                            for (String sequence :
-                                    group.matches()
-                                            ? group.group(1).split(",", -1)
-                                            : new String[0]) {
-                                groups.put(sequence, List.of(columns.split(",", -1)));
-                            }
-                        });
+        for (Map.Entry<String, String> option : options.toMap().entrySet()) {
+            Matcher group = GROUP.matcher(option.getKey());
+            if (group.matches()) {
+                for (String sequence : group.group(1).split(",", -1)) {
+                    groups.put(sequence, List.of(option.getValue().split(",", -1)));
+                }
+            }
+        }
         return groups;
     }
 }

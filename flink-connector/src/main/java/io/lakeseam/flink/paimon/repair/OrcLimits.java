@@ -14,6 +14,7 @@ import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalArray;
 import org.apache.paimon.data.InternalMap;
 import org.apache.paimon.data.InternalRow;
@@ -50,11 +51,8 @@ public final class OrcLimits {
     /** Whether a table with these options writes some files as ORC. */
     public static boolean isWritten(Map<String, String> options) {
         return FORMAT_OPTIONS.stream()
-                .anyMatch(
-                        key ->
-                                options.getOrDefault(key, "")
-                                        .toLowerCase(Locale.ROOT)
-                                        .contains("orc"));
+                .map(key -> options.getOrDefault(key, ""))
+                .anyMatch(formats -> formats.toLowerCase(Locale.ROOT).contains("orc"));
     }
 
     /** Refuses a table whose new files would have a column that other programs read as NULL. */
@@ -186,13 +184,9 @@ public final class OrcLimits {
         }
         List<DataType> parts = DataTypeChecks.getNestedTypes(type);
         if (type.is(DataTypeRoot.ROW)) {
+            InternalRow row = (InternalRow) value;
             return IntStream.range(0, parts.size())
-                    .anyMatch(
-                            i ->
-                                    wouldChange(
-                                            InternalRowUtils.get(
-                                                    (InternalRow) value, i, parts.get(i)),
-                                            parts.get(i)));
+                    .anyMatch(i -> wouldChange(row, i, parts.get(i)));
         }
         if (type.is(DataTypeRoot.ARRAY)) {
             return anyWouldChange((InternalArray) value, parts.get(0));
@@ -202,9 +196,12 @@ public final class OrcLimits {
                 || (parts.size() > 1 && anyWouldChange(map.valueArray(), parts.get(1)));
     }
 
+    private static boolean wouldChange(DataGetters values, int position, DataType type) {
+        return wouldChange(InternalRowUtils.get(values, position, type), type);
+    }
+
     private static boolean anyWouldChange(InternalArray array, DataType type) {
-        return IntStream.range(0, array.size())
-                .anyMatch(i -> wouldChange(InternalRowUtils.get(array, i, type), type));
+        return IntStream.range(0, array.size()).anyMatch(i -> wouldChange(array, i, type));
     }
 
     private static boolean isInLastSecond(long millis) {

@@ -130,12 +130,9 @@ final class OtherJobs {
                 && !Removals.areSet(table.options())) {
             values.removeIf(column -> MergeOptions.aggregate(options, column).matches(COMMUTATIVE));
         } else if (options.mergeEngine() == CoreOptions.MergeEngine.PARTIAL_UPDATE) {
-            MergeOptions.sequenceGroups(options)
-                    .forEach(
-                            (sequence, columns) -> {
-                                values.remove(sequence);
-                                columns.forEach(values::remove);
-                            });
+            Map<String, List<String>> groups = MergeOptions.sequenceGroups(options);
+            values.removeAll(groups.keySet());
+            groups.values().forEach(columns -> columns.forEach(values::remove));
         } else {
             return options.sequenceField().isEmpty();
         }

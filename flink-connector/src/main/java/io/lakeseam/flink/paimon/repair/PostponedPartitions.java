@@ -3,11 +3,13 @@ package io.lakeseam.flink.paimon.repair;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.DataTypeFamily;
+import org.apache.paimon.types.RowType;
 
 /**
  * Stops a row that would never show. Paimon's compaction of postponed buckets finds a partition by
@@ -18,14 +20,10 @@ final class PostponedPartitions {
 
     /** Null unless the writer postpones its rows, and they have a string as a partition value. */
     static @Nullable Consumer<InternalRow> rowGuard(FileStoreTable table) {
+        RowType type = table.rowType();
         int[] fields =
-                table.partitionKeys().stream()
-                        .mapToInt(table.rowType()::getFieldIndex)
-                        .filter(
-                                field ->
-                                        table.rowType()
-                                                .getTypeAt(field)
-                                                .is(DataTypeFamily.CHARACTER_STRING))
+                IntStream.of(type.getFieldIndices(table.partitionKeys()))
+                        .filter(field -> type.getTypeAt(field).is(DataTypeFamily.CHARACTER_STRING))
                         .toArray();
         if (table.bucketMode() != BucketMode.POSTPONE_MODE || fields.length == 0) {
             return null;

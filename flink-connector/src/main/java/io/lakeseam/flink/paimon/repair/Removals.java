@@ -102,8 +102,8 @@ final class Removals implements SplittingMerge {
     }
 
     /**
-     * The merged row alone cannot show a removal, since a merge of retractions gives a deletion
-     * too.
+     * Whether the record that was just added has removed the row. The merged row alone cannot show
+     * that, since a merge of retractions gives a deletion too.
      */
     private static boolean hasRemoved(
             KeyValue added, MergeFunction<KeyValue> function, Predicate<KeyValue> removes) {
@@ -117,13 +117,11 @@ final class Removals implements SplittingMerge {
         output.accept(stored.apply(record));
     }
 
-    /** For Paimon's own write buffer, which makes one record of a key and so can only refuse. */
-    static MergeFunction<KeyValue> guard(MergeFunction<KeyValue> function, FileStoreTable table) {
-        return new Guarded(function, table);
-    }
-
-    /** Watches the records that are in no file yet. */
-    private static final class Guarded implements MergeFunction<KeyValue> {
+    /**
+     * The merge function of Paimon's own write buffer. That buffer makes one record of a key, so
+     * this can only refuse the new records that would need two.
+     */
+    static final class Guard implements MergeFunction<KeyValue> {
         private final MergeFunction<KeyValue> function;
         private final FileStoreTable table;
         private final Predicate<KeyValue> removes;
@@ -133,7 +131,7 @@ final class Removals implements SplittingMerge {
 
         private boolean removed;
 
-        Guarded(MergeFunction<KeyValue> function, FileStoreTable table) {
+        Guard(MergeFunction<KeyValue> function, FileStoreTable table) {
             this.function = function;
             this.table = table;
             this.removes = removers(table);

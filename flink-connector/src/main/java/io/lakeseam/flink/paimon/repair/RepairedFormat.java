@@ -63,13 +63,7 @@ final class RepairedFormat extends FileFormat {
         } else {
             readers = stock.createReaderFactory(file, stored, safe);
         }
-        if (formatIdentifier.equals("parquet")
-                && PaimonTypes.holds(
-                        stored,
-                        type ->
-                                type.isAnyOf(
-                                        DataTypeFamily.CHARACTER_STRING,
-                                        DataTypeFamily.BINARY_STRING))) {
+        if (formatIdentifier.equals("parquet") && PaimonTypes.holdsStrings(stored)) {
             readers = withWholeStrings(readers, file, stored, safe);
         }
         return converting(readers, stored, wanted);

@@ -109,12 +109,10 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
             if (CountLimits.areSet(table.options())) {
                 engine =
                         RepairedTables.adjusted(
-                                engine, function -> CountLimits.guard(function, table));
+                                engine, merge -> new CountLimits.Guard(merge, table));
             }
             if (Removals.areSet(table.options())) {
-                engine =
-                        RepairedTables.adjusted(
-                                engine, function -> Removals.guard(function, table));
+                engine = RepairedTables.adjusted(engine, merge -> new Removals.Guard(merge, table));
             }
             return options.needLookup()
                     ? LookupMergeFunction.wrap(engine, options, keyType(table), table.rowType())

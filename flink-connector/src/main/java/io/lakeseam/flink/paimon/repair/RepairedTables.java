@@ -7,13 +7,14 @@ import io.lakeseam.flink.paimon.IndexConflicts;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
 import org.apache.paimon.table.AppendOnlyFileStoreTable;
@@ -24,8 +25,9 @@ import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.utils.LazyField;
 
 /**
- * Makes tables that read and compact as Paimon's do, but for its faults. Every copy of such a table
- * is repaired too, also after it has been serialized, so it can be given to Paimon's own operators.
+ * Makes tables that read and compact as Paimon's do, without its known faults. Every copy of such a
+ * table is repaired too, also after it has been serialized, so it can be given to Paimon's own
+ * operators.
  */
 @Internal
 public final class RepairedTables {
@@ -93,19 +95,11 @@ public final class RepairedTables {
      */
     static <T> TableWriteImpl<T> guarded(TableWriteImpl<T> write, FileStoreTable table) {
         OrcLimits.checkWritable(table.fullName(), table.options(), table.rowType());
-        Stream.of(
-                        OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType()),
-                        PostponedPartitions.rowGuard(table))
-                .filter(Objects::nonNull)
-                .forEach(
-                        guard ->
-                                StoreInternals.checkRows(
-                                        write, (record, kind) -> guard.accept(record.row())));
+        checkRows(write, OrcLimits.rowGuard(table.fullName(), table.options(), table.rowType()));
+        checkRows(write, PostponedPartitions.rowGuard(table));
         FloatKeys floats = FloatKeys.of(table);
         if (floats != null) {
-            StoreInternals.checkRows(
-                    write,
-                    (record, kind) -> floats.check(record.row(), StoreInternals.overwrites(write)));
+            checkRows(write, row -> floats.check(row, StoreInternals.overwrites(write)));
         }
         NeutralDeletions.install(write, table);
         if (table.schema().id() > 0) {
@@ -121,5 +115,11 @@ public final class RepairedTables {
                     });
         }
         return write;
+    }
+
+    private static void checkRows(TableWriteImpl<?> write, @Nullable Consumer<InternalRow> check) {
+        if (check != null) {
+            StoreInternals.checkRows(write, (record, kind) -> check.accept(record.row()));
+        }
     }
 }

@@ -31,7 +31,10 @@ final class RewriteConflicts {
                 Map.of(SINCE, Long.toString(TableSnapshots.latestId(table))));
     }
 
-    /** The overwrite that expires partitions has a commit of its own, and so is not checked. */
+    /**
+     * Has a commit check its overwrites, if its table is marked. The overwrite that expires
+     * partitions has a commit of its own, and so is not checked.
+     */
     static void guard(TableCommitImpl commit, FileStoreTable table) {
         String since = table.options().get(SINCE);
         if (since != null) {

@@ -11,7 +11,7 @@ import org.apache.paimon.table.FileStoreTable;
 /** Merges the new versions of a key into two records, where one would give a wrong row later. */
 @Internal
 public interface SplittingMerge {
-    /** Null for a table in which one record always does. */
+    /** Null for a table whose versions of a key can always be merged into one record. */
     static @Nullable SplittingMerge of(FileStoreTable table) {
         return Removals.areSet(table.options()) ? new Removals(table) : CountLimits.of(table);
     }

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.io.DataFileMeta;
@@ -55,19 +56,10 @@ public final class UnrepairedWrites {
             return Optional.of("it has a descending sequence.field");
         }
         Map<Long, RowType> schemas = new HashMap<>();
+        Function<Long, RowType> load = id -> table.schemaManager().schema(id).logicalRowType();
         return table.newSnapshotReader().read().dataSplits().stream()
                 .flatMap(split -> split.dataFiles().stream())
-                .map(
-                        file ->
-                                fault(
-                                        table,
-                                        file,
-                                        schemas.computeIfAbsent(
-                                                file.schemaId(),
-                                                id ->
-                                                        table.schemaManager()
-                                                                .schema(id)
-                                                                .logicalRowType())))
+                .map(file -> fault(table, file, schemas.computeIfAbsent(file.schemaId(), load)))
                 .flatMap(Optional::stream)
                 .findFirst();
     }

@@ -1,6 +1,8 @@
 package io.lakeseam.flink.paimon.row;
 
 import static java.util.stream.Collectors.toList;
+import static org.apache.paimon.types.DataTypeFamily.BINARY_STRING;
+import static org.apache.paimon.types.DataTypeFamily.CHARACTER_STRING;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -82,5 +84,10 @@ public final class PaimonTypes {
             }
         }
         return new org.apache.paimon.types.RowType(stored.isNullable(), fields);
+    }
+
+    /** Whether a type is or contains a character string or a binary string. */
+    public static boolean holdsStrings(DataType type) {
+        return holds(type, part -> part.isAnyOf(CHARACTER_STRING, BINARY_STRING));
     }
 }

@@ -19,6 +19,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.expressions.ResolvedExpression;
@@ -143,10 +145,7 @@ public final class ChangeLimits {
         CoreOptions options = table.coreOptions();
         if (!NEWEST.contains(options.startupMode())) {
             Set<String> choosing = new TreeSet<>(table.options().keySet());
-            choosing.removeIf(
-                    key ->
-                            !PaimonKeys.TIME_TRAVEL.contains(key)
-                                    && !PaimonKeys.OTHER_SCANS.contains(key));
+            choosing.removeIf(key -> !PaimonKeys.choosesRows(key));
             throw refuse(
                     "Cannot run %s on %s with the options %s: it would read older rows, and write them over the newer ones. Reset those options.",
                     statement, name, choosing);
@@ -272,12 +271,12 @@ public final class ChangeLimits {
                         shared,
                         table.coreOptions().legacyPartitionName());
         for (BinaryRow partition : table.newSnapshotReader().partitions()) {
-            if (names.generatePartValues(partition).entrySet().containsAll(spec.entrySet())
-                    && key.stream()
-                            .anyMatch(
-                                    column ->
-                                            shared.equals(spec.get(column))
-                                                    && !partition.isNullAt(key.indexOf(column)))
+            boolean named =
+                    names.generatePartValues(partition).entrySet().containsAll(spec.entrySet());
+            IntPredicate onlyNamedAsNull =
+                    i -> shared.equals(spec.get(key.get(i))) && !partition.isNullAt(i);
+            if (named
+                    && IntStream.range(0, key.size()).anyMatch(onlyNamedAsNull)
                     && hasRows(table, partition)) {
                 throw refuse(
                         "Cannot drop the partition %s of %s: a blank value or that text itself has the same name as NULL, and Paimon would drop only the NULL partition. Use DELETE with IS NULL or with the value, or drop a blank one by its value with IF EXISTS.",

@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.write;
 
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toUnmodifiableList;
 
 import java.io.IOException;
 import java.util.ArrayList;
@@ -13,7 +14,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
@@ -27,7 +27,7 @@ import org.apache.paimon.table.sink.CommitMessageSerializer;
 /** The files that writers have added and compacted, in the order they did so. */
 @Internal
 public final class FileChanges {
-    private final List<CommitMessage> messages;
+    private final List<CommitMessageImpl> messages;
 
     /** What each bucket held before these changes, as its writer saw it. It may be unknown. */
     private final Map<BucketId, BucketView> views;
@@ -36,15 +36,16 @@ public final class FileChanges {
         this(messages, Map.of());
     }
 
-    public FileChanges(List<CommitMessage> messages, Map<BucketId, BucketView> views) {
-        this.messages = List.copyOf(messages);
+    public FileChanges(List<? extends CommitMessage> messages, Map<BucketId, BucketView> views) {
+        this.messages =
+                messages.stream().map(CommitMessageImpl.class::cast).collect(toUnmodifiableList());
         this.views = new HashMap<>(views);
         this.views.keySet().retainAll(buckets());
     }
 
     /**
-     * A bucket is in two parts if a checkpoint was aborted between them. Its writer may have loaded
-     * it anew there.
+     * Joins changes in their order. A bucket is in two parts if a checkpoint was aborted between
+     * them. If its writer loaded it anew there, its view becomes unknown.
      */
     public static FileChanges concat(List<FileChanges> parts) {
         List<CommitMessage> messages = new ArrayList<>();
@@ -73,16 +74,14 @@ public final class FileChanges {
     /** What the buckets hold once these changes are in the table. */
     public Map<BucketId, BucketView> viewsAfter() {
         Map<BucketId, BucketView> after = new HashMap<>(views);
-        all().forEach(
-                        message ->
-                                after.computeIfPresent(
-                                        BucketId.of(message),
-                                        (bucket, view) -> view.after(message)));
+        for (CommitMessageImpl message : messages) {
+            after.computeIfPresent(BucketId.of(message), (bucket, view) -> view.after(message));
+        }
         return after;
     }
 
     public List<CommitMessage> messages() {
-        return messages;
+        return List.copyOf(messages);
     }
 
     public boolean isEmpty() {
@@ -90,7 +89,8 @@ public final class FileChanges {
     }
 
     public long newBytes() {
-        return all().flatMap(message -> message.newFilesIncrement().newFiles().stream())
+        return messages.stream()
+                .flatMap(message -> message.newFilesIncrement().newFiles().stream())
                 .mapToLong(DataFileMeta::fileSize)
                 .sum();
     }
@@ -101,33 +101,25 @@ public final class FileChanges {
     }
 
     public FileChanges withoutCompactions(Predicate<BucketId> of) {
-        return keep(
-                all ->
-                        of.test(BucketId.of(all))
-                                ? with(
-                                        all,
-                                        all.newFilesIncrement(),
-                                        CompactIncrement.emptyIncrement())
-                                : all,
-                views);
+        UnaryOperator<CommitMessageImpl> newRows =
+                both -> with(both, both.newFilesIncrement(), CompactIncrement.emptyIncrement());
+        return keep(both -> of.test(BucketId.of(both)) ? newRows.apply(both) : both, views);
     }
 
     /** What goes into the COMPACT snapshot, which follows the APPEND one. */
     public FileChanges compactions() {
+        Map<BucketId, BucketView> appended = new HashMap<>(views);
+        appended.putAll(appends().viewsAfter());
         return keep(
-                all -> with(all, DataIncrement.emptyIncrement(), all.compactIncrement()),
-                appends().viewsAfterOr(views));
-    }
-
-    private Map<BucketId, BucketView> viewsAfterOr(Map<BucketId, BucketView> unchanged) {
-        Map<BucketId, BucketView> after = new HashMap<>(unchanged);
-        after.putAll(viewsAfter());
-        return after;
+                both -> with(both, DataIncrement.emptyIncrement(), both.compactIncrement()),
+                appended);
     }
 
     public FileChanges only(Predicate<BucketId> buckets) {
         return new FileChanges(
-                all().filter(message -> buckets.test(BucketId.of(message))).collect(toList()),
+                messages.stream()
+                        .filter(message -> buckets.test(BucketId.of(message)))
+                        .collect(toList()),
                 views);
     }
 
@@ -138,17 +130,19 @@ public final class FileChanges {
     }
 
     public Set<BucketId> buckets() {
-        return all().map(BucketId::of).collect(toSet());
+        return messages.stream().map(BucketId::of).collect(toSet());
     }
 
     private FileChanges keep(
             UnaryOperator<CommitMessageImpl> half, Map<BucketId, BucketView> before) {
         return new FileChanges(
-                all().map(half).filter(message -> !message.isEmpty()).collect(toList()), before);
+                messages.stream().map(half).filter(message -> !message.isEmpty()).collect(toList()),
+                before);
     }
 
-    public Stream<CommitMessageImpl> all() {
-        return messages.stream().map(CommitMessageImpl.class::cast);
+    /** The messages as the class that shows their files. */
+    public List<CommitMessageImpl> all() {
+        return messages;
     }
 
     /**
@@ -159,7 +153,7 @@ public final class FileChanges {
         CommitMessageSerializer serializer = new CommitMessageSerializer();
         DataOutputSerializer out = new DataOutputSerializer(1024);
         out.writeInt(serializer.getVersion());
-        serializer.serializeList(messages, out);
+        serializer.serializeList(messages(), out);
         for (CommitMessage message : messages) {
             BucketView view = views.get(BucketId.of(message));
             out.writeBoolean(view != null);

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.table.TableName;
+import java.io.Serializable;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -31,12 +32,14 @@ import org.apache.paimon.utils.InternalRowUtils;
 import org.apache.paimon.utils.ProjectedRow;
 
 /**
- * The {@link RowGuard} of a statement on a Paimon key table. Where the outcome depends on the
- * stored row, it collects keys and reads their rows a batch at a time.
+ * A step before Paimon's sink that makes each row of a key table do what its statement says, or
+ * stops the job. It ends before the sink does, so a batch job that it stops has committed nothing.
+ * Where the outcome depends on the stored row, it collects keys and reads their rows a batch at a
+ * time.
  */
 @Internal
 @SuppressWarnings("NullAway.Init") // A task sets the transient fields in open.
-public final class GuardedWrite implements RowGuard {
+public final class GuardedWrite implements Serializable {
     private static final long serialVersionUID = 1L;
     private static final long BATCH_BYTES = 16 << 20;
     private static final int ENTRY_BYTES = 256;
@@ -82,7 +85,7 @@ public final class GuardedWrite implements RowGuard {
      *
      * @param assigned the columns that an UPDATE sets
      */
-    public static Optional<RowGuard> of(
+    public static Optional<GuardedWrite> of(
             TableName name, FileStoreTable table, Statement statement, List<String> assigned) {
         CoreOptions options = table.coreOptions();
         boolean rewritesRows = statement == Statement.UPDATE || statement == Statement.DELETE;
@@ -99,7 +102,6 @@ public final class GuardedWrite implements RowGuard {
                 : Optional.empty();
     }
 
-    @Override
     public void open(String[] directories) {
         RowType type = table.rowType();
         spillDirectories = directories.clone();
@@ -127,7 +129,7 @@ public final class GuardedWrite implements RowGuard {
         }
     }
 
-    @Override
+    /** The row to write in place of this one. Both have the table's columns. */
     public RowData pass(RowData input) throws Exception {
         BinaryRow row = serializer.toBinaryRow(new FlinkRowWrapper(input)).copy();
         if (statement == Statement.DELETE) {
@@ -148,8 +150,8 @@ public final class GuardedWrite implements RowGuard {
     }
 
     /**
-     * A compaction of postponed buckets writes each row anew, and takes its kind from
-     * rowkind.field.
+     * The row with -D in its rowkind.field, if it has one. A compaction of postponed buckets writes
+     * each row anew, and takes its kind from that field.
      */
     private InternalRow deletion(BinaryRow row) {
         GenericRow deletion = new GenericRow(row.getRowKind(), getters.length);
@@ -163,7 +165,10 @@ public final class GuardedWrite implements RowGuard {
         return deletion;
     }
 
-    /** That compaction also fills in defaults. */
+    /**
+     * Refuses an updated row that the compaction of postponed buckets would change, by filling in a
+     * default or by reading its rowkind.field.
+     */
     private void checkPostponed(BinaryRow row) {
         if (table.bucketMode() != BucketMode.POSTPONE_MODE) {
             return;
@@ -220,7 +225,7 @@ public final class GuardedWrite implements RowGuard {
         }
     }
 
-    @Override
+    /** Makes the checks that have waited for more rows. */
     public void finish() throws Exception {
         if (!waiting.isEmpty()) {
             new StoredRows(ordered).read(waiting.keySet(), spillDirectories, this::check);

@@ -21,11 +21,11 @@ import org.apache.paimon.CoreOptions.ChangelogProducer;
 import org.apache.paimon.CoreOptions.MergeEngine;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.flink.FlinkConnectorOptions;
+import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.types.DataField;
 
@@ -89,20 +89,17 @@ public final class SinkTable implements Serializable {
         return layout;
     }
 
-    /** The table for a committer, whose uploads must not keep the job's class loader. */
+    /** The table for a committer, over {@link #filesForWriting}. */
     public FileStoreTable forCommits() {
-        return FileStoreTableFactory.createWithoutFallbackBranch(
-                isOnAnObjectStore()
-                        ? StoreCalls.underPaimonsLoader(table.fileIO())
-                        : table.fileIO(),
-                table.location(),
-                table.schema(),
-                new Options(),
-                table.catalogEnvironment());
+        return TableCopies.over(filesForWriting(), table, table.schema());
     }
 
-    public boolean isOnAnObjectStore() {
-        return StoreCalls.isObjectStore(table.fileIO(), table.location());
+    /** The table's file system, whose uploads must not keep the job's class loader. */
+    public FileIO filesForWriting() {
+        FileIO files = table.fileIO();
+        return StoreCalls.isObjectStore(files, table.location())
+                ? StoreCalls.underPaimonsLoader(files)
+                : files;
     }
 
     public boolean isBucketed() {
@@ -184,7 +181,9 @@ public final class SinkTable implements Serializable {
         WriteLimits.checkCompactable(name, table.coreOptions(), table.rowType());
     }
 
-    /** Paimon's own write buffer keeps the wrong row of such a table. */
+    /**
+     * Whether the least sequence.field wins. Paimon's own write buffer then keeps the wrong row.
+     */
     public boolean hasDescendingSequence() {
         return Comparators.descend(table.coreOptions());
     }
@@ -195,8 +194,8 @@ public final class SinkTable implements Serializable {
     }
 
     /**
-     * What Paimon's own writer says to a step that Lakeseam refuses, for programs that know its
-     * errors. That writer never commits.
+     * The error that Paimon's own writer gives for a step that Lakeseam refuses, or null. It
+     * becomes the cause of ours, for programs that look for it. That writer never commits.
      */
     public @Nullable Exception objection(ThrowingConsumer<TableWriteImpl<?>, Exception> step) {
         try (TableWriteImpl<?> writer = table.newWrite("lakeseam-check")) {

@@ -105,13 +105,9 @@ final class CatalogDescriptions {
         options.remove(TableDescriptions.CONNECTOR, LakeseamOptions.IDENTIFIER);
         if (options.remove(TableDescriptions.MARK) != null && options.containsKey(TABLE)) {
             TableName copied = TableName.parse(requireNonNull(options.remove(TABLE)));
+            boolean sameStore = address.equals(Optional.ofNullable(given.get(addressOption)));
             Map<String, String> theirs =
-                    storedOptions(copied.path())
-                            .filter(
-                                    found ->
-                                            address.equals(
-                                                    Optional.ofNullable(given.get(addressOption))))
-                            .orElse(given);
+                    storedOptions(copied.path()).filter(found -> sameStore).orElse(given);
             if (TableDescriptions.ADDRESS.stream()
                     .anyMatch(key -> given.containsKey(key) && !key.equals(addressOption))) {
                 options.keySet().removeIf(this::isOfTheOtherStore);
@@ -150,11 +146,12 @@ final class CatalogDescriptions {
      */
     private static boolean isOfOneTable(Map.Entry<String, String> option) {
         String key = option.getKey();
-        boolean chooses =
-                PaimonKeys.TIME_TRAVEL.contains(key) || PaimonKeys.OTHER_SCANS.contains(key);
+
         boolean newest =
                 key.equals(CoreOptions.SCAN_MODE.key()) && option.getValue().startsWith("latest");
-        return key.equals(PATH) || key.startsWith("fluss.") || (chooses && !newest);
+        return key.equals(PATH)
+                || key.startsWith("fluss.")
+                || (PaimonKeys.choosesRows(key) && !newest);
     }
 
     /**

@@ -176,12 +176,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
                         .getOrDefault(
                                 TableDescriptions.MARK,
                                 context.getCatalogTable().getOptions().get(TableDescriptions.MARK));
+        String named = context.getObjectIdentifier().getCatalogName();
         return PlanningContext.catalogOf(given, CatalogTables.class)
-                .filter(
-                        open ->
-                                !context.isTemporary()
-                                        && open.name.equals(
-                                                context.getObjectIdentifier().getCatalogName()));
+                .filter(open -> !context.isTemporary() && open.name.equals(named));
     }
 
     /**

@@ -1,7 +1,6 @@
 package io.lakeseam.flink.sql.catalog;
 
 import static io.lakeseam.flink.error.Failures.refuse;
-import static java.util.stream.Collectors.toMap;
 
 import io.lakeseam.flink.config.LakeOptions;
 import io.lakeseam.flink.config.LakeseamOptions;
@@ -10,20 +9,22 @@ import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.TableName;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.TableChange;
 
 /**
- * Refuses the DDL that would part a Fluss table's lake from its seams. A catalog over Paimon
- * reaches the lake itself, and one over Fluss reaches it through a table's {@code paimon.*}
- * options.
+ * Refuses the DDL after which a Fluss table's lake would hold other rows than its seams say. A
+ * catalog over Paimon reaches the lake itself, and one over Fluss reaches it through a table's
+ * {@code paimon.*} options.
  */
 final class LakeGuard {
     private final CatalogDescriptions descriptions;
@@ -38,15 +39,11 @@ final class LakeGuard {
 
     /** Fluss's seams point into a table's lake, so only Fluss may change the lake. */
     void checkNotALake(String change, ObjectPath table) {
-        if (isALake(table)) {
+        if (descriptions.storedOptions(table).filter(LakeOptions::areOfALake).isPresent()) {
             throw refuse(
                     "Cannot %s %s: it is the lake of a Fluss table. Change that table. If it is gone, drop this one through the 'paimon' catalog.",
                     change, table);
         }
-    }
-
-    private boolean isALake(ObjectPath table) {
-        return descriptions.storedOptions(table).filter(LakeOptions::areOfALake).isPresent();
     }
 
     void checkCreate(ObjectPath table, CatalogBaseTable description) {
@@ -130,28 +127,21 @@ final class LakeGuard {
     private static void checkKeepsRows(
             String verb, ObjectPath table, Map<String, String> ofFluss, boolean keyed) {
         Map<String, String> ofLake = ofLake(ofFluss);
-        LakeOptions.changingRows(ofLake, keyed)
-                .or(
-                        () ->
-                                ofLake.keySet().stream()
-                                        .filter(key -> !LakeOptions.mayHave(key, ofLake.get(key)))
-                                        .findFirst())
-                .ifPresent(
-                        key -> {
-                            throw refuse(
-                                    "Cannot %s %s with 'paimon.%s': its lake would hold other rows than the table. Remove that option.",
-                                    verb, table, key);
-                        });
+        Stream<String> forbidden =
+                ofLake.keySet().stream().filter(key -> !LakeOptions.mayHave(key, ofLake.get(key)));
+        Optional<String> key = LakeOptions.changingRows(ofLake, keyed).or(forbidden::findFirst);
+        if (key.isPresent()) {
+            throw refuse(
+                    "Cannot %s %s with 'paimon.%s': its lake would hold other rows than the table. Remove that option.",
+                    verb, table, key.get());
+        }
     }
 
     /** A Fluss table's options as Fluss gives them to its lake. */
     private static Map<String, String> ofLake(Map<String, String> ofFluss) {
-        return ofFluss.entrySet().stream()
-                .collect(
-                        toMap(
-                                option -> inLake(option.getKey()),
-                                Map.Entry::getValue,
-                                (one, other) -> one));
+        Map<String, String> ofLake = new HashMap<>();
+        ofFluss.forEach((key, value) -> ofLake.putIfAbsent(inLake(key), value));
+        return ofLake;
     }
 
     private static String inLake(String key) {

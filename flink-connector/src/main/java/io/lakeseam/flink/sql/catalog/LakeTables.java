@@ -17,6 +17,7 @@ import io.lakeseam.flink.table.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.table.api.Schema;
@@ -26,6 +27,7 @@ import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.exceptions.CatalogException;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
+import org.apache.flink.table.types.DataType;
 
 /**
  * The tables that a catalog over Fluss has beside each {@code t}: {@code t$seams}, {@code t$past},
@@ -102,8 +104,8 @@ final class LakeTables {
     }
 
     /**
-     * Where the catalog reads with the official connectors, {@code t$lake} has Fluss's system
-     * columns too, as it has there.
+     * Describes one of these tables. If the catalog reads with the official connectors, {@code
+     * t$lake} has Fluss's system columns too, as it has in Fluss's own catalog.
      */
     CatalogTable describe(ObjectPath path, CatalogDescriptions descriptions)
             throws TableNotExistException {
@@ -112,14 +114,9 @@ final class LakeTables {
         }
         Map<String, String> naming = descriptions.naming(baseName(path));
         if (isSeams(path)) {
-            return CatalogTable.newBuilder()
-                    .schema(
-                            Schema.newBuilder()
-                                    .fromRowDataType(
-                                            isPast(path) ? SeamsTable.PAST_TYPE : SeamsTable.TYPE)
-                                    .build())
-                    .options(naming)
-                    .build();
+            DataType type = isPast(path) ? SeamsTable.PAST_TYPE : SeamsTable.TYPE;
+            Schema schema = Schema.newBuilder().fromRowDataType(type).build();
+            return CatalogTable.newBuilder().schema(schema).options(naming).build();
         }
         try {
             return describeLake(path, naming);
@@ -166,12 +163,10 @@ final class LakeTables {
     }
 
     List<CatalogPartitionSpec> partitions(ObjectPath path, CatalogPartitionSpec spec) {
+        Set<Map.Entry<String, String>> wanted = spec.getPartitionSpec().entrySet();
         try (StoredTable table = open(path)) {
             return table.lake().partitions().stream()
-                    .filter(
-                            values ->
-                                    values.entrySet()
-                                            .containsAll(spec.getPartitionSpec().entrySet()))
+                    .filter(values -> values.entrySet().containsAll(wanted))
                     .map(CatalogPartitionSpec::new)
                     .collect(toList());
         }

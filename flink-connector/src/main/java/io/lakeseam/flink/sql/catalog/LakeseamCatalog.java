@@ -69,7 +69,7 @@ public final class LakeseamCatalog {
         this.guard = new LakeGuard(descriptions, address);
         this.lakes = new LakeTables(name, settings, official, loader);
         this.tables = new CatalogTables(name, settings, official, descriptions, lakes, frozen);
-        this.procedures = Procedures.all(settings.inherited);
+        this.procedures = new Procedures(settings.inherited).all();
     }
 
     public static Catalog create(String name, CatalogSettings settings, ClassLoader loader) {

@@ -8,16 +8,21 @@ import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
 import java.time.ZoneId;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.table.FileStoreTable;
 
 /**
- * Lets only those of Paimon's procedures run on a Fluss table's lake that keep it with its seams.
+ * Refuses a procedure of Paimon's on a Fluss table's lake, if the lake could then hold other rows
+ * than Fluss's seams say.
  */
 final class LakeProcedures {
-    /** They change no row of the main branch. A procedure that a later Paimon adds is refused. */
+    /**
+     * The procedures that change no row of the main branch. One that a later Paimon adds is
+     * refused.
+     */
     private static final Set<String> ALLOWED =
             Set.of(
                     "clear_consumers",
@@ -65,16 +70,15 @@ final class LakeProcedures {
                     "Cannot call sys.compact with order_by on %s: it is the lake of a Fluss table, and a sorting compaction overwrites the rows that are tiered while it runs. Compact it without an order.",
                     name);
         }
-        call.options()
-                .forEach(
-                        (key, value) -> {
-                            if (!LakeOptions.mayChange(key, value)
-                                    && !value.equals(table.options().get(key))) {
-                                throw refuse(
-                                        "Cannot call sys.%s on %s with the option '%s': it is the lake of a Fluss table, and could then hold other rows than that table. Remove the option.",
-                                        call.procedure, name, key);
-                            }
-                        });
+        for (Map.Entry<String, String> option : call.options().entrySet()) {
+            String key = option.getKey();
+            if (!LakeOptions.mayChange(key, option.getValue())
+                    && !option.getValue().equals(table.options().get(key))) {
+                throw refuse(
+                        "Cannot call sys.%s on %s with the option '%s': it is the lake of a Fluss table, and could then hold other rows than that table. Remove the option.",
+                        call.procedure, name, key);
+            }
+        }
         if (!table.primaryKeys().isEmpty() && expiresPartitionsByItsOwnRule(call)) {
             throw refuse(
                     "Cannot call sys.%s on %s with a partition expiry of its own: it is the lake of a Fluss key table, and scans would lose the rows of any such partition that Fluss still has. Set partition.expiration-time on the lake, which scans allow for, and leave it out of the call.",
@@ -95,29 +99,23 @@ final class LakeProcedures {
     }
 
     private static boolean mayRemoveARound(ProcedureCall call, TableName name) {
-        return call.argument("dry_run").filter(Boolean::parseBoolean).isEmpty()
-                && call.argument("older_than")
-                        .map(time -> Times.parse(name, "older_than", time, ZoneId.systemDefault()))
-                        .filter(
-                                millis ->
-                                        millis
-                                                > System.currentTimeMillis()
-                                                        - LONGEST_ROUND.toMillis())
-                        .isPresent();
+        Optional<String> time = call.argument("older_than");
+        return time.isPresent()
+                && call.argument("dry_run").filter(Boolean::parseBoolean).isEmpty()
+                && Times.parse(name, "older_than", time.get(), ZoneId.systemDefault())
+                        > System.currentTimeMillis() - LONGEST_ROUND.toMillis();
     }
 
-    /** A stored rule tells a scan which partitions the lake may lack. A call's leaves no trace. */
+    /**
+     * Whether the call brings its own rule for partition expiry. A scan learns from a stored rule
+     * which partitions the lake may lack, but cannot know the rule of a call.
+     */
     private static boolean expiresPartitionsByItsOwnRule(ProcedureCall call) {
-        return Stream.of(
-                                "expiration_time",
-                                "timestamp_formatter",
-                                "timestamp_pattern",
-                                "expire_strategy")
-                        .anyMatch(rule -> call.argument(rule).isPresent())
-                || call.options().keySet().stream()
-                        .anyMatch(
-                                key ->
-                                        key.matches(
-                                                "partition\\.(expiration-(time|strategy)|timestamp-.*)"));
+        String[] arguments = {
+            "expiration_time", "timestamp_formatter", "timestamp_pattern", "expire_strategy"
+        };
+        String options = "partition\\.(expiration-(time|strategy)|timestamp-.*)";
+        return call.argument(arguments).isPresent()
+                || call.options().keySet().stream().anyMatch(key -> key.matches(options));
     }
 }

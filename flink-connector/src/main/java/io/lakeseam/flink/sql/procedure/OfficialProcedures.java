@@ -12,11 +12,12 @@ import io.lakeseam.flink.paimon.repair.FileIndexRewrites;
 import io.lakeseam.flink.paimon.repair.ProcedureCatalog;
 import io.lakeseam.flink.paimon.repair.UnrepairedWrites;
 import io.lakeseam.flink.store.Store;
-import java.util.Optional;
+import io.lakeseam.flink.table.TableName;
 import java.util.concurrent.Callable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.procedures.Procedure;
 import org.apache.flink.types.Row;
+import org.apache.paimon.table.FileStoreTable;
 
 /** Checks each call of an official catalog's procedure before it runs. */
 @Internal
@@ -43,13 +44,10 @@ public final class OfficialProcedures {
             if (name.equals("get_cluster_configs")) {
                 for (Object result : results) {
                     Row setting = (Row) result;
-                    Optional.ofNullable(setting.<String>getFieldAs(1))
-                            .ifPresent(
-                                    value ->
-                                            setting.setField(
-                                                    1,
-                                                    Secrets.hide(
-                                                            setting.<String>getFieldAs(0), value)));
+                    String value = setting.getFieldAs(1);
+                    if (value != null) {
+                        setting.setField(1, Secrets.hide(setting.<String>getFieldAs(0), value));
+                    }
                 }
             }
             return results;
@@ -80,16 +78,16 @@ public final class OfficialProcedures {
         if (call.procedure.equals("delete_branch")) {
             checkBranches(call);
         }
-        call.tables()
-                .forEach(
-                        (name, table) -> {
-                            LakeProcedures.check(call, name, table);
-                            if (call.procedure.equals(FileIndexRewrites.PROCEDURE)) {
-                                FileIndexRewrites.check(table, call.argument("partitions"));
-                            }
-                            if (!ProcedureCatalog.paimonFindsTheFactory()) {
-                                UnrepairedWrites.check(call.procedure, table, call.options());
-                            }
-                        });
+        call.tables().forEach((name, table) -> check(call, name, table));
+    }
+
+    private static void check(ProcedureCall call, TableName name, FileStoreTable table) {
+        LakeProcedures.check(call, name, table);
+        if (call.procedure.equals(FileIndexRewrites.PROCEDURE)) {
+            FileIndexRewrites.check(table, call.argument("partitions"));
+        }
+        if (!ProcedureCatalog.paimonFindsTheFactory()) {
+            UnrepairedWrites.check(call.procedure, table, call.options());
+        }
     }
 }

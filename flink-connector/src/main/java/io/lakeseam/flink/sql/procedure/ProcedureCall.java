@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.table.FileStoreTable;
@@ -27,11 +28,13 @@ final class ProcedureCall {
         this.catalog = catalog;
     }
 
-    /** An argument as text. Paimon takes a blank one as left out. */
-    Optional<String> argument(String name) {
-        return Optional.ofNullable(arguments.get(name))
+    /** The first of some arguments that is given, as text. Paimon takes a blank one as left out. */
+    Optional<String> argument(String... names) {
+        return Stream.of(names)
+                .flatMap(name -> Stream.ofNullable(arguments.get(name)))
                 .map(Object::toString)
-                .filter(text -> !text.isBlank());
+                .filter(text -> !text.isBlank())
+                .findFirst();
     }
 
     /** Adds to the call's table options. False if this form of the call takes none. */
@@ -44,10 +47,11 @@ final class ProcedureCall {
 
     /** The table options that apply to this call alone. */
     Map<String, String> options() {
-        return argument("options")
-                .or(() -> argument("table_options"))
-                .map(ParameterUtils::parseCommaSeparatedKeyValues)
-                .orElse(Map.of());
+        return pairs("options", "table_options").orElse(Map.of());
+    }
+
+    private Optional<Map<String, String>> pairs(String... names) {
+        return argument(names).map(ParameterUtils::parseCommaSeparatedKeyValues);
     }
 
     /**
@@ -55,44 +59,32 @@ final class ProcedureCall {
      * procedure's own error.
      */
     Map<TableName, FileStoreTable> tables() {
-        return catalog.call(
-                "find the tables of sys." + procedure,
-                () -> {
-                    Map<TableName, FileStoreTable> found = new LinkedHashMap<>();
-                    for (Identifier name : names(catalog.unwrap())) {
-                        find(name)
-                                .ifPresent(
-                                        table ->
-                                                found.put(
-                                                        new TableName(
-                                                                name.getDatabaseName(),
-                                                                name.getObjectName()),
-                                                        table));
-                    }
-                    return found;
-                });
+        return catalog.call("find the tables of sys." + procedure, this::findTables);
     }
 
-    private Optional<FileStoreTable> find(Identifier name) {
-        try {
-            Table table = catalog.unwrap().getTable(name);
-            return Optional.of(table)
-                    .filter(FileStoreTable.class::isInstance)
-                    .map(FileStoreTable.class::cast);
-        } catch (Catalog.TableNotExistException e) {
-            return Optional.empty();
+    private Map<TableName, FileStoreTable> findTables() throws Catalog.DatabaseNotExistException {
+        Map<TableName, FileStoreTable> found = new LinkedHashMap<>();
+        for (Identifier name : names(catalog.unwrap())) {
+            Table table;
+            try {
+                table = catalog.unwrap().getTable(name);
+            } catch (Catalog.TableNotExistException e) {
+                continue;
+            }
+            if (table instanceof FileStoreTable) {
+                found.put(
+                        new TableName(name.getDatabaseName(), name.getObjectName()),
+                        (FileStoreTable) table);
+            }
         }
+        return found;
     }
 
     private List<Identifier> names(Catalog store) throws Catalog.DatabaseNotExistException {
         if (procedure.equals("compact_database")) {
             return matching(store);
         }
-        Optional<String> table =
-                argument("target_table")
-                        .or(() -> argument("table"))
-                        .or(() -> argument("tableId"))
-                        .or(() -> argument("#1"));
+        Optional<String> table = argument("target_table", "table", "tableId", "#1");
         if (arguments.containsKey("target_database")) {
             return copyTargets(store, table);
         }
@@ -105,18 +97,14 @@ final class ProcedureCall {
             throws Catalog.DatabaseNotExistException {
         Optional<String> warehouse =
                 argument("target_warehouse")
-                        .or(
-                                () ->
-                                        argument("target_catalog_conf")
-                                                .map(ParameterUtils::parseCommaSeparatedKeyValues)
-                                                .map(options -> options.get("warehouse")));
+                        .or(() -> pairs("target_catalog_conf").map(conf -> conf.get("warehouse")));
         String own = store.options().getOrDefault("warehouse", "");
-        if (warehouse
-                .filter(other -> !own.isEmpty() && !folder(other).equals(folder(own)))
-                .isPresent()) {
+        if (warehouse.isPresent()
+                && !own.isEmpty()
+                && !folder(warehouse.get()).equals(folder(own))) {
             return List.of();
         }
-        Optional<String> database = argument("target_database").or(() -> argument("database"));
+        Optional<String> database = argument("target_database", "database");
         List<Identifier> names = new ArrayList<>();
         for (String each : store.listDatabases()) {
             if (database.orElse(each).equals(each)) {

@@ -13,6 +13,7 @@ import io.lakeseam.flink.context.ContextStatus;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.ReadContexts;
+import java.io.Serializable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -37,28 +38,31 @@ import org.apache.flink.util.TimeUtils;
  * public.
  */
 @Internal
-public final class Procedures {
-    private static final String STRING = "STRING";
+public final class Procedures implements Serializable {
+    private static final long serialVersionUID = 1L;
 
-    private Procedures() {}
+    private final HashMap<String, String> store;
 
     /**
-     * Returns the procedures by their names.
-     *
      * @param store the catalog's options
      */
-    public static Map<String, Procedure> all(Map<String, String> store) {
+    public Procedures(Map<String, String> store) {
+        this.store = new HashMap<>(store);
+    }
+
+    /** The procedures by their names. */
+    public Map<String, Procedure> all() {
         return Map.of(
                 "freeze",
-                new Freeze(store),
+                new Freeze(),
                 "freeze_database",
-                new FreezeDatabase(store),
+                new FreezeDatabase(),
                 "describe_context",
-                new Describe(store),
+                new Describe(),
                 "check_context",
-                new Check(store),
+                new Check(),
                 "release",
-                new Release(store));
+                new Release());
     }
 
     private static @Nullable Long lakeSnapshot(ReadContext context) {
@@ -69,8 +73,7 @@ public final class Procedures {
      * Saves contexts that can be read, and gives a row for each: its id, its lake snapshot and its
      * end.
      */
-    private static List<Row> save(
-            List<ReadContext> contexts, Map<String, String> store, Runnable saving) {
+    private List<Row> save(List<ReadContext> contexts, Runnable saving) {
         try {
             List<Row> rows = new ArrayList<>();
             for (ReadContext context : contexts) {
@@ -110,56 +113,70 @@ public final class Procedures {
 
     private static Optional<Instant> time(
             ProcedureContext call, String owner, @Nullable String text) {
-        return Optional.ofNullable(text)
-                .filter(given -> !given.isBlank())
-                .map(
-                        given ->
-                                Instant.ofEpochMilli(
-                                        Times.parse(
-                                                owner,
-                                                "as_of",
-                                                given,
-                                                Session.sql(
-                                                                call.getExecutionEnvironment()
-                                                                        .getConfiguration())
-                                                        .zone)));
+        if (text == null || text.isBlank()) {
+            return Optional.empty();
+        }
+        Session session = Session.sql(call.getExecutionEnvironment().getConfiguration());
+        return Optional.of(Instant.ofEpochMilli(Times.parse(owner, "as_of", text, session.zone)));
+    }
+
+    private static List<Map<String, String>> specs(String table, @Nullable String text) {
+        List<Map<String, String>> specs = new ArrayList<>();
+        for (String spec : text == null || text.isBlank() ? new String[0] : text.split(";", -1)) {
+            Map<String, String> values = new HashMap<>();
+            for (String pair : spec.split(",", -1)) {
+                String[] parts = pair.split("=", 2);
+                if (parts.length < 2
+                        || values.put(parts[0].trim(), unquoted(parts[1].trim())) != null) {
+                    throw refuse(
+                            "Cannot freeze %s: '%s' names no partitions. Write them as 'day=2026-01-31,region=eu;day=2026-02-01'.",
+                            table, text);
+                }
+            }
+            specs.add(values);
+        }
+        return specs;
+    }
+
+    /** Users quote a value as they would in a PARTITION clause. */
+    private static String unquoted(String value) {
+        return value.replaceFirst("(?s)^(['\"])(.*)\\1$", "$2");
+    }
+
+    private static List<Row> bucketRows(ReadContext context) {
+        Row table = Row.of(context.table(), context.capturedAt(), lakeSnapshot(context));
+        List<Row> rows = new ArrayList<>();
+        for (PartitionRanges partition : context.partitions()) {
+            for (BucketRange range : partition.buckets()) {
+                Row bucket = Row.of(partition.name(), range.bucket(), range.baseline().wireName());
+                rows.add(Row.join(table, bucket, Row.of(range.start(), range.stop())));
+            }
+        }
+        return rows.isEmpty() ? List.of(Row.join(table, new Row(5))) : rows;
     }
 
     /**
      * Captures a context of each table of a database at one instant, and saves them in a folder.
      */
-    public static final class FreezeDatabase implements Procedure {
+    public final class FreezeDatabase implements Procedure {
         private static final long serialVersionUID = 1L;
 
-        private final Map<String, String> store;
-
-        FreezeDatabase(Map<String, String> store) {
-            this.store = store;
-        }
-
         @ProcedureHint(
-                argument = {
-                    @ArgumentHint(name = "database_name", type = @DataTypeHint(STRING)),
-                    @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
-                    @ArgumentHint(name = "retain", type = @DataTypeHint(STRING), isOptional = true),
-                    @ArgumentHint(name = "as_of", type = @DataTypeHint(STRING), isOptional = true)
-                },
                 output =
                         @DataTypeHint(
                                 "ROW<table_name STRING, context_id STRING, lake_snapshot_id BIGINT, lasts_until TIMESTAMP_LTZ(3)>"))
         public Row[] call(
                 ProcedureContext call,
-                String database,
-                String path,
-                @Nullable String retain,
-                @Nullable String asOf) {
+                @ArgumentHint(name = "database_name") String database,
+                @ArgumentHint(name = "path") String path,
+                @ArgumentHint(name = "retain", isOptional = true) @Nullable String retain,
+                @ArgumentHint(name = "as_of", isOptional = true) @Nullable String asOf) {
             Duration kept = duration(database, retain);
             List<ReadContext> contexts =
                     time(call, database, asOf)
                             .map(past -> ReadContexts.captureDatabase(database, store, kept, past))
                             .orElseGet(() -> ReadContexts.captureDatabase(database, store, kept));
-            List<Row> rows =
-                    save(contexts, store, () -> ReadContexts.saveAll(contexts, path, store));
+            List<Row> rows = save(contexts, () -> ReadContexts.saveAll(contexts, path, store));
             return IntStream.range(0, rows.size())
                     .mapToObj(i -> Row.join(Row.of(contexts.get(i).table()), rows.get(i)))
                     .toArray(Row[]::new);
@@ -167,123 +184,59 @@ public final class Procedures {
     }
 
     /** Captures a context and saves it. */
-    public static final class Freeze implements Procedure {
+    public final class Freeze implements Procedure {
         private static final long serialVersionUID = 1L;
-        private final Map<String, String> store;
-
-        Freeze(Map<String, String> store) {
-            this.store = store;
-        }
 
         @ProcedureHint(
-                argument = {
-                    @ArgumentHint(name = "table_name", type = @DataTypeHint(STRING)),
-                    @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
-                    @ArgumentHint(name = "retain", type = @DataTypeHint(STRING), isOptional = true),
-                    @ArgumentHint(
-                            name = "partition_specs",
-                            type = @DataTypeHint(STRING),
-                            isOptional = true),
-                    @ArgumentHint(name = "as_of", type = @DataTypeHint(STRING), isOptional = true)
-                },
                 output =
                         @DataTypeHint(
                                 "ROW<context_id STRING, lake_snapshot_id BIGINT, lasts_until TIMESTAMP_LTZ(3)>"))
         public Row[] call(
                 ProcedureContext call,
-                String table,
-                String path,
-                @Nullable String retain,
-                @Nullable String partitions,
-                @Nullable String asOf) {
+                @ArgumentHint(name = "table_name") String table,
+                @ArgumentHint(name = "path") String path,
+                @ArgumentHint(name = "retain", isOptional = true) @Nullable String retain,
+                @ArgumentHint(name = "partition_specs", isOptional = true) @Nullable
+                        String partitions,
+                @ArgumentHint(name = "as_of", isOptional = true) @Nullable String asOf) {
             List<Map<String, String>> specs = specs(table, partitions);
             Duration kept = duration(table, retain);
             ReadContext context =
                     time(call, table, asOf)
                             .map(past -> ReadContexts.capture(table, store, specs, kept, past))
                             .orElseGet(() -> ReadContexts.capture(table, store, specs, kept));
-            return save(List.of(context), store, () -> ReadContexts.save(context, path, store))
+            return save(List.of(context), () -> ReadContexts.save(context, path, store))
                     .toArray(new Row[0]);
-        }
-
-        private static List<Map<String, String>> specs(String table, @Nullable String text) {
-            List<Map<String, String>> specs = new ArrayList<>();
-            for (String spec :
-                    text == null || text.isBlank() ? new String[0] : text.split(";", -1)) {
-                Map<String, String> values = new HashMap<>();
-                for (String pair : spec.split(",", -1)) {
-                    String[] parts = pair.split("=", 2);
-                    if (parts.length < 2
-                            || values.put(parts[0].trim(), unquoted(parts[1].trim())) != null) {
-                        throw refuse(
-                                "Cannot freeze %s: '%s' names no partitions. Write them as 'day=2026-01-31,region=eu;day=2026-02-01'.",
-                                table, text);
-                    }
-                }
-                specs.add(values);
-            }
-            return specs;
-        }
-
-        /** Users quote a value as they would in a PARTITION clause. */
-        private static String unquoted(String value) {
-            return value.replaceFirst("(?s)^(['\"])(.*)\\1$", "$2");
         }
     }
 
     /**
      * Gives a row for each bucket of a saved context, or one row if it has none. It asks no store.
      */
-    public static final class Describe implements Procedure {
+    public final class Describe implements Procedure {
         private static final long serialVersionUID = 1L;
 
-        private final Map<String, String> store;
-
-        Describe(Map<String, String> store) {
-            this.store = store;
-        }
-
         @ProcedureHint(
-                argument = @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
                 output =
                         @DataTypeHint(
                                 "ROW<table_name STRING, captured_at TIMESTAMP_LTZ(3), lake_snapshot_id BIGINT, partition_name STRING, bucket INT, baseline STRING, seam BIGINT, stop BIGINT>"))
-        public Row[] call(ProcedureContext call, String path) {
+        public Row[] call(ProcedureContext call, @ArgumentHint(name = "path") String path) {
             return ReadContexts.loadAll(path, store).stream()
-                    .map(Describe::rows)
+                    .map(Procedures::bucketRows)
                     .flatMap(List::stream)
                     .toArray(Row[]::new);
-        }
-
-        private static List<Row> rows(ReadContext context) {
-            Row table = Row.of(context.table(), context.capturedAt(), lakeSnapshot(context));
-            List<Row> rows = new ArrayList<>();
-            for (PartitionRanges partition : context.partitions()) {
-                for (BucketRange range : partition.buckets()) {
-                    Row bucket =
-                            Row.of(partition.name(), range.bucket(), range.baseline().wireName());
-                    rows.add(Row.join(table, bucket, Row.of(range.start(), range.stop())));
-                }
-            }
-            return rows.isEmpty() ? List.of(Row.join(table, new Row(5))) : rows;
         }
     }
 
     /** Asks the stores whether a saved context, or all in a folder, can still be read. */
-    public static final class Check implements Procedure {
+    public final class Check implements Procedure {
         private static final long serialVersionUID = 1L;
-        private final Map<String, String> store;
-
-        Check(Map<String, String> store) {
-            this.store = store;
-        }
 
         @ProcedureHint(
-                argument = @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
                 output =
                         @DataTypeHint(
                                 "ROW<readable BOOLEAN, lasts_until TIMESTAMP_LTZ(3), problems STRING>"))
-        public Row[] call(ProcedureContext call, String path) {
+        public Row[] call(ProcedureContext call, @ArgumentHint(name = "path") String path) {
             List<ContextStatus> all =
                     ReadContexts.loadAll(path, store).stream()
                             .map(context -> ReadContexts.check(context, store))
@@ -294,30 +247,20 @@ public final class Procedures {
                             .flatMap(status -> status.lastsUntil().stream())
                             .min(Instant::compareTo)
                             .filter(first -> readable);
-            return new Row[] {
-                Row.of(
-                        readable,
-                        until.orElse(null),
-                        all.stream()
-                                .flatMap(status -> status.problems().stream())
-                                .collect(joining(" ")))
-            };
+            String problems =
+                    all.stream()
+                            .flatMap(status -> status.problems().stream())
+                            .collect(joining(" "));
+            return new Row[] {Row.of(readable, until.orElse(null), problems)};
         }
     }
 
     /** Ends the retention of a saved context, or of all in a folder. The files stay. */
-    public static final class Release implements Procedure {
+    public final class Release implements Procedure {
         private static final long serialVersionUID = 1L;
-        private final Map<String, String> store;
 
-        Release(Map<String, String> store) {
-            this.store = store;
-        }
-
-        @ProcedureHint(
-                argument = @ArgumentHint(name = "path", type = @DataTypeHint(STRING)),
-                output = @DataTypeHint("ROW<released STRING>"))
-        public Row[] call(ProcedureContext call, String path) {
+        @ProcedureHint(output = @DataTypeHint("ROW<released STRING>"))
+        public Row[] call(ProcedureContext call, @ArgumentHint(name = "path") String path) {
             List<ReadContext> contexts = ReadContexts.loadAll(path, store);
             contexts.forEach(context -> ReadContexts.release(context, store));
             return contexts.stream().map(context -> Row.of(context.id())).toArray(Row[]::new);

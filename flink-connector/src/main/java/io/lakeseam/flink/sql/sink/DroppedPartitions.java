@@ -66,15 +66,13 @@ final class DroppedPartitions {
         }
         try (StoredTable store = StoredTable.open(settings.table)) {
             FlussTable fluss = store.log();
-            return fluss.layout().hasPrimaryKey()
-                            && fluss.layout().bucketFunction().equals("paimon")
-                            && !fluss.droppedSeams().isEmpty()
-                    ? Optional.of(
-                            new DroppedPartitions(
-                                    sql,
-                                    new SourceTable(settings, Map.of()),
-                                    fluss.partitions().keySet()))
-                    : Optional.empty();
+            if (!fluss.layout().hasPrimaryKey()
+                    || !fluss.layout().bucketFunction().equals("paimon")
+                    || fluss.droppedSeams().isEmpty()) {
+                return Optional.empty();
+            }
+            SourceTable table = new SourceTable(settings, Map.of());
+            return Optional.of(new DroppedPartitions(sql, table, fluss.partitions().keySet()));
         }
     }
 
@@ -119,15 +117,9 @@ final class DroppedPartitions {
      * sink before all have passed.
      */
     DataStream<RowData> checkUpdates(DataStream<RowData> rows) {
-        DataStream<RowData> checked =
-                rows.map(
-                                new Check(
-                                        sql.name,
-                                        Declarations.columns(sql.context),
-                                        table.layout().partitionType(),
-                                        live),
-                                rows.getType())
-                        .name("Check partitions");
+        RowType declared = Declarations.columns(sql.context);
+        Check check = new Check(sql.name, declared, table.layout().partitionType(), live);
+        DataStream<RowData> checked = rows.map(check, rows.getType()).name("Check partitions");
         return new DataStream<>(
                 rows.getExecutionEnvironment(),
                 new PartitionTransformation<>(

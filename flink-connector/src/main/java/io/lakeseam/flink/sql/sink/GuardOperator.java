@@ -1,19 +1,19 @@
 package io.lakeseam.flink.sql.sink;
 
-import io.lakeseam.flink.paimon.write.RowGuard;
+import io.lakeseam.flink.paimon.write.GuardedWrite;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
 
-/** Runs a {@link RowGuard} in a task. */
+/** Runs a {@link GuardedWrite} in a task. */
 final class GuardOperator extends AbstractStreamOperator<RowData>
         implements OneInputStreamOperator<RowData, RowData> {
     private static final long serialVersionUID = 1L;
 
-    private final RowGuard guard;
+    private final GuardedWrite guard;
 
-    GuardOperator(RowGuard guard) {
+    GuardOperator(GuardedWrite guard) {
         this.guard = guard;
     }
 

@@ -3,10 +3,11 @@ package io.lakeseam.flink.sql.sink;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.official.WriteChecks;
-import io.lakeseam.flink.paimon.write.RowGuard;
+import io.lakeseam.flink.paimon.write.GuardedWrite;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.HandOver;
@@ -21,7 +22,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
@@ -39,23 +39,17 @@ import org.apache.flink.table.connector.sink.abilities.SupportsDeletePushDown;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete.RowLevelDeleteMode;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate.RowLevelUpdateMode;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.conversion.DataStructureConverter;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
-import org.apache.flink.table.types.DataType;
-import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.types.RowKind;
 
 /** The official connector's sink, behind the declared columns. */
-final class HandedOverSink
-        implements DynamicTableSink,
-                SupportsOverwrite,
-                SupportsPartitioning,
-                SupportsRowLevelUpdate,
-                SupportsRowLevelDelete {
+final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, SupportsPartitioning {
     private final SqlTable table;
     private final EngineChoice<?> choice;
     private final HandOver columns;
@@ -117,30 +111,27 @@ final class HandedOverSink
     }
 
     /** As {@link #able}, for a statement that reads whole rows and writes them back. */
-    <T> T ableForWholeRows(Class<T> ability, String statement) {
+    private <T> T ableForWholeRows(Class<T> ability, String statement) {
         if (!columns.missing().isEmpty()) {
             throw refuse(
                     "Cannot run %s on %s: it writes whole rows, and the declaration lacks the columns %s. Declare them too.",
                     statement, table, columns.missing());
         }
-        able(ability, statement);
-        return ability.cast(this);
+        return able(ability, statement);
     }
 
-    @Override
-    public RowLevelUpdateInfo applyRowLevelUpdate(
+    RowLevelUpdateMode update(
             List<Column> updated, @Nullable RowLevelModificationScanContext scan) {
+        SupportsRowLevelUpdate sink = ableForWholeRows(SupportsRowLevelUpdate.class, "UPDATE");
         assigned = updated.stream().map(Column::getName).collect(toList());
-        return asking(
-                "UPDATE",
-                () -> ((SupportsRowLevelUpdate) official).applyRowLevelUpdate(updated, scan));
+        return asking("UPDATE", () -> sink.applyRowLevelUpdate(updated, scan))
+                .getRowLevelUpdateMode();
     }
 
-    @Override
-    public RowLevelDeleteInfo applyRowLevelDelete(@Nullable RowLevelModificationScanContext scan) {
+    RowLevelDeleteMode delete(@Nullable RowLevelModificationScanContext scan) {
+        SupportsRowLevelDelete sink = ableForWholeRows(SupportsRowLevelDelete.class, "DELETE");
         assigned = List.of();
-        return asking(
-                "DELETE", () -> ((SupportsRowLevelDelete) official).applyRowLevelDelete(scan));
+        return asking("DELETE", () -> sink.applyRowLevelDelete(scan)).getRowLevelDeleteMode();
     }
 
     /** Gives the official sink's refusal of a statement the table's name and a remedy. */
@@ -158,13 +149,12 @@ final class HandedOverSink
     }
 
     boolean applyDeleteFilters(List<ResolvedExpression> conditions) {
-        return official instanceof SupportsDeletePushDown
-                && columns.areOfStoredColumns(conditions)
-                && asking(
-                        "DELETE",
-                        () ->
-                                ((SupportsDeletePushDown) official)
-                                        .applyDeleteFilters(columns.toStored(conditions)))
+        if (!(official instanceof SupportsDeletePushDown)
+                || !columns.areOfStoredColumns(conditions)) {
+            return false;
+        }
+        SupportsDeletePushDown sink = (SupportsDeletePushDown) official;
+        return asking("DELETE", () -> sink.applyDeleteFilters(columns.toStored(conditions)))
                 && checks.mayDeleteAtOnce(columns.toStored(conditions));
     }
 
@@ -190,8 +180,7 @@ final class HandedOverSink
             }
         }
         DataStreamSinkProvider provider =
-                (DataStreamSinkProvider)
-                        official.getSinkRuntimeProvider(new StoredContext(context));
+                (DataStreamSinkProvider) official.getSinkRuntimeProvider(storedContext(context));
         return new DataStreamSinkProvider() {
             @Override
             public DataStreamSink<?> consumeDataStream(
@@ -201,7 +190,7 @@ final class HandedOverSink
                         columns.isAsStored() && !columns.admitsMoreNulls()
                                 ? input
                                 : toStored(input);
-                Optional<RowGuard> guard =
+                Optional<GuardedWrite> guard =
                         assigned == null
                                 ? checks.ofInsert(overwrite ? partition : null)
                                 : checks.ofChange(assigned, rowsRead(input));
@@ -217,17 +206,15 @@ final class HandedOverSink
     }
 
     private DataStream<RowData> toStored(DataStream<RowData> input) {
-        DataStream<RowData> mapped =
-                input.map(
-                                new StoredColumns(
-                                        table.toString(), columns.declared, columns.stored),
-                                InternalTypeInfo.of(columns.stored))
-                        .name("Stored columns");
-        return after(input, mapped);
+        StoredColumns reorder =
+                new StoredColumns(table.toString(), columns.declared, columns.stored);
+        return after(
+                input,
+                input.map(reorder, InternalTypeInfo.of(columns.stored)).name("Stored columns"));
     }
 
     private DataStream<RowData> guarded(
-            DataStream<RowData> input, RowGuard guard, ProviderContext node) {
+            DataStream<RowData> input, GuardedWrite guard, ProviderContext node) {
         SingleOutputStreamOperator<RowData> passed =
                 input.transform(
                         "Check rows",
@@ -296,56 +283,34 @@ final class HandedOverSink
     }
 
     /** Flink's context, with the target columns numbered as they are stored. */
-    private final class StoredContext implements Context {
-        private final Context declared;
+    private Context storedContext(Context declared) {
+        return Forwarding.guarded(
+                Context.class,
+                (method, call) ->
+                        method.equals("getTargetColumns") ? targets(declared) : call.on(declared));
+    }
 
-        StoredContext(Context declared) {
-            this.declared = declared;
+    /**
+     * The stored positions of the columns that a statement writes. Flink's own positions count
+     * computed columns too. A declaration that leaves columns of a key table out asks for a partial
+     * update.
+     */
+    @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
+    private Optional<int[][]> targets(Context declared) {
+        List<String> names = table.context.getCatalogTable().getResolvedSchema().getColumnNames();
+        int[][] paths = declared.getTargetColumns().orElse(new int[0][]);
+        if (paths.length > 0) {
+            return Optional.of(
+                    Stream.of(paths)
+                            .map(
+                                    path ->
+                                            new int[] {
+                                                columns.stored.getFieldIndex(names.get(path[0]))
+                                            })
+                            .toArray(int[][]::new));
         }
-
-        /**
-         * Flink counts computed columns too. A declaration that leaves columns of a key table out
-         * asks for a partial update.
-         */
-        @Override
-        @SuppressWarnings("deprecation") // Flink 1.20 lacks what replaces it in 2.2.
-        public Optional<int[][]> getTargetColumns() {
-            List<String> names =
-                    table.context.getCatalogTable().getResolvedSchema().getColumnNames();
-            int[][] paths = declared.getTargetColumns().orElse(new int[0][]);
-            if (paths.length > 0) {
-                return Optional.of(
-                        Stream.of(paths)
-                                .map(
-                                        path ->
-                                                new int[] {
-                                                    columns.stored.getFieldIndex(names.get(path[0]))
-                                                })
-                                .toArray(int[][]::new));
-            }
-            return columns.missing().isEmpty() || columns.storedKey.isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(columns.toStored(columns.declaredPaths()));
-        }
-
-        @Override
-        public boolean isBounded() {
-            return declared.isBounded();
-        }
-
-        @Override
-        public <T> TypeInformation<T> createTypeInformation(DataType type) {
-            return declared.createTypeInformation(type);
-        }
-
-        @Override
-        public <T> TypeInformation<T> createTypeInformation(LogicalType type) {
-            return declared.createTypeInformation(type);
-        }
-
-        @Override
-        public DataStructureConverter createDataStructureConverter(DataType type) {
-            return declared.createDataStructureConverter(type);
-        }
+        return columns.missing().isEmpty() || columns.storedKey.isEmpty()
+                ? Optional.empty()
+                : Optional.of(columns.toStored(columns.declaredPaths()));
     }
 }

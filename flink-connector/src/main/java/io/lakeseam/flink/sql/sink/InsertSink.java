@@ -115,8 +115,9 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
     }
 
     /**
-     * What Paimon's sink says, for programs that know its errors. It checks this before it makes a
-     * writer, so it needs none of a task's resources.
+     * The error that Paimon's sink gives after a materializer. It becomes the cause of ours, for
+     * programs that look for it. That sink checks this before it makes a writer, so it needs none
+     * of a task's resources.
      */
     private @Nullable Exception objectionToMaterializer(DataStream<RowData> input) {
         FileStoreTable stored = spec.table().unwrap();

@@ -23,7 +23,9 @@ import org.apache.flink.table.connector.sink.abilities.SupportsDeletePushDown;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete.RowLevelDeleteMode;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate;
+import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate.RowLevelUpdateMode;
 import org.apache.flink.table.connector.sink.abilities.SupportsTruncate;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
@@ -78,17 +80,16 @@ public final class LakeseamTableSink
     /** The sink that has been chosen, or else that of an INSERT. */
     private DynamicTableSink sink() {
         if (chosen == null) {
-            chosen =
-                    undoing(
-                            undo,
-                            () -> {
-                                EngineChoice<WriteSpec> choice = EngineChoice.ofInsert(table);
-                                return choice.own().isPresent()
-                                        ? new InsertSink(table, choice)
-                                        : HandedOverSink.create(table, choice);
-                            });
+            chosen = undoing(undo, this::insertSink);
         }
         return chosen;
+    }
+
+    private DynamicTableSink insertSink() {
+        EngineChoice<WriteSpec> choice = EngineChoice.ofInsert(table);
+        return choice.own().isPresent()
+                ? new InsertSink(table, choice)
+                : HandedOverSink.create(table, choice);
     }
 
     private HandedOverSink change(String statement) {
@@ -113,12 +114,10 @@ public final class LakeseamTableSink
             @Override
             public DataStreamSink<?> consumeDataStream(
                     ProviderContext node, DataStream<RowData> input) {
+                Optional<DroppedPartitions> dropped =
+                        updates ? DroppedPartitions.of(table) : Optional.empty();
                 DataStream<RowData> rows =
-                        updates
-                                ? DroppedPartitions.of(table)
-                                        .map(dropped -> dropped.checkUpdates(input))
-                                        .orElse(input)
-                                : input;
+                        dropped.isPresent() ? dropped.get().checkUpdates(input) : input;
                 return undoing(undo, () -> provider.consumeDataStream(node, rows));
             }
 
@@ -148,10 +147,7 @@ public final class LakeseamTableSink
     public RowLevelUpdateInfo applyRowLevelUpdate(
             List<Column> columns, @Nullable RowLevelModificationScanContext scan) {
         updates = true;
-        RowLevelUpdateInfo info =
-                change("UPDATE")
-                        .ableForWholeRows(SupportsRowLevelUpdate.class, "UPDATE")
-                        .applyRowLevelUpdate(columns, scan);
+        RowLevelUpdateMode mode = change("UPDATE").update(columns, scan);
         return new RowLevelUpdateInfo() {
             @Override
             public Optional<List<Column>> requiredColumns() {
@@ -160,17 +156,14 @@ public final class LakeseamTableSink
 
             @Override
             public RowLevelUpdateMode getRowLevelUpdateMode() {
-                return info.getRowLevelUpdateMode();
+                return mode;
             }
         };
     }
 
     @Override
     public RowLevelDeleteInfo applyRowLevelDelete(@Nullable RowLevelModificationScanContext scan) {
-        RowLevelDeleteInfo info =
-                change("DELETE")
-                        .ableForWholeRows(SupportsRowLevelDelete.class, "DELETE")
-                        .applyRowLevelDelete(scan);
+        RowLevelDeleteMode mode = change("DELETE").delete(scan);
         return new RowLevelDeleteInfo() {
             @Override
             public Optional<List<Column>> requiredColumns() {
@@ -179,7 +172,7 @@ public final class LakeseamTableSink
 
             @Override
             public RowLevelDeleteMode getRowLevelDeleteMode() {
-                return info.getRowLevelDeleteMode();
+                return mode;
             }
         };
     }

@@ -15,7 +15,7 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.RowDataRollingFileWriter;
-import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.utils.FileStorePathFactory;
 import org.apache.paimon.utils.LongCounter;
@@ -52,7 +52,7 @@ final class AppendFileWriters {
                                 Math.max(1, setup.rowGroupMemory() / (columns * COLUMN_BYTES)));
     }
 
-    BucketBuffer newBuffer(BucketId id, AbstractFileStoreWrite.WriterContainer<?> stock) {
+    BucketBuffer newBuffer(BucketId id, WriterContainer<?> stock) {
         return new Buffer(id, stock);
     }
 
@@ -60,7 +60,7 @@ final class AppendFileWriters {
         private final LongCounter sequence;
         private @Nullable RowDataRollingFileWriter open;
 
-        Buffer(BucketId id, AbstractFileStoreWrite.WriterContainer<?> stock) {
+        Buffer(BucketId id, WriterContainer<?> stock) {
             super(id, stock, runs, 0);
             this.sequence = new LongCounter(stock.writer.maxSequenceNumber() + 1);
         }

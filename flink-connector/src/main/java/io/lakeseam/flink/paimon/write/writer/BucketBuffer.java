@@ -12,7 +12,7 @@ import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.mergetree.MergeTreeWriter;
-import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.CommitIncrement;
@@ -26,7 +26,7 @@ abstract class BucketBuffer implements AutoCloseable {
     private static final int SMALL_PAGE_BYTES = RowPage.TARGET_BYTES / 4;
 
     final BucketId id;
-    final AbstractFileStoreWrite.WriterContainer<?> stock;
+    final WriterContainer<?> stock;
     final List<RowPage> pages = new ArrayList<>();
     final List<SpilledRuns.Run> spilled = new ArrayList<>();
     final List<DataFileMeta> changelog = new ArrayList<>();
@@ -39,11 +39,7 @@ abstract class BucketBuffer implements AutoCloseable {
     /**
      * @param bytesPerRow what a waiting row costs besides its bytes
      */
-    BucketBuffer(
-            BucketId id,
-            AbstractFileStoreWrite.WriterContainer<?> stock,
-            SpilledRuns runs,
-            int bytesPerRow) {
+    BucketBuffer(BucketId id, WriterContainer<?> stock, SpilledRuns runs, int bytesPerRow) {
         this.id = id;
         this.stock = stock;
         this.runs = runs;

@@ -3,7 +3,7 @@ package io.lakeseam.flink.paimon.write.writer;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.write.BucketId;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.utils.RecordWriter;
 
@@ -22,9 +22,9 @@ interface BucketWriters extends AutoCloseable {
      */
     void forget(BucketId bucket) throws Exception;
 
-    /** The buckets that are open. No other bucket has a compaction left to do. */
-    Set<BucketId> active();
-
-    /** Paimon's writers of the open buckets, which run their compactions. */
-    List<RecordWriter<?>> compactors();
+    /**
+     * The open buckets, each with Paimon's writer, which runs its compactions. No other bucket has
+     * a compaction left to do.
+     */
+    Map<BucketId, RecordWriter<?>> active();
 }

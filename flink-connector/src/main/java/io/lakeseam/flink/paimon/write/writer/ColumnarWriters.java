@@ -1,21 +1,18 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.write.BucketId;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.BiFunction;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.utils.RecordWriter;
@@ -29,8 +26,7 @@ final class ColumnarWriters implements BucketWriters {
     private final CommittedWriteRestore state;
     private final AbstractFileStoreWrite<?> stock;
     private final SpilledRuns runs;
-    private final BiFunction<BucketId, AbstractFileStoreWrite.WriterContainer<?>, BucketBuffer>
-            buffers;
+    private final BiFunction<BucketId, WriterContainer<?>, BucketBuffer> buffers;
     private final Map<BucketId, BucketBuffer> buckets = new LinkedHashMap<>();
 
     private long heldBytes;
@@ -97,11 +93,10 @@ final class ColumnarWriters implements BucketWriters {
         }
         heldBytes = 0;
         List<CommitMessage> messages = new ArrayList<>();
-        List<BucketId> idle = new ArrayList<>();
-        for (Map.Entry<BucketId, BucketBuffer> bucket : buckets.entrySet()) {
-            bucket.getValue()
-                    .prepare(waitForCompaction, identifier)
-                    .ifPresentOrElse(messages::add, () -> idle.add(bucket.getKey()));
+        List<BucketBuffer> idle = new ArrayList<>();
+        for (BucketBuffer bucket : buckets.values()) {
+            bucket.prepare(waitForCompaction, identifier)
+                    .ifPresentOrElse(messages::add, () -> idle.add(bucket));
         }
         evict(idle);
         return messages;
@@ -111,17 +106,18 @@ final class ColumnarWriters implements BucketWriters {
      * Closes idle buckets whose files are committed. A bucket's next writer loads them from the
      * table.
      */
-    private void evict(List<BucketId> idle) throws Exception {
+    private void evict(List<BucketBuffer> idle) throws Exception {
         if (idle.isEmpty()) {
             return;
         }
         long committed =
-                !setup.table.isBucketed()
-                        ? Long.MAX_VALUE
-                        : state.latestCommittedIdentifier(setup.user);
-        for (BucketId id : idle) {
-            if (requireNonNull(buckets.get(id)).isSettled(committed)) {
-                requireNonNull(buckets.remove(id)).close();
+                setup.table.isBucketed()
+                        ? state.latestCommittedIdentifier(setup.user)
+                        : Long.MAX_VALUE;
+        for (BucketBuffer bucket : idle) {
+            if (bucket.isSettled(committed)) {
+                buckets.remove(bucket.id);
+                bucket.close();
             }
         }
     }
@@ -137,13 +133,10 @@ final class ColumnarWriters implements BucketWriters {
     }
 
     @Override
-    public Set<BucketId> active() {
-        return new HashSet<>(buckets.keySet());
-    }
-
-    @Override
-    public List<RecordWriter<?>> compactors() {
-        return buckets.values().stream().map(bucket -> bucket.stock.writer).collect(toList());
+    public Map<BucketId, RecordWriter<?>> active() {
+        Map<BucketId, RecordWriter<?>> active = new HashMap<>();
+        buckets.forEach((id, bucket) -> active.put(id, bucket.stock.writer));
+        return active;
     }
 
     @Override

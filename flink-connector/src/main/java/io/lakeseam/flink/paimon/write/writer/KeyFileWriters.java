@@ -30,7 +30,7 @@ import org.apache.paimon.io.RollingFileWriter;
 import org.apache.paimon.manifest.FileSource;
 import org.apache.paimon.mergetree.WriteBuffer.KvConsumer;
 import org.apache.paimon.mergetree.compact.MergeFunction;
-import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.schema.KeyValueFieldsExtractor;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.PrimaryKeyTableUtils;
@@ -87,7 +87,7 @@ final class KeyFileWriters {
         return TableCopies.with(table, Map.of("file.format", format)).store().pathFactory();
     }
 
-    BucketBuffer newBuffer(BucketId id, AbstractFileStoreWrite.WriterContainer<?> stock) {
+    BucketBuffer newBuffer(BucketId id, WriterContainer<?> stock) {
         return new Buffer(id, stock);
     }
 
@@ -110,7 +110,7 @@ final class KeyFileWriters {
         private final KeyValueFileWriterFactory writers;
         private long nextSequence;
 
-        Buffer(BucketId id, AbstractFileStoreWrite.WriterContainer<?> stock) {
+        Buffer(BucketId id, WriterContainer<?> stock) {
             super(id, stock, runs, SortIndex.BYTES_PER_ROW);
             this.writers = files.build(id.partition(), id.bucket(), options);
             this.nextSequence = stock.writer.maxSequenceNumber() + 1 + sequenceGap;
@@ -172,15 +172,11 @@ final class KeyFileWriters {
             RollingFileWriter<KeyValue, DataFileMeta> beyond =
                     writers.createRollingMergeTreeFileWriter(0, FileSource.APPEND);
             try {
+                SortedRows rows = SortedRows.merge(inputs, order);
                 if (splitting == null) {
-                    write(SortedRows.merge(inputs, order), data, log);
+                    write(rows, data, log);
                 } else {
-                    writeSplit(
-                            SortedRows.merge(inputs, order),
-                            splitting,
-                            data::write,
-                            beyond::write,
-                            log);
+                    writeSplit(rows, splitting, data::write, beyond::write, log);
                 }
                 data.close();
                 beyond.close();

@@ -1,8 +1,8 @@
 package io.lakeseam.flink.paimon.write.writer;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.BucketView;
@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,6 +20,7 @@ import java.util.Set;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.operation.RestoreFiles;
+import org.apache.paimon.operation.WriteRestore;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.SnapshotManager;
@@ -47,14 +49,29 @@ final class OpenBuckets {
         this.snapshots = snapshots;
     }
 
+    /**
+     * The same restore, whose loads are noted here. It is a proxy, since the method that loads has
+     * other parameters in each release of Paimon.
+     */
+    WriteRestore watching(WriteRestore restore) {
+        return Forwarding.guarded(
+                WriteRestore.class,
+                (method, call) -> {
+                    Object result = call.on(restore);
+                    if (result instanceof RestoreFiles) {
+                        BinaryRow partition = (BinaryRow) call.argument(0);
+                        loaded(partition, (Integer) call.argument(1), (RestoreFiles) result);
+                    }
+                    return result;
+                });
+    }
+
     void loaded(BinaryRow partition, int bucket, RestoreFiles files) {
         List<IndexFileMeta> indexes =
                 new ArrayList<>(requireNonNullElse(files.deleteVectorsIndex(), List.of()));
         Optional.ofNullable(files.dynamicBucketIndex()).ifPresent(indexes::add);
-        open.put(
-                new BucketId(partition.copy(), bucket),
-                new Bucket(
-                        BucketView.of(requireNonNullElse(files.dataFiles(), List.of()), indexes)));
+        BucketView view = BucketView.of(requireNonNullElse(files.dataFiles(), List.of()), indexes);
+        open.put(new BucketId(partition.copy(), bucket), new Bucket(view));
     }
 
     /**
@@ -86,17 +103,14 @@ final class OpenBuckets {
         if (open.values().stream().allMatch(bucket -> bucket.firstCommit == Long.MAX_VALUE)) {
             return Set.of();
         }
-        Optional<ReloadNotice> notice = notice();
-        return open.entrySet().stream()
-                .filter(
-                        bucket ->
-                                notice.isPresent()
-                                        && notice.get()
-                                                .concerns(
-                                                        bucket.getKey(),
-                                                        bucket.getValue().firstCommit))
-                .map(Map.Entry::getKey)
-                .collect(toSet());
+        ReloadNotice notice = notice().orElse(null);
+        Set<BucketId> stale = new HashSet<>();
+        for (Map.Entry<BucketId, Bucket> bucket : open.entrySet()) {
+            if (notice != null && notice.concerns(bucket.getKey(), bucket.getValue().firstCommit)) {
+                stale.add(bucket.getKey());
+            }
+        }
+        return stale;
     }
 
     /**

@@ -1,17 +1,15 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
+import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableWriteImpl;
 import org.apache.paimon.utils.RecordWriter;
@@ -48,10 +46,8 @@ final class SdkWriters implements BucketWriters {
 
     @Override
     public void forget(BucketId id) throws Exception {
-        Map<Integer, ? extends AbstractFileStoreWrite.WriterContainer<?>> partition =
-                stock.writers().get(id.partition());
-        AbstractFileStoreWrite.WriterContainer<?> bucket =
-                partition == null ? null : partition.remove(id.bucket());
+        Map<Integer, ? extends WriterContainer<?>> partition = stock.writers().get(id.partition());
+        WriterContainer<?> bucket = partition == null ? null : partition.remove(id.bucket());
         if (bucket != null) {
             // Its compaction is of no use any more, and may have failed on files that are gone.
             IOUtils.closeQuietly(bucket.writer::sync);
@@ -60,12 +56,16 @@ final class SdkWriters implements BucketWriters {
     }
 
     @Override
-    public Set<BucketId> active() {
-        Set<BucketId> active = new HashSet<>();
-        for (Map.Entry<BinaryRow, List<Integer>> partition : stock.getActiveBuckets().entrySet()) {
+    public Map<BucketId, RecordWriter<?>> active() {
+        Map<BucketId, RecordWriter<?>> active = new HashMap<>();
+        for (Map.Entry<BinaryRow, ? extends Map<Integer, ? extends WriterContainer<?>>> partition :
+                stock.writers().entrySet()) {
+            BinaryRow values = partition.getKey();
             partition
                     .getValue()
-                    .forEach(bucket -> active.add(new BucketId(partition.getKey(), bucket)));
+                    .forEach(
+                            (bucket, open) ->
+                                    active.put(new BucketId(values, bucket), open.writer));
         }
         return active;
     }
@@ -73,13 +73,5 @@ final class SdkWriters implements BucketWriters {
     @Override
     public void close() throws Exception {
         write.close();
-    }
-
-    @Override
-    public List<RecordWriter<?>> compactors() {
-        return stock.writers().values().stream()
-                .flatMap(buckets -> buckets.values().stream())
-                .map(bucket -> bucket.writer)
-                .collect(toList());
     }
 }

@@ -42,11 +42,8 @@ final class SpilledRuns implements Closeable {
         this.space = new SpillSpace(setup.table, setup.spillDirectories, cap, setup.spilled);
         this.spillable = options.writeBufferSpillable();
         // Merging holds a page of each run.
-        this.maxRuns =
-                (int)
-                        Math.min(
-                                options.localSortMaxNumFileHandles(),
-                                Math.max(2, setup.heapMemory() / (4 * RowPage.TARGET_BYTES)));
+        long fitting = Math.max(2, setup.heapMemory() / (4 * RowPage.TARGET_BYTES));
+        this.maxRuns = (int) Math.min(options.localSortMaxNumFileHandles(), fitting);
         // Compression costs more than it saves on a local disk, so it is on only if asked for.
         this.codec =
                 options.toConfiguration().contains(CoreOptions.SPILL_COMPRESSION)

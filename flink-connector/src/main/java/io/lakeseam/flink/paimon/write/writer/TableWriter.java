@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.ErrorTexts;
-import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -43,10 +42,9 @@ import org.apache.paimon.flink.memory.MemorySegmentAllocator;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.memory.MemoryPoolFactory;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
-import org.apache.paimon.options.Options;
+import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.TableWriteImpl;
@@ -85,7 +83,7 @@ public final class TableWriter implements AutoCloseable {
 
     public TableWriter(WriterSetup setup) {
         this.table = setup.table;
-        this.files = new TrackingFileIO(table);
+        this.files = new TrackingFileIO(table.filesForWriting());
         this.disk = IOManager.create(setup.spillDirectories);
         this.fullCompactionPeriod = table.fullCompactionPeriod(setup.checkpointMillis);
         this.history = setup.overwrite ? null : new SchemaHistory(table, table.unwrap());
@@ -100,8 +98,7 @@ public final class TableWriter implements AutoCloseable {
                         .withIgnorePreviousFiles(setup.overwrite)
                         .withCompactExecutor(compactions);
         this.open = new OpenBuckets(setup, target.snapshotManager());
-        write.withWriteRestore(
-                PaimonHooks.telling(new CommittedWriteRestore(target), open::loaded));
+        write.withWriteRestore(open.watching(new CommittedWriteRestore(target)));
         this.managed =
                 setup.managed == null || setup.columnar
                         ? null
@@ -141,13 +138,7 @@ public final class TableWriter implements AutoCloseable {
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
         }
 
-        return RepairedTables.of(
-                FileStoreTableFactory.createWithoutFallbackBranch(
-                        files,
-                        stored.location(),
-                        stored.schema().copy(options),
-                        new Options(),
-                        stored.catalogEnvironment()));
+        return RepairedTables.of(TableCopies.over(files, stored, stored.schema().copy(options)));
     }
 
     public void write(Bundle bundle) throws Exception {
@@ -198,32 +189,24 @@ public final class TableWriter implements AutoCloseable {
                         .readFileIterator();
         ManifestEntry file = entries.hasNext() ? entries.next() : null;
         int count = stored.coreOptions().bucket();
-        if (file != null && file.totalBuckets() != count) {
-            if (stored.schemaManager()
-                    .latest()
-                    .filter(
-                            now ->
-                                    now.id() > stored.schema().id()
-                                            && now.numBuckets() == file.totalBuckets())
-                    .isPresent()) {
-                throw refuse(
-                        "Cannot go on writing %s: it has been rescaled from %d to %d buckets since this job was planned. Submit the job again, from its last checkpoint if it has one. No row is lost.",
-                        table, count, file.totalBuckets());
-            }
-            throw refuse(
-                    // This opens the file's bucket, and adds nothing to it.
-                    table.objection(
-                            writer ->
-                                    writer.notifyNewFiles(0, partition, file.bucket(), List.of())),
-                    "Cannot write %s: the files of %s have %d buckets, and the table now has %d. Rewrite them first with INSERT OVERWRITE.",
-                    table,
-                    stored.partitionKeys().isEmpty()
-                            ? "the table"
-                            : "partition "
-                                    + stored.store().pathFactory().getPartitionString(partition),
-                    file.totalBuckets(),
-                    count);
+        if (file == null || file.totalBuckets() == count) {
+            return;
         }
+        TableSchema now = stored.schemaManager().latest().orElse(stored.schema());
+        if (now.id() > stored.schema().id() && now.numBuckets() == file.totalBuckets()) {
+            throw refuse(
+                    "Cannot go on writing %s: it has been rescaled from %d to %d buckets since this job was planned. Submit the job again, from its last checkpoint if it has one. No row is lost.",
+                    table, count, file.totalBuckets());
+        }
+        String name = stored.store().pathFactory().getPartitionString(partition);
+        throw refuse(
+                // This opens the file's bucket, and adds nothing to it.
+                table.objection(sdk -> sdk.notifyNewFiles(0, partition, file.bucket(), List.of())),
+                "Cannot write %s: the files of %s have %d buckets, and the table now has %d. Rewrite them first with INSERT OVERWRITE.",
+                table,
+                stored.partitionKeys().isEmpty() ? "the table" : "partition " + name,
+                file.totalBuckets(),
+                count);
     }
 
     /** Whether {@link #owedCompactions} must be kept in checkpoints. */
@@ -237,7 +220,7 @@ public final class TableWriter implements AutoCloseable {
     public Set<BucketId> owedCompactions() {
         Set<BucketId> owed = new HashSet<>(awaitingFullCompaction);
         if (table.compactsByLookup()) {
-            owed.addAll(writers.active());
+            owed.addAll(writers.active().keySet());
         }
         return owed;
     }
@@ -278,7 +261,7 @@ public final class TableWriter implements AutoCloseable {
                 && table.compactsByLookup()
                 && options.lookupCompact() == CoreOptions.LookupCompactMode.GENTLE) {
             // A gentle compaction may leave rows in level 0, and no later one will come.
-            awaitingFullCompaction.addAll(writers.active());
+            awaitingFullCompaction.addAll(writers.active().keySet());
         }
         if (full) {
             for (BucketId bucket : awaitingFullCompaction) {
@@ -301,8 +284,9 @@ public final class TableWriter implements AutoCloseable {
             writers.forget(bucket);
             checked.remove(bucket.partition());
         }
-        open.keep(writers.active(), stale);
-        checked.retainAll(writers.active().stream().map(BucketId::partition).collect(toSet()));
+        Set<BucketId> active = writers.active().keySet();
+        open.keep(active, stale);
+        checked.retainAll(active.stream().map(BucketId::partition).collect(toSet()));
         return changes;
     }
 
@@ -315,7 +299,7 @@ public final class TableWriter implements AutoCloseable {
             if (compactions.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
                 // A writer that meets its compaction's failure while it closes leaves its files
                 // open.
-                writers.compactors().forEach(compactor -> IOUtils.closeQuietly(compactor::sync));
+                writers.active().values().forEach(writer -> IOUtils.closeQuietly(writer::sync));
             } else {
                 LoggerFactory.getLogger(TableWriter.class)
                         .warn(

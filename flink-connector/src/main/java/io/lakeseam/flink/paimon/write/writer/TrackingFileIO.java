@@ -1,11 +1,9 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import io.lakeseam.flink.compat.StoreCalls;
-import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileStatus;
@@ -13,6 +11,7 @@ import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.PositionOutputStream;
 import org.apache.paimon.fs.SeekableInputStream;
 import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
@@ -27,29 +26,24 @@ final class TrackingFileIO implements FileIO {
     private final FileIO files;
     private final ConcurrentHashMap<String, Path> own = new ConcurrentHashMap<>();
 
-    TrackingFileIO(SinkTable table) {
-        FileIO stored = table.unwrap().fileIO();
-        this.files = table.isOnAnObjectStore() ? StoreCalls.underPaimonsLoader(stored) : stored;
+    TrackingFileIO(FileIO files) {
+        this.files = files;
     }
 
     /** From now on a commit may be tried with these files, so they are never deleted here. */
     void handOver(CommitMessage message) {
         DataIncrement data = ((CommitMessageImpl) message).newFilesIncrement();
         CompactIncrement compaction = ((CommitMessageImpl) message).compactIncrement();
-        Stream.of(
-                        data.newFiles(),
-                        data.changelogFiles(),
-                        compaction.compactAfter(),
-                        compaction.changelogFiles())
-                .flatMap(List::stream)
-                .forEach(
-                        file -> {
-                            own.remove(file.fileName());
-                            file.extraFiles().forEach(own::remove);
-                        });
-        Stream.of(data.newIndexFiles(), compaction.newIndexFiles())
-                .flatMap(List::stream)
-                .forEach(index -> own.remove(index.fileName()));
+        List<DataFileMeta> kept = new ArrayList<>(data.newFiles());
+        kept.addAll(data.changelogFiles());
+        kept.addAll(compaction.compactAfter());
+        kept.addAll(compaction.changelogFiles());
+        for (DataFileMeta file : kept) {
+            own.remove(file.fileName());
+            file.extraFiles().forEach(own::remove);
+        }
+        data.newIndexFiles().forEach(index -> own.remove(index.fileName()));
+        compaction.newIndexFiles().forEach(index -> own.remove(index.fileName()));
     }
 
     void deleteRest() {

@@ -125,12 +125,7 @@ public final class WriterSetup {
 
     /** An option's value, or if it is not set, its default cut to a part of the heap share. */
     long fitted(ConfigOption<MemorySize> size, int parts) {
-        return options.getOptional(size)
-                .map(MemorySize::getBytes)
-                .orElseGet(
-                        () ->
-                                Math.min(
-                                        size.defaultValue().getBytes(),
-                                        heapShare.getAsLong() / parts));
+        long fallback = Math.min(size.defaultValue().getBytes(), heapShare.getAsLong() / parts);
+        return options.getOptional(size).map(MemorySize::getBytes).orElse(fallback);
     }
 }
