@@ -225,7 +225,11 @@ class LakeGuardTest extends StackTest {
                 "ALTER TABLE lake.%s SET ('snapshot.num-retained.min' = '1', 'snapshot.num-retained.max' = '1')",
                 table.name());
 
-        call(table, "compact(`table` => ?, compact_strategy => 'full')");
+        // Lakeseam's own call would keep the snapshot of the seams.
+        operator.rows(
+                "CALL paimon.sys.compact(`table` => '"
+                        + table.name()
+                        + "', compact_strategy => 'full')");
 
         assertThat(lake(table).snapshotManager().earliestSnapshotId()).isEqualTo(3);
         assertReads(table.put(2, 2));
