@@ -30,6 +30,9 @@ final class DrawnSql {
         if (random.oneIn(12)) {
             return guardedByAJoin();
         }
+        if (random.oneIn(12)) {
+            return star();
+        }
         List<String> aliases = new ArrayList<>(List.of("a"));
         StringBuilder from = new StringBuilder(side() + " a");
         List<String> where = new ArrayList<>();
@@ -87,6 +90,13 @@ final class DrawnSql {
                 + list(1 + random.below(5), this::aggregate)
                 + rows
                 + (groups.isEmpty() ? "" : " GROUP BY " + groups);
+    }
+
+    /** A filtered table's key, which is NOT NULL, prunes the other's partitions at run time. */
+    private String star() {
+        return String.format(
+                "SELECT a.id, a.n FROM %s a JOIN %s b ON a.n = b.p WHERE b.w = %s",
+                random.pick(tables), random.pick(tables), text());
     }
 
     /** The last condition throws on rows that only the first join drops. */

@@ -28,6 +28,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class GeneratedRulesTest extends StackTest {
     private static final int QUERIES = 25;
+    private static final Pattern FLOAT_KEY = Pattern.compile("\\.k AND \\w\\.([xf]) = \\w\\.\\1");
 
     static IntStream allSeeds() {
         return seeds(4);
@@ -89,6 +90,12 @@ class GeneratedRulesTest extends StackTest {
         session.execute(
                 "CREATE CATALOG faulty WITH ('type' = 'lakeseam', %s)",
                 Sql.with(FaultyFiles.options(stack.warehouse())));
+        if (FLOAT_KEY.matcher(query).find() && random.oneIn(2)) {
+            // Flink's nested loop compares numbers, and its hash join their bits.
+            session.tables()
+                    .getConfig()
+                    .set("table.exec.disabled-operators", "HashJoin, SortMergeJoin");
+        }
         List<Row> expected;
         try {
             expected = session.rows(query);
