@@ -135,7 +135,7 @@ class ReleasedFilesTest extends StackTest {
         return new TableScanner(
                 spec,
                 new String[] {stack.directory().toString()},
-                TaskMemory.OF_THIS_JVM,
+                TaskMemory.READERS,
                 new ScanCounters(new UnregisteredMetricsGroup(), new SimpleCounter()));
     }
 

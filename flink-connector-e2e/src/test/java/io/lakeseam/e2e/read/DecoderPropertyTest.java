@@ -105,7 +105,7 @@ class DecoderPropertyTest extends StackTest {
                                 type,
                                 List.of(),
                                 table.coreOptions(),
-                                TaskMemory.OF_THIS_JVM.newBudget(memory),
+                                TaskMemory.READERS.newBudget(memory),
                                 IllegalStateException::new)
                         .orElseThrow()) {
             RowDataSerializer decoded = new RowDataSerializer(type);

@@ -37,7 +37,7 @@ final class KeyScan implements Closeable {
                 new TableScanner(
                         spec,
                         new String[] {System.getProperty("java.io.tmpdir")},
-                        TaskMemory.OF_THIS_JVM,
+                        TaskMemory.READERS,
                         new ScanCounters(new UnregisteredMetricsGroup(), new SimpleCounter()));
     }
 

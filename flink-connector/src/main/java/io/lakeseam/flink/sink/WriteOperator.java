@@ -46,12 +46,6 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
      */
     private static final Duration COMMIT_WAIT = Duration.ofSeconds(10);
 
-    /**
-     * The writers of a TaskManager have half of its heap. Each one's safe limit, which is half of
-     * its part, bounds its buffer, and its caches fit into the other half.
-     */
-    private static final TaskMemory HEAP = new TaskMemory(Runtime.getRuntime().maxMemory() / 2);
-
     private transient @Nullable Closeable heapShare;
     private transient @Nullable WriterThread thread;
     private transient @Nullable ListState<BucketId> owed;
@@ -122,12 +116,12 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
         Configuration flink = environment.getTaskManagerInfo().getConfiguration();
         // Each slot has a memory manager of its own.
         heapShare =
-                HEAP.addReader(
+                TaskMemory.WRITERS.addTask(
                         environment.getMemoryManager(),
                         Math.max(1, flink.get(TaskManagerOptions.NUM_TASK_SLOTS)));
         WriterSetup setup =
                 new WriterSetup(spec.table(), user().name())
-                        .heapShare(HEAP::safeLimit)
+                        .heapShare(TaskMemory.WRITERS::safeLimit)
                         .columnar(spec.isColumnar())
                         .overwrite(spec.overwrite() != null)
                         .checkpointed(job.checkpointMillis)

@@ -8,11 +8,11 @@ import java.util.Set;
 import org.apache.flink.annotation.Internal;
 
 /**
- * The one owner of the heap that a TaskManager's readers fill before they spill.
+ * The one owner of the heap that a TaskManager's readers and writers fill before they spill.
  *
- * <p>Readers get a quarter of the heap, in equal parts for each slot. A job that brings Lakeseam in
- * its own jar has its own class loader, and so its own owner, which cannot see the other jobs. So
- * an owner hands out only the parts of the slots in which it has a reader.
+ * <p>Each of the two has a pool, which is divided into equal parts for the slots. A job that brings
+ * Lakeseam in its own jar has its own class loader, and so its own owner, which cannot see the
+ * other jobs. So an owner hands out only the parts of the slots in which it has a task.
  *
  * <p>A flexible budget takes whatever is free. When too little is, each holder has the right to an
  * equal share, and those that have more are asked to give their memory back.
@@ -22,8 +22,12 @@ public final class TaskMemory {
     /** In place of a limit, for a budget that grows and shrinks with what others need. */
     public static final long FLEXIBLE = -1;
 
-    public static final TaskMemory OF_THIS_JVM =
-            new TaskMemory(Runtime.getRuntime().maxMemory() / 4);
+    public static final long HEAP = Runtime.getRuntime().maxMemory();
+
+    public static final TaskMemory READERS = new TaskMemory(HEAP / 4);
+
+    /** A writer's buffer takes its {@link #safeLimit}, and its caches fit into the other half. */
+    public static final TaskMemory WRITERS = new TaskMemory(HEAP / 2);
 
     /** A holder is granted this much more than it needs, so that it seldom has to ask. */
     private static final long STEP = 256 << 10;
@@ -33,7 +37,7 @@ public final class TaskMemory {
 
     private final long whole;
     private final Set<Budget> holders = new HashSet<>();
-    private final List<Object> slotOfEachReader = new ArrayList<>();
+    private final List<Object> slotOfEachTask = new ArrayList<>();
     private int slots = 1;
 
     public TaskMemory(long whole) {
@@ -41,23 +45,23 @@ public final class TaskMemory {
     }
 
     /**
-     * Counts a reader in, until the result is closed.
+     * Counts a reader or a writer in, until the result is closed.
      *
-     * @param slot is equal for readers that share a slot
+     * @param slot is equal for tasks that share a slot
      * @param slots how many the TaskManager has
      */
-    public synchronized Closeable addReader(Object slot, int slots) {
+    public synchronized Closeable addTask(Object slot, int slots) {
         this.slots = slots;
-        slotOfEachReader.add(slot);
-        return () -> removeReader(slot);
+        slotOfEachTask.add(slot);
+        return () -> removeTask(slot);
     }
 
-    private synchronized void removeReader(Object slot) {
-        slotOfEachReader.remove(slot);
+    private synchronized void removeTask(Object slot) {
+        slotOfEachTask.remove(slot);
     }
 
     private long capacity() {
-        int inUse = Math.max(1, new HashSet<>(slotOfEachReader).size());
+        int inUse = Math.max(1, new HashSet<>(slotOfEachTask).size());
         return whole / slots * Math.min(inUse, slots);
     }
 
@@ -67,14 +71,16 @@ public final class TaskMemory {
     }
 
     /**
-     * A limit for a holder that cannot give memory back. It is half of what one reader would get if
+     * A limit for a holder that cannot give memory back. It is half of what one task would get if
      * all shared equally, and reserves nothing.
      */
     public synchronized long safeLimit() {
-        return shareOf(2 * Math.max(1, slotOfEachReader.size()));
+        return shareOf(2 * Math.max(1, slotOfEachTask.size()));
     }
 
     /**
+     * Makes a budget that holds nothing yet.
+     *
      * @param limit the bytes that its holder may have whatever the others need, or {@link
      *     #FLEXIBLE}
      */

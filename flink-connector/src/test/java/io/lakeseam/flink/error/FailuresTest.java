@@ -17,7 +17,7 @@ class FailuresTest {
             // This is how an error reaches the SQL client from a cluster.
             assertThat(new SerializedThrowable(refusal))
                     .hasMessage("io.lakeseam.flink.LakeseamException: No.");
-            assertThat(isUnrecoverableError(new RuntimeException(refusal))).isTrue();
+            assertThat(isUnrecoverableError(new IllegalStateException(refusal))).isTrue();
             assertThat(Failures.isRefusal(refusal)).isTrue();
         }
     }
@@ -27,7 +27,7 @@ class FailuresTest {
         LakeseamException failure = Failures.unavailable(null, "Not now.");
 
         assertThat(failure.toString()).startsWith("io.lakeseam.flink.LakeseamException");
-        assertThat(isUnrecoverableError(new RuntimeException(failure))).isFalse();
+        assertThat(isUnrecoverableError(new IllegalStateException(failure))).isFalse();
         assertThat(Failures.isRefusal(failure)).isFalse();
     }
 }

@@ -65,7 +65,7 @@ class WorkReaderTest {
                         new TableScanner(
                                 spec,
                                 new String[] {warehouse.toString()},
-                                TaskMemory.OF_THIS_JVM,
+                                TaskMemory.READERS,
                                 new ScanCounters(
                                         new UnregisteredMetricsGroup(), new SimpleCounter()))) {
             BucketWork work = planner.plan(values -> true).get(0);

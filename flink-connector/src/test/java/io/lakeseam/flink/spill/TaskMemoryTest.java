@@ -37,12 +37,12 @@ class TaskMemoryTest {
     }
 
     @Test
-    void onlyTheSlotsThatHaveAReaderCount() throws IOException {
-        memory.addReader("first", 4);
-        memory.addReader("first", 4);
+    void onlyTheSlotsThatHaveATaskCount() throws IOException {
+        memory.addTask("first", 4);
+        memory.addTask("first", 4);
         assertThat(mostOfOneHolder()).isEqualTo(30);
         assertThat(memory.safeLimit()).isEqualTo(30 * MB / 2 / 2);
-        Closeable second = memory.addReader("second", 4);
+        Closeable second = memory.addTask("second", 4);
         assertThat(mostOfOneHolder()).isEqualTo(60);
         second.close();
         assertThat(mostOfOneHolder()).isEqualTo(30);

@@ -9,6 +9,7 @@ import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.paimon.write.writer.TableWriter;
 import io.lakeseam.flink.paimon.write.writer.WriterSetup;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -36,8 +37,7 @@ import org.apache.paimon.utils.Int2ShortHashMap;
  */
 final class Rewriter {
     /** The buffer is small, since the committer shares its heap with a writer. */
-    private static final long MAX_BUFFER_BYTES =
-            Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 16);
+    private static final long MAX_BUFFER_BYTES = Math.min(64 << 20, TaskMemory.HEAP / 16);
 
     private static final int FIRST_PAGE_BYTES = 1024;
 

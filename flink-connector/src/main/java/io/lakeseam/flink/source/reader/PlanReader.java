@@ -44,12 +44,12 @@ public final class PlanReader<S extends PlanSplit<S>> implements BlockingReader<
         this.run =
                 new RunContext(
                         root,
-                        TaskMemory.OF_THIS_JVM,
+                        TaskMemory.READERS,
                         ConfigurationUtils.parseTempDirectories(taskManager),
                         counters,
                         context.getUserCodeClassLoader().asClassLoader());
         this.memoryShare =
-                TaskMemory.OF_THIS_JVM.addReader(
+                TaskMemory.READERS.addTask(
                         FlinkInternals.slotOf(context),
                         Math.max(1, taskManager.get(TaskManagerOptions.NUM_TASK_SLOTS)));
     }

@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.write.route;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
@@ -14,8 +15,7 @@ import org.apache.paimon.data.BinaryRow;
 
 /** The bundles being filled, one for each bucket that has rows waiting. */
 final class BundleBuffer {
-    private static final long MAX_WAITING_BYTES =
-            Math.min(8 << 20, Runtime.getRuntime().maxMemory() / 128);
+    private static final long MAX_WAITING_BYTES = Math.min(8 << 20, TaskMemory.HEAP / 128);
     private static final int FIRST_CAPACITY = 1024;
 
     private final Consumer<Bundle> out;

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
 import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.time.Duration;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
@@ -35,7 +36,7 @@ public final class WriterSetup {
     LongConsumer spilled = bytes -> {};
 
     /** The default suits the writers that a committer runs beside those of the tasks. */
-    LongSupplier heapShare = () -> Runtime.getRuntime().maxMemory() / 16;
+    LongSupplier heapShare = () -> TaskMemory.HEAP / 16;
 
     public WriterSetup(SinkTable table, String user) {
         this.table = table;
