@@ -39,6 +39,8 @@ public final class Downstream implements Serializable {
     }
 
     /**
+     * For a scan that SQL has planned.
+     *
      * @param dynamicKeys lists of partition columns. Another part of the job will send the values
      *     of one of them, to prune partitions by.
      */

@@ -47,7 +47,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
     private final String name;
     private final CatalogSettings settings;
     private final Catalog official;
-    private final CatalogDescriptions descriptions;
+
     private final LakeTables lakes;
     private final @Nullable FrozenDatabase frozen;
     private final Set<ObjectPath> createdForAQuery = ConcurrentHashMap.newKeySet();
@@ -63,7 +63,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         this.name = name;
         this.settings = settings;
         this.official = official;
-        this.descriptions = descriptions;
+
         this.lakes = lakes;
         PlanningContext.noteCatalog(this, descriptions.mark);
     }
