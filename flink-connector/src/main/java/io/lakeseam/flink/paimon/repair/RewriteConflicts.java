@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.PaimonHooks;
+import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.TableSnapshots;
 import java.util.Collections;
 import java.util.Map;
@@ -11,6 +12,7 @@ import java.util.Set;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.manifest.SimpleFileEntry;
+import org.apache.paimon.operation.FileStoreScan;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
 
@@ -48,6 +50,7 @@ final class RewriteConflicts {
             return;
         }
         Set<BinaryRow> replaced = partitions(table, overwrite);
+        checkAllWasRead(table, readId, replaced);
         for (long id = readId + 1; id < overwrite.id(); id++) {
             Snapshot other = TableSnapshots.kept(table, id).orElse(null);
             if (other == null
@@ -57,6 +60,23 @@ final class RewriteConflicts {
                         "Cannot sort or rescale %s: another job has written the same partitions meanwhile, and the overwrite would undo that. Nothing was committed. Run it again on partitions that no job writes.",
                         table.fullName());
             }
+        }
+    }
+
+    /** With deletion vectors or first-row, Paimon's scan leaves the files of level 0 out. */
+    private static void checkAllWasRead(
+            FileStoreTable table, long readId, Set<BinaryRow> replaced) {
+        new SchemaHistory(table.fullName(), table).checkPaimonReads();
+        if (table.primaryKeys().isEmpty() || !table.coreOptions().batchScanSkipLevel0()) {
+            return;
+        }
+        FileStoreScan scan = table.store().newScan().withLevel(0);
+        TableSnapshots.kept(table, readId).ifPresent(scan::withSnapshot);
+        if (scan.readSimpleEntries().stream()
+                .anyMatch(file -> file.bucket() >= 0 && replaced.contains(file.partition()))) {
+            throw refuse(
+                    "Cannot sort or rescale %s: Paimon does not read its rows until they are compacted, and the overwrite would drop those that are not. Nothing was committed. Call sys.compact first.",
+                    table.fullName());
         }
     }
 

@@ -138,4 +138,17 @@ class ProcedureTablesTest extends OneTableTest {
             commit.commit(write.prepareCommit());
         }
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"deletion-vectors.enabled=true", "merge-engine=first-row"})
+    void aRewriteDoesNotDropRowsThatPaimonsScanLeavesOut(String option) throws Exception {
+        create(DataTypes.INT(), "primary-key=k", "write-only=true", "commit.max-retries=0", option);
+        write(false, 1);
+        FileStoreTable watched = RepairedTables.of(RewriteConflicts.watching(table()));
+
+        try (BatchTableCommit commit = watched.newBatchWriteBuilder().withOverwrite().newCommit()) {
+            assertThatThrownBy(() -> commit.commit(List.of()))
+                    .hasStackTraceContaining("Call sys.compact first");
+        }
+    }
 }
