@@ -3,11 +3,10 @@ package io.lakeseam.flink.paimon.commit;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.repair.KeyIndexes;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import java.io.FileNotFoundException;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -20,7 +19,6 @@ import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.utils.Int2ShortHashMap;
-import org.apache.paimon.utils.IntIterator;
 
 /**
  * Keeps a key of a table with dynamic buckets in one bucket. A job's assigners load a partition's
@@ -160,18 +158,7 @@ final class HashIndexes {
     }
 
     private int[] hashes(BinaryRow partition, int bucket, @Nullable IndexFileMeta file) {
-        if (file == null) {
-            return new int[0];
-        }
-        try (IntIterator iterator =
-                table.store().newIndexFileHandler().hashIndex(partition, bucket).read(file)) {
-            int[] hashes = new int[Math.toIntExact(file.rowCount())];
-            for (int i = 0; i < hashes.length; i++) {
-                hashes[i] = iterator.next();
-            }
-            return hashes;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return KeyIndexes.hashes(
+                table.store().newIndexFileHandler().hashIndex(partition, bucket), file);
     }
 }

@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -58,18 +58,14 @@ public final class KeyIndexes {
                     .newIndexFiles()
                     .replaceAll(own -> union(index, stored.get(message.bucket()), own, added));
         }
-        stored.forEach(
-                (bucket, file) ->
-                        read(
-                                handler.hashIndex(partition, bucket),
-                                file,
-                                hash -> {
-                                    if (added.containsKey(hash)) {
-                                        throw refuse(
-                                                "Cannot commit to %s: another job has put a new key of this checkpoint into another dynamic bucket, so it would appear twice. Nothing of this checkpoint was committed, and it cannot be restored. Go back to an earlier checkpoint or savepoint. To run both jobs, write with Lakeseam's sink, or give the table fixed buckets.",
-                                                table.fullName());
-                                    }
-                                }));
+        for (int bucket : stored.keySet()) {
+            if (IntStream.of(hashes(handler.hashIndex(partition, bucket), stored.get(bucket)))
+                    .anyMatch(added::containsKey)) {
+                throw refuse(
+                        "Cannot commit to %s: another job has put a new key of this checkpoint into another dynamic bucket, so it would appear twice. Nothing of this checkpoint was committed, and it cannot be restored. Go back to an earlier checkpoint or savepoint. To run both jobs, write with Lakeseam's sink, or give the table fixed buckets.",
+                        table.fullName());
+            }
+        }
     }
 
     /** A file with the hashes of both. Those that only the job's own has go into {@code added}. */
@@ -79,15 +75,12 @@ public final class KeyIndexes {
             IndexFileMeta own,
             Int2ShortHashMap added) {
         IntHashSet all = new IntHashSet();
-        read(index, stored, all::add);
-        read(
-                index,
-                own,
-                hash -> {
-                    if (all.add(hash)) {
-                        added.put(hash, (short) 0);
-                    }
-                });
+        IntStream.of(hashes(index, stored)).forEach(all::add);
+        for (int hash : hashes(index, own)) {
+            if (all.add(hash)) {
+                added.put(hash, (short) 0);
+            }
+        }
         try {
             return all.size() == own.rowCount() ? own : index.write(all.toInts());
         } catch (IOException e) {
@@ -95,15 +88,17 @@ public final class KeyIndexes {
         }
     }
 
-    /** Gives each hash of a file, if there is a file. */
-    public static void read(HashIndexFile index, @Nullable IndexFileMeta file, IntConsumer hashes) {
+    /** The hashes in a file, or none if there is no file. */
+    public static int[] hashes(HashIndexFile index, @Nullable IndexFileMeta file) {
         if (file == null) {
-            return;
+            return new int[0];
         }
         try (IntIterator iterator = index.read(file)) {
-            for (long left = file.rowCount(); left > 0; left--) {
-                hashes.accept(iterator.next());
+            int[] hashes = new int[Math.toIntExact(file.rowCount())];
+            for (int i = 0; i < hashes.length; i++) {
+                hashes[i] = iterator.next();
             }
+            return hashes;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
