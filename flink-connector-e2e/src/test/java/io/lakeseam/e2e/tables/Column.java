@@ -83,6 +83,14 @@ final class Column {
                         .replaceAll("(VARCHAR|VARBINARY)\\(\\d+\\)", "$1(2147483647)"));
     }
 
+    /** Whether no stored deletion can make Paimon's own reader start this column afresh. */
+    boolean outlivesADeletion() {
+        return function == Aggregate.FIRST_VALUE
+                || function == Aggregate.FIRST_NON_NULL_VALUE
+                || (!type.isNullable()
+                        && (function == Aggregate.LISTAGG || function.sketch != null));
+    }
+
     boolean hasOptions() {
         return grouped || function != Aggregate.LAST_NON_NULL_VALUE;
     }

@@ -52,6 +52,12 @@ final class GeneratedTable {
     final List<String> script = new ArrayList<>();
     final boolean partitioned;
 
+    /**
+     * Whether a deletion removes a merged row. Paimon's own code would bring its values back, and
+     * the sdk engine is refused a deletion and a later insert in one commit.
+     */
+    final boolean removes;
+
     /** The rows of the table's tag, or null while it has none. */
     TableModel tagged;
 
@@ -105,6 +111,7 @@ final class GeneratedTable {
         this.tall = random.oneIn(6);
         this.keys = tall ? 30_000 : random.pick(List.of(40, 1500, 6000));
         this.format = random.oneIn(10) ? random.pick("orc", "avro") : "parquet";
+        this.removes = merges() && format.equals("parquet") && random.oneIn(2);
         if (format.equals("avro")) {
             // Avro takes only plain names.
             names.clear();
@@ -213,11 +220,14 @@ final class GeneratedTable {
             // Only the columnar engine, and so only Parquet, takes many nested keys in one commit.
             if (function != Aggregate.NESTED_UPDATE_LIMITED || format.equals("parquet")) {
                 Column column =
-                        column(
-                                plainName(),
-                                function.type.isEmpty()
-                                        ? valueColumn(true).type.asSerializableString()
-                                        : function.type);
+                        removes && !function.type.isEmpty() && !random.oneIn(3)
+                                ? new Column(
+                                        nextId++, plainName(), function.type + " NOT NULL", 0, 0)
+                                : column(
+                                        plainName(),
+                                        function.type.isEmpty()
+                                                ? valueColumn(true).type.asSerializableString()
+                                                : function.type);
                 column.function = function;
                 columns.add(column);
             }
@@ -225,7 +235,9 @@ final class GeneratedTable {
         columns.stream()
                 .filter(Column::hasOptions)
                 .forEach(column -> options.putAll(column.function.options(column.name)));
-        misleadsPaimon = hasACountLimit();
+        misleadsPaimon =
+                hasACountLimit()
+                        || (removes && columns.stream().anyMatch(Column::outlivesADeletion));
     }
 
     boolean hasACountLimit() {
@@ -268,7 +280,7 @@ final class GeneratedTable {
             options.put("file.format", format);
             options.put("file.compression", "zstd");
         }
-        if (random.oneIn(8)) {
+        if (random.oneIn(4)) {
             options.put("file-index." + random.pick("bloom-filter", "bitmap") + ".columns", "id");
         }
         if (buckets > 0 && random.oneIn(4)) {
@@ -283,8 +295,11 @@ final class GeneratedTable {
         options.put("dynamic-bucket.target-row-num", random.pick("700", "2000000"));
         if (engine.equals("aggregation")) {
             drawFunctions();
-        } else if (engine.equals("partial-update") && random.oneIn(2)) {
+        } else if (engine.equals("partial-update") && !removes && random.oneIn(2)) {
             drawSequenceGroup();
+        }
+        if (removes) {
+            options.put(engine + ".remove-record-on-delete", "true");
         }
         if (direction != 0) {
             options.put("sequence.field", "n");
@@ -361,7 +376,11 @@ final class GeneratedTable {
      */
     List<Row> drawRows(boolean oddKeys, boolean mayDelete) {
         boolean deletes =
-                mayDelete && engine.equals("deduplicate") && direction == 0 && random.oneIn(2);
+                mayDelete
+                        && (removes
+                                || (engine.equals("deduplicate")
+                                        && direction == 0
+                                        && random.oneIn(2)));
         return Stream.generate(() -> drawRow(deletes, oddKeys))
                 .limit(tall ? 10_000 : 1 + random.below(random.pick(List.of(30, 1000, 4000))))
                 .collect(toList());

@@ -39,11 +39,11 @@ abstract class GeneratedTables extends StackTest {
                     alterations.draw();
                 } else if (step > 0 && random.oneIn(4)) {
                     maintenance.draw();
-                } else if (step > 0 && !table.misleadsPaimon && random.oneIn(8)) {
+                } else if (step > 0 && !table.misleadsPaimon && !table.removes && random.oneIn(8)) {
                     writers.compactByPaimon();
                 } else if (table.direction >= 0 && !table.hasACountLimit() && random.oneIn(6)) {
                     maintenance.withRemedy(() -> writers.handedOver(session));
-                } else if (table.misleadsPaimon || (ours && !random.oneIn(4))) {
+                } else if (table.misleadsPaimon || table.removes || (ours && !random.oneIn(4))) {
                     maintenance.withRemedy(writers::byLakeseam);
                 } else {
                     writers.byPaimon();

@@ -2,6 +2,7 @@ package io.lakeseam.e2e.tables;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.util.regex.Matcher;
@@ -9,6 +10,8 @@ import java.util.regex.Pattern;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataType;
 
 /** Draws a call of one of Paimon's procedures, through Lakeseam's catalog. */
 final class Maintenance {
@@ -38,6 +41,11 @@ final class Maintenance {
         }
         if (canRescale() && random.oneIn(2)) {
             rescale();
+            return;
+        }
+        if (table.options.keySet().stream().anyMatch(key -> key.startsWith("file-index."))
+                && !random.oneIn(3)) {
+            rewriteFileIndex();
             return;
         }
         switch (random.below(8)) {
@@ -98,6 +106,21 @@ final class Maintenance {
                 "ALTER TABLE lake.shop." + table.name + " SET ('bucket' = '" + buckets + "')";
         table.script.add(alter);
         sql.execute(alter);
+    }
+
+    /** It is refused while a file has the indexed column in an earlier type. */
+    private void rewriteFileIndex() throws Exception {
+        FileStoreTable stored = table.paimon();
+        DataType now = stored.rowType().getTypeAt(TableModel.ID);
+        if (stored.newSnapshotReader().read().dataSplits().stream()
+                .flatMap(split -> split.dataFiles().stream())
+                .map(file -> stored.schemaManager().schema(file.schemaId()).logicalRowType())
+                .allMatch(old -> old.getTypeAt(TableModel.ID).equals(now))) {
+            call("rewrite_file_index", "");
+        } else {
+            StackTest.assertRefused(
+                    () -> call("rewrite_file_index", ""), table.name, "position or type");
+        }
     }
 
     void tag() throws Exception {

@@ -25,6 +25,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.table.BucketMode;
 import org.apache.paimon.utils.UserDefinedSeqComparator;
@@ -140,9 +141,11 @@ final class Writers {
 
     private void run(List<Row> rows, boolean streaming, boolean overwrite) throws Exception {
         Map<String, String> options = FaultyFiles.sinkOptions(stack.warehouse());
+        boolean removes =
+                table.removes && rows.stream().anyMatch(row -> row.getKind() == RowKind.DELETE);
         options.put(
                 "sink.engine",
-                table.direction >= 0 && !table.hasACountLimit() && random.oneIn(4)
+                !removes && table.direction >= 0 && !table.hasACountLimit() && random.oneIn(4)
                         ? "sdk"
                         : "auto");
         if (options.get("sink.engine").equals("auto")
