@@ -92,11 +92,12 @@ final class DrawnSql {
                 + (groups.isEmpty() ? "" : " GROUP BY " + groups);
     }
 
-    /** A filtered table's key, which is NOT NULL, prunes the other's partitions at run time. */
+    /** A filtered table's key, which is NOT NULL, prunes each table's partitions at run time. */
     private String star() {
-        return String.format(
-                "SELECT a.id, a.n FROM %s a JOIN %s b ON a.n = b.p WHERE b.w = %s",
-                random.pick(tables), random.pick(tables), text());
+        String join = " a JOIN " + random.pick(tables) + " b ON a.n = b.p WHERE b.w = " + text();
+        return tables.stream()
+                .map(facts -> "SELECT a.id, a.n FROM " + facts + join)
+                .collect(joining(" UNION ALL "));
     }
 
     /** The last condition throws on rows that only the first join drops. */
