@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
@@ -104,17 +105,9 @@ public final class ContextCapture {
         PartitionScope scope = new PartitionScope(specs, new ArrayList<>(outside));
         boolean listed =
                 !specs.isEmpty() && specs.stream().allMatch(spec -> spec.size() == key.size());
-        Set<String> named =
-                listed
-                        ? specs.stream()
-                                .map(
-                                        spec ->
-                                                PartitionNames.name(
-                                                        key.stream()
-                                                                .map(spec::get)
-                                                                .collect(toList())))
-                                .collect(toSet())
-                        : null;
+        Function<Map<String, String>, String> nameOf =
+                spec -> PartitionNames.name(key.stream().map(spec::get).collect(toList()));
+        Set<String> named = listed ? specs.stream().map(nameOf).collect(toSet()) : null;
         return newContext(scope, ranges(store, new SelectedPartitions(inside, named)));
     }
 
@@ -163,11 +156,7 @@ public final class ContextCapture {
         }
         for (String name : missing) {
             List<BucketRange> own = buckets(name).stream().map(ranges::get).collect(toList());
-            captured.put(
-                    name,
-                    Optional.of(
-                            new PartitionRanges(
-                                    isPartitioned() ? name : null, partitionIds.get(name), own)));
+            remember(name, own);
         }
     }
 
@@ -206,10 +195,13 @@ public final class ContextCapture {
                                 ? range.withoutRelyingOnTheLake(kv.get(bucket))
                                 : range);
             }
-            String label = isPartitioned() ? name : null;
-            captured.put(
-                    name, Optional.of(new PartitionRanges(label, partitionIds.get(name), ranges)));
+            remember(name, ranges);
         }
+    }
+
+    private void remember(String name, List<BucketRange> ranges) {
+        String label = isPartitioned() ? name : null;
+        captured.put(name, Optional.of(new PartitionRanges(label, partitionIds.get(name), ranges)));
     }
 
     private BucketRange range(

@@ -51,8 +51,7 @@ public final class ContextChecks {
             for (BucketRange range : partition.buckets()) {
                 if (range.stop() > 0
                         && (partition.name() == null || selected.test(partition.name()))) {
-                    TableBucket bucket =
-                            new TableBucket(store.log().id(), partition.id(), range.bucket());
+                    TableBucket bucket = context.bucket(partition, range);
                     stops.put(bucket, range.stop());
                     names.put(bucket, store.log().describe(partition.name(), range.bucket()));
                 }

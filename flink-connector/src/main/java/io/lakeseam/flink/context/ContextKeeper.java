@@ -19,6 +19,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.fluss.metadata.TableBucket;
 
@@ -93,13 +94,9 @@ final class ContextKeeper {
             Instant unretained =
                     Instant.ofEpochMilli(frozen.require(table).timeMillis())
                             .plus(table.unwrap().coreOptions().snapshotTimeRetain());
+            Optional<Instant> longer = context.retainedUntil().filter(unretained::isBefore);
             expiries.add(
-                    context.retainedUntil()
-                            .filter(
-                                    until ->
-                                            table.snapshots().hasTag(holdName)
-                                                    && until.isAfter(unretained))
-                            .orElse(unretained));
+                    longer.filter(until -> table.snapshots().hasTag(holdName)).orElse(unretained));
         } catch (LakeseamException e) {
             problems.add(problem(e));
         }
@@ -113,8 +110,7 @@ final class ContextKeeper {
             for (BucketRange range : partition.buckets()) {
                 if (range.start() < range.stop()) {
                     String name = fluss.describe(partition.name(), range.bucket());
-                    TableBucket bucket =
-                            new TableBucket(fluss.id(), partition.id(), range.bucket());
+                    TableBucket bucket = context.bucket(partition, range);
                     poller.add(name, name, bucket, range.start(), range.start() + 1);
                     open++;
                 }
@@ -122,10 +118,8 @@ final class ContextKeeper {
             for (; open > 0; open--) {
                 LogChunk chunk = requireNonNull(poller.poll());
                 if (chunk.dropped) {
-                    problems.add(
-                            "The log of "
-                                    + chunk.id()
-                                    + " is gone, because the partition was dropped.");
+                    String log = "The log of " + chunk.id();
+                    problems.add(log + " is gone, because the partition was dropped.");
                 } else {
                     Instant written = Instant.ofEpochMilli(chunk.commitTime);
                     fluss.logRetention().ifPresent(ttl -> expiries.add(written.plus(ttl)));
@@ -148,12 +142,8 @@ final class ContextKeeper {
         Map<TableBucket, Long> snapshots = new HashMap<>();
         for (PartitionRanges partition : context.partitions()) {
             for (BucketRange range : partition.buckets()) {
-                if (range.kvSnapshotId().isPresent()) {
-                    long table = requireNonNull(context.frozen().flussId());
-                    snapshots.put(
-                            new TableBucket(table, partition.id(), range.bucket()),
-                            range.kvSnapshotId().getAsLong());
-                }
+                range.kvSnapshotId()
+                        .ifPresent(id -> snapshots.put(context.bucket(partition, range), id));
             }
         }
         return snapshots;

@@ -83,19 +83,16 @@ public final class DroppedChanges {
         Set<Long> kept = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
         return start.stream()
                 .filter(partition -> !kept.contains(partition.id()))
-                .filter(
-                        partition ->
-                                !store.log().isTiered()
-                                        || partition.buckets().stream()
-                                                .anyMatch(
-                                                        range ->
-                                                                dropped.getOrDefault(
-                                                                                bucket(
-                                                                                        partition,
-                                                                                        range),
-                                                                                0L)
-                                                                        > range.stop()))
+                .filter(partition -> !store.log().isTiered() || wasTieredPast(partition))
                 .map(partition -> requireNonNull(partition.name()));
+    }
+
+    private boolean wasTieredPast(PartitionRanges partition) {
+        return partition.buckets().stream()
+                .anyMatch(
+                        range ->
+                                dropped.getOrDefault(end.bucket(partition, range), 0L)
+                                        > range.stop());
     }
 
     /**
@@ -121,15 +118,9 @@ public final class DroppedChanges {
                     (name, millis) ->
                             Math.min(millis, recreated.beganAt(name).orElse(afterMillis) - 1));
         }
-        return names.stream()
-                .filter(name -> requireNonNull(until.get(name)) > afterMillis)
-                .filter(
-                        name ->
-                                times.mayHoldBetween(
-                                        name, afterMillis, requireNonNull(until.get(name))));
-    }
-
-    private TableBucket bucket(PartitionRanges partition, BucketRange range) {
-        return new TableBucket(store.log().id(), partition.id(), range.bucket());
+        return until.entrySet().stream()
+                .filter(last -> last.getValue() > afterMillis)
+                .filter(last -> times.mayHoldBetween(last.getKey(), afterMillis, last.getValue()))
+                .map(Map.Entry::getKey);
     }
 }

@@ -2,11 +2,11 @@ package io.lakeseam.flink.context;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.fluss.kv.KvBaselines;
 import io.lakeseam.flink.fluss.log.LogTimes;
 import io.lakeseam.flink.paimon.read.LakeTimes;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -57,12 +57,9 @@ final class KeyTableReplay {
         Map<TableBucket, Long> starts = starts(stops.keySet());
         Set<Map.Entry<String, Integer>> dropped =
                 table.isNewest(snapshot) ? Set.of() : table.dropped(snapshot);
-        Map<Map.Entry<String, Integer>, LakeTimes.Mark> lacking =
-                lacking(
-                        stops.keySet().stream()
-                                .filter(bucket -> !starts.containsKey(bucket))
-                                .collect(toList()),
-                        dropped);
+        List<TableBucket> unknown = new ArrayList<>(stops.keySet());
+        unknown.removeIf(starts::containsKey);
+        Map<Map.Entry<String, Integer>, LakeTimes.Mark> lacking = lacking(unknown, dropped);
         for (Map.Entry<String, Integer> bucket : dropped) {
             if (isNeeded(lacking.get(bucket))) {
                 throw droppedSince(bucket);
@@ -140,12 +137,9 @@ final class KeyTableReplay {
             // This goes by the stamp, since the offset could be one of an earlier partition of the
             // same name.
             Map<TableBucket, LakeTimes.Mark> last = new HashMap<>();
-            buckets.forEach(
-                    bucket ->
-                            last.put(
-                                    bucket,
-                                    requireNonNull(lake)
-                                            .lastApplied(snapshot, table.inLake(bucket))));
+            for (TableBucket bucket : buckets) {
+                last.put(bucket, requireNonNull(lake).lastApplied(snapshot, table.inLake(bucket)));
+            }
             last.values().removeIf(mark -> mark.stamp < 0);
             starts.putAll(
                     logs.firstAfter(
@@ -231,14 +225,11 @@ final class KeyTableReplay {
         if (stop == earliest) {
             return Optional.empty();
         }
+        Long id = bucket.getPartitionId();
         Map<TableBucket, KvBaselines.KvSnapshot> latest =
                 kvSnapshots.computeIfAbsent(
                         table.inLake(bucket).getKey(),
-                        name ->
-                                KvBaselines.latest(
-                                        table.log(),
-                                        bucket.getPartitionId() == null ? null : name,
-                                        bucket.getPartitionId()));
+                        name -> KvBaselines.latest(table.log(), id == null ? null : name, id));
         return Optional.ofNullable(latest.get(bucket))
                 .flatMap(newest -> KvBaselines.newestBefore(table.log(), bucket, newest, stop))
                 .filter(found -> found.logOffset >= earliest);

@@ -1,7 +1,6 @@
 package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.store.StoredTable;
@@ -13,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.flink.table.types.logical.LogicalType;
 
@@ -49,13 +49,14 @@ final class PartitionSpecs {
     }
 
     private String respell(String column, String text) {
-        LogicalType type = RowTypes.field(head.table.layout().rowType(), column).getType();
-        return PartitionNames.respell(text, type)
-                .orElseThrow(
-                        () ->
-                                refuse(
-                                        "Cannot freeze %s for the partition %s=%s: that is no %s. Write it as SHOW PARTITIONS does.",
-                                        head.table.name(), column, text, type.copy(true)));
+        LogicalType type = typeOf(column);
+        Optional<String> name = PartitionNames.respell(text, type);
+        if (name.isEmpty()) {
+            throw refuse(
+                    "Cannot freeze %s for the partition %s=%s: that is no %s. Write it as SHOW PARTITIONS does.",
+                    head.table.name(), column, text, type.copy(true));
+        }
+        return name.get();
     }
 
     private void checkNoneIsMeant(Map<String, String> spec, List<List<String>> live) {
@@ -79,17 +80,19 @@ final class PartitionSpecs {
 
     private boolean matches(
             Map<String, String> spec, List<String> values, UnaryOperator<String> form) {
-        return spec.keySet().stream()
-                .allMatch(
-                        column -> {
-                            String stored = values.get(key.indexOf(column));
-                            LogicalType type =
-                                    RowTypes.field(head.table.layout().rowType(), column).getType();
-                            // The lake spells some types in its own way.
-                            String name = PartitionNames.respell(stored, type).orElse(stored);
-                            return form.apply(name)
-                                    .equals(form.apply(requireNonNull(spec.get(column))));
-                        });
+        for (Map.Entry<String, String> column : spec.entrySet()) {
+            String stored = values.get(key.indexOf(column.getKey()));
+            // The lake spells some types in its own way.
+            String name = PartitionNames.respell(stored, typeOf(column.getKey())).orElse(stored);
+            if (!form.apply(name).equals(form.apply(column.getValue()))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private LogicalType typeOf(String column) {
+        return RowTypes.field(head.table.layout().rowType(), column).getType();
     }
 
     /** A value without its letter case, its leading zeros and the kind of its separators. */

@@ -6,7 +6,6 @@ import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.TableHead;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeSet;
 import javax.annotation.Nullable;
 import org.apache.fluss.client.metadata.LakeSnapshot;
@@ -65,17 +64,12 @@ final class PastPartitions {
     }
 
     private void checkNamed(long millis, String cause, String remedy) throws MissingPast {
-        Set<String> named =
-                selected.named()
-                        .orElseThrow(
-                                () ->
-                                        new MissingPast(
-                                                cause,
-                                                "Name the partitions, as with WHERE "
-                                                        + now.table.layout().partitionKey().get(0)
-                                                        + " IN (...). To keep more, "
-                                                        + remedy));
-        for (String name : new TreeSet<>(named)) {
+        if (selected.named().isEmpty()) {
+            String example = "WHERE " + now.table.layout().partitionKey().get(0) + " IN (...)";
+            throw new MissingPast(
+                    cause, "Name the partitions, as with " + example + ". To keep more, " + remedy);
+        }
+        for (String name : new TreeSet<>(selected.named().get())) {
             if (!table.hadALog(name, millis)) {
                 throw new MissingPast(
                         "Fluss has no record of partition "

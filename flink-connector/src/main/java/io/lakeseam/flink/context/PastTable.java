@@ -61,17 +61,16 @@ public final class PastTable implements AutoCloseable {
         this.lake =
                 newest == null ? null : new LakeTimes(store.lake(), newest.require(store.lake()));
         this.partitions = new PastPartitions(this, now, lake, selected);
-        now.partitionIds.forEach(
-                (name, id) -> {
-                    for (int number = 0;
-                            selected.contains(name) && number < now.table.layout().bucketCount();
-                            number++) {
-                        TableBucket bucket =
-                                new TableBucket(requireNonNull(now.table.flussId()), id, number);
-                        buckets.put(bucket, Map.entry(name, number));
-                        names.put(bucket, store.log().describe(id == null ? null : name, number));
-                    }
-                });
+        for (String name : now.partitionIds.keySet()) {
+            Long id = now.partitionIds.get(name);
+            int count = selected.contains(name) ? now.table.layout().bucketCount() : 0;
+            for (int number = 0; number < count; number++) {
+                TableBucket bucket =
+                        new TableBucket(requireNonNull(now.table.flussId()), id, number);
+                buckets.put(bucket, Map.entry(name, number));
+                names.put(bucket, store.log().describe(id == null ? null : name, number));
+            }
+        }
     }
 
     private LogTimes logs() {
@@ -89,13 +88,11 @@ public final class PastTable implements AutoCloseable {
                     ? now.table.withLake(requireNonNull(now.table.lake()).upTo(millis))
                     : now.table;
         }
+        Snapshot found = lake.newestUpTo(millis).orElse(null);
         return now.table.withLake(
-                lake.newestUpTo(millis)
-                        .map(
-                                found ->
-                                        new FrozenLake(
-                                                now.table.name(), found.id(), found.timeMillis()))
-                        .orElse(null));
+                found == null
+                        ? null
+                        : new FrozenLake(now.table.name(), found.id(), found.timeMillis()));
     }
 
     /**
@@ -126,16 +123,12 @@ public final class PastTable implements AutoCloseable {
     /** The range of each selected bucket's retained log up to a time. */
     Map<TableBucket, BucketRange> changes(long millis) {
         Map<TableBucket, BucketRange> ranges = new HashMap<>();
-        logs().firstAfter(millis, buckets.keySet())
-                .forEach(
-                        (bucket, stop) ->
-                                ranges.put(
-                                        bucket,
-                                        range(
-                                                bucket,
-                                                Baseline.NONE,
-                                                logs().earliest(bucket),
-                                                stop)));
+        Map<TableBucket, Long> stops = logs().firstAfter(millis, buckets.keySet());
+        stops.forEach(
+                (bucket, stop) ->
+                        ranges.put(
+                                bucket,
+                                range(bucket, Baseline.NONE, logs().earliest(bucket), stop)));
         return ranges;
     }
 
@@ -308,10 +301,8 @@ public final class PastTable implements AutoCloseable {
     /** Whether a live partition was selected, and has a record from at or before a time. */
     boolean hadALog(String partition, long millis) {
         return buckets.keySet().stream()
-                .anyMatch(
-                        bucket ->
-                                inLake(bucket).getKey().equals(partition)
-                                        && logs().firstStamp(bucket) <= millis);
+                .filter(bucket -> inLake(bucket).getKey().equals(partition))
+                .anyMatch(bucket -> logs().firstStamp(bucket) <= millis);
     }
 
     /** When tiering was last turned on. */
@@ -345,10 +336,8 @@ public final class PastTable implements AutoCloseable {
     /** See {@link TableHead#doubtedInLake}. */
     boolean isDoubtedInLake(TableBucket bucket) {
         if (doubted == null) {
-            doubted =
-                    now.doubtedInLake(
-                            store,
-                            buckets.values().stream().map(Map.Entry::getKey).collect(toSet()));
+            Set<String> live = buckets.values().stream().map(Map.Entry::getKey).collect(toSet());
+            doubted = now.doubtedInLake(store, live);
         }
         return doubted.contains(inLake(bucket).getKey());
     }

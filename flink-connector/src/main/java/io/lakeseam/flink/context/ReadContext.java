@@ -1,5 +1,6 @@
 package io.lakeseam.flink.context;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.store.FrozenLake;
@@ -14,6 +15,7 @@ import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.annotation.PublicEvolving;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.fluss.metadata.TableBucket;
 
 /**
  * A table as of one moment: its schema, its lake snapshot, and a range of each bucket's log.
@@ -109,6 +111,12 @@ public final class ReadContext implements Serializable {
     @Internal
     public PartitionScope scope() {
         return scope;
+    }
+
+    /** Fluss's name for a bucket of one of its partitions. */
+    @Internal
+    public TableBucket bucket(PartitionRanges partition, BucketRange range) {
+        return new TableBucket(requireNonNull(table.flussId()), partition.id(), range.bucket());
     }
 
     ReadContext retained(Instant until) {

@@ -72,12 +72,14 @@ public final class ReadContexts {
             Instant asOf) {
         Times.checkPast(table, asOf.toEpochMilli());
         try (StoredTable store = open(table, options)) {
-            return captureAt(store, partitions, retain, asOf, ContextCapture.Purpose.ROWS)
-                    .orElseThrow(
-                            () ->
-                                    refuse(
-                                            "Cannot read %s as of %s: it was created later. Choose a later time.",
-                                            table, asOf));
+            Optional<ReadContext> context =
+                    captureAt(store, partitions, retain, asOf, ContextCapture.Purpose.ROWS);
+            if (context.isEmpty()) {
+                throw refuse(
+                        "Cannot read %s as of %s: it was created later. Choose a later time.",
+                        table, asOf);
+            }
+            return context.get();
         }
     }
 
@@ -131,13 +133,8 @@ public final class ReadContexts {
             Instant asOf,
             ContextCapture.Purpose purpose) {
         return store.headAt(asOf.toEpochMilli())
-                .map(
-                        head ->
-                                retained(
-                                        store,
-                                        new ContextCapture(store, head, purpose)
-                                                .scoped(store, partitions),
-                                        retain));
+                .map(head -> new ContextCapture(store, head, purpose).scoped(store, partitions))
+                .map(context -> retained(store, context, retain));
     }
 
     private static ReadContext retained(StoredTable store, ReadContext context, Duration retain) {

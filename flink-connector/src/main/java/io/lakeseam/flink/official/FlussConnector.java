@@ -54,10 +54,8 @@ public final class FlussConnector implements OfficialConnector {
     @Override
     public Map<String, String> storedOptions(TableName table) {
         try (FlussCluster cluster = new FlussCluster(address)) {
-            FlussTable stored =
-                    cluster.table(
-                            new TableName(
-                                    table.database(), table.table().replaceFirst("\\$.*", "")));
+            String base = table.table().replaceFirst("\\$.*", "");
+            FlussTable stored = cluster.table(new TableName(table.database(), base));
             Map<String, String> options = new HashMap<>(stored.storedOptions());
             // Fluss's catalog shows the distribution as options too.
             options.put("bucket.num", String.valueOf(stored.bucketCount()));
@@ -111,11 +109,8 @@ public final class FlussConnector implements OfficialConnector {
     /** What Fluss's own catalog puts into each description, and Lakeseam's keeps out of it. */
     private Map<String, String> secrets() {
         Map<String, String> options = new HashMap<>(address.flussOptions());
-        address.catalogOptions()
-                .forEach(
-                        (key, value) ->
-                                options.put(
-                                        LAKE_PREFIX + LakeseamOptions.PAIMON_PREFIX + key, value));
+        String prefix = LAKE_PREFIX + LakeseamOptions.PAIMON_PREFIX;
+        address.catalogOptions().forEach((key, value) -> options.put(prefix + key, value));
         return options;
     }
 }

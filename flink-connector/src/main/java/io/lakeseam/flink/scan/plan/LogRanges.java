@@ -99,7 +99,7 @@ final class LogRanges {
             if (partition.id() == null || live.contains(partition.id())) {
                 for (BucketRange range : partition.buckets()) {
                     String name = store.log().describe(partition.name(), range.bucket());
-                    names.put(bucket(context, partition, range), name);
+                    names.put(context.bucket(partition, range), name);
                 }
             }
         }
@@ -136,16 +136,10 @@ final class LogRanges {
         Map<TableBucket, Long> stops = new HashMap<>();
         for (PartitionRanges partition : partitions) {
             for (BucketRange range : partition.buckets()) {
-                stops.put(bucket(context, partition, range), range.stop());
+                stops.put(context.bucket(partition, range), range.stop());
             }
         }
         return stops;
-    }
-
-    private static TableBucket bucket(
-            ReadContext context, PartitionRanges partition, BucketRange range) {
-        return new TableBucket(
-                requireNonNull(context.frozen().flussId()), partition.id(), range.bucket());
     }
 
     private static List<PartitionRanges> selected(ReadContext context, PartitionChoice partitions) {
@@ -175,7 +169,7 @@ final class LogRanges {
                 if (!buckets.test(range.bucket(), count)) {
                     continue;
                 }
-                TableBucket bucket = bucket(context, partition, range);
+                TableBucket bucket = context.bucket(partition, range);
                 long from = Math.min(start.applyAsLong(bucket, range), range.stop());
                 if (logOnly
                         && range.stop() < range.earliest()

@@ -124,10 +124,9 @@ public final class HandOver {
         UniqueConstraint key =
                 schema.getPrimaryKey()
                         .map(
-                                declared ->
+                                k ->
                                         UniqueConstraint.primaryKey(
-                                                declared.getConstraintName(),
-                                                declared.getColumnNames()))
+                                                k.getConstraintName(), k.getColumnNames()))
                         .orElse(null);
         return Optional.of(new ResolvedSchema(columns, List.of(), key));
     }
@@ -140,12 +139,8 @@ public final class HandOver {
     /** Whether a column is declared nullable although the table has it as NOT NULL. */
     public boolean admitsMoreNulls() {
         return declared.getFields().stream()
-                .anyMatch(
-                        field ->
-                                field.getType().isNullable()
-                                        && !RowTypes.field(stored, field.getName())
-                                                .getType()
-                                                .isNullable());
+                .filter(field -> field.getType().isNullable())
+                .anyMatch(field -> !RowTypes.field(stored, field.getName()).getType().isNullable());
     }
 
     /** The stored columns that the declaration leaves out. */
@@ -174,15 +169,13 @@ public final class HandOver {
 
     /** Whether the expressions name stored columns alone, and no computed one. */
     public boolean areOfStoredColumns(List<ResolvedExpression> expressions) {
-        return expressions.stream()
-                .allMatch(
-                        expression ->
-                                expression instanceof FieldReferenceExpression
-                                        ? stored.getFieldIndex(
-                                                        ((FieldReferenceExpression) expression)
-                                                                .getName())
-                                                >= 0
-                                        : areOfStoredColumns(expression.getResolvedChildren()));
+        return expressions.stream().allMatch(this::isOfStoredColumns);
+    }
+
+    private boolean isOfStoredColumns(ResolvedExpression expression) {
+        return expression instanceof FieldReferenceExpression
+                ? stored.getFieldIndex(((FieldReferenceExpression) expression).getName()) >= 0
+                : areOfStoredColumns(expression.getResolvedChildren());
     }
 
     /**
@@ -197,13 +190,10 @@ public final class HandOver {
         if (expression instanceof FieldReferenceExpression) {
             FieldReferenceExpression field = (FieldReferenceExpression) expression;
             int index = stored.getFieldIndex(field.getName());
-            return index < 0
-                    ? field
-                    : new FieldReferenceExpression(
-                            field.getName(),
-                            field.getOutputDataType(),
-                            field.getInputIndex(),
-                            index);
+            if (index >= 0) {
+                return new FieldReferenceExpression(
+                        field.getName(), field.getOutputDataType(), field.getInputIndex(), index);
+            }
         }
         if (expression instanceof CallExpression) {
             CallExpression call = (CallExpression) expression;

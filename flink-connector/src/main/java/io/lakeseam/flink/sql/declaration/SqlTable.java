@@ -90,12 +90,13 @@ public final class SqlTable {
         this.described = catalog != null || TableDescriptions.isDescription(declared);
 
         Map<String, String> where = merge(inherited, declared);
-        where.keySet()
-                .removeIf(
-                        key ->
-                                described
-                                        && StoreAddress.isOfFluss(key)
-                                        && !FlussClientSettings.isKnown(key));
+        if (described) {
+            where.keySet()
+                    .removeIf(
+                            key ->
+                                    StoreAddress.isOfFluss(key)
+                                            && !FlussClientSettings.isKnown(key));
+        }
         Store store = Store.at(StoreAddress.parse(name, where));
         this.rules = store.optionRules();
         OfficialConnector connector = store.official(otherLakes);
@@ -158,26 +159,20 @@ public final class SqlTable {
             // A hint cannot be told from an option that the table had when the plan was made. As in
             // Paimon's connector, the plan's value applies.
             Set<String> settable = PaimonKeys.tableOptions();
-            shown.keySet()
-                    .removeIf(
-                            key ->
-                                    (settable.contains(key) && !stored.containsKey(key))
-                                            || key.startsWith("sink.")
-                                            || key.startsWith("scan.")
-                                            || key.equals("branch")
-                                            || PaimonKeys.OTHER_SCANS.contains(key));
+            shown.keySet().removeIf(key -> settable.contains(key) && !stored.containsKey(key));
+            shown.keySet().removeIf(key -> key.matches("(sink|scan)\\..*|branch"));
+            shown.keySet().removeAll(PaimonKeys.OTHER_SCANS);
         }
         // FOR SYSTEM_TIME AS OF puts its time into the description.
         shown.keySet().removeAll(PaimonKeys.TIME_TRAVEL);
         Map<String, String> own = new HashMap<>(declared);
-        own.entrySet()
-                .removeIf(
-                        option ->
-                                !TableDescriptions.ADDRESS.contains(option.getKey())
-                                        && (session().streaming
-                                                || !TableDescriptions.isHintedStart(option))
-                                        && (stored.entrySet().contains(option)
-                                                || shown.entrySet().contains(option)));
+        for (Map.Entry<String, String> option : declared.entrySet()) {
+            if (!TableDescriptions.ADDRESS.contains(option.getKey())
+                    && (session().streaming || !TableDescriptions.isHintedStart(option))
+                    && (stored.entrySet().contains(option) || shown.entrySet().contains(option))) {
+                own.remove(option.getKey());
+            }
+        }
         if (ofCatalog) {
             // CREATE TABLE AS comes with the statement's options, which Paimon has made into its
             // schema.
@@ -224,10 +219,10 @@ public final class SqlTable {
         return !storedIdentifier().equals(context.getObjectIdentifier())
                 || given.containsKey(LakeseamOptions.SINGLE_WRITER.key())
                 || given.entrySet().stream()
+                        .filter(option -> !inherited.entrySet().contains(option))
                         .anyMatch(
                                 option ->
-                                        option.getKey().startsWith(LakeseamOptions.PAIMON_PREFIX)
-                                                && !inherited.entrySet().contains(option));
+                                        option.getKey().startsWith(LakeseamOptions.PAIMON_PREFIX));
     }
 
     public Session session() {
@@ -273,11 +268,8 @@ public final class SqlTable {
         Map<String, String> applying = new HashMap<>(stored);
         if (!described) {
             // As in Fluss's connector, a declaration says by itself where its read starts.
-            applying.keySet()
-                    .removeAll(
-                            List.of(
-                                    LakeseamOptions.STARTUP_MODE.key(),
-                                    LakeseamOptions.STARTUP_TIMESTAMP.key()));
+            applying.remove(LakeseamOptions.STARTUP_MODE.key());
+            applying.remove(LakeseamOptions.STARTUP_TIMESTAMP.key());
         }
         Map<String, String> own = new HashMap<>(given);
         if (isOfAFrozenCatalog()) {

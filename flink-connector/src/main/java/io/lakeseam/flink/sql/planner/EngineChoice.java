@@ -31,6 +31,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
  * Which engine reads or writes a table, and why. Every such choice is made here, while the
@@ -61,23 +62,7 @@ public final class EngineChoice<T> {
     }
 
     public static EngineChoice<SourceTable> ofScan(SqlTable table) {
-        EngineChoice<SourceTable> choice =
-                choose(
-                        table,
-                        SCAN,
-                        () -> {
-                            SourceTable source =
-                                    LakeseamSource.builder()
-                                            .options(table.scanOptions())
-                                            .lookUp(table.session());
-                            if (source.context() == null) {
-                                table.official.checkSameColumns(
-                                        table.context.getCatalogTable().getOrigin(),
-                                        table.given(),
-                                        source.layout().schemaId());
-                            }
-                            return own(table, SCAN, source, Optional.empty(), "a plain scan");
-                        });
+        EngineChoice<SourceTable> choice = choose(table, SCAN, () -> ownScan(table));
         if (choice.own == null) {
             choice.refuseChosenRows(table);
             Set<ConfigOption<?>> essential = essentialIn(OptionScope.SCAN, OptionScope.SQL_SCAN);
@@ -91,6 +76,18 @@ public final class EngineChoice<T> {
             }
         }
         return choice;
+    }
+
+    private static EngineChoice<SourceTable> ownScan(SqlTable table) {
+        SourceTable source =
+                LakeseamSource.builder().options(table.scanOptions()).lookUp(table.session());
+        if (source.context() == null) {
+            table.official.checkSameColumns(
+                    table.context.getCatalogTable().getOrigin(),
+                    table.given(),
+                    source.layout().schemaId());
+        }
+        return own(table, SCAN, source, Optional.empty(), "a plain scan");
     }
 
     /** For a table whose scan would be Lakeseam's, once Flink asks for lookups. */
@@ -124,35 +121,27 @@ public final class EngineChoice<T> {
 
     public static EngineChoice<WriteSpec> ofInsert(SqlTable table) {
         WriteLimits.checkNotTiered(table.name, table.stored());
-        EngineChoice<WriteSpec> choice =
-                choose(
-                        table,
-                        SINK,
-                        () -> {
-                            WriteSpec spec =
-                                    LakeseamSink.builder()
-                                            .options(table.sinkOptions())
-                                            .rowType(Declarations.columns(table.context))
-                                            .lookUp(table.session());
-                            String version = EnvironmentInformation.getVersion();
-                            if (FlinkInternals.mishandlesLastCommit(version)) {
-                                throw unsupported(
-                                        "Flink "
-                                                + version
-                                                + " can drop the last commit of Lakeseam's sink",
-                                        "Upgrade to Flink 1.20.3.");
-                            }
-                            return own(
-                                    table,
-                                    SINK,
-                                    spec,
-                                    spec.isColumnar() ? Optional.empty() : spec.fallback(),
-                                    "a plain insert");
-                        });
+        EngineChoice<WriteSpec> choice = choose(table, SINK, () -> ownInsert(table));
         if (choice.own == null) {
             choice.checkHandedOverInsert(table);
         }
         return choice;
+    }
+
+    private static EngineChoice<WriteSpec> ownInsert(SqlTable table) {
+        WriteSpec spec =
+                LakeseamSink.builder()
+                        .options(table.sinkOptions())
+                        .rowType(Declarations.columns(table.context))
+                        .lookUp(table.session());
+        String version = EnvironmentInformation.getVersion();
+        if (FlinkInternals.mishandlesLastCommit(version)) {
+            throw unsupported(
+                    "Flink " + version + " can drop the last commit of Lakeseam's sink",
+                    "Upgrade to Flink 1.20.3.");
+        }
+        Optional<String> obstacle = spec.isColumnar() ? Optional.empty() : spec.fallback();
+        return own(table, SINK, spec, obstacle, "a plain insert");
     }
 
     /**
@@ -194,12 +183,8 @@ public final class EngineChoice<T> {
 
     private void checkHandedOverWrite(SqlTable table, boolean repeatsKeys) {
         if (!explicit) {
-            table.rules()
-                    .checkHandedOverWrite(
-                            table.name,
-                            table.effective(),
-                            Declarations.columns(table.context),
-                            repeatsKeys);
+            RowType columns = Declarations.columns(table.context);
+            table.rules().checkHandedOverWrite(table.name, table.effective(), columns, repeatsKeys);
         }
     }
 
@@ -227,12 +212,9 @@ public final class EngineChoice<T> {
             Optional<String> obstacle,
             String kind) {
         Engine set = table.engine(option);
+        Engine best = obstacle.isPresent() ? Engine.SDK : Engine.COLUMNAR;
         return set == Engine.AUTO
-                ? new EngineChoice<>(
-                        lower(obstacle.isPresent() ? Engine.SDK : Engine.COLUMNAR),
-                        obstacle.orElse(kind),
-                        false,
-                        work)
+                ? new EngineChoice<>(lower(best), obstacle.orElse(kind), false, work)
                 : new EngineChoice<>(lower(set), "set by " + option.key(), true, work);
     }
 
@@ -245,11 +227,8 @@ public final class EngineChoice<T> {
                     table, option.key(), lower(set), reason);
         }
         boolean explicit = set == Engine.OFFICIAL;
-        return new EngineChoice<>(
-                lower(Engine.OFFICIAL),
-                explicit ? "set by " + option.key() : reason,
-                explicit,
-                null);
+        String why = explicit ? "set by " + option.key() : reason;
+        return new EngineChoice<>(lower(Engine.OFFICIAL), why, explicit, null);
     }
 
     private void refuseChosenRows(SqlTable table) {
@@ -269,10 +248,8 @@ public final class EngineChoice<T> {
     private void refuseLost(SqlTable table, Set<ConfigOption<?>> options) {
         for (ConfigOption<?> option : options) {
             String key = option.key();
-            Map<String, String> set =
-                    LakeseamOptions.isIn(key, OptionScope.STORED)
-                            ? table.effective()
-                            : table.given();
+            boolean stored = LakeseamOptions.isIn(key, OptionScope.STORED);
+            Map<String, String> set = stored ? table.effective() : table.given();
             if (set.containsKey(key) && !table.rules().keys().contains(key)) {
                 throw conflict(table, option);
             }

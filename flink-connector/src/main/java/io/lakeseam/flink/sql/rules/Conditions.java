@@ -1,5 +1,8 @@
 package io.lakeseam.flink.sql.rules;
 
+import static io.lakeseam.flink.compute.expression.Comparison.EQUAL;
+import static io.lakeseam.flink.compute.expression.Comparison.GREATER;
+import static io.lakeseam.flink.compute.expression.Comparison.LESS;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
@@ -44,19 +47,13 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
  */
 final class Conditions {
     private static final Map<SqlKind, Integer> COMPARISONS =
-            Map.of(
-                    SqlKind.EQUALS,
-                    Comparison.EQUAL,
-                    SqlKind.NOT_EQUALS,
-                    Comparison.not(Comparison.EQUAL),
-                    SqlKind.LESS_THAN,
-                    Comparison.LESS,
-                    SqlKind.LESS_THAN_OR_EQUAL,
-                    Comparison.LESS | Comparison.EQUAL,
-                    SqlKind.GREATER_THAN,
-                    Comparison.GREATER,
-                    SqlKind.GREATER_THAN_OR_EQUAL,
-                    Comparison.GREATER | Comparison.EQUAL);
+            Map.ofEntries(
+                    Map.entry(SqlKind.EQUALS, EQUAL),
+                    Map.entry(SqlKind.NOT_EQUALS, Comparison.not(EQUAL)),
+                    Map.entry(SqlKind.LESS_THAN, LESS),
+                    Map.entry(SqlKind.LESS_THAN_OR_EQUAL, LESS | EQUAL),
+                    Map.entry(SqlKind.GREATER_THAN, GREATER),
+                    Map.entry(SqlKind.GREATER_THAN_OR_EQUAL, GREATER | EQUAL));
 
     private Conditions() {}
 
@@ -79,11 +76,8 @@ final class Conditions {
                 .filter(conjunct -> conjunct.isA(SqlKind.EQUALS))
                 .map(equality -> ((RexCall) equality).getOperands())
                 .filter(sides -> sides.stream().allMatch(RexInputRef.class::isInstance))
-                .anyMatch(
-                        sides ->
-                                LogicalTypeChecks.hasNested(
-                                        Plans.type(sides.get(0)),
-                                        type -> type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)));
+                .map(sides -> Plans.type(sides.get(0)))
+                .anyMatch(key -> LogicalTypeChecks.hasNested(key, Conditions::isFloat));
     }
 
     static Condition is(Expression value, boolean truth) {
@@ -121,23 +115,14 @@ final class Conditions {
                 return like(call, truth);
             case SEARCH:
                 return Expressions.overVectors(operands.get(0))
-                        .flatMap(
-                                value ->
-                                        search(
-                                                value,
-                                                requireNonNull(
-                                                        ((RexLiteral) operands.get(1))
-                                                                .getValueAs(Sarg.class)),
-                                                Plans.type(operands.get(1)),
-                                                truth));
+                        .flatMap(value -> search(value, (RexLiteral) operands.get(1), truth));
             default:
                 Integer outcomes = COMPARISONS.get(call.getKind());
-                return outcomes == null
-                        ? Optional.empty()
-                        : compare(
-                                operands.get(0),
-                                truth ? outcomes : Comparison.not(outcomes),
-                                operands.get(1));
+                if (outcomes == null) {
+                    return Optional.empty();
+                }
+                int passing = truth ? outcomes : Comparison.not(outcomes);
+                return compare(operands.get(0), passing, operands.get(1));
         }
     }
 
@@ -172,6 +157,10 @@ final class Conditions {
         return type.is(LogicalTypeFamily.CHARACTER_STRING);
     }
 
+    private static boolean isFloat(LogicalType type) {
+        return type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC);
+    }
+
     private static boolean isExact(LogicalType type) {
         return type.is(LogicalTypeFamily.EXACT_NUMERIC);
     }
@@ -180,14 +169,13 @@ final class Conditions {
         if (isConstant(left) && !isConstant(right)) {
             return compare(right, Comparison.mirrored(outcomes), left);
         }
-        return Expressions.overVectors(left)
-                .flatMap(
-                        a ->
-                                isConstant(right)
-                                        ? compareWithConstant(
-                                                a, outcomes, valueOf(right), Plans.type(right))
-                                        : Expressions.overVectors(right)
-                                                .flatMap(b -> compare(a, outcomes, b)));
+        Optional<Expression> first = Expressions.overVectors(left);
+        if (isConstant(right)) {
+            return first.flatMap(
+                    a -> compareWithConstant(a, outcomes, valueOf(right), Plans.type(right)));
+        }
+        return first.flatMap(
+                a -> Expressions.overVectors(right).flatMap(b -> compare(a, outcomes, b)));
     }
 
     private static Optional<Condition> compareWithConstant(
@@ -195,22 +183,17 @@ final class Conditions {
         if (isString(value.type) && isString(type)) {
             return Optional.of(TextTest.comparing(value, outcomes, constant.toString()));
         }
-        if (value.type.is(LogicalTypeFamily.APPROXIMATE_NUMERIC)
-                && constant instanceof DecimalData) {
-            Constant asDouble =
-                    new Constant(
-                            DecimalDataUtils.doubleValue((DecimalData) constant), new DoubleType());
-            return Optional.of(new Comparison(value, outcomes, asDouble, true));
+        if (isFloat(value.type) && constant instanceof DecimalData) {
+            double number = DecimalDataUtils.doubleValue((DecimalData) constant);
+            return Optional.of(
+                    new Comparison(value, outcomes, new Constant(number, new DoubleType()), true));
         }
         OptionalLong number = numberOf(constant, type, value.type);
-        return compare(
-                value,
-                outcomes,
-                number.isPresent()
-                        ? new Constant(
-                                new ValueType(value.type).fromNumber(number.getAsLong()),
-                                value.type)
-                        : new Constant(constant, type));
+        if (number.isEmpty()) {
+            return compare(value, outcomes, new Constant(constant, type));
+        }
+        Object held = new ValueType(value.type).fromNumber(number.getAsLong());
+        return compare(value, outcomes, new Constant(held, value.type));
     }
 
     /**
@@ -225,13 +208,13 @@ final class Conditions {
                             .movePointRight(Storage.scale(column))
                             .stripTrailingZeros();
             boolean fits =
-                    unscaled.scale() <= 0
-                            && (Expressions.isWhole(column)
-                                    ? unscaled.toBigInteger().bitLength()
-                                            < Long.bitCount(storage.slotMask())
-                                    : unscaled.precision() - unscaled.scale()
-                                            <= Storage.precision(column));
-            return fits ? OptionalLong.of(unscaled.longValueExact()) : OptionalLong.empty();
+                    Expressions.isWhole(column)
+                            ? unscaled.toBigInteger().bitLength()
+                                    < Long.bitCount(storage.slotMask())
+                            : unscaled.precision() - unscaled.scale() <= Storage.precision(column);
+            return fits && unscaled.scale() <= 0
+                    ? OptionalLong.of(unscaled.longValueExact())
+                    : OptionalLong.empty();
         }
         return type.is(LogicalTypeRoot.DATE) && column.is(LogicalTypeRoot.DATE)
                 ? OptionalLong.of((Integer) constant)
@@ -240,15 +223,10 @@ final class Conditions {
 
     private static Optional<Condition> compare(Expression a, int outcomes, Expression b) {
         if (isExact(a.type) && isExact(b.type) && Storage.scale(a.type) != Storage.scale(b.type)) {
-            DecimalType common =
-                    new DecimalType(
-                            DecimalType.MAX_PRECISION,
-                            Math.max(Storage.scale(a.type), Storage.scale(b.type)));
-            return Expressions.widened(a, common)
-                    .flatMap(
-                            x ->
-                                    Expressions.widened(b, common)
-                                            .flatMap(y -> compare(x, outcomes, y)));
+            int scale = Math.max(Storage.scale(a.type), Storage.scale(b.type));
+            DecimalType common = new DecimalType(DecimalType.MAX_PRECISION, scale);
+            return Expressions.all(List.of(a, b), side -> Expressions.widened(side, common))
+                    .flatMap(sides -> compare(sides.get(0), outcomes, sides.get(1)));
         }
         return isComparable(a.type, b.type) || isComparable(b.type, a.type)
                 ? Optional.of(new Comparison(a, outcomes, b, false))
@@ -263,7 +241,7 @@ final class Conditions {
                             && Storage.of(b) != Storage.LONG_DECIMAL);
         }
         if (a.is(LogicalTypeRoot.DOUBLE)) {
-            return Expressions.isWhole(b) || b.is(LogicalTypeFamily.APPROXIMATE_NUMERIC);
+            return Expressions.isWhole(b) || isFloat(b);
         }
         return (isString(a) && isString(b))
                 || (a.is(b.getTypeRoot())
@@ -272,8 +250,9 @@ final class Conditions {
     }
 
     /** IN, BETWEEN and their like, which Calcite has merged into a set of ranges. */
-    private static Optional<Condition> search(
-            Expression value, Sarg<?> sarg, LogicalType type, boolean truth) {
+    private static Optional<Condition> search(Expression value, RexLiteral ranges, boolean truth) {
+        Sarg<?> sarg = requireNonNull(ranges.getValueAs(Sarg.class));
+        LogicalType type = Plans.type(ranges);
         boolean points = sarg.isPoints() || sarg.isComplementedPoints();
         Optional<Condition> ofValues =
                 points
@@ -289,33 +268,18 @@ final class Conditions {
 
     private static Optional<Condition> points(
             Expression value, Sarg<?> sarg, LogicalType type, boolean negated) {
-        List<Object> members =
-                (sarg.isPoints() ? sarg.rangeSet : sarg.rangeSet.complement())
-                        .asRanges().stream()
-                                .map(
-                                        range ->
-                                                RexLiteralUtil.toFlinkInternalValue(
-                                                        range.lowerEndpoint(), type))
-                                .collect(toList());
-        // Flink casts the value and the members to a common type. That may pad a CHAR, and make a
-        // wide decimal null.
-        if (members.isEmpty()
-                || members.contains(null)
-                || (isExact(type)
-                        && isExact(value.type)
-                        && Math.max(
-                                                Expressions.wholeDigits(type),
-                                                Expressions.wholeDigits(value.type))
-                                        + Math.max(Storage.scale(type), Storage.scale(value.type))
-                                > DecimalType.MAX_PRECISION)) {
+        List<Object> members = new ArrayList<>();
+        for (Range<?> point :
+                (sarg.isPoints() ? sarg.rangeSet : sarg.rangeSet.complement()).asRanges()) {
+            members.add(RexLiteralUtil.toFlinkInternalValue(point.lowerEndpoint(), type));
+        }
+        if (members.isEmpty() || members.contains(null) || outgrowsDecimals(type, value.type)) {
             return Optional.empty();
         }
+        // Flink casts the value and the members to a common type, which may pad a CHAR.
         if (value.type.is(LogicalTypeRoot.VARCHAR) && isString(type)) {
-            return Optional.of(
-                    TextTest.in(
-                            value,
-                            members.stream().map(Object::toString).collect(toList()),
-                            negated));
+            List<String> texts = members.stream().map(Object::toString).collect(toList());
+            return Optional.of(TextTest.in(value, texts, negated));
         }
         long[] numbers =
                 members.stream()
@@ -326,28 +290,25 @@ final class Conditions {
                 : Optional.empty();
     }
 
+    /** Whether Flink's cast of two numbers to a common type can make one null. */
+    private static boolean outgrowsDecimals(LogicalType a, LogicalType b) {
+        return isExact(a)
+                && isExact(b)
+                && Math.max(Expressions.wholeDigits(a), Expressions.wholeDigits(b))
+                                + Math.max(Storage.scale(a), Storage.scale(b))
+                        > DecimalType.MAX_PRECISION;
+    }
+
     private static Optional<Condition> range(
             Expression value, Range<?> range, LogicalType type, boolean truth) {
         List<Optional<Condition>> bounds = new ArrayList<>();
         if (range.hasLowerBound()) {
-            bounds.add(
-                    bound(
-                            value,
-                            Comparison.GREATER,
-                            range.lowerBoundType(),
-                            range.lowerEndpoint(),
-                            type,
-                            truth));
+            int within = GREATER | (range.lowerBoundType() == BoundType.CLOSED ? EQUAL : 0);
+            bounds.add(bound(value, within, range.lowerEndpoint(), type, truth));
         }
         if (range.hasUpperBound()) {
-            bounds.add(
-                    bound(
-                            value,
-                            Comparison.LESS,
-                            range.upperBoundType(),
-                            range.upperEndpoint(),
-                            type,
-                            truth));
+            int within = LESS | (range.upperBoundType() == BoundType.CLOSED ? EQUAL : 0);
+            bounds.add(bound(value, within, range.upperEndpoint(), type, truth));
         }
         return bounds.isEmpty()
                 ? Optional.empty()
@@ -356,20 +317,9 @@ final class Conditions {
     }
 
     private static Optional<Condition> bound(
-            Expression value,
-            int within,
-            BoundType bound,
-            Comparable<?> end,
-            LogicalType type,
-            boolean truth) {
-        int outcomes = within | (bound == BoundType.CLOSED ? Comparison.EQUAL : 0);
+            Expression value, int within, Comparable<?> end, LogicalType type, boolean truth) {
+        int outcomes = truth ? within : Comparison.not(within);
         return Optional.ofNullable(RexLiteralUtil.toFlinkInternalValue(end, type))
-                .flatMap(
-                        constant ->
-                                compareWithConstant(
-                                        value,
-                                        truth ? outcomes : Comparison.not(outcomes),
-                                        constant,
-                                        type));
+                .flatMap(constant -> compareWithConstant(value, outcomes, constant, type));
     }
 }

@@ -95,14 +95,9 @@ final class LakeLookups implements Serializable {
     }
 
     private static @Nullable SourceTable partitionedLake(SqlTable sql) {
-        ScanSettings settings =
-                ScanSettings.parse(
-                        sql.accessOptions(),
-                        Session.sql(
-                                new Configuration()
-                                        .set(
-                                                ExecutionOptions.RUNTIME_MODE,
-                                                RuntimeExecutionMode.BATCH)));
+        Configuration batch =
+                new Configuration().set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
+        ScanSettings settings = ScanSettings.parse(sql.accessOptions(), Session.sql(batch));
         try (StoredTable store = StoredTable.open(settings.table)) {
             TableLayout layout = store.layout();
             return !layout.partitionKey().isEmpty()
@@ -174,12 +169,13 @@ final class LakeLookups implements Serializable {
         @Override
         public CompletableFuture<Collection<RowData>> asyncLookup(RowData given) {
             RowData key = keys.copy(given);
+            WorkerThread thread = requireNonNull(worker);
             return fluss.asyncLookup(given)
                     .thenCompose(
                             rows ->
                                     rows.isEmpty()
                                             ? CompletableFuture.supplyAsync(
-                                                    () -> inLake(key), requireNonNull(worker))
+                                                    () -> inLake(key), thread)
                                             : CompletableFuture.completedFuture(rows));
         }
 
