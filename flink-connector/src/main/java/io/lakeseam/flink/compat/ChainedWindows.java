@@ -43,15 +43,11 @@ public final class ChainedWindows {
                 }
             }
             StreamConfig config = task.getConfiguration();
+            ClassLoader loader = task.getEnvironment().getUserCodeClassLoader().asClassLoader();
             // After any other exchange every task hears from every reader, so none is idle alone.
             needsCheckpoint =
                     hasCheckpoints(task.getEnvironment().getJobConfiguration())
-                            && config
-                                    .getVertexNonChainedOutputs(
-                                            task.getEnvironment()
-                                                    .getUserCodeClassLoader()
-                                                    .asClassLoader())
-                                    .stream()
+                            && config.getVertexNonChainedOutputs(loader).stream()
                                     .anyMatch(output -> output.getPartitioner().isPointwise());
         } catch (ReflectiveOperationException e) {
             LoggerFactory.getLogger(ChainedWindows.class)

@@ -47,16 +47,10 @@ public final class PlannerRules {
     public static void addTo(ReadableConfig session) {
         if (session instanceof TableConfig
                 && PlannerConfig.EMPTY_CONFIG.equals(((TableConfig) session).getPlannerConfig())) {
+            String flink = EnvironmentInformation.getVersion();
             PlanningContext.current()
                     .plannerLoader()
-                    .flatMap(
-                            loader ->
-                                    CONFIGS.computeIfAbsent(
-                                            loader,
-                                            planner ->
-                                                    load(
-                                                            planner,
-                                                            EnvironmentInformation.getVersion())))
+                    .flatMap(loader -> CONFIGS.computeIfAbsent(loader, key -> load(key, flink)))
                     .ifPresent(((TableConfig) session)::setPlannerConfig);
         }
     }

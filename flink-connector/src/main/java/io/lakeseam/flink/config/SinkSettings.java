@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
 
 /** The options of a write, parsed and checked. One without a default is null unless it is set. */
 @Internal
@@ -40,12 +41,10 @@ public final class SinkSettings implements Serializable {
         this.managedMebiBytes = parser.get(LakeseamOptions.MANAGED_WEIGHT).getMebiBytes();
         this.spillDirectory = parser.find(LakeseamOptions.SPILL_DIRECTORY).orElse(null);
         this.endInputWatermark = parser.find(LakeseamOptions.END_INPUT_WATERMARK).orElse(null);
+        ConfigOption<Integer> writers = LakeseamOptions.SINK_PARALLELISM;
         this.parallelism =
-                given.findPositive(LakeseamOptions.SINK_PARALLELISM)
-                        .or(
-                                () ->
-                                        OptionParser.storedCount(
-                                                stored, LakeseamOptions.SINK_PARALLELISM))
+                given.findPositive(writers)
+                        .or(() -> OptionParser.storedCount(stored, writers))
                         .orElse(null);
         this.uid = given.find(LakeseamOptions.SINK_UID).orElse(null);
     }

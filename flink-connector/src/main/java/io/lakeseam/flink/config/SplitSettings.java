@@ -3,7 +3,6 @@ package io.lakeseam.flink.config;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
@@ -34,12 +33,10 @@ public final class SplitSettings implements Serializable {
         options.putAll(scan.table.tableOptions());
         OptionParser parser = new OptionParser(scan.table, options);
         this.parallelism =
-                Optional.ofNullable(scan.sql.parallelism)
-                        .or(
-                                () ->
-                                        OptionParser.storedCount(
-                                                stored, LakeseamOptions.SCAN_PARALLELISM))
-                        .orElse(null);
+                scan.sql.parallelism != null
+                        ? scan.sql.parallelism
+                        : OptionParser.storedCount(stored, LakeseamOptions.SCAN_PARALLELISM)
+                                .orElse(null);
         this.infersParallelism = parser.get(INFERS);
         this.maxInferredParallelism = parser.get(MOST_INFERRED);
         this.targetBytes = parser.find(TARGET_SIZE).map(MemorySize::getBytes).orElse(null);

@@ -39,15 +39,12 @@ public final class BucketRange {
         if (baseline == Baseline.KV_SNAPSHOT) {
             return this;
         }
-        return kv == null
-                ? new BucketRange(bucket, baseline, -1, 0, stop, earliest)
-                : new BucketRange(
-                        bucket,
-                        Baseline.KV_SNAPSHOT,
-                        kv.snapshotId,
-                        Math.min(start, kv.logOffset),
-                        Math.max(stop, kv.logOffset),
-                        earliest);
+        if (kv == null) {
+            return new BucketRange(bucket, baseline, -1, 0, stop, earliest);
+        }
+        long from = Math.min(start, kv.logOffset);
+        long to = Math.max(stop, kv.logOffset);
+        return new BucketRange(bucket, Baseline.KV_SNAPSHOT, kv.snapshotId, from, to, earliest);
     }
 
     public int bucket() {

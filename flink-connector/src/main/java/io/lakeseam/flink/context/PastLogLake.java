@@ -33,12 +33,10 @@ final class PastLogLake {
         }
         LakeTimes.Removals removals = lake.removalsAfter(millis, selected::contains);
         if (removals.selected != null) {
+            String where =
+                    removals.selected.isEmpty() ? "its lake" : "partition " + removals.selected;
             throw new MissingPast(
-                    "rows of "
-                            + (removals.selected.isEmpty()
-                                    ? "its lake"
-                                    : "partition " + removals.selected)
-                            + " have been expired or removed since",
+                    "rows of " + where + " have been expired or removed since",
                     "Filter that partition out. To keep more, raise the lake's partition.expiration-time");
         }
         if (selected.named()

@@ -2,6 +2,7 @@ package io.lakeseam.flink.context;
 
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.context.ContextCapture.Purpose;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import java.util.HashMap;
@@ -53,13 +54,8 @@ public final class SharedCapture implements AutoCloseable {
     public ContextCapture get(StoredTable store) {
         synchronized (slot) {
             if (slot.cut == null) {
-                slot.cut =
-                        new ContextCapture(
-                                store,
-                                store.head(),
-                                logOnly
-                                        ? ContextCapture.Purpose.CHANGES
-                                        : ContextCapture.Purpose.ROWS);
+                Purpose purpose = logOnly ? Purpose.CHANGES : Purpose.ROWS;
+                slot.cut = new ContextCapture(store, store.head(), purpose);
             }
             return slot.cut;
         }

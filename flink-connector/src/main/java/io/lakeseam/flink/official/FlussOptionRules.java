@@ -87,16 +87,7 @@ public final class FlussOptionRules implements OptionRules {
     public Map<String, String> forSink(
             Map<String, String> stored, Map<String, String> given, ReadableConfig flink) {
         Map<String, String> options = new HashMap<>(stored);
-        options.keySet()
-                .removeIf(
-                        key ->
-                                !LakeseamOptions.isIn(
-                                                key,
-                                                OptionScope.STORED,
-                                                OptionScope.STORED_IN_FLUSS)
-                                        && !(key.startsWith(LakeseamOptions.CLIENT_PREFIX)
-                                                && FlussClientSettings.isKnown(key)
-                                                && !StoreAddress.isCredential(key)));
+        options.keySet().removeIf(key -> !appliesIfStored(key));
         // Fluss's other options describe the table, or steer its lookups and writes.
         Set<String> dropped = keys();
         dropped.removeIf(StoreAddress::isOfFluss);
@@ -111,5 +102,12 @@ public final class FlussOptionRules implements OptionRules {
     public void checkHandedOverWrite(
             TableName table, Map<String, String> options, RowType columns, boolean repeatsKeys) {
         // Fluss's sink has no known fault of that kind.
+    }
+
+    private static boolean appliesIfStored(String key) {
+        return LakeseamOptions.isIn(key, OptionScope.STORED, OptionScope.STORED_IN_FLUSS)
+                || (key.startsWith(LakeseamOptions.CLIENT_PREFIX)
+                        && FlussClientSettings.isKnown(key)
+                        && !StoreAddress.isCredential(key));
     }
 }

@@ -1,16 +1,16 @@
 package io.lakeseam.flink.official;
 
-import static java.util.stream.Collectors.toList;
+import static org.apache.flink.table.types.logical.LogicalTypeFamily.CHARACTER_STRING;
 
 import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.table.RowTypes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableFactory;
-import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.fluss.config.ConfigOptions;
 
@@ -35,13 +35,9 @@ final class FlussScanLimits {
 
     private static List<String> typedPartitionColumns(DynamicTableFactory.Context context) {
         RowType columns = (RowType) context.getPhysicalRowDataType().getLogicalType();
-        return context.getCatalogTable().getPartitionKeys().stream()
-                .filter(
-                        name ->
-                                !RowTypes.field(columns, name)
-                                        .getType()
-                                        .is(LogicalTypeFamily.CHARACTER_STRING))
-                .collect(toList());
+        List<String> names = new ArrayList<>(context.getCatalogTable().getPartitionKeys());
+        names.removeIf(name -> RowTypes.field(columns, name).getType().is(CHARACTER_STRING));
+        return names;
     }
 
     static Optional<String> fault(DynamicTableFactory.Context context) {

@@ -79,12 +79,8 @@ final class PaimonChangeReads {
         }
         Table log = ((SystemCatalogTable) description).table();
         FileStoreTable table = change.apply(DiffScans.loggedTable(log).orElseThrow());
+        Table same = log instanceof BinlogTable ? new BinlogTable(table) : new AuditLogTable(table);
         return FactoryContexts.describing(
-                context,
-                new HintedSystemTable(
-                        log instanceof BinlogTable
-                                ? new BinlogTable(table)
-                                : new AuditLogTable(table),
-                        description.getOptions()));
+                context, new HintedSystemTable(same, description.getOptions()));
     }
 }

@@ -39,13 +39,9 @@ final class RepairedDescriptions {
     static Context forSource(Context context) {
         boolean streaming = Session.sql(context.getConfiguration()).streaming;
         CatalogTable origin = context.getCatalogTable().getOrigin();
-        return FactoryContexts.describing(
-                context,
-                repaired(
-                        origin,
-                        table ->
-                                checkRead(
-                                        TableCopies.with(table, origin.getOptions()), streaming)));
+        Consumer<FileStoreTable> checked =
+                table -> checkRead(TableCopies.with(table, origin.getOptions()), streaming);
+        return FactoryContexts.describing(context, repaired(origin, checked));
     }
 
     private static CatalogTable repaired(CatalogTable origin, Consumer<FileStoreTable> check) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -148,16 +149,13 @@ public final class BucketedAlike {
 
     /** The distribution of the join's result, given where each of its fields is on either side. */
     Distribution joined(int[] inLeft, int[] inRight) {
+        UnaryOperator<StoredColumn> renumbered =
+                column -> new StoredColumn(left.tables.size() + column.scan, column.name);
         List<Optional<StoredColumn>> fields = new ArrayList<>();
         for (int i = 0; i < inLeft.length; i++) {
             // A key that both sides share as one column may have either side's value.
             boolean shared = inLeft[i] >= 0 && inRight[i] >= 0;
-            Optional<StoredColumn> ofRight =
-                    right.field(inRight[i])
-                            .map(
-                                    stored ->
-                                            new StoredColumn(
-                                                    left.tables.size() + stored.scan, stored.name));
+            Optional<StoredColumn> ofRight = right.field(inRight[i]).map(renumbered);
             fields.add(shared ? Optional.empty() : left.field(inLeft[i]).or(() -> ofRight));
         }
         List<List<String>> partitionKeys = new ArrayList<>();

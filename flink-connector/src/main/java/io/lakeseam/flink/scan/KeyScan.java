@@ -44,10 +44,8 @@ final class KeyScan implements Closeable {
     /** The values that a row has in some of its columns. */
     static Object[] fields(RowData row, RowType type, RowType some) {
         return Arrays.stream(RowTypes.indexes(type, some.getFieldNames()))
-                .mapToObj(
-                        i ->
-                                RowData.createFieldGetter(type.getTypeAt(i).copy(true), i)
-                                        .getFieldOrNull(row))
+                .mapToObj(i -> RowData.createFieldGetter(type.getTypeAt(i).copy(true), i))
+                .map(getter -> getter.getFieldOrNull(row))
                 .toArray();
     }
 

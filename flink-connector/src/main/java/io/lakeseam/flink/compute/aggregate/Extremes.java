@@ -44,11 +44,9 @@ final class Extremes extends Accumulator {
             if (!values.nulls[i]) {
                 int group = groups[i];
                 if (inSlot) {
-                    long held = seen[group] ? numbers[group] : values.values[i];
-                    numbers[group] =
-                            greatest
-                                    ? Math.max(held, values.values[i])
-                                    : Math.min(held, values.values[i]);
+                    long value = values.values[i];
+                    long held = seen[group] ? numbers[group] : value;
+                    numbers[group] = greatest ? Math.max(held, value) : Math.min(held, value);
                 } else if (!seen[group]
                         || Integer.signum(compare(values, i, objects[group]))
                                 == (greatest ? 1 : -1)) {
@@ -66,15 +64,10 @@ final class Extremes extends Accumulator {
         if (!(held instanceof byte[])) {
             return ((Comparable<Object>) values.object(index)).compareTo(held);
         }
-        long place = values.place(index);
-        int start = (int) (place >>> 32);
-        return Arrays.compareUnsigned(
-                values.text(),
-                start,
-                start + (int) place,
-                (byte[]) held,
-                0,
-                ((byte[]) held).length);
+        byte[] text = (byte[]) held;
+        int start = (int) (values.place(index) >>> 32);
+        int end = start + (int) values.place(index);
+        return Arrays.compareUnsigned(values.text(), start, end, text, 0, text.length);
     }
 
     private static long weight(Object value) {

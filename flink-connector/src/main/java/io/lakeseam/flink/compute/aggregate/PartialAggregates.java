@@ -14,6 +14,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.utils.JoinedRowData;
 import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
@@ -59,24 +60,19 @@ public final class PartialAggregates implements RowBatch {
 
     public void clear() {
         groups = new Groups(keyType);
-        Arrays.setAll(
-                accumulators,
-                i ->
-                        Accumulator.of(
-                                aggregation.calls[i].kind,
-                                aggregation.result().getTypeAt(keyType.getFieldCount() + i)));
+        for (int i = 0; i < accumulators.length; i++) {
+            LogicalType type = aggregation.result().getTypeAt(keyType.getFieldCount() + i);
+            accumulators[i] = Accumulator.of(aggregation.calls[i].kind, type);
+        }
     }
 
     public void add(RowBatch batch) {
         int size = rows.selectAll(batch).size();
         groupOfRow = groupOfRow.length < size ? new int[size] : groupOfRow;
         evaluators.forEach((input, evaluator) -> inputs[input] = evaluator.evaluate(rows));
-        groups.assign(
-                IntStream.of(aggregation.grouping)
-                        .mapToObj(input -> inputs[input])
-                        .toArray(Vector[]::new),
-                size,
-                groupOfRow);
+        Vector[] keys = new Vector[aggregation.grouping.length];
+        Arrays.setAll(keys, i -> inputs[aggregation.grouping[i]]);
+        groups.assign(keys, size, groupOfRow);
         for (int i = 0; i < accumulators.length; i++) {
             int input = aggregation.calls[i].input;
             accumulators[i].reserve(groups.size());

@@ -84,25 +84,19 @@ public final class Comparison extends ValueTest {
         for (int i = 0; i < size; i++) {
             double x = a.asDouble(i);
             double y = b.asDouble(i);
+            int outcome = x < y ? LESS : x > y ? GREATER : x == y ? EQUAL : UNORDERED;
             boolean passes =
                     ordersAllDoubles
                             ? passes(Double.compare(x, y), outcomes)
-                            : (outcomes
-                                            & (x < y
-                                                    ? LESS
-                                                    : x > y ? GREATER : x == y ? EQUAL : UNORDERED))
-                                    != 0;
+                            : (outcomes & outcome) != 0;
             verdicts[i] = (byte) (passes ? 1 : 0);
         }
     }
 
     private void ofObjects(Vector a, Vector b, int size, byte[] verdicts) {
         for (int i = 0; i < size; i++) {
-            verdicts[i] =
-                    (byte)
-                            (!a.nulls[i] && !b.nulls[i] && passes(a.compare(i, b, i), outcomes)
-                                    ? 1
-                                    : 0);
+            boolean known = !a.nulls[i] && !b.nulls[i];
+            verdicts[i] = (byte) (known && passes(a.compare(i, b, i), outcomes) ? 1 : 0);
         }
     }
 }

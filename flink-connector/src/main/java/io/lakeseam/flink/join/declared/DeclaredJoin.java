@@ -3,13 +3,10 @@ package io.lakeseam.flink.join.declared;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.plan.JoinNode;
 import io.lakeseam.flink.plan.PlanNode;
-import io.lakeseam.flink.plan.ScanNode;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.table.Filter;
-import io.lakeseam.flink.table.RowTypes;
 import java.io.Serializable;
 import java.util.List;
-import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 
@@ -32,23 +29,9 @@ public final class DeclaredJoin implements Serializable {
 
     /** The tree that gives its rows. */
     public PlanNode plan() {
-        JoinColumns places = new JoinColumns(tables, columns);
-        Function<JoinSide, JoinNode.Input> input =
-                side ->
-                        new JoinNode.Input(
-                                new ScanNode(
-                                        new ScanSpec(
-                                                tables.table(side),
-                                                places.read(side),
-                                                places.filter(side, filter))),
-                                RowTypes.indexes(places.read(side), tables.keys(side)),
-                                places.positions(side));
-        return new JoinNode(
-                tables.type(),
-                input.apply(JoinSide.LEFT),
-                input.apply(JoinSide.RIGHT),
-                null,
-                columns);
+        JoinNode.Input left = JoinColumns.input(tables, JoinSide.LEFT, columns, filter);
+        JoinNode.Input right = JoinColumns.input(tables, JoinSide.RIGHT, columns, filter);
+        return new JoinNode(tables.type(), left, right, null, columns);
     }
 
     /** All that the order of a split's rows depends on. Savepoints hold a digest of its text. */

@@ -1,10 +1,13 @@
 package io.lakeseam.flink.join.declared;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.plan.JoinNode;
+import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.ScanNode;
+import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
@@ -25,24 +28,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @Internal
 public final class JoinColumns {
-    private final JoinedTables tables;
-    private final Map<JoinSide, List<RowType.RowField>> read = new EnumMap<>(JoinSide.class);
-    private final Map<JoinSide, int[]> positions = new EnumMap<>(JoinSide.class);
-
-    JoinColumns(JoinedTables tables, RowType result) {
-        this.tables = tables;
-        for (JoinSide side : JoinSide.values()) {
-            List<String> keys = List.copyOf(new LinkedHashSet<>(tables.keys(side)));
-            List<RowType.RowField> fields =
-                    new ArrayList<>(RowTypes.select(stored(tables, side), keys).getFields());
-            read.put(side, fields);
-            positions.put(
-                    side,
-                    result.getFields().stream()
-                            .mapToInt(column -> place(side, column, fields))
-                            .toArray());
-        }
-    }
+    private JoinColumns() {}
 
     /** Refuses a declared column that the join cannot give. */
     public static void check(JoinedTables tables, RowType declared) {
@@ -54,7 +40,12 @@ public final class JoinColumns {
         }
     }
 
-    private int place(JoinSide side, RowType.RowField column, List<RowType.RowField> fields) {
+    /** A result column's place among a side's fields, to which it is added if it is new. Or -1. */
+    private static int place(
+            JoinedTables tables,
+            JoinSide side,
+            RowType.RowField column,
+            List<RowType.RowField> fields) {
         String source = origins(tables, column.getName()).get(side);
         if (source == null) {
             return -1;
@@ -152,25 +143,30 @@ public final class JoinColumns {
         return tables.table(side).layout().rowType();
     }
 
-    RowType read(JoinSide side) {
-        return new RowType(false, requireNonNull(read.get(side)));
-    }
-
-    /** For each column of the result, its place in a side's rows, or -1. */
-    int[] positions(JoinSide side) {
-        return requireNonNull(positions.get(side));
-    }
-
-    /** What one side may skip by. The filter is on the result, and the query applies it again. */
-    Filter filter(JoinSide side, Filter filter) {
-        return filter.rename(name -> pushable(side, name));
+    /**
+     * One side of the join.
+     *
+     * @param filter is on the result. The side only skips by it, and the query applies it again.
+     */
+    static JoinNode.Input input(JoinedTables tables, JoinSide side, RowType result, Filter filter) {
+        List<String> keys = List.copyOf(new LinkedHashSet<>(tables.keys(side)));
+        List<RowType.RowField> fields =
+                new ArrayList<>(RowTypes.select(stored(tables, side), keys).getFields());
+        int[] positions =
+                result.getFields().stream()
+                        .mapToInt(column -> place(tables, side, column, fields))
+                        .toArray();
+        RowType read = new RowType(false, fields);
+        Filter skipping = filter.rename(name -> pushable(tables, side, name));
+        PlanNode scan = new ScanNode(new ScanSpec(tables.table(side), read, skipping));
+        return new JoinNode.Input(scan, RowTypes.indexes(read, tables.keys(side)), positions);
     }
 
     /**
      * The column of one side that a condition on a result column may be pushed to. Null if skipping
      * that side's rows could change a result row that passes the filter.
      */
-    private @Nullable String pushable(JoinSide side, String name) {
+    private static @Nullable String pushable(JoinedTables tables, JoinSide side, String name) {
         Map<JoinSide, String> origins = origins(tables, name);
         if (origins.size() == 2) {
             return name;

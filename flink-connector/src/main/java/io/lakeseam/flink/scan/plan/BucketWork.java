@@ -119,12 +119,11 @@ public final class BucketWork {
 
     /** The work with the parts at these indexes {@link LakePart#begunWithSkips marked}. */
     public BucketWork begunWithSkips(IntPredicate begun) {
-        return with(
-                IntStream.range(0, parts.size())
-                        .mapToObj(i -> begun.test(i) ? parts.get(i).begunWithSkips() : parts.get(i))
-                        .collect(toList()),
-                tail,
-                use);
+        List<LakePart> marked = new ArrayList<>(parts);
+        IntStream.range(0, parts.size())
+                .filter(begun)
+                .forEach(i -> marked.set(i, parts.get(i).begunWithSkips()));
+        return with(marked, tail, use);
     }
 
     public BucketWork startingAtEarliest(boolean earliest) {

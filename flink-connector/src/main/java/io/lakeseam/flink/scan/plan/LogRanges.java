@@ -25,7 +25,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -115,8 +114,8 @@ final class LogRanges {
                             .filter(bucket -> logs.earliest(bucket) > 0)
                             .filter(
                                     bucket ->
-                                            Objects.equals(
-                                                    starts.get(bucket), logs.earliest(bucket)))
+                                            starts.getOrDefault(bucket, -1L)
+                                                    == logs.earliest(bucket))
                             .max(Comparator.comparingLong(logs::firstStamp));
             if (shortest.isPresent()) {
                 long first = Math.min(logs.firstStamp(shortest.get()), System.currentTimeMillis());

@@ -114,10 +114,8 @@ public final class OutputShape implements Serializable {
         for (List<int[]> within : byField.values()) {
             RowType.RowField field = type.getFields().get(within.get(0)[depth]);
             if (within.stream().noneMatch(path -> path.length == depth + 1)) {
-                field =
-                        new RowType.RowField(
-                                field.getName(),
-                                prune((RowType) field.getType(), within, depth + 1));
+                RowType nested = prune((RowType) field.getType(), within, depth + 1);
+                field = new RowType.RowField(field.getName(), nested);
             }
             fields.add(field);
         }
@@ -170,11 +168,8 @@ public final class OutputShape implements Serializable {
             if (metadata.length == 0) {
                 return columns;
             }
-            RowData constants =
-                    GenericRowData.of(
-                            Stream.of(metadata)
-                                    .map(column -> column.valueOf(work, origin))
-                                    .toArray());
+            Object[] values = Stream.of(metadata).map(key -> key.valueOf(work, origin)).toArray();
+            RowData constants = GenericRowData.of(values);
             return RowBatch.of(
                     batch.size(),
                     index -> {

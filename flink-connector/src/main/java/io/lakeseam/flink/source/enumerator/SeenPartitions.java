@@ -159,11 +159,8 @@ final class SeenPartitions {
     private boolean lakeHasUnseen(
             StoredTable store, Map<Long, String> seen, Map<String, Long> live) {
         return RecreatedPartitions.inLake(store).stream()
-                .anyMatch(
-                        name ->
-                                choice.selects(name)
-                                        && !seen.containsValue(name)
-                                        && !live.containsKey(name));
+                .filter(choice::selects)
+                .anyMatch(name -> !seen.containsValue(name) && !live.containsKey(name));
     }
 
     private LakeseamException createdAgain(String name) {

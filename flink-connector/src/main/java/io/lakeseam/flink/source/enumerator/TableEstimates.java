@@ -51,11 +51,8 @@ public final class TableEstimates {
                             : requireNonNullElse(store.snapshot(lake).totalRecordCount(), 0L);
             for (PartitionRanges partition : context.partitions()) {
                 for (BucketRange range : partition.buckets()) {
-                    rows +=
-                            range.stop()
-                                    - (range.baseline() == Baseline.KV_SNAPSHOT
-                                            ? 0
-                                            : range.start());
+                    long start = range.baseline() == Baseline.KV_SNAPSHOT ? 0 : range.start();
+                    rows += range.stop() - start;
                 }
             }
             return OptionalLong.of(rows);

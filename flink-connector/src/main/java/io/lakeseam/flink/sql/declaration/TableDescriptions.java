@@ -61,19 +61,14 @@ public final class TableDescriptions {
     public static Map<String, String> shown(Map<String, String> stored, String ownAddress) {
         boolean takesClientOptions = StoreAddress.isOfFluss(ownAddress);
         Map<String, String> shown = new HashMap<>(stored);
-        shown.keySet()
-                .removeIf(
-                        key ->
-                                NAMING.contains(key)
-                                        || ADDRESS.contains(key)
-                                        || StoreAddress.isCredential(key));
+        shown.keySet().removeAll(NAMING);
+        shown.keySet().removeAll(ADDRESS);
+        shown.keySet().removeIf(StoreAddress::isCredential);
         shown.entrySet().removeIf(Secrets::areIn);
-        shown.keySet()
-                .removeIf(
-                        key ->
-                                !takesClientOptions
-                                        && (StoreAddress.isOfFluss(key)
-                                                || key.startsWith(LakeseamOptions.PAIMON_PREFIX)));
+        if (!takesClientOptions) {
+            shown.keySet().removeIf(StoreAddress::isOfFluss);
+            shown.keySet().removeIf(key -> key.startsWith(LakeseamOptions.PAIMON_PREFIX));
+        }
         shown.computeIfPresent(START, (key, mode) -> PlanningContext.asStored(mode));
         return shown;
     }

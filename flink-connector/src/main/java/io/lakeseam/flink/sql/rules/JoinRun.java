@@ -14,6 +14,7 @@ import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.JoinRelType;
 import org.apache.calcite.rel.logical.LogicalJoin;
 import org.apache.calcite.rel.logical.LogicalProject;
+import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
@@ -45,11 +46,8 @@ final class JoinRun {
 
     private void addFirst(RelNode input, int firstField) {
         inputs.add(0, input);
-        fields.add(
-                0,
-                IntStream.range(firstField, firstField + input.getRowType().getFieldCount())
-                        .boxed()
-                        .collect(toList()));
+        int end = firstField + input.getRowType().getFieldCount();
+        fields.add(0, IntStream.range(firstField, end).boxed().collect(toList()));
     }
 
     int size() {
@@ -66,23 +64,17 @@ final class JoinRun {
     /** The join of two inputs, on all conditions that their fields suffice for. */
     Join pair(int left, int right) {
         List<Integer> present = fieldsOf(left, right);
-        RexNode condition =
-                RexUtil.composeConjunction(top.getCluster().getRexBuilder(), conditionsOn(present))
-                        .accept(
-                                new RexShuttle() {
-                                    @Override
-                                    public RexNode visitInputRef(RexInputRef field) {
-                                        return new RexInputRef(
-                                                present.indexOf(field.getIndex()), field.getType());
-                                    }
-                                });
+        RexShuttle renumbering =
+                new RexShuttle() {
+                    @Override
+                    public RexNode visitInputRef(RexInputRef field) {
+                        return new RexInputRef(present.indexOf(field.getIndex()), field.getType());
+                    }
+                };
+        RexBuilder rex = top.getCluster().getRexBuilder();
+        RexNode on = RexUtil.composeConjunction(rex, conditionsOn(present)).accept(renumbering);
         return LogicalJoin.create(
-                inputs.get(left),
-                inputs.get(right),
-                List.of(),
-                condition,
-                Set.of(),
-                JoinRelType.INNER);
+                inputs.get(left), inputs.get(right), List.of(), on, Set.of(), JoinRelType.INNER);
     }
 
     private List<Integer> fieldsOf(int... some) {
@@ -91,10 +83,7 @@ final class JoinRun {
 
     private List<RexNode> conditionsOn(List<Integer> present) {
         return conditions.stream()
-                .filter(
-                        condition ->
-                                present.containsAll(
-                                        RelOptUtil.InputFinder.bits(condition).asList()))
+                .filter(part -> present.containsAll(RelOptUtil.InputFinder.bits(part).asList()))
                 .collect(toList());
     }
 
@@ -124,13 +113,10 @@ final class JoinRun {
             merge(0, 1);
         }
         RelNode joined = inputs.get(0);
-        List<RexInputRef> restored =
-                IntStream.range(0, fields.get(0).size())
-                        .mapToObj(
-                                field ->
-                                        RexInputRef.of(
-                                                fields.get(0).indexOf(field), joined.getRowType()))
-                        .collect(toList());
+        List<RexInputRef> restored = new ArrayList<>();
+        for (int field = 0; field < fields.get(0).size(); field++) {
+            restored.add(RexInputRef.of(fields.get(0).indexOf(field), joined.getRowType()));
+        }
         return LogicalProject.create(joined, List.of(), restored, top.getRowType());
     }
 }

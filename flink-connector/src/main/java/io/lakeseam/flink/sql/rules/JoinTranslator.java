@@ -171,16 +171,13 @@ final class JoinTranslator {
                         condition,
                         result);
         checkEnoughBuckets(node);
-        BucketedRows joined =
-                new BucketedRows(
-                        node,
-                        Stream.concat(left.scans.stream(), right.scans.stream()).collect(toList()),
-                        String.format(
-                                "(%s) %s JOIN (%s) on=%s",
-                                left.description,
-                                type,
-                                right.description,
-                                Plans.describe(List.of(join.getCondition()), both)));
+        String on = Plans.describe(List.of(join.getCondition()), both);
+        String text =
+                String.format(
+                        "(%s) %s JOIN (%s) on=%s", left.description, type, right.description, on);
+        List<RelNode> scans =
+                Stream.concat(left.scans.stream(), right.scans.stream()).collect(toList());
+        BucketedRows joined = new BucketedRows(node, scans, text);
         return decidesMatches ? joined : filter(joined, RelOptUtil.conjunctions(rest), both, 1);
     }
 
@@ -203,18 +200,14 @@ final class JoinTranslator {
             throws Obstacle {
         ToDoubleFunction<BucketedRows> stored =
                 part -> part.scans.stream().mapToDouble(JoinTranslator::rows).max().orElseThrow();
+        Double width = input.getCluster().getMetadataQuery().getAverageRowSize(input);
         double bytes =
-                stored.applyAsDouble(own)
-                        * requireNonNullElse(
-                                input.getCluster().getMetadataQuery().getAverageRowSize(input),
-                                Double.POSITIVE_INFINITY);
+                stored.applyAsDouble(own) * requireNonNullElse(width, Double.POSITIVE_INFINITY);
+        long small = session.get(OptimizerConfigOptions.TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD);
         check(
                 side.keepsUnmatched(type)
                         || side.keepsMatchedAlone(type)
-                        || bytes
-                                > session.get(
-                                        OptimizerConfigOptions
-                                                .TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD)
+                        || bytes > small
                         || stored.applyAsDouble(other)
                                 < BROADCAST_RATIO * stored.applyAsDouble(own),
                 "the " + side.label() + " side is small enough to broadcast");
@@ -222,21 +215,20 @@ final class JoinTranslator {
 
     /** Keeps a join Flink's if it would leave half of the readers without a split. */
     private void checkEnoughBuckets(PlanNode joined) throws Obstacle {
-        int groups =
-                BucketedAlike.groups(
-                        joined.tables().stream()
-                                .map(table -> table.layout().bucketCount())
-                                .collect(toList()));
+        List<Integer> counts =
+                joined.tables().stream()
+                        .map(table -> table.layout().bucketCount())
+                        .collect(toList());
+        int groups = BucketedAlike.groups(counts);
         int ofSql = session.get(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM);
         int parallelism =
                 FragmentTableSource.parallelism(joined)
                         .orElse(ofSql > 0 ? ofSql : session.get(CoreOptions.DEFAULT_PARALLELISM));
         check(
                 2L * groups > parallelism || !joined.distribution().partitionKey(0).isEmpty(),
-                "its buckets give "
-                        + groups
-                        + " splits, too few for the parallelism "
-                        + parallelism);
+                String.format(
+                        "its buckets give %s splits, too few for the parallelism %s",
+                        groups, parallelism));
     }
 
     static void check(boolean holds, String otherwise) throws Obstacle {

@@ -34,6 +34,7 @@ import org.apache.flink.table.planner.plan.utils.FlinkRexUtil;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import scala.collection.Seq;
 
 /** What all rules need of a plan's nodes. */
 final class Plans {
@@ -66,16 +67,11 @@ final class Plans {
         }
         RexBuilder rex = node.getCluster().getRexBuilder();
         RelDataType input = node.getInput(0).getRowType();
-        return Optional.of(
-                node instanceof Project
-                        ? RexProgram.create(
-                                input, ((Project) node).getProjects(), null, node.getRowType(), rex)
-                        : RexProgram.create(
-                                input,
-                                rex.identityProjects(input),
-                                ((Filter) node).getCondition(),
-                                input,
-                                rex));
+        boolean projects = node instanceof Project;
+        List<? extends RexNode> outputs =
+                projects ? ((Project) node).getProjects() : rex.identityProjects(input);
+        RexNode condition = projects ? null : ((Filter) node).getCondition();
+        return Optional.of(RexProgram.create(input, outputs, condition, node.getRowType(), rex));
     }
 
     static List<RexNode> conjuncts(RexProgram program) {
@@ -98,14 +94,9 @@ final class Plans {
 
     /** Expressions as Flink's plans show them, and the types that this would hide. */
     static String describe(List<RexNode> nodes, RelDataType input) {
+        Seq<String> names = JavaScalaConversionUtil.toScala(input.getFieldNames());
         return nodes.stream()
-                .map(
-                        node ->
-                                FlinkRexUtil.getExpressionString(
-                                                node,
-                                                JavaScalaConversionUtil.toScala(
-                                                        input.getFieldNames()))
-                                        + hiddenTypes(node))
+                .map(node -> FlinkRexUtil.getExpressionString(node, names) + hiddenTypes(node))
                 .collect(joining(", ", "[", "]"));
     }
 

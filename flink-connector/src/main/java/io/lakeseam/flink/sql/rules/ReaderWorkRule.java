@@ -168,13 +168,11 @@ final class ReaderWorkRule {
                         RexUtil.composeConjunction(rex, left, true),
                         calc.getRowType(),
                         rex);
+        FragmentTableSource more =
+                source.get().with(new FilterNode(source.get().root, condition, 1));
+        String text = "where=" + Plans.describe(moved, scan.getRowType());
         RelNode filtered =
-                with(
-                        scan,
-                        source.get().with(new FilterNode(source.get().root, condition, 1)),
-                        (rest.isTrivial() ? calc : scan).getRowType(),
-                        calc,
-                        "where=" + Plans.describe(moved, scan.getRowType()));
+                with(scan, more, (rest.isTrivial() ? calc : scan).getRowType(), calc, text);
         return rest.isTrivial() ? filtered : calc.copy(calc.getTraitSet(), filtered, rest);
     }
 
@@ -215,13 +213,8 @@ final class ReaderWorkRule {
         String text =
                 (conjuncts.isEmpty() ? "" : "where=" + Plans.describe(conjuncts, fields) + ", ")
                         + describe(local, Plans.projections(program), fields);
-        return Optional.of(
-                with(
-                        scan,
-                        source.get().with(new AggregateNode(filtered, aggregation.get())),
-                        local.getRowType(),
-                        local,
-                        text));
+        PlanNode root = new AggregateNode(filtered, aggregation.get());
+        return Optional.of(with(scan, source.get().with(root), local.getRowType(), local, text));
     }
 
     /**
@@ -252,21 +245,15 @@ final class ReaderWorkRule {
             if (call.hasFilter()) {
                 // Every function passes over nulls, so a FILTER need only make its argument null.
                 Expression value = argument < 0 ? inputs.get(call.filterArg) : inputs.get(argument);
-                inputs.add(
-                        new Choice(
-                                Conditions.is(inputs.get(call.filterArg), true),
-                                value,
-                                new Constant(null, value.type),
-                                value.type));
+                Condition passes = Conditions.is(inputs.get(call.filterArg), true);
+                inputs.add(new Choice(passes, value, new Constant(null, value.type), value.type));
                 argument = inputs.size() - 1;
             }
             for (Aggregation.Kind kind : kinds.get()) {
+                boolean countsValues = call.hasFilter() && kind == Aggregation.Kind.COUNT_ROWS;
                 calls.add(
                         new Aggregation.Call(
-                                call.hasFilter() && kind == Aggregation.Kind.COUNT_ROWS
-                                        ? Aggregation.Kind.COUNT
-                                        : kind,
-                                argument));
+                                countsValues ? Aggregation.Kind.COUNT : kind, argument));
             }
         }
         return Optional.of(new Aggregation(inputs, grouping(local), calls, Plans.rowType(local)))

@@ -90,13 +90,7 @@ final class StreamWindows {
     private static void checkEnd(StreamPhysicalIntervalJoin join, ZoneId zone) {
         List<RelNode> scans =
                 Plans.all(join).filter(node -> Plans.inputs(node).isEmpty()).collect(toList());
-        if (!join.requireWatermark()
-                || !scans.stream()
-                        .allMatch(
-                                scan ->
-                                        Plans.source(scan, LakeseamTableSource.class)
-                                                .filter(LakeseamTableSource::ends)
-                                                .isPresent())) {
+        if (!join.requireWatermark() || !scans.stream().allMatch(StreamWindows::ends)) {
             return;
         }
         IntervalJoinSpec.WindowBounds bounds =
@@ -114,5 +108,11 @@ final class StreamWindows {
                             .asSummaryString(),
                     zone);
         }
+    }
+
+    private static boolean ends(RelNode scan) {
+        return Plans.source(scan, LakeseamTableSource.class)
+                .filter(LakeseamTableSource::ends)
+                .isPresent();
     }
 }

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.sql.source;
 
-import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.plan.PlanNode;
 import java.util.Objects;
 import java.util.Optional;
@@ -40,17 +39,12 @@ public final class FragmentTableSource implements PlannedSource {
     /** For a plain JOIN of tables that are bucketed alike. */
     public static FragmentTableSource ofJoin(PlanNode join) {
         String name = "Lakeseam " + join;
+        Integer parallelism = parallelism(join).orElse(null);
         return new FragmentTableSource(
                 join,
                 join.tables().stream().allMatch(table -> table.settings.sql.pushesAggregates),
                 name,
-                tree ->
-                        ScanProvider.ofJoin(
-                                new BucketJoinSource(tree, null),
-                                name,
-                                parallelism(tree).orElse(null),
-                                null,
-                                true));
+                tree -> ScanProvider.ofJoin(tree, null, name, parallelism));
     }
 
     /** The parallelism that options have set for a tree's tables: the greatest, if they differ. */

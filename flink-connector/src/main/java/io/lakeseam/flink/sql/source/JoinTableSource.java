@@ -5,7 +5,6 @@ import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.Session;
-import io.lakeseam.flink.config.SqlScanSettings;
 import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.join.declared.DeclaredJoin;
 import io.lakeseam.flink.join.declared.JoinColumns;
@@ -86,13 +85,8 @@ public final class JoinTableSource
     }
 
     private ScanProvider provider(PlanNode root) {
-        SqlScanSettings settings = join.tables.settings().sql;
-        return ScanProvider.ofJoin(
-                new BucketJoinSource(root, join),
-                asSummaryString(),
-                settings.parallelism,
-                settings.uid,
-                !join.tables.settings().mayResume);
+        Integer parallelism = join.tables.settings().sql.parallelism;
+        return ScanProvider.ofJoin(root, join, asSummaryString(), parallelism);
     }
 
     @Override

@@ -344,14 +344,13 @@ public class LakeseamTableSource
     /** A query by primary key has one row, and may become a lookup. */
     @Override
     public Optional<FragmentTableSource> asFragment() {
-        return isOneSetOfRows() && spec.limit == Long.MAX_VALUE && keyLookup().isEmpty()
-                ? Optional.of(
-                        new FragmentTableSource(
-                                new ScanNode(spec),
-                                table.settings.sql.pushesAggregates,
-                                asSummaryString(),
-                                this::provider))
-                : Optional.empty();
+        if (!isOneSetOfRows() || spec.limit != Long.MAX_VALUE || keyLookup().isPresent()) {
+            return Optional.empty();
+        }
+        PlanNode scan = new ScanNode(spec);
+        boolean aggregates = table.settings.sql.pushesAggregates;
+        return Optional.of(
+                new FragmentTableSource(scan, aggregates, asSummaryString(), this::provider));
     }
 
     /** Whether the read ends. */

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.join.BucketJoinSource;
+import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.plan.PlanNode;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.annotation.Nullable;
@@ -55,21 +57,21 @@ final class ScanProvider implements DataStreamScanProvider {
         this.uid = batch ? Optional.empty() : Optional.ofNullable(uid);
     }
 
+    /** A plain JOIN has no declaration, and runs only in batch jobs. */
     static ScanProvider ofJoin(
-            BucketJoinSource source,
+            PlanNode root,
+            @Nullable DeclaredJoin declared,
             String name,
-            @Nullable Integer parallelism,
-            @Nullable String uid,
-            boolean batch) {
+            @Nullable Integer parallelism) {
         return new ScanProvider(
-                () -> source,
+                () -> new BucketJoinSource(root, declared),
                 true,
                 WatermarkStrategy.noWatermarks(),
                 name,
                 parallelism,
-                uid,
+                declared == null ? null : declared.tables.settings().sql.uid,
                 null,
-                batch);
+                declared == null || !declared.tables.settings().mayResume);
     }
 
     @Override
