@@ -29,7 +29,10 @@ import org.apache.paimon.table.sink.TableWriteImpl;
  */
 @Internal
 public final class StaleBuckets {
-    /** Marks the table that a streaming job's sink is given. It is never stored. */
+    /**
+     * Marks the table that a streaming job's sink is given, with its newest snapshot when the job
+     * was planned. It is never stored.
+     */
     private static final String WATCHED = "lakeseam.watch-statements";
 
     private final FileStoreTable table;
@@ -42,7 +45,12 @@ public final class StaleBuckets {
 
     /** A copy of a repaired table whose writers and commits are checked. */
     public static FileStoreTable watching(FileStoreTable table) {
-        return TableCopies.with(table, Map.of(WATCHED, "true"));
+        return TableCopies.with(
+                table, Map.of(WATCHED, Long.toString(TableSnapshots.latestId(table))));
+    }
+
+    static long plannedAt(FileStoreTable watched) {
+        return Long.parseLong(requireNonNull(watched.options().get(WATCHED)));
     }
 
     static boolean isWatched(FileStoreTable table) {

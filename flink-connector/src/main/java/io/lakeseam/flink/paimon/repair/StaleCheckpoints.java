@@ -2,6 +2,7 @@ package io.lakeseam.flink.paimon.repair;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
+import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.TableSnapshots;
@@ -29,6 +30,7 @@ import org.apache.paimon.table.sink.TableCommitImpl;
 final class StaleCheckpoints {
     private final FileStoreTable table;
     private final OtherJobs others;
+    private final @Nullable CrossPartitionKeys crossPartitionKeys;
 
     /** The checkpoints in the restored state, which are older than anything in {@link #others}. */
     private @Nullable List<ManifestCommittable> restored;
@@ -36,12 +38,16 @@ final class StaleCheckpoints {
     private List<CommitMessage> messages = List.of();
     private boolean replays;
 
-    /** The snapshot against which the messages' key indexes were checked. */
+    /** The snapshot against which the messages' keys were checked. */
     private long checked;
 
     private StaleCheckpoints(FileStoreTable table, String user) {
         this.table = table;
         this.others = new OtherJobs(table, user);
+        this.crossPartitionKeys =
+                table.bucketMode() == BucketMode.KEY_DYNAMIC
+                        ? new CrossPartitionKeys(table, user, StaleBuckets.plannedAt(table))
+                        : null;
     }
 
     static TableCommitImpl guarded(TableCommitImpl commit, FileStoreTable table, String user) {
@@ -75,14 +81,21 @@ final class StaleCheckpoints {
                     table.snapshot(checked),
                     indexing().filter(message -> replays || !others.around(message).isEmpty()));
         }
+        if (crossPartitionKeys != null && checked > 0) {
+            crossPartitionKeys.check(
+                    checked, indexing().collect(toList()), replays && others.exist());
+        }
     }
 
     private Stream<CommitMessageImpl> those(Predicate<CommitMessageImpl> wanted) {
         return messages.stream().map(CommitMessageImpl.class::cast).filter(wanted);
     }
 
+    /** The messages that may add keys. Cross-partition keys have no index files that tell. */
     private Stream<CommitMessageImpl> indexing() {
-        return those(message -> !message.newFilesIncrement().newIndexFiles().isEmpty());
+        return crossPartitionKeys == null
+                ? those(message -> !message.newFilesIncrement().newIndexFiles().isEmpty())
+                : those(message -> !message.newFilesIncrement().newFiles().isEmpty());
     }
 
     private void check(Snapshot snapshot) {
@@ -93,7 +106,7 @@ final class StaleCheckpoints {
                         .anyMatch(change -> change.snapshot > checked)) {
             throw unavailable(
                     null,
-                    "Cannot commit to %s: another job has just changed the key index of the same partition. A restart commits this checkpoint again and loses nothing.",
+                    "Cannot commit to %s: another job has just written where the same keys may lie. A restart commits this checkpoint again and loses nothing.",
                     table.fullName());
         }
         if (snapshot.commitKind() == Snapshot.CommitKind.COMPACT

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.config.PaimonKeys;
 import io.lakeseam.flink.paimon.SchemaHistory;
+import io.lakeseam.flink.paimon.repair.StoredRows;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.paimon.write.GuardedWrite.Statement;
@@ -51,8 +52,6 @@ import org.apache.paimon.utils.TypeUtils;
  */
 @Internal
 public final class ChangeLimits {
-    /** The batch-scan-mode under which a scan also has the rows that wait for a compaction. */
-    static final String WITH_LEVEL_0 = "compact";
 
     private static final Set<CoreOptions.StartupMode> NEWEST =
             EnumSet.of(CoreOptions.StartupMode.LATEST_FULL, CoreOptions.StartupMode.LATEST);
@@ -69,7 +68,7 @@ public final class ChangeLimits {
         }
         if (schema.crossPartitionUpdate() && table.coreOptions().batchScanSkipLevel0()) {
             // The sink finds each key's partition with a batch scan.
-            options.put(CoreOptions.BATCH_SCAN_MODE.key(), WITH_LEVEL_0);
+            options.put(CoreOptions.BATCH_SCAN_MODE.key(), StoredRows.WITH_LEVEL_0);
         }
         if (statement == Statement.DELETE && forgetsDeletions(table)) {
             options.put(CoreOptions.FULL_COMPACTION_DELTA_COMMITS.key(), "1");

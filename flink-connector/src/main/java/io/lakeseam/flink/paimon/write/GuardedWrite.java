@@ -3,6 +3,7 @@ package io.lakeseam.flink.paimon.write;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.paimon.repair.RepairedTables;
+import io.lakeseam.flink.paimon.repair.StoredRows;
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
 import java.util.Collections;

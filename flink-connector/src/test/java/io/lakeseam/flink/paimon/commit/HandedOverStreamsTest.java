@@ -9,6 +9,7 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.commit.SharedTable.Kind;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.repair.StaleBuckets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -19,11 +20,14 @@ import org.apache.flink.util.IOUtils;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.StreamTableCommit;
 import org.apache.paimon.table.sink.StreamTableWrite;
 import org.apache.paimon.table.sink.StreamWriteBuilder;
 import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.RowKind;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -277,6 +281,124 @@ class HandedOverStreamsTest {
                 .isEqualTo(2);
     }
 
+    private SharedTable crossPartition(Kind kind) throws Exception {
+        SharedTable table = new SharedTable(warehouse, kind);
+        table.create(DataTypes.INT(), "k");
+        table.alter("bucket", "-1");
+        table.alter("commit.max-retries", "1");
+        return table;
+    }
+
+    private static void commitElsewhere(SharedTable table, int partition, int bucket, int... keys)
+            throws Exception {
+        try (Stream other = new Stream(table, "other")) {
+            other.partition = partition;
+            other.commit(bucket, 1, keys);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "DYNAMIC, 1, 0, false",
+        "DYNAMIC, 0, 1, false",
+        "DYNAMIC, 1, 0, true",
+        "DYNAMIC_DELETION_VECTORS, 1, 0, false",
+        "FIRST_ROW, 1, 0, false",
+        "PARTIAL_UPDATE, 1, 0, false",
+        "SUMMING_BY_LOOKUP, 1, 0, false"
+    })
+    void aCheckpointThatPutsACrossPartitionKeyIntoASecondPlaceIsRefused(
+            Kind kind, int partition, int bucket, boolean replayed) throws Exception {
+        SharedTable table = crossPartition(kind);
+        try (Stream stream = new Stream(table, "stream")) {
+            List<CommitMessage> held = stream.prepare(0, 2, 6, 7);
+            commitElsewhere(table, partition, bucket, 7, 8);
+
+            // A restored job is planned anew, after the other job's commit.
+            try (Stream restored = new Stream(table, "stream")) {
+                assertRefused(
+                        replayed
+                                ? () -> restored.restore(2, held)
+                                : () -> stream.commit.commit(2, held),
+                        "shop.t",
+                        "earlier checkpoint");
+            }
+        }
+        table.assertExact();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aKeyThatCameWhileTheTasksStartedIsRefusedInAnyLaterCheckpoint(boolean restarted)
+            throws Exception {
+        SharedTable table = crossPartition(Kind.DYNAMIC);
+        StreamWriteBuilder job = Stream.plan(table, "stream");
+        if (restarted) {
+            try (Stream earlier = new Stream(table, job)) {
+                earlier.commit(0, 1, 1);
+            }
+        }
+        commitElsewhere(table, 1, 0, 7);
+
+        try (Stream stream = new Stream(table, job)) {
+            stream.commit(0, 2, 6);
+            assertRefused(() -> stream.commit(0, 3, 7), "shop.t", "earlier checkpoint");
+        }
+        table.assertExact();
+    }
+
+    @Test
+    void theLastKeyOfALargeCheckpointIsCheckedToo() throws Exception {
+        SharedTable table = crossPartition(Kind.DYNAMIC);
+        try (Stream stream = new Stream(table, "stream")) {
+            List<CommitMessage> held =
+                    stream.prepare(0, 2, IntStream.rangeClosed(0, 200_000).toArray());
+            commitElsewhere(table, 1, 0, 200_000);
+
+            assertRefused(() -> stream.commit.commit(2, held), "earlier checkpoint");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"DYNAMIC, false", "DYNAMIC, true", "DYNAMIC_DELETION_VECTORS, false"})
+    void keysThatOneStreamMovesAreNotRefused(Kind kind, boolean replayed) throws Exception {
+        SharedTable table = crossPartition(kind);
+        StreamWriteBuilder job = Stream.plan(table, "stream");
+        commitElsewhere(table, 0, 0, IntStream.range(0, 2000).toArray());
+        try (Stream stream = new Stream(table, job)) {
+            // Key 5 moves in one checkpoint, and is updated in the next, in which key 7 moves.
+            stream.move(5, 1);
+            stream.commit(0, 2, 5);
+            stream.partition = 0;
+            stream.move(7, 1);
+            List<CommitMessage> held = stream.prepare(0, 3, 5, 7);
+            if (kind == Kind.DYNAMIC) {
+                commitElsewhere(table, 2, 0, 3000);
+            }
+            if (replayed) {
+                stream.restore(3, held);
+            } else {
+                stream.commit.commit(3, held);
+            }
+            stream.apply(3, 5, 7);
+        }
+        table.assertExact();
+    }
+
+    @Test
+    void aLoneStreamReadsNoDataFile() throws Exception {
+        SharedTable table = crossPartition(Kind.DYNAMIC);
+        commitElsewhere(table, 1, 0, 7);
+        try (Stream stream = new Stream(table, "stream")) {
+            List<CommitMessage> held = stream.prepare(0, 2, 6, 8);
+            DataFileMeta file =
+                    ((CommitMessageImpl) held.get(0)).newFilesIncrement().newFiles().get(0);
+            Files.writeString(warehouse.resolve("shop.db/t/p=0/bucket-0/" + file.fileName()), "");
+            stream.commit.commit(2, held);
+        }
+        assertThat(table.paimon().snapshot(2).commitUser()).isEqualTo("stream");
+    }
+
     @Test
     void aLateRowFromAnotherPartitionsStreamOnlyRestarts() throws Exception {
         SharedTable table = oneBucket(Kind.DEDUPLICATE, "owner=me");
@@ -314,15 +436,31 @@ class HandedOverStreamsTest {
         private final IOManager disk;
 
         Stream(SharedTable table, String user) {
-            this.job =
-                    StaleBuckets.watching(RepairedTables.of(table.paimon()))
-                            .newStreamWriteBuilder()
-                            .withCommitUser(user);
+            this(table, plan(table, user));
+        }
+
+        Stream(SharedTable table, StreamWriteBuilder job) {
+            this.job = job;
             this.table = table;
             this.disk = IOManager.create(table.warehouse.toString());
             this.write = job.newWrite();
             this.commit = job.newCommit();
             write.withIOManager(disk);
+        }
+
+        static StreamWriteBuilder plan(SharedTable table, String user) {
+            return StaleBuckets.watching(RepairedTables.of(table.paimon()))
+                    .newStreamWriteBuilder()
+                    .withCommitUser(user);
+        }
+
+        /**
+         * Deletes a key, as Paimon's assigner does before it writes the key to another partition.
+         */
+        void move(int key, int to) throws Exception {
+            write.write(GenericRow.ofKind(RowKind.DELETE, partition, key, 0), 0);
+            table.model.removeIf(row -> row.get(1) == key);
+            partition = to;
         }
 
         /** Makes one checkpoint, whose id is also the value of its rows. */
