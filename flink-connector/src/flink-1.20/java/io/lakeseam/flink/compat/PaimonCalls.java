@@ -14,12 +14,14 @@ import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
 import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.deletionvectors.BucketedDvMaintainer;
 import org.apache.paimon.flink.FlinkCatalog;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.parquet.ParquetInputFile;
 import org.apache.paimon.io.DataFilePathFactory;
 import org.apache.paimon.io.RowDataRollingFileWriter;
 import org.apache.paimon.manifest.FileSource;
+import org.apache.paimon.mergetree.LookupLevels.PositionedKeyValue;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
 import org.apache.paimon.options.Options;
@@ -101,6 +103,14 @@ public final class PaimonCalls {
         return columns.stream()
                 .map(name -> new int[] {table.getFieldIndex(name)})
                 .toArray(int[][]::new);
+    }
+
+    /** Whether a deletion vector marks the row that a compaction's lookup has found. */
+    static boolean isDeleted(Object found, BucketedDvMaintainer vectors) {
+        PositionedKeyValue row = (PositionedKeyValue) found;
+        return vectors.deletionVectorOf(row.fileName())
+                .filter(vector -> vector.isDeleted(row.rowPosition()))
+                .isPresent();
     }
 
     public static RecordComparator ascending(RowType type, int[] fields) {

@@ -12,6 +12,7 @@ import org.apache.paimon.catalog.Catalog;
 import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
 import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.deletionvectors.BucketedDvMaintainer;
 import org.apache.paimon.flink.FlinkCatalog;
 import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.format.parquet.ParquetInputFile;
@@ -21,6 +22,8 @@ import org.apache.paimon.io.RowDataRollingFileWriter;
 import org.apache.paimon.manifest.FileSource;
 import org.apache.paimon.mergetree.compact.MergeFunction;
 import org.apache.paimon.mergetree.compact.MergeFunctionFactory;
+import org.apache.paimon.mergetree.lookup.FilePosition;
+import org.apache.paimon.mergetree.lookup.PositionedKeyValue;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.schema.TableSchema;
@@ -89,6 +92,20 @@ public final class PaimonCalls {
     public static MergeFunction<KeyValue> mergeFunction(
             MergeFunctionFactory<KeyValue> engine, RowType table, RowType merged) {
         return engine.create(merged);
+    }
+
+    /** Whether a deletion vector marks the row that a compaction's lookup has found. */
+    static boolean isDeleted(Object found, BucketedDvMaintainer vectors) {
+        FilePosition row;
+        if (found instanceof PositionedKeyValue) {
+            PositionedKeyValue whole = (PositionedKeyValue) found;
+            row = new FilePosition(whole.fileName(), whole.rowPosition());
+        } else {
+            row = (FilePosition) found;
+        }
+        return vectors.deletionVectorOf(row.fileName())
+                .filter(vector -> vector.isDeleted(row.rowPosition()))
+                .isPresent();
     }
 
     public static RecordComparator ascending(RowType type, int[] fields) {

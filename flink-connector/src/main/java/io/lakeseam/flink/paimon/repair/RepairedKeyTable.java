@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.repair;
 
+import io.lakeseam.flink.compat.DeletedLookups;
 import io.lakeseam.flink.compat.LineKeyStore;
 import io.lakeseam.flink.compat.StoreInternals;
 import io.lakeseam.flink.config.LakeOptions;
@@ -174,6 +175,9 @@ final class RepairedKeyTable extends PrimaryKeyFileStoreTable {
         public AbstractFileStoreWrite<KeyValue> newWrite(String user, @Nullable Integer writeId) {
             AbstractFileStoreWrite<KeyValue> write = super.newWrite(user, writeId);
             FileReading.repair(StoreInternals.compactionReaders(write), table, true);
+            if (plain.deletionVectorsEnabled()) {
+                DeletedLookups.hideFrom(write);
+            }
             return write;
         }
     }

@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.compat.DeletedLookups;
 import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.SchemaHistory;
@@ -96,7 +97,7 @@ public final class TableWriter implements AutoCloseable {
                 target.newWrite(setup.user)
                         .withIOManager(disk)
                         .withIgnorePreviousFiles(setup.overwrite)
-                        .withCompactExecutor(compactions);
+                        .withCompactExecutor(DeletedLookups.hiding(compactions));
         this.open = new OpenBuckets(setup, target.snapshotManager());
         write.withWriteRestore(open.watching(new CommittedWriteRestore(target)));
         this.managed =
