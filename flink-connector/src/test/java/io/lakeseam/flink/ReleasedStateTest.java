@@ -7,7 +7,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.write.BucketId;
-import io.lakeseam.flink.source.LakeseamSource;
+import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.split.JoinSplit;
 import io.lakeseam.flink.source.split.ScanSplit;
 import java.io.IOException;
@@ -26,13 +26,14 @@ import org.junit.jupiter.params.provider.MethodSource;
  * again: a new version adds its own.
  */
 class ReleasedStateTest {
-    private static final LakeseamSource SOURCE = new LakeseamSource(null, null);
 
     static Stream<Arguments> serializers() {
         return Stream.of(
-                arguments("scan-split", SOURCE.getSplitSerializer(), List.of(1, 3)),
+                arguments("scan-split", new ScanSplit.Serializer(), List.of(1, 3)),
                 arguments(
-                        "enumerator", SOURCE.getEnumeratorCheckpointSerializer(), List.of(1, 3, 4)),
+                        "enumerator",
+                        new EnumeratorState.Serializer<>(new ScanSplit.Serializer()),
+                        List.of(1, 3, 4)),
                 arguments("join-split", new JoinSplit.Serializer(), List.of(1, 3)),
                 arguments("commit", new Commit.Serializer(), List.of(1, 2)),
                 arguments("owed-bucket", new BucketId.Serializer(), List.of(1)));
@@ -84,7 +85,7 @@ class ReleasedStateTest {
 
     @Test
     void theFieldsKeepTheirMeaning() throws IOException {
-        ScanSplit split = SOURCE.getSplitSerializer().deserialize(1, released("scan-split"));
+        ScanSplit split = new ScanSplit.Serializer().deserialize(1, released("scan-split"));
         assertThat(List.of(split.splitId(), split.hasHistory(), split.follows()))
                 .containsExactly("eu/bucket-2@7", true, true);
         BucketId bucket = new BucketId.Serializer().deserialize(1, released("owed-bucket"));

@@ -12,6 +12,7 @@ import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.highavailability.nonha.embedded.HaLeadershipControl;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.minicluster.RpcServiceSharing;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.util.TestStreamEnvironment;
 
@@ -21,6 +22,12 @@ public final class FlinkCluster implements AutoCloseable {
     private int replaced;
 
     public FlinkCluster(int taskManagers, int slots, Configuration more) throws Exception {
+        this(taskManagers, slots, more, RpcServiceSharing.SHARED);
+    }
+
+    /** With dedicated RPC services, calls go through the network as in a real cluster. */
+    public FlinkCluster(int taskManagers, int slots, Configuration more, RpcServiceSharing rpc)
+            throws Exception {
         Configuration settings =
                 Configuration.fromMap(
                         Map.of(
@@ -45,11 +52,15 @@ public final class FlinkCluster implements AutoCloseable {
                                 "96mb",
                                 "metrics.reporter.jobs.factory.class",
                                 JobMetrics.Factory.class.getName()));
+        settings.setString("jobmanager.rpc.address", "127.0.0.1");
+        settings.setString("jobmanager.rpc.port", "0");
+        settings.setString("taskmanager.host", "127.0.0.1");
         settings.addAll(more);
         this.cluster =
                 new MiniCluster(
                         new MiniClusterConfiguration.Builder()
                                 .setConfiguration(settings)
+                                .setRpcServiceSharing(rpc)
                                 .setNumTaskManagers(taskManagers)
                                 .setNumSlotsPerTaskManager(slots)
                                 .setHaServices(MiniCluster.HaServices.WITH_LEADERSHIP_CONTROL)

@@ -1,15 +1,19 @@
 package io.lakeseam.e2e.stack;
 
+import static java.util.stream.Collectors.toSet;
+
 import java.util.ArrayDeque;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.Histogram;
+import org.apache.flink.metrics.LogicalScopeProvider;
 import org.apache.flink.metrics.Meter;
 import org.apache.flink.metrics.Metric;
 import org.apache.flink.metrics.MetricConfig;
@@ -22,6 +26,8 @@ import org.apache.flink.metrics.reporter.MetricReporterFactory;
 /** A metric reporter that keeps each job's counters after it has ended. */
 public final class JobMetrics implements MetricReporter {
     private static final Map<String, Queue<Metric>> METRICS = new ConcurrentHashMap<>();
+
+    private static final Map<String, Set<String>> SCOPES = new ConcurrentHashMap<>();
 
     /** The sum over a job's tasks and attempts. */
     public static long sum(JobID job, String name) {
@@ -44,6 +50,14 @@ public final class JobMetrics implements MetricReporter {
         }
     }
 
+    /** The names of a job's metrics that are in a group, each after the groups that follow it. */
+    public static Set<String> namesUnder(JobID job, String group) {
+        return SCOPES.getOrDefault(job.toString(), Set.of()).stream()
+                .filter(name -> name.contains("." + group + "."))
+                .map(name -> name.substring(name.indexOf("." + group + ".") + 1))
+                .collect(toSet());
+    }
+
     public static boolean exists(JobID job, String name) {
         return METRICS.containsKey(job + "/" + name);
     }
@@ -51,6 +65,13 @@ public final class JobMetrics implements MetricReporter {
     @Override
     public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
         queue(name, group).add(metric);
+        String scope = LogicalScopeProvider.castFrom(group).getLogicalScope(text -> text);
+        if (scope.matches(".*\\.(paimon|reader|sink)\\b.*")) {
+            SCOPES.computeIfAbsent(
+                            String.valueOf(group.getAllVariables().get("<job_id>")),
+                            job -> ConcurrentHashMap.newKeySet())
+                    .add(scope + "." + name);
+        }
     }
 
     @Override

@@ -79,6 +79,7 @@ class MetricsTest extends StackTest {
                                         "bytesPerRequest",
                                         "fetchLatencyMs",
                                         "fetchRequestsPerSecond",
+                                        "currentOffset",
                                         "lastCommitMillis")))
                 .allSatisfy(
                         name ->

@@ -74,7 +74,7 @@ class RestoreTest extends StackTest {
                         .put(0, ROWS, i -> Row.of(i, 0))
                         .flush();
         table.live().snapshotKv();
-        // A checkpoint falls between the log's batches, so there must be many.
+
         for (int from = 0; from < ROWS; from += 200) {
             table.put(from, from + 200, i -> Row.of(i % 100, i + 1)).flush();
         }

@@ -66,15 +66,21 @@ public final class Recording {
     private final AtomicBoolean crash = new AtomicBoolean();
     private final AtomicInteger starts = new AtomicInteger();
     private volatile int slowFrom = Integer.MAX_VALUE;
+    private volatile long nanosPerRow = 300_000;
     private volatile int checkpointed;
     private JobID id;
 
     public <S extends Source<RowData, ?, ?> & ResultTypeQueryable<RowData>> Recording(
             Stack stack, S source) {
+        this(stack, source, ((InternalTypeInfo<RowData>) source.getProducedType()).toRowType());
+    }
+
+    /** For a source of any connector. */
+    public Recording(Stack stack, Source<RowData, ?, ?> source, RowType type) {
         this.stack = stack;
         this.cluster = stack.flink().cluster();
         this.source = source;
-        this.type = ((InternalTypeInfo<RowData>) source.getProducedType()).toRowType();
+        this.type = type;
         ALL.put(key, this);
         // The JobManager's own memory takes only 5 MB of state.
         settings.put(
@@ -91,6 +97,12 @@ public final class Recording {
     public Recording slowFrom(int count) {
         slowFrom = count;
         return this;
+    }
+
+    /** The same with 10 ms for each row, as a call to another service would take. */
+    public Recording crawlFrom(int count) {
+        nanosPerRow = Duration.ofMillis(10).toNanos();
+        return slowFrom(count);
     }
 
     public Recording from(String savepoint) {
@@ -188,7 +200,7 @@ public final class Recording {
                 throw new FaultyFiles.Crash();
             }
             if (job.passed.incrementAndGet() >= job.slowFrom) {
-                LockSupport.parkNanos(300_000);
+                LockSupport.parkNanos(job.nanosPerRow);
             }
             return row;
         }

@@ -149,6 +149,12 @@ public final class LakeseamOptions {
                             key("scan.kv.snapshot.replay").booleanType().defaultValue(false),
                             "Whether an unbounded read of a key table gives each change since its KV snapshots, in place of each key's current row. It does not apply with a lake snapshot, a context or a time.");
 
+    public static final ConfigOption<Boolean> FLUSS_COMPATIBLE =
+            in(SCAN, CATALOG_DEFAULT)
+                    .define(
+                            key("scan.fluss-compatible").booleanType().noDefaultValue(),
+                            "Whether a restored stream has the plan and the state of Fluss's source, so that either source can restore its savepoints. In SQL, it is true by default if the job starts from such a savepoint.");
+
     public static final ConfigOption<Engine> SINK_ENGINE =
             in(SINK, CATALOG_DEFAULT, STORED)
                     .define(

@@ -41,6 +41,9 @@ public final class ScanSettings implements Serializable {
     /** Whether a stream gives the changes since its KV snapshots one by one, and folds none. */
     public final boolean replaysKv;
 
+    /** Whether a stream is interchangeable with Fluss's source. Null unless it is set. */
+    public final @Nullable Boolean flussCompatible;
+
     public final SqlScanSettings sql;
 
     public static ScanSettings parse(Map<String, String> options, Session session) {
@@ -78,6 +81,7 @@ public final class ScanSettings implements Serializable {
                         && follows
                         && context == null
                         && asOf.isEmpty();
+        this.flussCompatible = parser.find(LakeseamOptions.FLUSS_COMPATIBLE).orElse(null);
         this.sql = new SqlScanSettings(parser);
         refuseIf(
                 start.isPresent() != (startup == StartupMode.TIMESTAMP),

@@ -27,6 +27,7 @@ import org.apache.fluss.config.TableConfig;
 import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
 import org.apache.fluss.metadata.ChangelogImage;
 import org.apache.fluss.metadata.DataLakeFormat;
+import org.apache.fluss.metadata.DeleteBehavior;
 import org.apache.fluss.metadata.MergeEngineType;
 import org.apache.fluss.metadata.PartitionInfo;
 import org.apache.fluss.metadata.PartitionSpec;
@@ -107,6 +108,18 @@ public final class FlussTable {
         return config.getChangelogImage() == ChangelogImage.WAL
                 ? ChangeMode.UPSERT
                 : ChangeMode.RETRACT;
+    }
+
+    /** Whether users can delete keys. That is fixed when the table is created. */
+    public boolean allowsDeletions() {
+        return changeMode() != ChangeMode.INSERT
+                && config().getDeleteBehavior().orElse(DeleteBehavior.ALLOW)
+                        == DeleteBehavior.ALLOW;
+    }
+
+    /** Whether Fluss's sink undoes its writes after a failure, which deletes keys in any case. */
+    public boolean undoesWrites() {
+        return config().getMergeEngineType().orElse(null) == MergeEngineType.AGGREGATION;
     }
 
     /** How long the log is kept, or empty if for ever. */

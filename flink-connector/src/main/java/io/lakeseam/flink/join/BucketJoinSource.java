@@ -8,6 +8,9 @@ import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
 import io.lakeseam.flink.source.reader.PlanReader;
 import io.lakeseam.flink.source.split.JoinSplit;
+import io.lakeseam.flink.source.split.LakeseamSplit;
+import io.lakeseam.flink.source.split.SplitTransport;
+import io.lakeseam.flink.state.ForeignState;
 import java.util.UUID;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -35,7 +38,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @PublicEvolving
 public final class BucketJoinSource
-        implements Source<RowData, JoinSplit, EnumeratorState<JoinSplit>>,
+        implements Source<RowData, LakeseamSplit, EnumeratorState<JoinSplit>>,
                 ResultTypeQueryable<RowData>,
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1L;
@@ -86,34 +89,43 @@ public final class BucketJoinSource
     }
 
     @Override
-    public SourceReader<RowData, JoinSplit> createReader(SourceReaderContext context) {
+    public SourceReader<RowData, LakeseamSplit> createReader(SourceReaderContext context) {
 
-        return new LakeseamSourceReader<>(context, new PlanReader<JoinSplit>(root, context), true);
+        return new LakeseamSourceReader<>(
+                context, new PlanReader<JoinSplit>(root, context), transport(), true);
     }
 
     @Override
-    public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> createEnumerator(
-            SplitEnumeratorContext<JoinSplit> context) {
+    public SplitEnumerator<LakeseamSplit, EnumeratorState<JoinSplit>> createEnumerator(
+            SplitEnumeratorContext<LakeseamSplit> context) {
         return restoreEnumerator(context, null);
     }
 
     @Override
-    public SplitEnumerator<JoinSplit, EnumeratorState<JoinSplit>> restoreEnumerator(
-            SplitEnumeratorContext<JoinSplit> context, @Nullable EnumeratorState<JoinSplit> state) {
+    public SplitEnumerator<LakeseamSplit, EnumeratorState<JoinSplit>> restoreEnumerator(
+            SplitEnumeratorContext<LakeseamSplit> context,
+            @Nullable EnumeratorState<JoinSplit> state) {
         return new LakeseamEnumerator<>(
                 context,
+                transport(),
                 (jobId, leaseId) -> new JoinSplitter(root, declared, jobId, leaseId),
                 state);
     }
 
     @Override
-    public SimpleVersionedSerializer<JoinSplit> getSplitSerializer() {
-        return new JoinSplit.Serializer();
+    public SimpleVersionedSerializer<LakeseamSplit> getSplitSerializer() {
+        return transport();
+    }
+
+    private SplitTransport<JoinSplit> transport() {
+        return new SplitTransport<>(
+                JoinSplit.class, ForeignState.refusing(new JoinSplit.Serializer(), root));
     }
 
     @Override
     public SimpleVersionedSerializer<EnumeratorState<JoinSplit>>
             getEnumeratorCheckpointSerializer() {
-        return new EnumeratorState.Serializer<>(getSplitSerializer());
+        return EnumeratorState.refusingForeign(
+                new EnumeratorState.Serializer<>(new JoinSplit.Serializer()), root);
     }
 }

@@ -68,6 +68,25 @@ public final class RunContext implements Closeable {
         return requireNonNull(split).at(scans.size() == 1 ? firstScan().position() : 0, rows);
     }
 
+    /**
+     * Whether a run can resume in the middle of a batch. A tree with one scan resumes at the scan's
+     * position, which says nothing of a row that another node has made. Only batch jobs have such
+     * trees, and they take no checkpoints.
+     */
+    public boolean resumesWithinBatches() {
+        return scans.size() > 1 || root instanceof ScanNode;
+    }
+
+    /**
+     * The split as it stands before a row of the tree's last batch.
+     *
+     * @param rows how many rows the tree had given before that batch
+     */
+    public SplitWork reachedWithin(long rows, int index) {
+        long position = scans.size() == 1 ? firstScan().positionOf(index) : 0;
+        return requireNonNull(split).at(position, rows + index);
+    }
+
     /** Frees what the split held. */
     public void end() {
         IOUtils.closeAllQuietly(ofSplit);

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.scan.TableScanner;
@@ -67,6 +69,11 @@ public final class ScanReader implements BatchReader<RowBatch> {
     /** The position after the batches so far, in the work that the last one came from. */
     long position() {
         return position;
+    }
+
+    /** The position from which a read begins with this row of the last batch. */
+    long positionOf(int index) {
+        return requireNonNull(reader).positionOf(index);
     }
 
     /** An estimate of the rows that are left of the split. */

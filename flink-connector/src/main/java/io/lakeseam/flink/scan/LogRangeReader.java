@@ -20,7 +20,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
     private final Tail tail;
     private final ScanCounters counters;
     private long next;
-    private boolean ended;
+    private @Nullable LogChunk last;
 
     LogRangeReader(TableScanner scanner, BucketWork work, RowType columns, long from) {
         this.tail = requireNonNull(work.tail());
@@ -39,7 +39,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
 
     @Override
     public @Nullable RowPage next() {
-        if (ended) {
+        if (last != null && last.last()) {
             return null;
         }
         LogChunk chunk = requireNonNull(poller.poll());
@@ -49,9 +49,14 @@ final class LogRangeReader implements BatchReader<RowPage> {
                     name, next, tail.stop());
         }
         next = chunk.nextOffset;
-        ended = chunk.last();
+        last = chunk;
         counters.bytesRead.inc(chunk.rows.usedBytes());
         return chunk.rows;
+    }
+
+    /** The offset of a row of the last page, if the work replays its log. */
+    long offsetOf(int row) {
+        return requireNonNull(last).offsetOf(row);
     }
 
     long nextOffset() {

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.scan;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.flink.data.BatchReader;
@@ -46,6 +47,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private @Nullable LogRangeReader replay;
     private @Nullable BatchReader<?> folded;
     private long foldedRows;
+    private long foldedBeforePage;
 
     WorkReader(TableScanner scanner, BucketWork work, long position) {
         checkArgument(
@@ -71,6 +73,19 @@ public final class WorkReader implements BatchReader<RowBatch> {
     /** The position of the first row that comes after the batches returned so far. */
     public long position() {
         return (long) stage << ROW_BITS | row;
+    }
+
+    /** The position from which a read begins with this row of the last batch. */
+    public long positionOf(int index) {
+        long inStage;
+        if (stage < work.parts().size()) {
+            inStage = live.position(index);
+        } else if (replay != null) {
+            inStage = replay.offsetOf(index) - requireNonNull(work.tail()).start();
+        } else {
+            inStage = foldedBeforePage + live.indexInSource(index);
+        }
+        return (long) stage << ROW_BITS | inStage;
     }
 
     /** Where the last batch came from. */
@@ -151,6 +166,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
             return null;
         }
         origin = foldedRows < tailRows.kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
+        foldedBeforePage = foldedRows;
         live.reset(page);
         for (int i = 0; i < page.size(); i++, foldedRows++) {
             if (foldedRows >= row && !mask.isDead(stage, foldedRows)) {

@@ -1,7 +1,9 @@
 package io.lakeseam.flink.sink;
 
+import io.lakeseam.flink.paimon.commit.PaimonSinkState;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.route.DynamicBuckets;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /** Gives the rows of a dynamic-bucket table their buckets. */
@@ -10,6 +12,7 @@ final class BucketAssignOperator extends CommitUserOperator<Bundle, Bundle> {
 
     private final int assigners;
     private transient DynamicBuckets buckets;
+    private transient RowCounts counts;
 
     BucketAssignOperator(SinkJob job, int assigners) {
         super(job);
@@ -17,7 +20,14 @@ final class BucketAssignOperator extends CommitUserOperator<Bundle, Bundle> {
     }
 
     @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        super.initializeState(context);
+        PaimonSinkState.takeFrom(context.getOperatorStateStore());
+    }
+
+    @Override
     public void open() {
+        counts = new RowCounts(this);
 
         buckets =
                 new DynamicBuckets(
@@ -25,12 +35,13 @@ final class BucketAssignOperator extends CommitUserOperator<Bundle, Bundle> {
                         user().name(),
                         assigners,
                         job.spec.overwrite() != null,
-                        bundle -> output.collect(new StreamRecord<>(bundle)));
+                        bundle -> output.collect(counts.sent(bundle)));
     }
 
     @Override
     public void processElement(StreamRecord<Bundle> bundle) {
         user().awaitRecovery();
+        counts.received(bundle.getValue());
         buckets.add(bundle.getValue());
     }
 

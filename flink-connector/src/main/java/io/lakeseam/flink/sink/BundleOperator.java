@@ -1,7 +1,9 @@
 package io.lakeseam.flink.sink;
 
+import io.lakeseam.flink.paimon.commit.PaimonSinkState;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.route.RowRouter;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -25,15 +27,21 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
         this.assigners = assigners;
     }
 
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        PaimonSinkState.takeFrom(context.getOperatorStateStore());
+    }
+
     @SuppressWarnings("FutureReturnValueIgnored") // The task stops its timers.
     @Override
     public void open() {
+        RowCounts counts = new RowCounts(this);
         router =
                 new RowRouter(
                         job.spec.table(),
                         job.spec.columns(),
                         assigners,
-                        bundle -> output.collect(new StreamRecord<>(bundle)));
+                        bundle -> output.collect(counts.sent(bundle)));
         if (job.checkpointMillis > 0) {
             getProcessingTimeService()
                     .scheduleWithFixedDelay(time -> router.flush(), FLUSH_MILLIS, FLUSH_MILLIS);

@@ -3,10 +3,12 @@ package io.lakeseam.flink.sink;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.paimon.commit.Commit;
+import io.lakeseam.flink.paimon.commit.PaimonSinkState;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.connector.sink2.CommittableMessage;
 import org.apache.flink.streaming.api.connector.sink2.CommittableSummary;
 import org.apache.flink.streaming.api.connector.sink2.CommittableWithLineage;
@@ -28,8 +30,18 @@ final class CommitAggregator
     }
 
     @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        super.initializeState(context);
+        PaimonSinkState.takeFrom(context.getOperatorStateStore());
+        PaimonTakeover takeover = user().takeover;
+        if (takeover != null) {
+            takeover.commitPending();
+        }
+    }
+
+    @Override
     public void open() {
-        run = new Commit.Run(user().name(), UUID.randomUUID().toString(), user().restoredFrom());
+        run = new Commit.Run(user().name(), UUID.randomUUID().toString(), user().runsFrom());
         pending = new ArrayList<>();
         watermark = Commit.NO_WATERMARK;
         first = user().restoredFrom() == 0;

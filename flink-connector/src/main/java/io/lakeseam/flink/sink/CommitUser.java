@@ -9,6 +9,7 @@ import io.lakeseam.flink.paimon.commit.SnapshotStamp;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.UUID;
+import javax.annotation.Nullable;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
@@ -24,14 +25,20 @@ import org.apache.flink.util.TimeUtils;
  * checkpoint of union state once some subtasks have finished.
  */
 final class CommitUser {
+    static final String STATE_NAME = "lakeseam-commit-user";
+
     private static final MapStateDescriptor<String, String> STATE =
             new MapStateDescriptor<>(
-                    "lakeseam-commit-user", StringSerializer.INSTANCE, StringSerializer.INSTANCE);
+                    STATE_NAME, StringSerializer.INSTANCE, StringSerializer.INSTANCE);
     private static final String NAME = "name";
     private static final String CHECKPOINT = "checkpoint";
     private static final String ALIGNED = "aligned";
 
     private final WriteSpec spec;
+
+    /** Null unless the job is starting from a savepoint of Paimon's sink. */
+    final @Nullable PaimonTakeover takeover;
+
     private final BroadcastState<String, String> state;
     private final String name;
     private final long restoredFrom;
@@ -47,14 +54,18 @@ final class CommitUser {
                     "Cannot go on writing %s from checkpoint %d: its job had no execution.checkpointing.interval, so Flink did not align its barriers, and rows would be written twice. Restore the savepoint that stopped the job, and set an interval. To go on from this one all the same, restore it with 'sink.accept-restore-from' = '%2$d'.",
                     spec.table(), restoredFrom);
         }
-        // A job without checkpoints has no state, and must still get the same name after a restart.
-        this.name =
-                stored == null
-                        ? derive(spec, job.sinkId, jobId, Integer.toString(job.use))
-                        : accepts(spec, restoredFrom)
-                                ? derive(spec, job.sinkId, jobId, stored)
-                                : stored;
-        this.recovered = stored == null;
+        this.takeover = stored == null ? job.takeover : null;
+        if (stored != null) {
+            this.name =
+                    accepts(spec, restoredFrom) ? derive(spec, job.sinkId, jobId, stored) : stored;
+        } else if (takeover != null && !accepts(spec, takeover.checkpoint)) {
+            this.name = derive(spec, "", new JobID(0, 0), takeover.lineage());
+        } else {
+            // A job without checkpoints has no state, and must still get the same name after a
+            // restart.
+            this.name = derive(spec, job.sinkId, jobId, Integer.toString(job.use));
+        }
+        this.recovered = stored == null && takeover == null;
     }
 
     static boolean accepts(WriteSpec spec, long checkpoint) {
@@ -73,6 +84,11 @@ final class CommitUser {
     /** 0 if the sink started afresh. */
     long restoredFrom() {
         return restoredFrom;
+    }
+
+    /** The checkpoint that this run goes on from, be it one of Paimon's sink, or 0. */
+    long runsFrom() {
+        return takeover == null ? restoredFrom : takeover.checkpoint;
     }
 
     /**
@@ -94,7 +110,10 @@ final class CommitUser {
     }
 
     boolean isRecovered() {
-        if (!recovered && SnapshotStamp.isRecovered(spec.table(), name, restoredFrom)) {
+        if (!recovered
+                && (takeover != null
+                        ? takeover.hasLanded()
+                        : SnapshotStamp.isRecovered(spec.table(), name, restoredFrom))) {
             recovered = true;
         }
         return recovered;

@@ -8,6 +8,7 @@ import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.metrics.Metrics;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.commit.TableCommitter;
+import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.Collection;
 import java.util.concurrent.TimeUnit;
@@ -15,16 +16,22 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
 import org.apache.flink.metrics.Counter;
+import org.apache.paimon.flink.sink.CommitterMetrics;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Flink's committer. It never reports a failure through the request, since Flink would then drop
  * the commit.
  */
 final class PaimonCommitter implements Committer<Commit> {
+    private static final Logger LOG = LoggerFactory.getLogger(PaimonCommitter.class);
+
     private final SinkTable table;
     private final TableCommitter committer;
     private final Counter commits;
     private final Counter filtered;
+    private final CommitterMetrics committed;
     private volatile long lastMillis;
 
     PaimonCommitter(WriteSpec spec, String sinkId, CommitterInitContext context) {
@@ -45,6 +52,8 @@ final class PaimonCommitter implements Committer<Commit> {
             committer.afterRestart();
         }
         FlinkInternals.keepFirstGauges(context.metricGroup());
+        committer.reportTo(context.metricGroup());
+        this.committed = new CommitterMetrics(context.metricGroup().getIOMetricGroup());
         this.commits = Metrics.counter(context.metricGroup(), Metrics.COMMITS);
         this.filtered = Metrics.counter(context.metricGroup(), Metrics.COMMITS_FILTERED);
         context.metricGroup()
@@ -59,6 +68,7 @@ final class PaimonCommitter implements Committer<Commit> {
             try {
                 if (committer.commit(request.getCommittable())) {
                     commits.inc();
+                    report(request.getCommittable());
                 } else {
                     filtered.inc();
                     request.signalAlreadyCommitted();
@@ -74,6 +84,22 @@ final class PaimonCommitter implements Committer<Commit> {
             }
             lastMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
         }
+    }
+
+    private void report(Commit commit) {
+        FileChanges changes = commit.changes();
+        if (changes.isEmpty()) {
+            return;
+        }
+        committed.increaseNumRecordsOut(changes.newRows());
+        committed.increaseNumBytesOut(changes.newBytes());
+        LOG.info(
+                "Committed {} to {}: {} rows in {} bytes of new files, and changes to {} buckets.",
+                commit,
+                table,
+                changes.newRows(),
+                changes.newBytes(),
+                changes.buckets().size());
     }
 
     @Override

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.compat.FlinkInternals;
 import java.io.Serializable;
 import java.util.List;
+import javax.annotation.Nullable;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.dag.Transformation;
@@ -30,6 +31,7 @@ final class SinkJob implements Serializable {
     final int use;
 
     final boolean batch;
+    final @Nullable PaimonTakeover takeover;
 
     /** 0 without checkpoints. */
     final long checkpointMillis;
@@ -99,6 +101,7 @@ final class SinkJob implements Serializable {
                     "without a last checkpoint",
                     "Set execution.checkpointing.checkpoints-after-tasks-finish to true");
         }
+        this.takeover = batch ? null : PaimonTakeover.plan(spec, input);
     }
 
     private static List<Transformation<?>> unboundedSources(DataStream<?> input) {

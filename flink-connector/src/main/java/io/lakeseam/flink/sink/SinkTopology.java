@@ -31,6 +31,11 @@ import org.apache.flink.table.types.logical.RowType;
 
 /** Lays out a sink's operators: bundle, perhaps assign buckets, write, and aggregate. */
 final class SinkTopology {
+    static final String BUNDLE = "Bundle";
+    static final String ASSIGN = "Assign buckets";
+    static final String WRITE = "Write";
+    static final String AGGREGATE = "Aggregate";
+
     private final SinkJob job;
     private final DataStream<RowData> input;
     private final int writers;
@@ -55,7 +60,7 @@ final class SinkTopology {
         int assigners = spec.table().assignerParallelism().orElse(Math.max(1, writers));
         checkRowType();
         SingleOutputStreamOperator<Bundle> bundles =
-                add(input, "Bundle", BundleType.INSTANCE, new BundleOperator(job, assigners));
+                add(input, BUNDLE, BundleType.INSTANCE, new BundleOperator(job, assigners));
         // Any other parallelism would put a rebalance first, which reorders the rows of a key.
         bundles.getTransformation()
                 .setParallelism(
@@ -65,7 +70,7 @@ final class SinkTopology {
             bundles =
                     add(
                                     route(bundles, assigners),
-                                    "Assign buckets",
+                                    ASSIGN,
                                     BundleType.INSTANCE,
                                     new BucketAssignOperator(job, assigners))
                             .setParallelism(assigners);
@@ -73,9 +78,10 @@ final class SinkTopology {
         SingleOutputStreamOperator<RowData> written =
                 add(
                         spec.table().isBucketed() ? route(bundles, writers) : bundles,
-                        "Write",
+                        WRITE,
                         ForwardingSinkWriter.INPUT_TYPE,
                         new WriteOperator(job));
+
         if (spec.settings().managedMemory) {
             written.getTransformation()
                     .declareManagedMemoryUseCaseAtOperatorScope(
@@ -129,7 +135,7 @@ final class SinkTopology {
         // The committer has the sink's parallelism, and only its first subtask may commit.
         return add(
                         written.global(),
-                        "Aggregate",
+                        AGGREGATE,
                         CommittableMessageTypeInfo.of(Commit.Serializer::new),
                         new CommitAggregator(job))
                 .forceNonParallel()
@@ -144,6 +150,9 @@ final class SinkTopology {
         SingleOutputStreamOperator<O> added = from.transform(name, type, operator);
         ((PhysicalTransformation<?>) added.getTransformation())
                 .setChainingStrategy(ChainingStrategy.ALWAYS);
+        if (job.takeover != null) {
+            job.takeover.claimOf(name).ifPresent(added::setUidHash);
+        }
         return hasUid ? added.uid(name) : added;
     }
 

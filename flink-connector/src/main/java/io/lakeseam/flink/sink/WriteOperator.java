@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.metrics.Metrics;
+import io.lakeseam.flink.paimon.commit.PaimonSinkState;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
@@ -49,7 +50,9 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
     private transient @Nullable Closeable heapShare;
     private transient @Nullable WriterThread thread;
     private transient @Nullable ListState<BucketId> owed;
+    private transient @Nullable PaimonSinkState ofPaimon;
     private transient Counter written;
+    private transient RowCounts counts;
     private transient long rows;
 
     WriteOperator(SinkJob job) {
@@ -59,6 +62,7 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
     @Override
     public void initializeState(StateInitializationContext context) throws Exception {
         super.initializeState(context);
+        ofPaimon = PaimonSinkState.takeFrom(context.getOperatorStateStore());
         if (TableWriter.defersCompaction(job.spec.table())
                 || context.getOperatorStateStore().getRegisteredStateNames().contains(OWED_STATE)) {
             ListStateDescriptor<byte[]> bytes =
@@ -76,6 +80,7 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
         String metric =
                 spec.isColumnar() ? Metrics.COLUMNAR_ROWS_WRITTEN : Metrics.SDK_ROWS_WRITTEN;
         written = Metrics.counter(getMetricGroup(), metric);
+        counts = new RowCounts(this);
         Counter fallbacks = Metrics.counter(getMetricGroup(), Metrics.FALLBACKS);
         TaskInfo task = getRuntimeContext().getTaskInfo();
         String reason = spec.fallback().orElse(null);
@@ -91,7 +96,8 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
                         new TableWriter(setup(task)),
                         spec.settings().queueDepth,
                         getContainingTask().getEnvironment().getMainMailboxExecutor());
-        List<BucketId> own = new ArrayList<>();
+        List<BucketId> own =
+                new ArrayList<>(requireNonNull(ofPaimon).owedCompactions(spec.table()));
         if (owed != null) {
             owed.get().forEach(own::add);
         }
@@ -122,10 +128,12 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
         WriterSetup setup =
                 new WriterSetup(spec.table(), user().name())
                         .heapShare(TaskMemory.WRITERS::safeLimit)
+                        .madeUpUser(user().runsFrom() == 0)
                         .columnar(spec.isColumnar())
                         .overwrite(spec.overwrite() != null)
                         .checkpointed(job.checkpointMillis)
                         .commitWait(COMMIT_WAIT)
+                        .metrics(getMetricGroup())
                         .task(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks())
                         .spill(
                                 spec.spillDirectories(flink),
@@ -156,6 +164,7 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
             }
             user().awaitRecovery();
         }
+        counts.received(bundle);
         rows += bundle.rows.size();
         written.inc(bundle.rows.size());
         requireNonNull(thread).run(writer -> writer.write(bundle));

@@ -3,14 +3,20 @@ package io.lakeseam.flink.source;
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.scan.plan.ScanSpec;
+import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.enumerator.Downstream;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
+import io.lakeseam.flink.source.enumerator.FlussStateSerializer;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.enumerator.ScanSplitter;
 import io.lakeseam.flink.source.enumerator.TableEstimates;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
 import io.lakeseam.flink.source.reader.ScanSplitReader;
+import io.lakeseam.flink.source.split.FlussSplitSerializer;
+import io.lakeseam.flink.source.split.LakeseamSplit;
 import io.lakeseam.flink.source.split.ScanSplit;
+import io.lakeseam.flink.source.split.SplitTransport;
+import io.lakeseam.flink.state.ForeignState;
 import io.lakeseam.flink.table.Filter;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -42,7 +48,7 @@ import org.apache.flink.table.types.logical.RowType;
  */
 @PublicEvolving
 public final class LakeseamSource
-        implements Source<RowData, ScanSplit, EnumeratorState<ScanSplit>>,
+        implements Source<RowData, LakeseamSplit, EnumeratorState<ScanSplit>>,
                 ResultTypeQueryable<RowData>,
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1L;
@@ -97,35 +103,56 @@ public final class LakeseamSource
     }
 
     @Override
-    public SourceReader<RowData, ScanSplit> createReader(SourceReaderContext context) {
+    public SourceReader<RowData, LakeseamSplit> createReader(SourceReaderContext context) {
 
         return new LakeseamSourceReader<>(
-                context, new ScanSplitReader(root, context), downstream.takesWatermarks);
+                context,
+                new ScanSplitReader(root, context, downstream.flussFilter()),
+                transport(),
+                downstream.takesWatermarks);
     }
 
     @Override
-    public SplitEnumerator<ScanSplit, EnumeratorState<ScanSplit>> createEnumerator(
-            SplitEnumeratorContext<ScanSplit> context) {
+    public SplitEnumerator<LakeseamSplit, EnumeratorState<ScanSplit>> createEnumerator(
+            SplitEnumeratorContext<LakeseamSplit> context) {
         return restoreEnumerator(context, null);
     }
 
     @Override
-    public SplitEnumerator<ScanSplit, EnumeratorState<ScanSplit>> restoreEnumerator(
-            SplitEnumeratorContext<ScanSplit> context, @Nullable EnumeratorState<ScanSplit> state) {
+    public SplitEnumerator<LakeseamSplit, EnumeratorState<ScanSplit>> restoreEnumerator(
+            SplitEnumeratorContext<LakeseamSplit> context,
+            @Nullable EnumeratorState<ScanSplit> state) {
         return new LakeseamEnumerator<>(
                 context,
+                transport(),
                 (jobId, leaseId) -> new ScanSplitter(scan(), downstream, jobId, leaseId),
                 state);
     }
 
     @Override
-    public SimpleVersionedSerializer<ScanSplit> getSplitSerializer() {
-        return new ScanSplit.Serializer();
+    public SimpleVersionedSerializer<LakeseamSplit> getSplitSerializer() {
+        return transport();
+    }
+
+    private SplitTransport<ScanSplit> transport() {
+        SourceTable table = scan().source;
+        SimpleVersionedSerializer<ScanSplit> own =
+                ForeignState.refusing(new ScanSplit.Serializer(), table.location());
+        return new SplitTransport<>(
+                ScanSplit.class,
+                table.settings.follows
+                        ? new FlussSplitSerializer(table, own, downstream.isFlussCompatible(table))
+                        : own);
     }
 
     @Override
     public SimpleVersionedSerializer<EnumeratorState<ScanSplit>>
             getEnumeratorCheckpointSerializer() {
-        return new EnumeratorState.Serializer<>(getSplitSerializer());
+        SourceTable table = scan().source;
+        return EnumeratorState.refusingForeign(
+                table.settings.follows
+                        ? new FlussStateSerializer(table, downstream)
+                        : new EnumeratorState.Serializer<>(new ScanSplit.Serializer()),
+                table.location());
     }
 }

@@ -90,6 +90,16 @@ public final class LocalTable {
         return rows;
     }
 
+    /** The table as a job that is planned now finds it. */
+    public SinkTable planAgain() {
+        try (PaimonCatalog catalog =
+                new PaimonCatalog(
+                        StoreAddress.parse(
+                                "test", Map.of("paimon.warehouse", warehouse.toString())))) {
+            return new SinkTable(catalog.table(TableName.parse("shop.t"), Map.of()));
+        }
+    }
+
     public LakeseamSourceBuilder source() {
         return LakeseamSource.builder().table("shop.t").warehouse(warehouse.toString());
     }

@@ -6,6 +6,8 @@ import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import javax.annotation.Nullable;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.record.LogRecordBatch;
@@ -111,14 +113,16 @@ final class BucketFetchState {
     LogChunk deliver(LogDecoder decoder, int maxRows) {
         RowPage page = decoder.newPage((int) Math.min(RowPage.TARGET_BYTES, 4 * bufferedBytes));
         LogRecordBatch last = null;
+        NavigableMap<Integer, Long> firstOffsets = new TreeMap<>();
         while (!fetched.isEmpty() && !page.isFull() && page.size() < maxRows) {
             Fetched first = fetched.remove();
+            firstOffsets.put(page.size(), next);
             decoder.decode(first.batch, first.projected, next, stop, page);
             next = Math.min(stop, first.batch.nextLogOffset());
             bufferedBytes -= first.batch.sizeInBytes();
             last = first.batch;
         }
-        return new LogChunk(this, page, last);
+        return new LogChunk(this, page, firstOffsets, last);
     }
 
     /** A batch, and whether the server projected it. */

@@ -1,6 +1,10 @@
 package io.lakeseam.flink.fluss.log;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.data.binary.RowPage;
+import java.util.Map;
+import java.util.NavigableMap;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.record.LogRecordBatch;
@@ -13,6 +17,9 @@ public final class LogChunk {
     private final BucketFetchState log;
     public final RowPage rows;
     public final long nextOffset;
+
+    /** The offset of each log batch's first row, by that row's index. */
+    private final NavigableMap<Integer, Long> firstOffsets;
 
     /** How many offsets are known to come after this chunk. */
     public final long remaining;
@@ -28,7 +35,12 @@ public final class LogChunk {
     /** Whether the range ends here because its partition was dropped. */
     public final boolean dropped;
 
-    LogChunk(BucketFetchState log, RowPage rows, @Nullable LogRecordBatch last) {
+    LogChunk(
+            BucketFetchState log,
+            RowPage rows,
+            NavigableMap<Integer, Long> firstOffsets,
+            @Nullable LogRecordBatch last) {
+        this.firstOffsets = firstOffsets;
         this.log = log;
         this.rows = rows;
         this.nextOffset = log.next;
@@ -43,6 +55,12 @@ public final class LogChunk {
     /** The id that the range was added to the poller with. */
     public String id() {
         return log.id;
+    }
+
+    /** A row's log offset. The poller must deliver the old rows of updates too. */
+    public long offsetOf(int row) {
+        Map.Entry<Integer, Long> batch = requireNonNull(firstOffsets.floorEntry(row));
+        return batch.getValue() + row - batch.getKey();
     }
 
     public boolean last() {

@@ -44,6 +44,15 @@ public final class Commit {
         this.changes = changes;
     }
 
+    public FileChanges changes() {
+        return changes;
+    }
+
+    @Override
+    public String toString() {
+        return ending == Ending.MORE ? "checkpoint " + identifier : "the end of the input";
+    }
+
     /** Whether this is the job's last commit. */
     public enum Ending {
         MORE(0),

@@ -7,6 +7,7 @@ import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.NewUser;
 import io.lakeseam.flink.paimon.write.ReloadNotice;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import javax.annotation.Nullable;
 import org.apache.paimon.manifest.ManifestCommittable;
+import org.apache.paimon.metrics.MetricRegistry;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.slf4j.LoggerFactory;
@@ -29,6 +31,7 @@ final class SnapshotWriter implements AutoCloseable {
 
     private final SinkTable table;
     private final String user;
+    private final NewUser newUser;
     private final String job;
     private final TableCommitImpl paimon;
     private final Rewriter rewriter;
@@ -52,7 +55,12 @@ final class SnapshotWriter implements AutoCloseable {
     /** The last identifier that was given to Paimon. */
     private long lastIdentifier;
 
-    SnapshotWriter(SinkTable table, String user, String job, String[] spillDirectories) {
+    /**
+     * @param madeUp whether this job has made the user up
+     */
+    SnapshotWriter(
+            SinkTable table, String user, boolean madeUp, String job, String[] spillDirectories) {
+        this.newUser = new NewUser(table, user, madeUp);
         this.table = table;
         this.user = user;
         this.job = job;
@@ -65,6 +73,10 @@ final class SnapshotWriter implements AutoCloseable {
         this.rewriter = new Rewriter(table, user, indexes, spillDirectories);
         this.guard = new CommitGuard(table, stored, user, indexes);
         PaimonHooks.beforeEachAttempt(paimon, guard::check);
+    }
+
+    void reportTo(MetricRegistry metrics) {
+        paimon.withMetricRegistry(metrics);
     }
 
     /** Whether the table wants a snapshot even of no changes, as automatic tags do. */
@@ -90,7 +102,13 @@ final class SnapshotWriter implements AutoCloseable {
             try {
                 ManifestCommittable next = committable(commit, commit.identifier, left);
                 paimon.withOverwrite(overwrite).ignoreEmptyCommit(!changes.isEmpty());
-                int made = paimon.filterAndCommitMultiple(List.of(next), checkFiles);
+                int made = 1;
+                if (newUser.hasNoSnapshot() && TableChecks.areWhole(table, left)) {
+                    // There is nothing to filter by, and the guard stops a twin that comes first.
+                    paimon.commitMultiple(List.of(next), checkFiles);
+                } else {
+                    made = paimon.filterAndCommitMultiple(List.of(next), checkFiles);
+                }
                 guard.finished();
                 if (made > 0) {
                     indexes.landed(left);
@@ -227,7 +245,7 @@ final class SnapshotWriter implements AutoCloseable {
     }
 
     Optional<SnapshotStamp> latest() {
-        return SnapshotStamp.latest(table, user);
+        return newUser.hasNoSnapshot() ? Optional.empty() : SnapshotStamp.latest(table, user);
     }
 
     @Override

@@ -7,6 +7,8 @@ import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataFilePathFactory;
@@ -69,7 +71,10 @@ final class TableChecks {
                 new DataFilePathFactories(table.unwrap().store().pathFactory());
         for (CommitMessageImpl message : changes.all()) {
             DataFilePathFactory bucket = paths.get(message.partition(), message.bucket());
-            for (DataFileMeta file : message.compactIncrement().compactAfter()) {
+            List<DataFileMeta> added = new ArrayList<>(message.newFilesIncrement().newFiles());
+            added.addAll(message.newFilesIncrement().changelogFiles());
+            added.addAll(message.compactIncrement().compactAfter());
+            for (DataFileMeta file : added) {
                 if (!table.unwrap().fileIO().exists(bucket.toPath(file))) {
                     return false;
                 }

@@ -19,8 +19,11 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.util.IOUtils;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.flink.metrics.FlinkMetricRegistry;
+import org.apache.paimon.metrics.MetricRegistry;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,6 +45,7 @@ public final class TableCommitter implements AutoCloseable {
     private final Map<String, SnapshotWriter> users = new HashMap<>();
     private final Set<BucketId> recovered = new HashSet<>();
     private boolean restarted;
+    private @Nullable MetricRegistry metrics;
 
     /**
      * @param job stays the same through failovers, and differs between jobs
@@ -71,13 +75,19 @@ public final class TableCommitter implements AutoCloseable {
         restarted = true;
     }
 
+    /** Reports Paimon's commit metrics there. Call it before the first commit. */
+    public void reportTo(MetricGroup operator) {
+        metrics = new FlinkMetricRegistry(operator);
+    }
+
     /** False if the table had the commit already. */
     public boolean commit(Commit commit) throws Exception {
         boolean recovers = commit.ending != Commit.Ending.ONLY && commit.identifier <= restored;
         String user = commit.run.user;
         SnapshotWriter snapshots =
                 users.computeIfAbsent(
-                        recovers && successor != null ? successor.apply(user) : user, this::open);
+                        recovers && successor != null ? successor.apply(user) : user,
+                        name -> open(name, commit));
         while (true) {
             snapshots.guard.beforeDeciding();
             try {
@@ -412,8 +422,14 @@ public final class TableCommitter implements AutoCloseable {
                 table, checkpoint, String.format(Locale.ROOT, cause, args), checkpoint);
     }
 
-    private SnapshotWriter open(String user) {
-        SnapshotWriter snapshots = new SnapshotWriter(table, user, job, spillDirectories);
+    private SnapshotWriter open(String user, Commit first) {
+        // The one commit of a job without checkpoints relies on Paimon's filter.
+        boolean madeUp =
+                restored == 0 && first.run.restoredFrom == 0 && first.ending != Commit.Ending.ONLY;
+        SnapshotWriter snapshots = new SnapshotWriter(table, user, madeUp, job, spillDirectories);
+        if (metrics != null) {
+            snapshots.reportTo(metrics);
+        }
         if (restored == 0 && table.hasDynamicBuckets()) {
             snapshots.indexes.startFrom(table.plannedIndex());
         }

@@ -8,6 +8,7 @@ import java.io.DataOutput;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.InstantiationUtil;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataInputDeserializer;
 import org.apache.paimon.io.DataOutputSerializer;
@@ -160,6 +161,17 @@ public final class LakePart {
         long until = version > 1 ? in.readLong() : WHOLE;
         DataSplit files = DataSplit.deserialize(new DataInputDeserializer(Bytes.read(in)));
         return new LakePart(files, columnar, group, contends, emits, begunWithSkips, until);
+    }
+
+    /** Reads a split that Fluss's Paimon plugin has written for a checkpoint. */
+    public static LakePart ofFluss(byte[] state) throws IOException {
+        try {
+            DataSplit files =
+                    InstantiationUtil.deserializeObject(state, DataSplit.class.getClassLoader());
+            return new LakePart(files, false, 0, false, true);
+        } catch (ClassNotFoundException e) {
+            throw new IOException("This is no split of Paimon's.", e);
+        }
     }
 
     /** The schemas that its files were written under. */

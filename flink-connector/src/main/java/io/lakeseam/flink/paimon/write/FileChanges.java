@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
@@ -89,10 +90,16 @@ public final class FileChanges {
     }
 
     public long newBytes() {
+        return newFiles().mapToLong(DataFileMeta::fileSize).sum();
+    }
+
+    public long newRows() {
+        return newFiles().mapToLong(DataFileMeta::rowCount).sum();
+    }
+
+    private Stream<DataFileMeta> newFiles() {
         return messages.stream()
-                .flatMap(message -> message.newFilesIncrement().newFiles().stream())
-                .mapToLong(DataFileMeta::fileSize)
-                .sum();
+                .flatMap(message -> message.newFilesIncrement().newFiles().stream());
     }
 
     /** What goes into the APPEND snapshot. */

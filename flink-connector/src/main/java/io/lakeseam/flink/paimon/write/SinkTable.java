@@ -43,6 +43,11 @@ public final class SinkTable implements Serializable {
     private final long plannedMillis;
     private final @Nullable String plannedIndex;
 
+    /**
+     * Names the newest snapshot before the job started. An id alone comes again after a rollback.
+     */
+    private final @Nullable String plannedSnapshot;
+
     public SinkTable(PaimonTable source) {
         this.name = source.name();
         this.table = source.unwrap();
@@ -50,12 +55,10 @@ public final class SinkTable implements Serializable {
         WriteLimits.check(source);
         source.call("write " + name, () -> SafeCommits.check(table));
         this.plannedMillis = System.currentTimeMillis();
+        Optional<Snapshot> latest = source.call("load " + name, table::latestSnapshot);
+        this.plannedSnapshot = latest.map(Snapshot::deltaManifestList).orElse(null);
         this.plannedIndex =
-                !hasDynamicBuckets()
-                        ? null
-                        : source.call("load " + name, table::latestSnapshot)
-                                .map(Snapshot::indexManifest)
-                                .orElse(null);
+                latest.filter(any -> hasDynamicBuckets()).map(Snapshot::indexManifest).orElse(null);
     }
 
     private SinkTable(SinkTable original, FileStoreTable table) {
@@ -64,6 +67,7 @@ public final class SinkTable implements Serializable {
         this.layout = original.layout;
         this.plannedMillis = original.plannedMillis;
         this.plannedIndex = original.plannedIndex;
+        this.plannedSnapshot = original.plannedSnapshot;
     }
 
     /** A copy with other options, for a writer that the committer runs. */
@@ -79,6 +83,11 @@ public final class SinkTable implements Serializable {
     /** The index manifest that a table with dynamic buckets had before the job started, if any. */
     public @Nullable String plannedIndex() {
         return plannedIndex;
+    }
+
+    /** Whether this was the newest snapshot when the job was planned. */
+    boolean wasPlannedOn(Snapshot snapshot) {
+        return snapshot.deltaManifestList().equals(plannedSnapshot);
     }
 
     public FileStoreTable unwrap() {

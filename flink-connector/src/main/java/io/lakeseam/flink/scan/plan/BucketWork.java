@@ -101,6 +101,11 @@ public final class BucketWork {
         return bucketCount;
     }
 
+    /** Names the bucket in split ids and in the log. */
+    public String name() {
+        return (partition == null ? "" : partition + "/") + "bucket-" + bucket;
+    }
+
     public List<LakePart> parts() {
         return parts;
     }
@@ -213,6 +218,10 @@ public final class BucketWork {
 
     public static BucketWork readFrom(int version, DataInput in) throws IOException {
         long schemaId = in.readLong();
+        if (schemaId < 0) {
+            // Paimon's splits begin as these do. Their next bytes would be taken for huge lengths.
+            throw new IOException("No schema has the id " + schemaId + ".");
+        }
         String partition = StringValue.readString(in);
         int bucket = in.readInt();
         int bucketCount = in.readInt();

@@ -125,8 +125,9 @@ public final class OutputShape implements Serializable {
     public RowType outputType() {
         List<LogicalType> types = new ArrayList<>();
         List<String> names = new ArrayList<>();
+        RowType.RowField whole = new RowType.RowField("row", declared);
         for (int[] path : paths) {
-            RowType.RowField field = new RowType.RowField("row", declared.copy(false));
+            RowType.RowField field = whole;
             boolean nullable = false;
             for (int index : path) {
                 field = ((RowType) field.getType()).getFields().get(index);

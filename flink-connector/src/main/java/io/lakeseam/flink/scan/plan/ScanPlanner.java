@@ -48,21 +48,25 @@ public final class ScanPlanner implements AutoCloseable {
     private final LogRanges logs;
     private final SharedCapture capture;
     private final String leaseId;
+    private final boolean estimates;
     private int fallbacks;
 
     /**
      * @param jobId scans with the same one share a cut
      */
     public ScanPlanner(ScanSpec spec, String jobId, String leaseId) {
-        this(spec, StoredTable.openPlanned(spec.table()), jobId, leaseId);
+        this(spec, StoredTable.openPlanned(spec.table()), jobId, leaseId, false);
     }
 
     /** A planner whose work is only counted, and never read. */
     public static ScanPlanner forEstimates(ScanSpec spec) {
-        return new ScanPlanner(spec, spec.source.forEstimates(), UUID.randomUUID().toString(), "");
+        return new ScanPlanner(
+                spec, spec.source.forEstimates(), UUID.randomUUID().toString(), "", true);
     }
 
-    private ScanPlanner(ScanSpec spec, StoredTable store, String jobId, String leaseId) {
+    private ScanPlanner(
+            ScanSpec spec, StoredTable store, String jobId, String leaseId, boolean estimates) {
+        this.estimates = estimates;
         this.table = spec.source;
         this.spec = spec;
         this.store = store;
@@ -124,6 +128,9 @@ public final class ScanPlanner implements AutoCloseable {
                                 && store.losesExpiredRows()
                                 && table.settings.asOf().isEmpty())) {
             works.replaceAll(work -> work.startingAtEarliest(true));
+        }
+        if (!estimates) {
+            LOG.info("Reading {} {}.", spec.table(), ScanSummary.of(context, logOnly, works));
         }
         return works;
     }

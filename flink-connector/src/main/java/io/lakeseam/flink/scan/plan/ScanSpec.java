@@ -29,7 +29,8 @@ public final class ScanSpec implements Serializable {
     /** Each reader may stop after that many rows. The query still has to cut the total. */
     public final long limit;
 
-    private final boolean splitsUpdates;
+    /** Whether each update is given as a deletion and an insert. */
+    public final boolean splitsUpdates;
 
     public ScanSpec(SourceTable source, RowType columns, Filter filter) {
         this(source, OutputShape.of(columns), filter, Long.MAX_VALUE, false);

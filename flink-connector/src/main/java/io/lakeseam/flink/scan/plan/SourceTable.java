@@ -37,6 +37,7 @@ public final class SourceTable implements Serializable {
     private final @Nullable ReadContext after;
     private final TableLayout layout;
     private final ChangeMode changes;
+    private final @Nullable FollowedLog log;
     public final boolean hasOneBucketCount;
 
     /** What the table was looked up through. It is closed, and does not travel to the cluster. */
@@ -66,6 +67,7 @@ public final class SourceTable implements Serializable {
         try (StoredTable store = StoredTable.open(settings.table)) {
             boolean changelog = settings.follows || settings.isLogOnly();
             this.changes = changelog ? store.log().changeMode() : ChangeMode.INSERT;
+            this.log = changelog ? new FollowedLog(store) : null;
             if (context == null) {
                 store.checkReadable();
             }
@@ -124,6 +126,11 @@ public final class SourceTable implements Serializable {
     /** What kinds of row the read gives. */
     public ChangeMode changes() {
         return changes;
+    }
+
+    /** Only a read that follows the log, or that reads nothing but the log, has it. */
+    public FollowedLog log() {
+        return requireNonNull(log);
     }
 
     /** Flink's batch job recovery keeps finished scans and restarts others, on a new cut. */

@@ -2,6 +2,8 @@ package io.lakeseam.flink.source.enumerator;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.state.ForeignState;
 import io.lakeseam.flink.state.StateSerializer;
 import java.io.IOException;
 import java.util.HashMap;
@@ -11,10 +13,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 
@@ -27,6 +31,9 @@ public final class EnumeratorState<S> {
     final String leaseId;
     final QuerySignature signature;
     final @Nullable Map<Long, String> partitionNames;
+
+    /** Gives the real state, if this one only stands in for it. */
+    private @Nullable Function<Splitter<S>, EnumeratorState<S>> deferred;
 
     /**
      * @param tableId with {@code partitions}, what a search for new partitions compares against
@@ -52,6 +59,33 @@ public final class EnumeratorState<S> {
     }
 
     /**
+     * Stands in for state that is made or refused when the enumerator starts. Flink only logs an
+     * error that comes sooner in a restore, and the job hangs.
+     */
+    static <S> EnumeratorState<S> deferred(Function<Splitter<S>, EnumeratorState<S>> real) {
+        EnumeratorState<S> state = new EnumeratorState<>(List.of(), -1, Set.of(), "");
+        state.deferred = real;
+        return state;
+    }
+
+    static <S> EnumeratorState<S> refused(LakeseamException refusal) {
+        return deferred(
+                splitter -> {
+                    throw refusal;
+                });
+    }
+
+    /** A serializer whose errors come only when the enumerator starts, and name the table. */
+    public static <S> SimpleVersionedSerializer<EnumeratorState<S>> refusingForeign(
+            SimpleVersionedSerializer<EnumeratorState<S>> own, Object table) {
+        return ForeignState.handling(own, error -> refused(ForeignState.refusal(table, error)));
+    }
+
+    EnumeratorState<S> resolve(Splitter<S> splitter) {
+        return deferred == null ? this : deferred.apply(splitter);
+    }
+
+    /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 3
      * adds the query's signature. Version 4 adds the partitions' names.
      */
@@ -61,6 +95,16 @@ public final class EnumeratorState<S> {
         public Serializer(SimpleVersionedSerializer<S> splits) {
             super("a source's enumerator", 1, 3, 4);
             this.splits = splits;
+        }
+
+        /** Reads no split, so it is safe on the state of any source. */
+        static long tableIdIn(byte[] state) throws IOException {
+            DataInputDeserializer in = new DataInputDeserializer(state);
+            in.readInt(); // The splits' version.
+            for (int count = in.readInt(); count > 0; count--) {
+                in.skipBytesToRead(Math.max(0, in.readInt()));
+            }
+            return in.readLong();
         }
 
         @Override

@@ -1,10 +1,12 @@
 package io.lakeseam.flink.source.enumerator;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.flink.compat.FlinkInternals;
 import io.lakeseam.flink.metrics.Metrics;
 import io.lakeseam.flink.source.split.LakeseamSplit;
+import io.lakeseam.flink.source.split.SplitTransport;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,16 +33,21 @@ import org.apache.flink.util.ExceptionUtils;
  */
 @Internal
 public final class LakeseamEnumerator<S extends LakeseamSplit>
-        implements SplitEnumerator<S, EnumeratorState<S>>,
+        implements SplitEnumerator<LakeseamSplit, EnumeratorState<S>>,
                 SupportsHandleExecutionAttemptSourceEvent {
-    private final SplitEnumeratorContext<S> context;
+    private final SplitEnumeratorContext<LakeseamSplit> context;
+    private final SplitTransport<S> transport;
     private final Splitter<S> splitter;
     private final SplitAssigner<S> assigner;
     private final Counter fallbacks;
-    private final boolean fitsQuery;
+
     private final Set<Long> partitions = ConcurrentHashMap.newKeySet();
     private @Nullable DynamicFilteringData dynamicFilter;
     private boolean planned;
+
+    /** The state to resume from, until {@link #start} has taken it. */
+    private @Nullable EnumeratorState<S> restored;
+
     private volatile long tableId;
     private String leaseId = "";
     private QuerySignature signature;
@@ -55,36 +62,31 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
      * @param splitters makes the splitter, given the ids of the job and of its lease
      */
     public LakeseamEnumerator(
-            SplitEnumeratorContext<S> context,
+            SplitEnumeratorContext<LakeseamSplit> context,
+            SplitTransport<S> transport,
             BiFunction<String, String, Splitter<S>> splitters,
             @Nullable EnumeratorState<S> restored) {
         this.context = context;
+        this.transport = transport;
         String jobId = FlinkInternals.jobId(context.metricGroup());
         String lease = restored == null ? "lakeseam-scan-" + UUID.randomUUID() : restored.leaseId;
         this.splitter = splitters.apply(jobId, lease);
-        this.assigner = new SplitAssigner<>(context, splitter);
+        this.assigner = new SplitAssigner<>(context, transport, splitter);
         this.fallbacks = context.metricGroup().addGroup(Metrics.GROUP).counter(Metrics.FALLBACKS);
         context.metricGroup().setUnassignedSplitsGauge(assigner::unassigned);
         this.signature = splitter.signature();
-        this.fitsQuery = restored == null || restored.signature.fits(signature);
-        if (restored != null) {
-            if (restored.signature.isAfterHistory()) {
-                signature = signature.afterHistory();
-            }
-            checkpointed = true;
-            splitter.restore(restored.partitionNames);
-            adopt(restored);
-        }
+        this.restored = restored;
+        this.planned = restored != null;
+        this.checkpointed = restored != null;
     }
 
     @Override
     public void start() {
-        // The constructor cannot throw this: in a restore Flink would only log it, and the job
-        // would hang.
-        if (!fitsQuery) {
-            throw refuse(
-                    "Cannot restore the read of %s: its table, its WHERE or its use of 'origin' has changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",
-                    splitter.table());
+        // The constructor cannot refuse: in a restore Flink would only log that, and the job would
+        // hang.
+        if (restored != null) {
+            resume(restored.resolve(splitter));
+            restored = null;
         }
         if (!splitter.awaitsDynamicFilter()) {
             plan();
@@ -94,6 +96,19 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
             context.callAsync(
                     () -> splitter.discover(tableId, partitions), this::discovered, 0, interval);
         }
+    }
+
+    private void resume(EnumeratorState<S> state) {
+        if (!state.signature.fits(signature)) {
+            throw refuse(
+                    "Cannot restore the read of %s: its table, its WHERE or its use of 'origin' has changed, and the checkpoint holds only what the old query needed, so rows would be missing or wrong. Restore it with the old query, or give the source a new scan.uid and read the table afresh.",
+                    splitter.table());
+        }
+        if (state.signature.isAfterHistory()) {
+            signature = signature.afterHistory();
+        }
+        splitter.restore(state.partitionNames);
+        adopt(state);
     }
 
     private void plan() {
@@ -125,6 +140,10 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
 
     @Override
     public void handleSplitRequest(int reader, @Nullable String host) {
+        if (restored != null) {
+            // The start has failed, and the job is about to.
+            return;
+        }
         // Flink starts the readers only after it has sent the dynamic filter, if it has one.
         plan();
         assigner.request(reader);
@@ -143,8 +162,8 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     }
 
     @Override
-    public void addSplitsBack(List<S> splits, int reader) {
-        assigner.reset(reader, splits);
+    public void addSplitsBack(List<LakeseamSplit> splits, int reader) {
+        assigner.reset(reader, transport.receiver().unpack(splits));
         // The reader may restart from a checkpoint at which it still read history. The KV snapshots
         // and the history's part of the signature are then needed again.
         signature = splitter.signature();
@@ -158,6 +177,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
 
     @Override
     public EnumeratorState<S> snapshotState(long checkpointId) {
+        checkState(restored == null, "The restore has failed.");
         plan();
         checkpointed = true;
         if (assigner.historyIsRead()) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -16,6 +17,7 @@ import io.lakeseam.flink.table.RowTypes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -60,6 +62,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     @Override
     public EnumeratorState<ScanSplit> split(
             int readers, @Nullable DynamicFilteringData dynamicFilter) {
+        if (downstream.isFlussCompatible(table)) {
+            throw FlussStateSerializer.hasHistory(table);
+        }
         List<ScanSplit> splits =
                 splits(
                         readers,
@@ -82,6 +87,25 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                 planner.lease(works) ? leaseId : "");
     }
 
+    /** The state of a stream that goes on from Fluss's source. Its readers have all its splits. */
+    EnumeratorState<ScanSplit> takeOver(FlussAssignments fluss) {
+        FlussTable log = planner.store().log();
+        fluss.buckets.forEach(bucket -> log.checkId(bucket.getTableId()));
+        fluss.checkComplete(table);
+        Set<Long> followed = new HashSet<>(fluss.partitions.keySet());
+        followed.removeIf(partition -> partition < 0);
+        if (!downstream.isSql() || !downstream.isFlussCompatible(table)) {
+            // No operator after the source would drop the rows of such a partition.
+            fluss.partitions.values().forEach(seen::checkSelected);
+        }
+        Map<Long, String> names =
+                table.layout().partitionKey().isEmpty()
+                        ? null
+                        : seen.takenOver(log, fluss.partitions);
+        return new EnumeratorState<>(
+                List.of(), log.id(), followed, "", QuerySignature.UNKNOWN, names);
+    }
+
     List<ScanSplit> splits(int readers, Predicate<RowData> dynamic) {
         List<BucketWork> works = planner.plan(dynamic);
         long target = shareBytes(works.stream().mapToLong(BucketWork::bytes).sum() / readers);
@@ -89,10 +113,10 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         for (BucketWork work : works) {
             if (follows() && work.tail() != null) {
                 // One reader has the whole bucket, so that its log cannot overtake its lake rows.
-                splits.add(ScanSplit.following(followId(work), work));
+                splits.add(ScanSplit.following(work));
             } else if (!work.isEmpty()) {
                 for (BucketWork share : work.share(target)) {
-                    splits.add(ScanSplit.bounded(name(work) + "#" + splits.size(), share));
+                    splits.add(ScanSplit.bounded(work.name() + "#" + splits.size(), share));
                 }
             }
         }
@@ -136,17 +160,6 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         && data.contains(ProjectedRowData.from(keys).replaceRow(values));
     }
 
-    private static String name(BucketWork work) {
-        return (work.partition() == null ? "" : work.partition() + "/") + "bucket-" + work.bucket();
-    }
-
-    /** A recreated partition has the old one's name, so the id is part of it. */
-    private static String followId(BucketWork work) {
-        return name(work)
-                + "@"
-                + requireNonNullElse(requireNonNull(work.tail()).bucket().getPartitionId(), 0L);
-    }
-
     @Override
     public Map<Long, List<ScanSplit>> discover(long tableId, Set<Long> known) {
         Map<Long, List<ScanSplit>> found = new HashMap<>();
@@ -155,7 +168,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         for (BucketWork work : works) {
             Long partition = requireNonNull(work.tail()).bucket().getPartitionId();
             found.computeIfAbsent(partition, absent -> new ArrayList<>())
-                    .add(ScanSplit.following(followId(work), work));
+                    .add(ScanSplit.following(work));
         }
         return found;
     }
@@ -185,8 +198,8 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     public QuerySignature signature() {
         List<String> pruning = new ArrayList<>(table.layout().partitionKey());
         pruning.addAll(table.layout().bucketKey());
-        Filter lasting =
-                table.changes() == ChangeMode.INSERT ? spec.filter.only(pruning) : spec.filter;
+        Filter filter = downstream.filterOf(spec);
+        Filter lasting = table.changes() == ChangeMode.INSERT ? filter.only(pruning) : filter;
         // Flink remembers each key's last origin in state, and must have done so from the start.
         boolean remembersOrigins = spec.originChanges() && table.changes() != ChangeMode.UPSERT;
         List<?> always =
@@ -196,7 +209,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         follows(),
                         false, // Savepoints hold a digest with this value here.
                         remembersOrigins);
-        List<Object> history = new ArrayList<>(List.of(spec.filter.canonical(), spec.limit));
+        List<Object> history = new ArrayList<>(List.of(filter.canonical(), spec.limit));
         table.settings.asOf().ifPresent(history::add);
         QuerySignature signature = QuerySignature.of(always, history);
         return remembersOrigins ? signature.refusingUnknown() : signature;

@@ -88,6 +88,24 @@ final class SeenPartitions {
         names = seen;
     }
 
+    /**
+     * What a stream has seen that goes on from Fluss's source. That source forgets a dropped
+     * partition, so all that are gone count as read.
+     */
+    Map<Long, String> takenOver(FlussTable fluss, Map<Long, String> followed) {
+        Map<Long, String> seen = passed(fluss);
+        seen.putAll(followed);
+        return seen;
+    }
+
+    void checkSelected(String followed) {
+        if (!choice.selects(followed)) {
+            throw refuse(
+                    "Cannot take over the read of %s from Fluss's source: that source follows the partition %s, which this read does not select. Select the same partitions, or start afresh.",
+                    table.location(), followed);
+        }
+    }
+
     /** The partitions that were dropped before the stream began, or that it does not select. */
     private Map<Long, String> passed(FlussTable fluss) {
         Map<Long, String> seen = new HashMap<>();

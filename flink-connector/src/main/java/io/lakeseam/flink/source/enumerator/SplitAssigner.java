@@ -2,6 +2,7 @@ package io.lakeseam.flink.source.enumerator;
 
 import io.lakeseam.flink.source.split.HistoryAssignedEvent;
 import io.lakeseam.flink.source.split.LakeseamSplit;
+import io.lakeseam.flink.source.split.SplitTransport;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -27,7 +28,8 @@ final class SplitAssigner<S extends LakeseamSplit> {
     private static final Comparator<LakeseamSplit> LARGEST_FIRST =
             Comparator.comparingLong(LakeseamSplit::bytes).reversed();
 
-    private final SplitEnumeratorContext<S> context;
+    private final SplitEnumeratorContext<LakeseamSplit> context;
+    private final SplitTransport<S> transport;
     private final boolean follows;
     private final boolean keepsHistoryWithLogs;
     private final Deque<S> bounded = new ArrayDeque<>();
@@ -45,7 +47,11 @@ final class SplitAssigner<S extends LakeseamSplit> {
     private int nextOwner;
     private volatile long unassigned;
 
-    SplitAssigner(SplitEnumeratorContext<S> context, Splitter<S> splitter) {
+    SplitAssigner(
+            SplitEnumeratorContext<LakeseamSplit> context,
+            SplitTransport<S> transport,
+            Splitter<S> splitter) {
+        this.transport = transport;
         this.context = context;
         this.follows = splitter.follows();
         this.logWaits = follows && splitter.logWaitsForLake();
@@ -102,7 +108,9 @@ final class SplitAssigner<S extends LakeseamSplit> {
                             : logWaits ? null : following.remove(reader);
             if (splits != null) {
                 waiting.remove(reader);
-                context.assignSplits(new SplitsAssignment<>(Map.of(reader, splits)));
+                for (List<LakeseamSplit> message : transport.pack(splits)) {
+                    context.assignSplits(new SplitsAssignment<>(Map.of(reader, message)));
+                }
             } else if (!follows) {
                 waiting.remove(reader);
                 told.add(reader);

@@ -7,9 +7,19 @@ import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 
-/** Does a reader's blocking work. All its methods but {@link #wakeUp} run on one worker thread. */
+/**
+ * Does a reader's blocking work. Its methods run on one worker thread, unless they say otherwise.
+ */
 @Internal
 public interface BlockingReader<S> extends Closeable {
+    /**
+     * Gives the split to keep in place of one that has arrived. It runs on the task's thread, and
+     * does work only for restored splits, which come before the worker starts.
+     */
+    default S admit(S split) throws IOException {
+        return split;
+    }
+
     void add(S split);
 
     /**
@@ -29,6 +39,6 @@ public interface BlockingReader<S> extends Closeable {
         return Map.of();
     }
 
-    /** Ends a wait for the log, so that other calls can run. */
+    /** Ends a wait for the log, so that other calls can run. Any thread may call it. */
     default void wakeUp() {}
 }

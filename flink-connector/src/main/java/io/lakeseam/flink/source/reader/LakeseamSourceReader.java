@@ -1,15 +1,19 @@
 package io.lakeseam.flink.source.reader;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.ChainedWindows;
+import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.concurrent.WorkerThread;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.fluss.FlussConnections;
 import io.lakeseam.flink.fluss.log.Backlog;
 import io.lakeseam.flink.source.split.HistoryAssignedEvent;
 import io.lakeseam.flink.source.split.LakeseamSplit;
+import io.lakeseam.flink.source.split.SplitTransport;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -24,6 +28,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.ReaderOutput;
@@ -34,6 +39,7 @@ import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.util.RowDataUtil;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.UserCodeClassLoader;
 import org.apache.flink.util.concurrent.FutureUtils;
@@ -42,16 +48,21 @@ import org.apache.flink.util.concurrent.FutureUtils;
  * The source reader of both sources. It emits what a {@link BlockingReader} reads on a worker
  * thread.
  *
- * <p>Lake rows are views of buffers that the next batch reuses, so one batch is read at a time. A
- * batch is emitted whole, and so a checkpoint always falls between two.
+ * <p>Lake rows are views of buffers that the next batch reuses, so one batch is read at a time.
+ * Each poll emits one row of it, because Flink takes a checkpoint, and notices that its output is
+ * full, only between two polls.
  */
 @Internal
 public final class LakeseamSourceReader<S extends LakeseamSplit>
-        implements SourceReader<RowData, S> {
+        implements SourceReader<RowData, LakeseamSplit> {
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(20);
+
+    /** In the middle of a batch, the clock is read once for this many polls. */
+    private static final int POLLS_PER_CLOCK = 16;
 
     private final SourceReaderContext context;
     private final BlockingReader<S> blocking;
+    private final SplitTransport<S>.Receiver arrivals;
     private final boolean holdsWatermarks;
     private final Counter records;
     private final WorkerThread worker = new WorkerThread("lakeseam-reader");
@@ -59,7 +70,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     private final Set<String> history = new HashSet<>();
     private final Set<String> paused = new HashSet<>();
 
-    /** The backlog of each followed log, as it stood after the last rows that were emitted. */
+    /** The backlog of each followed log, as it stood when the last batch had been read. */
     private Map<String, Backlog> backlogs = Map.of();
 
     private @Nullable WatermarkHold hold;
@@ -68,6 +79,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     private final Queue<Runnable> calls = new ConcurrentLinkedQueue<>();
 
     private @Nullable CompletableFuture<Outcome<S>> reading;
+    private @Nullable Emission<S> emitting;
     private CompletableFuture<Void> news = new CompletableFuture<>();
     private boolean started;
     private boolean requested;
@@ -75,7 +87,11 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     private boolean noMoreSplits;
 
     public LakeseamSourceReader(
-            SourceReaderContext context, BlockingReader<S> blocking, boolean holdsWatermarks) {
+            SourceReaderContext context,
+            BlockingReader<S> blocking,
+            SplitTransport<S> transport,
+            boolean holdsWatermarks) {
+        this.arrivals = transport.receiver();
         this.context = context;
         this.blocking = blocking;
         this.holdsWatermarks = holdsWatermarks;
@@ -95,6 +111,14 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
 
     @Override
     public InputStatus pollNext(ReaderOutput<RowData> output) throws Exception {
+        if (emitting != null) {
+            emitNext(emitting, output);
+            return InputStatus.MORE_AVAILABLE;
+        }
+        return pollWorker(output);
+    }
+
+    private InputStatus pollWorker(ReaderOutput<RowData> output) throws Exception {
         if (holdsWatermarks && hold == null) {
             ChainedWindows windows = new ChainedWindows(context);
             hold = new WatermarkHold(output, windows::flush, windows.needsCheckpoint());
@@ -105,15 +129,16 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
             reading = null;
             try {
                 Outcome<S> outcome = done.get();
-                if (outcome.delivery != null) {
-                    emit(outcome.delivery, output);
-                }
                 backlogs = outcome.backlogs;
+                if (outcome.delivery != null) {
+                    begin(outcome.delivery, output);
+                } else {
+                    steerWatermark();
+                    readOn();
+                }
             } catch (ExecutionException e) {
                 ExceptionUtils.rethrowException(e.getCause());
             }
-            steerWatermark();
-            readOn();
             return InputStatus.MORE_AVAILABLE;
         }
         if (splits.isEmpty() && noMoreSplits) {
@@ -135,11 +160,14 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
             hold.hold();
             return;
         }
-        hold.caughtUp(split -> backlogs.get(split) == Backlog.NONE && !paused.contains(split));
-        List<String> behind =
-                splits.keySet().stream()
-                        .filter(split -> backlogs.get(split) == Backlog.SOME)
-                        .collect(toList());
+        // The backlogs do not count the rows of the batch that is being emitted.
+        String unfinished = emitting == null ? null : emitting.batch.splitId;
+        Predicate<String> isBehind =
+                split -> backlogs.get(split) == Backlog.SOME || split.equals(unfinished);
+        hold.caughtUp(
+                isBehind.negate()
+                        .and(split -> backlogs.containsKey(split) && !paused.contains(split)));
+        List<String> behind = splits.keySet().stream().filter(isBehind).collect(toList());
         if (splits.isEmpty()) {
             hold.markIdle();
         } else if (behind.isEmpty()) {
@@ -149,35 +177,65 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
         }
     }
 
-    private void emit(SplitBatch<? extends S> delivery, ReaderOutput<RowData> output) {
-        S after = delivery.after;
-        if (after == null) {
-            splits.remove(delivery.splitId);
-        } else {
-            splits.put(delivery.splitId, after);
+    private void begin(SplitBatch<? extends S> batch, ReaderOutput<RowData> output) {
+        Emission<S> emission = new Emission<>(batch, output.createOutputForSplit(batch.splitId));
+        if (emission.size == 0) {
+            finish(batch, output);
+            return;
         }
-        if (delivery.ownsRows) {
+        if (batch.ownsRows) {
             readOn();
         }
-        SourceOutput<RowData> out = output.createOutputForSplit(delivery.splitId);
-        RowBatch rows = delivery.rows;
-        int size = rows.size();
-        for (int i = 0; i < size; i++) {
-            out.collect(rows.row(i));
+        emitting = emission;
+        steerWatermark();
+        do {
+            emitNext(emission, output);
+        } while (batch.before == null && emitting != null);
+    }
+
+    private void emitNext(Emission<S> emission, ReaderOutput<RowData> output) {
+        RowBatch rows = emission.batch.rows;
+        RowData row = rows.row(emission.next++);
+        boolean retracts = RowDataUtil.isRetractMsg(row);
+        emission.output.collect(row);
+        records.inc();
+        // A checkpoint between an update's two rows would commit a table without the key.
+        if (retracts
+                && emission.next < emission.size
+                && RowDataUtil.isAccumulateMsg(rows.row(emission.next))) {
+            emission.output.collect(rows.row(emission.next++));
+            records.inc();
         }
-        records.inc(size);
-        if (hold != null && size > 0) {
-            hold.gaveRows(delivery.splitId);
+        if (emission.next == emission.size) {
+            emitting = null;
+            finish(emission.batch, output);
+        } else if (hold != null
+                && ++emission.polls % POLLS_PER_CLOCK == 0
+                && emission.nextSteering.expired()) {
+            emission.nextSteering = Deadline.after(WatermarkHold.RENEWAL);
+            steerWatermark();
+        }
+    }
+
+    private void finish(SplitBatch<? extends S> batch, ReaderOutput<RowData> output) {
+        S after = batch.after;
+        if (hold != null && batch.rows.size() > 0) {
+            hold.gaveRows(batch.splitId);
         }
         if (after == null) {
+            splits.remove(batch.splitId);
             if (hold != null) {
-                hold.ending(delivery.splitId);
+                hold.ending(batch.splitId);
             }
-            output.releaseOutputForSplit(delivery.splitId);
+            output.releaseOutputForSplit(batch.splitId);
+        } else {
+            splits.put(batch.splitId, after);
         }
-        if ((after == null || !after.hasHistory()) && history.remove(delivery.splitId)) {
+        if ((after == null || !after.hasHistory()) && history.remove(batch.splitId)) {
             requestIfIdle();
         }
+        steerWatermark();
+        readOn();
     }
 
     private void readOn() {
@@ -216,7 +274,7 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
                     available.completeOnTimeout(
                             null, WatermarkHold.RENEWAL.toMillis(), TimeUnit.MILLISECONDS);
         }
-        if (reading != null) {
+        if (reading != null && emitting == null) {
             FutureUtils.forward(reading.handle((delivery, error) -> null), available);
         } else if (!splits.isEmpty() || noMoreSplits) {
             available.complete(null);
@@ -225,8 +283,13 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     }
 
     @Override
-    public void addSplits(List<S> added) {
-        for (S split : added) {
+    public void addSplits(List<LakeseamSplit> message) {
+        List<S> added = arrivals.unpack(message);
+        if (added.isEmpty()) {
+            return;
+        }
+        for (S arrived : added) {
+            S split = admit(arrived);
             splits.put(split.splitId(), split);
 
             if (split.hasHistory()) {
@@ -238,6 +301,14 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
         requested = false;
         requestIfIdle();
         news.complete(null);
+    }
+
+    private S admit(S split) {
+        try {
+            return blocking.admit(split);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Override
@@ -262,11 +333,16 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     }
 
     @Override
-    public List<S> snapshotState(long checkpointId) {
+    public List<LakeseamSplit> snapshotState(long checkpointId) {
         if (hold != null) {
             hold.checkpointBegins(checkpointId);
         }
-        return new ArrayList<>(splits.values());
+        Map<String, S> state = new LinkedHashMap<>(splits);
+        if (emitting != null) {
+            SplitBatch<? extends S> batch = emitting.batch;
+            state.put(batch.splitId, requireNonNull(batch.before).apply(emitting.next));
+        }
+        return new ArrayList<>(state.values());
     }
 
     @Override
@@ -279,6 +355,22 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
     @Override
     public void close() throws Exception {
         worker.stop(blocking).get(CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** A batch of which some rows are still to be emitted. */
+    private static final class Emission<S> {
+        final SplitBatch<? extends S> batch;
+        final SourceOutput<RowData> output;
+        final int size;
+        int next;
+        int polls;
+        Deadline nextSteering = Deadline.after(WatermarkHold.RENEWAL);
+
+        Emission(SplitBatch<? extends S> batch, SourceOutput<RowData> output) {
+            this.batch = batch;
+            this.output = output;
+            this.size = batch.rows.size();
+        }
     }
 
     /** What one read gave, and the backlogs after it. */

@@ -13,6 +13,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.function.IntFunction;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceReaderContext;
@@ -68,10 +69,15 @@ public final class PlanReader<S extends PlanSplit<S>> implements BlockingReader<
             produced = 0;
         }
         for (RowBatch rows = output.next(); rows != null; rows = output.next()) {
-            int skipped = (int) Math.min(rows.size(), Math.max(0, toSkip - produced));
+            long before = produced;
+            int skipped = (int) Math.min(rows.size(), Math.max(0, toSkip - before));
             produced += rows.size();
             if (skipped < rows.size()) {
-                return SplitBatch.lent(without(skipped, rows), split.at(run.reached(produced)));
+                IntFunction<S> within = row -> split.at(run.reachedWithin(before, skipped + row));
+                return SplitBatch.lent(
+                        without(skipped, rows),
+                        run.resumesWithinBatches() ? within : null,
+                        split.at(run.reached(produced)));
             }
             Failures.checkInterrupted();
         }

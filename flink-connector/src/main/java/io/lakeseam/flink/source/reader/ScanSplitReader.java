@@ -12,6 +12,7 @@ import io.lakeseam.flink.plan.ScanReader;
 import io.lakeseam.flink.scan.plan.Origin;
 import io.lakeseam.flink.scan.plan.Tail;
 import io.lakeseam.flink.source.split.ScanSplit;
+import io.lakeseam.flink.table.Filter;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,6 +32,8 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     private final PlanReader<ScanSplit.History> history;
     private final ScanReader scan;
     private final RowType columns;
+    private final FlussHistories histories;
+    private final OffsetGauges offsets;
     private final Map<String, ScanSplit.Log> followed = new HashMap<>();
     private final Set<String> paused = new HashSet<>();
     private final Map<String, Long> backlog = new ConcurrentHashMap<>();
@@ -39,19 +42,34 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
     private volatile boolean wakeUpMissed;
     private volatile long fetchLag;
 
-    /** The tree has one scan. Rows of a followed log skip its other nodes, so a stream has none. */
-    public ScanSplitReader(PlanNode root, SourceReaderContext context) {
+    /**
+     * @param root has one scan. Rows of a followed log skip its other nodes, so a stream has none.
+     * @param flussFilter holds for each lake row that Fluss's source would emit in this query
+     */
+    public ScanSplitReader(PlanNode root, SourceReaderContext context, Filter flussFilter) {
         this.history = new PlanReader<>(root, context);
         this.scan = history.run.firstScan();
         this.columns = root.scans().get(0).columns;
+        this.histories = new FlussHistories(scan.scanner, root, flussFilter);
         SourceReaderMetricGroup metrics = context.metricGroup();
+        this.offsets = new OffsetGauges(metrics);
         metrics.setPendingRecordsGauge(
                 () -> backlog.values().stream().mapToLong(Long::longValue).sum());
         metrics.gauge("currentFetchEventTimeLag", () -> fetchLag);
     }
 
     @Override
+    public ScanSplit admit(ScanSplit split) throws IOException {
+        return split instanceof ScanSplit.Unconfirmed
+                ? histories.confirm((ScanSplit.Unconfirmed) split)
+                : split;
+    }
+
+    @Override
     public void add(ScanSplit split) {
+        if (split.follows()) {
+            offsets.register(requireNonNull(split.work().tail()).bucket());
+        }
         if (split instanceof ScanSplit.History) {
             history.add((ScanSplit.History) split);
             backlog.put(split.splitId(), split.work().rows());
@@ -115,12 +133,16 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
             return SplitBatch.end(split);
         }
         backlog.put(chunk.id(), chunk.remaining);
+        if (chunk.rows.size() > 0) {
+            offsets.set(
+                    requireNonNull(split.work().tail()).bucket(),
+                    chunk.offsetOf(chunk.rows.size() - 1));
+        }
         fetchLag = System.currentTimeMillis() - chunk.commitTime;
-        return new SplitBatch<>(
-                chunk.id(),
+        return SplitBatch.owned(
                 scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
-                split.fetchedTo(chunk.nextOffset),
-                true);
+                row -> split.fetchedTo(chunk.offsetOf(row)),
+                split.fetchedTo(chunk.nextOffset));
     }
 
     /** A dropped partition's log ends quietly only if all that is known of it has been read. */

@@ -2,11 +2,12 @@ package io.lakeseam.flink.source.reader;
 
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowPage;
+import java.util.function.IntFunction;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;
 
-/** Rows of one split, and the split as it stands once they have been emitted. */
+/** Rows of one split, and the split as it stands while and after they are emitted. */
 @Internal
 public final class SplitBatch<S> {
     private static final RowBatch NO_ROWS = new RowPage(0, 0);
@@ -14,29 +15,47 @@ public final class SplitBatch<S> {
     final String splitId;
     final RowBatch rows;
 
+    /**
+     * Gives the split that resumes with the row at an index. Null if the rows must be emitted with
+     * no checkpoint between them.
+     */
+    final @Nullable IntFunction<S> before;
+
     /** Null if the split has ended. */
     final @Nullable S after;
 
     /** Whether the rows stay valid while the next batch is read. */
     final boolean ownsRows;
 
-    SplitBatch(String splitId, RowBatch rows, @Nullable S after, boolean ownsRows) {
+    private SplitBatch(
+            String splitId,
+            RowBatch rows,
+            @Nullable IntFunction<S> before,
+            @Nullable S after,
+            boolean ownsRows) {
         this.splitId = splitId;
         this.rows = rows;
+        this.before = before;
         this.after = after;
         this.ownsRows = ownsRows;
     }
 
-    /** Rows that are valid only until the next batch is read. */
-    public static <S extends SourceSplit> SplitBatch<S> lent(RowBatch rows, S after) {
-        return new SplitBatch<>(after.splitId(), rows, after, false);
+    /** Rows that are valid only until the next batch is read. So is {@code before}. */
+    static <S extends SourceSplit> SplitBatch<S> lent(
+            RowBatch rows, @Nullable IntFunction<S> before, S after) {
+        return new SplitBatch<>(after.splitId(), rows, before, after, false);
     }
 
-    public static <S extends SourceSplit> SplitBatch<S> end(S split) {
-        return new SplitBatch<>(split.splitId(), NO_ROWS, null, true);
+    static <S extends SourceSplit> SplitBatch<S> owned(
+            RowBatch rows, IntFunction<S> before, S after) {
+        return new SplitBatch<>(after.splitId(), rows, before, after, true);
+    }
+
+    static <S extends SourceSplit> SplitBatch<S> end(S split) {
+        return new SplitBatch<>(split.splitId(), NO_ROWS, null, null, true);
     }
 
     static <S extends SourceSplit> SplitBatch<S> moved(S after) {
-        return new SplitBatch<>(after.splitId(), NO_ROWS, after, true);
+        return new SplitBatch<>(after.splitId(), NO_ROWS, null, after, true);
     }
 }

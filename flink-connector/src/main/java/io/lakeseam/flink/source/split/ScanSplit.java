@@ -1,6 +1,7 @@
 package io.lakeseam.flink.source.split;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.plan.SplitWork;
 import io.lakeseam.flink.scan.WorkReader;
@@ -33,6 +34,12 @@ public abstract class ScanSplit implements LakeseamSplit {
 
     public static History bounded(String id, BucketWork work) {
         return new History(id, work, 0, null);
+    }
+
+    /** A recreated partition has the old one's name, so the split's id has the partition's. */
+    public static ScanSplit following(BucketWork work) {
+        Long partition = requireNonNull(work.tail()).bucket().getPartitionId();
+        return following(work.name() + "@" + requireNonNullElse(partition, 0L), work);
     }
 
     /**
@@ -128,6 +135,24 @@ public abstract class ScanSplit implements LakeseamSplit {
         @Override
         public boolean follows() {
             return true;
+        }
+    }
+
+    /**
+     * A split of Fluss's source that may still have history. That source notes the end of a history
+     * only at the bucket's first log record, which an idle bucket never has. A reader turns this
+     * split into its log before any checkpoint.
+     */
+    public static final class Unconfirmed extends ScanSplit {
+        /** How many rows of the work Fluss's source has emitted. */
+        public final long emitted;
+
+        public final Log then;
+
+        Unconfirmed(BucketWork history, long emitted, Log then) {
+            super(then.splitId(), history);
+            this.emitted = emitted;
+            this.then = then;
         }
     }
 

@@ -3,10 +3,11 @@ package io.lakeseam.flink.sql.source;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
 
+import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlanningContext;
-import io.lakeseam.flink.config.Session;
-import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.compat.Savepoint;
+import io.lakeseam.flink.official.FlussFilters;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.plan.ScanNode;
@@ -15,6 +16,7 @@ import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.enumerator.Downstream;
+import io.lakeseam.flink.source.enumerator.FlussStateSerializer;
 import io.lakeseam.flink.source.enumerator.TableEstimates;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
@@ -23,7 +25,7 @@ import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
-import io.lakeseam.flink.table.RowTypes;
+import io.lakeseam.flink.table.TableLayout;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -58,6 +60,7 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.types.RowKind;
 
 /**
  * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the
@@ -70,7 +73,6 @@ public class LakeseamTableSource
                 SupportsProjectionPushDown,
                 SupportsFilterPushDown,
                 SupportsLimitPushDown,
-                SupportsWatermarkPushDown,
                 SupportsDynamicFiltering,
                 SupportsStatisticReport {
     private final SqlTable sql;
@@ -78,6 +80,14 @@ public class LakeseamTableSource
     private final SourceTable table;
     private final List<String> key;
     private final Set<List<String>> dynamicKeys;
+
+    /**
+     * Whether the job must get the operators that it would have with Fluss's source, since Flink
+     * finds each operator's state by its place in the graph. Flink then assigns watermarks, applies
+     * every condition and extracts nested fields itself.
+     */
+    private final boolean plansAsFluss;
+
     private ScanSpec spec;
     private @Nullable WatermarkStrategy<RowData> watermarks;
     private List<ResolvedExpression> offered = List.of();
@@ -88,10 +98,18 @@ public class LakeseamTableSource
     /** Whether Flink has left a condition to this source alone. */
     private boolean filtersAlone;
 
+    /** All that this source understands of the conditions. With Fluss's plan it uses only some. */
+    private Filter understood = Filter.ALL;
+
+    /** Whether Fluss's source would apply each of those to a lake. */
+    private boolean flussHasFilter = true;
+
     /** Why a join of this table is no bucket join, for EXPLAIN. */
     private @Nullable String whyShuffled;
 
-    private LakeseamTableSource(SqlTable sql, EngineChoice<SourceTable> choice, ScanSpec spec) {
+    private LakeseamTableSource(
+            SqlTable sql, EngineChoice<SourceTable> choice, ScanSpec spec, boolean plansAsFluss) {
+        this.plansAsFluss = plansAsFluss;
         this.sql = sql;
         this.choice = choice;
         this.table = choice.own().orElseThrow();
@@ -101,7 +119,9 @@ public class LakeseamTableSource
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
-        this(other.sql, other.choice, other.spec);
+        this(other.sql, other.choice, other.spec, other.plansAsFluss);
+        this.flussHasFilter = other.flussHasFilter;
+        this.understood = other.understood;
         this.watermarks = other.watermarks;
         this.offered = other.offered;
         this.prunedAtRunTime = other.prunedAtRunTime;
@@ -129,44 +149,77 @@ public class LakeseamTableSource
     }
 
     private static LakeseamTableSource own(SqlTable sql, EngineChoice<SourceTable> choice) {
-        DynamicTableFactory.Context context = sql.context;
-        Session session = sql.session();
         SourceTable table = choice.own().orElseThrow();
-        TableLocation location = table.location();
-        boolean follows = table.settings.follows;
-        RowTypes.checkReadable(location, table.layout().rowType(), Declarations.columns(context));
-        List<String> key = Declarations.primaryKey(context);
-        Declarations.checkPrimaryKey(location, key, table.layout());
-        if (!session.streaming && (follows || table.changes() != ChangeMode.INSERT)) {
-            throw refuse(
-                    "Cannot read %s in a batch job: this read %s. Set execution.runtime-mode to STREAMING, or read the whole table.",
-                    location, follows ? "never ends" : "is a changelog");
-        }
-        if (table.changes() == ChangeMode.UPSERT
-                && !Set.copyOf(key).equals(Set.copyOf(table.layout().primaryKey()))) {
-            throw refuse(
-                    "Cannot read the changes of %s without its key: its log has no old rows (table.changelog.image is WAL). Declare PRIMARY KEY %s NOT ENFORCED.",
-                    location, table.layout().primaryKey());
-        }
-        table.checkOneCut(context.getConfiguration());
-
-        ScanSpec whole = new ScanSpec(table, Declarations.columns(context), Filter.ALL);
+        ScanChecks.checkDeclaration(sql, table);
+        List<String> key = Declarations.primaryKey(sql.context);
+        ScanSpec whole = new ScanSpec(table, Declarations.columns(sql.context), Filter.ALL);
         // With a declared key that is too wide, Flink would drop old rows that are needed, so
         // updates are sent as a deletion and an insert.
         boolean tooWide = key.size() > table.layout().primaryKey().size();
-        return new LakeseamTableSource(sql, choice, tooWide ? whole.withoutUpdates() : whole)
+        ScanSpec spec = tooWide ? whole.withoutUpdates() : whole;
+        return new LakeseamTableSource(
+                        sql,
+                        choice,
+                        spec,
+                        table.settings.follows && plansAsFluss(sql.context, table))
                 .copy();
+    }
+
+    private static boolean plansAsFluss(DynamicTableFactory.Context context, SourceTable table) {
+        Boolean set = table.settings.flussCompatible;
+        return set != null
+                ? set
+                : Savepoint.of(context.getConfiguration(), context.getClassLoader())
+                        .filter(
+                                from ->
+                                        FlussStateSerializer.allOfFluss(
+                                                table, from.enumeratorStates()))
+                        .isPresent();
     }
 
     @Override
     public ChangelogMode getChangelogMode() {
         CompiledHints.checkWithoutRules(sql);
+        if (table.changes() == ChangeMode.INSERT) {
+            return ChangelogMode.insertOnly();
+        }
+        boolean wal = table.changes() == ChangeMode.UPSERT;
         // For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
         // takes the log's old rows as deletions.
-        boolean upserts =
-                table.changes() == ChangeMode.UPSERT || (spec.originChanges() && !key.isEmpty());
-        ChangelogMode changes = upserts ? ChangelogMode.upsert() : ChangelogMode.all();
-        return table.changes() == ChangeMode.INSERT ? ChangelogMode.insertOnly() : changes;
+        if ((wal && !plansAsFluss) || (spec.originChanges() && !key.isEmpty())) {
+            return ChangelogMode.upsert();
+        }
+        ChangelogMode.Builder mode =
+                ChangelogMode.newBuilder()
+                        .addContainedKind(RowKind.INSERT)
+                        .addContainedKind(RowKind.UPDATE_AFTER);
+        if (!wal) {
+            mode.addContainedKind(RowKind.UPDATE_BEFORE);
+        }
+        // Without deletions, Flink 2 may plan a delta join, which looks this table up.
+        if (table.log().allowsDeletions
+                || (table.log().undoesWrites && !plansAsFluss)
+                || spec.splitsUpdates
+                || !servesLookups()) {
+            mode.addContainedKind(RowKind.DELETE);
+        }
+        return mode.build();
+    }
+
+    /** Whether lookups of the table's present rows would find what this scan has given. */
+    private boolean servesLookups() {
+        return table.settings.follows
+                && table.settings.engine == Engine.AUTO
+                && table.context() == null
+                && table.settings.afterContext == null
+                && table.settings.asOf().isEmpty()
+                && !spec.shape.hasMetadata()
+                && !isPlannedForAScan();
+    }
+
+    /** Whether Flink counts on work that a lookup does not do. */
+    private boolean isPlannedForAScan() {
+        return filtersAlone || Stream.of(spec.shape.paths()).anyMatch(path -> path.length > 1);
     }
 
     @Override
@@ -191,7 +244,7 @@ public class LakeseamTableSource
                     "Cannot look up %s with its metadata columns, which only a scan has. Leave them out of the query.",
                     sql);
         }
-        if (filtersAlone || Stream.of(paths).anyMatch(path -> path.length > 1)) {
+        if (isPlannedForAScan()) {
             throw refuse(
                     "Cannot look up %s through this view: a condition on its partitions, or a nested field, was planned for a scan. Join the table itself.",
                     sql);
@@ -239,15 +292,17 @@ public class LakeseamTableSource
                                         .get(
                                                 ExecutionConfigOptions
                                                         .TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE));
-        return Downstream.ofSql(
-                watermarks != null,
-                keepsLastRows,
-                prunedAtRunTime ? List.copyOf(dynamicKeys) : List.of());
+        Downstream downstream =
+                Downstream.ofSql(
+                        watermarks != null,
+                        keepsLastRows,
+                        prunedAtRunTime ? List.copyOf(dynamicKeys) : List.of());
+        return plansAsFluss ? downstream.plannedAsFluss(understood, flussHasFilter) : downstream;
     }
 
     @Override
     public boolean supportsNestedProjection() {
-        return !sql.mayBeForLookups;
+        return !sql.mayBeForLookups && !plansAsFluss;
     }
 
     @Override
@@ -257,6 +312,10 @@ public class LakeseamTableSource
 
     @Override
     public Result applyFilters(List<ResolvedExpression> conditions) {
+        offered = List.copyOf(conditions);
+        if (plansAsFluss) {
+            return Result.of(acceptAsFluss(conditions), conditions);
+        }
         List<ResolvedExpression> accepted = new ArrayList<>();
         List<ResolvedExpression> remaining = new ArrayList<>();
         for (ResolvedExpression given : conditions) {
@@ -274,9 +333,29 @@ public class LakeseamTableSource
                 remaining.add(condition);
             }
         }
-        offered = List.copyOf(conditions);
         filtersAlone |= remaining.size() < conditions.size();
         return Result.of(accepted, remaining);
+    }
+
+    /**
+     * Flink merges scans that have accepted the same conditions, so these must be the ones that
+     * Fluss's source accepts, and the scan may skip rows by no others.
+     */
+    private List<ResolvedExpression> acceptAsFluss(List<ResolvedExpression> conditions) {
+        List<ResolvedExpression> accepted = new ArrayList<>();
+        TableLayout layout = table.layout();
+        for (ResolvedExpression condition : conditions) {
+            Filter filter =
+                    new FilterTranslator(spec.shape::column)
+                            .translate(FilterTranslator.flattened(condition));
+            understood = Filter.and(List.of(understood, filter));
+            flussHasFilter &= filter.isAll() || FlussFilters.appliesToLake(layout, condition);
+            if (FlussFilters.accepts(layout, table.log().isTiered, condition)) {
+                accepted.add(condition);
+                spec = spec.withFilter(filter);
+            }
+        }
+        return accepted;
     }
 
     @Override
@@ -306,7 +385,7 @@ public class LakeseamTableSource
         spec = spec.withShape(spec.shape.withMetadata(columns));
     }
 
-    @Override
+    /** For the subclasses that take watermarks. */
     public void applyWatermark(WatermarkStrategy<RowData> strategy) {
         watermarks = strategy;
     }
@@ -364,6 +443,7 @@ public class LakeseamTableSource
      */
     public boolean canLoseLastSplit() {
         return table.settings.follows
+                && !plansAsFluss
                 && (!table.layout().partitionKey().isEmpty()
                         || table.layout().bucketKey().isEmpty());
     }
@@ -371,6 +451,7 @@ public class LakeseamTableSource
     /** Whether a reader goes idle when it has had no row for a while. */
     public boolean hasIdleTimeout() {
         return table.settings.follows
+                && !plansAsFluss
                 && (sql.declared.containsKey(FactoryUtil.SOURCE_IDLE_TIMEOUT.key())
                         || !sql.context
                                 .getConfiguration()
@@ -388,7 +469,10 @@ public class LakeseamTableSource
     @Override
     public LakeseamTableSource copy() {
 
-        return sql.needsMetadata ? new WithMetadata(this) : new LakeseamTableSource(this);
+        if (plansAsFluss) {
+            return sql.needsMetadata ? new WithMetadata(this) : new LakeseamTableSource(this);
+        }
+        return sql.needsMetadata ? new WithBoth(this) : new WithWatermarks(this);
     }
 
     @Override
@@ -399,6 +483,20 @@ public class LakeseamTableSource
     private static final class WithMetadata extends LakeseamTableSource
             implements SupportsReadingMetadata {
         WithMetadata(LakeseamTableSource source) {
+            super(source);
+        }
+    }
+
+    private static final class WithWatermarks extends LakeseamTableSource
+            implements SupportsWatermarkPushDown {
+        WithWatermarks(LakeseamTableSource source) {
+            super(source);
+        }
+    }
+
+    private static final class WithBoth extends LakeseamTableSource
+            implements SupportsReadingMetadata, SupportsWatermarkPushDown {
+        WithBoth(LakeseamTableSource source) {
             super(source);
         }
     }

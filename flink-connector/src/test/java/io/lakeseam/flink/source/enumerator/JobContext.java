@@ -2,7 +2,7 @@ package io.lakeseam.flink.source.enumerator;
 
 import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.source.split.FakeSplit;
+import io.lakeseam.flink.source.split.LakeseamSplit;
 import java.util.List;
 import org.apache.flink.connector.testutils.source.reader.TestingSplitEnumeratorContext;
 import org.apache.flink.metrics.groups.SplitEnumeratorMetricGroup;
@@ -12,7 +12,7 @@ import org.apache.flink.runtime.metrics.groups.UnregisteredMetricGroups;
 /**
  * Flink's test context, with all readers registered and with a job id among its metrics' variables.
  */
-final class JobContext extends TestingSplitEnumeratorContext<FakeSplit> {
+final class JobContext extends TestingSplitEnumeratorContext<LakeseamSplit> {
 
     JobContext(int readers) {
         super(readers);
@@ -28,10 +28,10 @@ final class JobContext extends TestingSplitEnumeratorContext<FakeSplit> {
     }
 
     List<String> assigned(int reader) {
-        SplitAssignmentState<FakeSplit> state = getSplitAssignments().get(reader);
+        SplitAssignmentState<LakeseamSplit> state = getSplitAssignments().get(reader);
         return state == null
                 ? List.of()
-                : state.getAssignedSplits().stream().map(FakeSplit::splitId).collect(toList());
+                : state.getAssignedSplits().stream().map(LakeseamSplit::splitId).collect(toList());
     }
 
     boolean hasEnded(int reader) {

@@ -19,7 +19,8 @@ class LakeseamEnumeratorTest {
     private LakeseamEnumerator<FakeSplit> start(
             FakeSplitter using, EnumeratorState<FakeSplit> state) {
         LakeseamEnumerator<FakeSplit> enumerator =
-                new LakeseamEnumerator<>(context, (job, lease) -> using, state);
+                new LakeseamEnumerator<>(
+                        context, FakeSplit.TRANSPORT, (job, lease) -> using, state);
         enumerator.start();
         return enumerator;
     }
@@ -36,6 +37,36 @@ class LakeseamEnumeratorTest {
         assertThat(context.assigned(0)).containsExactly("a", "b");
         assertThat(context.hasEnded(0)).isTrue();
         assertThat(splitter.plans).isOne();
+    }
+
+    @Test
+    void aSplitThatWasSentInPiecesComesBackWhole() {
+        LakeseamEnumerator<FakeSplit> enumerator =
+                start(new FakeSplitter(bounded("large", 2 << 20)), null);
+        request(enumerator, 1);
+        assertThat(context.assigned(0)).hasSizeGreaterThan(1).containsOnly("large");
+        enumerator.addSplitsBack(context.getSplitAssignments().get(0).getAssignedSplits(), 0);
+        assertThat(enumerator.snapshotState(1).pending)
+                .map(FakeSplit::bytes)
+                .containsExactly(2L << 20);
+    }
+
+    @Test
+    void stateThatCannotBeReadFailsTheStartAndGivesNoSplit() throws Exception {
+        EnumeratorState<FakeSplit> foreign =
+                EnumeratorState.refusingForeign(
+                                new EnumeratorState.Serializer<FakeSplit>(null), "shop.t")
+                        .deserialize(2, new byte[4]);
+        LakeseamEnumerator<FakeSplit> enumerator =
+                new LakeseamEnumerator<>(
+                        context, FakeSplit.TRANSPORT, (job, lease) -> splitter, foreign);
+        assertThatThrownBy(enumerator::start)
+                .hasMessageContainingAll("shop.t", "another connector", "scan.engine");
+        request(enumerator, 1);
+        assertThat(context.assigned(0)).isEmpty();
+        assertThat(context.hasEnded(0)).isFalse();
+        assertThatThrownBy(() -> enumerator.snapshotState(1))
+                .isInstanceOf(IllegalStateException.class);
     }
 
     @Test
@@ -81,7 +112,7 @@ class LakeseamEnumeratorTest {
         LakeseamEnumerator<FakeSplit> enumerator = start(splitter, null);
         request(enumerator, 3);
         enumerator.snapshotState(1);
-        enumerator.addSplitsBack(splitter.splits, 0);
+        enumerator.addSplitsBack(List.copyOf(splitter.splits), 0);
         enumerator.notifyCheckpointComplete(1);
         assertThat(splitter.releases).isZero();
     }

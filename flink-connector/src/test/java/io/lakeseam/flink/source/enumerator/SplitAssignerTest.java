@@ -14,7 +14,8 @@ class SplitAssignerTest {
     private final JobContext context = new JobContext(2);
 
     private SplitAssigner<FakeSplit> assigner(FakeSplitter splitter, int... requests) {
-        SplitAssigner<FakeSplit> assigner = new SplitAssigner<>(context, splitter);
+        SplitAssigner<FakeSplit> assigner =
+                new SplitAssigner<>(context, FakeSplit.TRANSPORT, splitter);
         assigner.add(splitter.splits);
         IntStream.of(requests).forEach(assigner::request);
         return assigner;
@@ -37,7 +38,8 @@ class SplitAssignerTest {
     void theOnlyReaderGetsTheSplitsAsTheyWerePlannedAlsoAfterAFailure() {
         JobContext alone = new JobContext(1);
         FakeSplitter splitter = new FakeSplitter(bounded("a", 1), bounded("b", 5), bounded("c", 9));
-        SplitAssigner<FakeSplit> assigner = new SplitAssigner<>(alone, splitter);
+        SplitAssigner<FakeSplit> assigner =
+                new SplitAssigner<>(alone, FakeSplit.TRANSPORT, splitter);
         assigner.add(splitter.splits);
         assigner.request(0);
         assigner.request(0);

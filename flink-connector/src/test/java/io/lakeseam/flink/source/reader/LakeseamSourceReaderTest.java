@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.source.split.FakeSplit;
+import io.lakeseam.flink.source.split.LakeseamSplit;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -17,6 +18,7 @@ import org.apache.flink.connector.testutils.source.reader.TestingReaderOutput;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -26,7 +28,7 @@ class LakeseamSourceReaderTest {
     private final TestingReaderOutput<RowData> output = new TestingReaderOutput<>();
     private final Counting rows = new Counting();
     private final LakeseamSourceReader<FakeSplit> reader =
-            new LakeseamSourceReader<>(context, rows, false);
+            new LakeseamSourceReader<>(context, rows, FakeSplit.TRANSPORT, false);
 
     @AfterEach
     void close() throws Exception {
@@ -59,9 +61,39 @@ class LakeseamSourceReaderTest {
     void aCheckpointHoldsExactlyWhatWasEmittedAlthoughMoreHasBeenRead() throws Exception {
         reader.start();
         reader.addSplits(List.of(bounded("a", 6)));
-        assertThat(poll(1)).containsExactly(0, 1);
+        assertThat(poll(2)).containsExactly(0, 1);
         reader.isAvailable().get();
-        assertThat(reader.snapshotState(1)).map(split -> split.position).containsExactly(2);
+        assertThat(reader.snapshotState(1))
+                .map(split -> ((FakeSplit) split).position)
+                .containsExactly(2);
+    }
+
+    @Test
+    void aCheckpointCanFallAfterAnyRow() throws Exception {
+        reader.start();
+        reader.addSplits(List.of(bounded("a", 6)));
+        for (int count = 1; count < 6; count++) {
+            assertThat(poll(count)).hasSize(count);
+            assertThat(reader.snapshotState(count))
+                    .map(split -> ((FakeSplit) split).position)
+                    .containsExactly(count);
+        }
+    }
+
+    @Test
+    void noCheckpointFallsWithinAnUpdate() throws Exception {
+        reader.start();
+        reader.addSplits(List.of(bounded("updates", 6)));
+        assertThat(poll(1)).containsExactly(0, 1);
+        assertThat(poll(3)).containsExactly(0, 1, 2, 3);
+    }
+
+    @Test
+    void itIsAvailableInTheMiddleOfABatch() throws Exception {
+        reader.start();
+        reader.addSplits(List.of(bounded("a", 6)));
+        poll(1);
+        assertThat(reader.isAvailable()).isDone();
     }
 
     @Test
@@ -86,6 +118,20 @@ class LakeseamSourceReaderTest {
         reader.notifyNoMoreSplits();
         assertThat(available).isDone();
         assertThat(reader.pollNext(output)).isEqualTo(InputStatus.END_OF_INPUT);
+    }
+
+    @Test
+    void anAssignmentInPiecesAnswersOneRequest() throws Exception {
+        reader.start();
+        List<FakeSplit> splits = List.of(FakeSplit.log("small"), bounded("large", 2 << 20));
+        for (List<LakeseamSplit> message : FakeSplit.TRANSPORT.pack(splits)) {
+            assertThat(reader.snapshotState(1)).isEmpty();
+            reader.addSplits(message);
+        }
+        assertThat(reader.snapshotState(1))
+                .map(LakeseamSplit::splitId)
+                .containsExactly("small", "large");
+        assertThat(context.getNumSplitRequests()).isOne();
     }
 
     @Test
@@ -115,8 +161,16 @@ class LakeseamSourceReaderTest {
                 return SplitBatch.end(split);
             }
             splits.addFirst(split.at(split.position + 2));
+            RowKind first =
+                    split.splitId().equals("updates") ? RowKind.UPDATE_BEFORE : RowKind.INSERT;
             return SplitBatch.lent(
-                    RowBatch.of(2, i -> GenericRowData.of(split.position + i)), splits.element());
+                    RowBatch.of(
+                            2,
+                            i ->
+                                    GenericRowData.ofKind(
+                                            i == 0 ? first : RowKind.INSERT, split.position + i)),
+                    row -> split.at(split.position + row),
+                    splits.element());
         }
 
         @Override

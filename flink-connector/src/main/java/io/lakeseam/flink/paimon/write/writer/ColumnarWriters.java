@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import org.apache.flink.util.IOUtils;
+import org.apache.paimon.metrics.MetricGroup;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.operation.AbstractFileStoreWrite.WriterContainer;
 import org.apache.paimon.table.FileStoreTable;
@@ -22,6 +23,9 @@ import org.apache.paimon.utils.RecordWriter;
  * Paimon. All buckets share one memory budget. When it is spent, the largest bucket spills.
  */
 final class ColumnarWriters implements BucketWriters {
+    /** The group in which Paimon's sink reports its write buffer. */
+    static final String BUFFER_METRICS = "writerBuffer";
+
     private final WriterSetup setup;
     private final CommittedWriteRestore state;
     private final AbstractFileStoreWrite<?> stock;
@@ -30,10 +34,11 @@ final class ColumnarWriters implements BucketWriters {
     private final Map<BucketId, BucketBuffer> buckets = new LinkedHashMap<>();
 
     private long heldBytes;
+    private long preemptions;
 
     ColumnarWriters(WriterSetup setup, FileStoreTable table, AbstractFileStoreWrite<?> stock) {
         this.setup = setup;
-        this.state = new CommittedWriteRestore(table);
+        this.state = new CommittedWriteRestore(table, setup.newUser);
         this.stock = stock;
         this.runs = new SpilledRuns(setup);
 
@@ -41,6 +46,11 @@ final class ColumnarWriters implements BucketWriters {
                 table.primaryKeys().isEmpty()
                         ? new AppendFileWriters(setup, table, runs)::newBuffer
                         : new KeyFileWriters(table, runs, setup.sequenceGap)::newBuffer;
+        MetricGroup metrics = setup.metrics.createTableMetricGroup(BUFFER_METRICS, table.name());
+        metrics.gauge("numWriters", buckets::size);
+        metrics.gauge("bufferPreemptCount", () -> preemptions);
+        metrics.gauge("usedWriteBufferSizeByte", () -> heldBytes);
+        metrics.gauge("totalWriteBufferSizeByte", setup::bufferMemory);
     }
 
     private BucketBuffer bucket(BucketId id) {
@@ -61,6 +71,7 @@ final class ColumnarWriters implements BucketWriters {
             release(bucket);
         }
         while (heldBytes > setup.bufferMemory()) {
+            preemptions++;
             release(
                     Collections.max(
                             buckets.values(), Comparator.comparingLong(BucketBuffer::heldBytes)));

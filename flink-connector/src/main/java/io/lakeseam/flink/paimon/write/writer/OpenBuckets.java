@@ -149,7 +149,9 @@ final class OpenBuckets {
     }
 
     private Optional<ReloadNotice> notice() {
-        return snapshots.latestSnapshotOfUserFromFilesystem(setup.user).map(ReloadNotice::new);
+        return setup.newUser.hasNoSnapshot()
+                ? Optional.empty()
+                : snapshots.latestSnapshotOfUserFromFilesystem(setup.user).map(ReloadNotice::new);
     }
 
     private static final class Bucket {

@@ -11,13 +11,17 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import javax.annotation.Nullable;
 import org.apache.paimon.append.AppendCompactCoordinator;
 import org.apache.paimon.append.AppendCompactTask;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.operation.BaseAppendFileStoreWrite;
+import org.apache.paimon.operation.metrics.CompactionMetrics;
+import org.apache.paimon.operation.metrics.MetricUtils;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessage;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -25,10 +29,13 @@ import org.slf4j.LoggerFactory;
  * writer.
  */
 final class SmallFileCompactor {
+    private static final Logger LOG = LoggerFactory.getLogger(SmallFileCompactor.class);
+
     private final WriterSetup setup;
     private final FileStoreTable table;
     private final SchemaHistory history;
     private final ExecutorService executor;
+    private final CompactionMetrics.Reporter metrics;
     private final Queue<CommitMessage> done = new ConcurrentLinkedQueue<>();
     private @Nullable AppendCompactCoordinator planner;
     private Future<?> running = CompletableFuture.completedFuture(true);
@@ -38,7 +45,10 @@ final class SmallFileCompactor {
             WriterSetup setup,
             FileStoreTable table,
             SchemaHistory history,
-            ExecutorService executor) {
+            ExecutorService executor,
+            CompactionMetrics metrics) {
+        // As in Paimon's sink, all partitions count as one bucket. No writer has this number.
+        this.metrics = metrics.createReporter(BinaryRow.EMPTY_ROW, -1);
         this.history = history;
         this.setup = setup;
         this.table = table;
@@ -64,7 +74,7 @@ final class SmallFileCompactor {
                         && owns(task.partition())
                         && task.compactBefore().stream().noneMatch(history::hasLaterColumns)
                         && isCompactable(task.partition())) {
-                    done.add(task.doCompact(table, write));
+                    done.add(measured(task, write));
                 }
             }
         } finally {
@@ -73,14 +83,31 @@ final class SmallFileCompactor {
         return true;
     }
 
+    private CommitMessage measured(AppendCompactTask task, BaseAppendFileStoreWrite write)
+            throws Exception {
+        long start = System.nanoTime();
+        metrics.increaseCompactionsTotalCount();
+        metrics.increaseCompactionsQueuedCount();
+        // The timer throws if its gauge has read the clock in between.
+        MetricUtils.safeCall(metrics.getCompactTimer()::start, LOG);
+        try {
+            CommitMessage message = task.doCompact(table, write);
+            metrics.reportCompactionTime(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
+            metrics.increaseCompactionsCompletedCount();
+            return message;
+        } finally {
+            MetricUtils.safeCall(metrics.getCompactTimer()::finish, LOG);
+            metrics.decreaseCompactionsQueuedCount();
+        }
+    }
+
     /** A partition that cannot be compacted is skipped, since the stream may never write to it. */
     private boolean isCompactable(BinaryRow partition) {
         try {
             history.checkCompactable(partition);
             return true;
         } catch (LakeseamException e) {
-            LoggerFactory.getLogger(SmallFileCompactor.class)
-                    .warn("Small files stay as they are. {}", e.getMessage());
+            LOG.warn("Small files stay as they are. {}", e.getMessage());
             return false;
         }
     }

@@ -42,6 +42,7 @@ import org.apache.paimon.flink.memory.FlinkMemorySegmentPool;
 import org.apache.paimon.flink.memory.MemorySegmentAllocator;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.memory.MemoryPoolFactory;
+import org.apache.paimon.metrics.MetricGroupImpl;
 import org.apache.paimon.operation.AbstractFileStoreWrite;
 import org.apache.paimon.schema.TableSchema;
 import org.apache.paimon.table.BucketMode;
@@ -98,8 +99,14 @@ public final class TableWriter implements AutoCloseable {
                         .withIOManager(disk)
                         .withIgnorePreviousFiles(setup.overwrite)
                         .withCompactExecutor(DeletedLookups.hiding(compactions));
+        // The columnar engine has its own buffers, and reports those.
+        write.withMetricRegistry(
+                (group, variables) ->
+                        setup.columnar && group.equals(ColumnarWriters.BUFFER_METRICS)
+                                ? new MetricGroupImpl(group, variables)
+                                : setup.metrics.createMetricGroup(group, variables));
         this.open = new OpenBuckets(setup, target.snapshotManager());
-        write.withWriteRestore(open.watching(new CommittedWriteRestore(target)));
+        write.withWriteRestore(open.watching(new CommittedWriteRestore(target, setup.newUser)));
         this.managed =
                 setup.managed == null || setup.columnar
                         ? null
@@ -121,7 +128,11 @@ public final class TableWriter implements AutoCloseable {
         this.smallFiles =
                 compacts
                         ? new SmallFileCompactor(
-                                setup, target, requireNonNull(history), compactions)
+                                setup,
+                                target,
+                                requireNonNull(history),
+                                compactions,
+                                ((AbstractFileStoreWrite<?>) write.getWrite()).compactionMetrics())
                         : null;
     }
 

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.paimon.write.NewUser;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.spill.TaskMemory;
 import java.time.Duration;
@@ -7,8 +8,12 @@ import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.memory.MemoryManager;
 import org.apache.paimon.CoreOptions;
+import org.apache.paimon.flink.metrics.FlinkMetricRegistry;
+import org.apache.paimon.metrics.MetricGroupImpl;
+import org.apache.paimon.metrics.MetricRegistry;
 import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.MemorySize;
 import org.apache.paimon.options.Options;
@@ -19,6 +24,7 @@ public final class WriterSetup {
     final SinkTable table;
     final String user;
     private final Options options;
+    NewUser newUser;
     boolean columnar;
     boolean overwrite;
 
@@ -35,17 +41,27 @@ public final class WriterSetup {
     String[] spillDirectories = {System.getProperty("java.io.tmpdir")};
     LongConsumer spilled = bytes -> {};
 
+    /** Where Paimon's metrics go. By default nobody sees them. */
+    MetricRegistry metrics = MetricGroupImpl::new;
+
     /** The default suits the writers that a committer runs beside those of the tasks. */
     LongSupplier heapShare = () -> TaskMemory.HEAP / 16;
 
     public WriterSetup(SinkTable table, String user) {
         this.table = table;
         this.user = user;
+        this.newUser = new NewUser(table, user, false);
         this.options = table.unwrap().coreOptions().toConfiguration();
     }
 
     public WriterSetup columnar(boolean columnar) {
         this.columnar = columnar;
+        return this;
+    }
+
+    /** Says whether this job has made the user up, and not restored it. */
+    public WriterSetup madeUpUser(boolean madeUp) {
+        this.newUser = new NewUser(table, user, madeUp);
         return this;
     }
 
@@ -101,6 +117,11 @@ public final class WriterSetup {
     public WriterSetup spill(String[] directories, LongConsumer spilled) {
         this.spillDirectories = directories.clone();
         this.spilled = spilled;
+        return this;
+    }
+
+    public WriterSetup metrics(MetricGroup operator) {
+        this.metrics = new FlinkMetricRegistry(operator);
         return this;
     }
 

@@ -1,0 +1,99 @@
+package io.lakeseam.e2e.read;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.StackTest;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.minicluster.RpcServiceSharing;
+import org.apache.flink.types.Row;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.BatchTableCommit;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.source.DataSplit;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Splits that are larger than a message of Flink's reach their readers. {@code -Dlakeseam.files}
+ * sets the number of files.
+ */
+class ManyFilesTest extends StackTest {
+    private static final int FILES = Integer.getInteger("lakeseam.files", 4000);
+
+    private static FlinkCluster remote;
+
+    /** Only remote calls have a limit. A tenth of the default one needs a tenth of the files. */
+    @BeforeAll
+    static void startCluster() throws Exception {
+        Map<String, String> limits =
+                map("pekko.framesize", "1048576b", "blob.offload.minsize", "65536");
+        remote = new FlinkCluster(1, 2, Configuration.fromMap(limits), RpcServiceSharing.DEDICATED);
+    }
+
+    @AfterAll
+    static void stopCluster() throws Exception {
+        remote.close();
+    }
+
+    /** A table of one bucket, whose files are all links to one with the row (1, 2). */
+    private String manyFiles() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("id INT, v INT")
+                                .buckets(1, "id")
+                                .option("write-only", "true"),
+                        List.of(Row.of(1, 2)));
+        FileStoreTable table = stack.warehouse().table(name);
+        DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
+        Path folder = Path.of(URI.create(only.bucketPath()));
+        DataFileMeta first = only.dataFiles().get(0);
+        List<DataFileMeta> links = new ArrayList<>();
+        for (int i = 1; i < FILES; i++) {
+            links.add(first.rename(i + "-" + first.fileName()));
+            Files.createLink(
+                    folder.resolve(links.get(i - 1).fileName()), folder.resolve(first.fileName()));
+        }
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            commit.commit(
+                    List.of(
+                            new CommitMessageImpl(
+                                    only.partition(),
+                                    0,
+                                    1,
+                                    new DataIncrement(links, List.of(), List.of()),
+                                    CompactIncrement.emptyIncrement())));
+        }
+        return "lake.shop." + name;
+    }
+
+    @Test
+    void inAScanAndInAJoin() throws Exception {
+        String many = manyFiles();
+        String one = paimon(TableShape.of("id INT, w INT").buckets(1, "id"), List.of(Row.of(1, 3)));
+        Sql session =
+                new Sql(
+                        remote.environment(map("execution.runtime-mode", "BATCH")),
+                        stack.fluss(),
+                        stack.warehouse());
+
+        assertSameRows(session.rows("SELECT SUM(v) FROM " + many), List.of(Row.of(2 * FILES)));
+        String join =
+                "SELECT SUM(v * w) FROM " + many + " a JOIN lake.shop." + one + " b ON a.id = b.id";
+        assertThat(session.explain(join))
+                .doesNotContain("HashJoin", "SortMergeJoin", "NestedLoopJoin");
+        assertSameRows(session.rows(join), List.of(Row.of(6 * FILES)));
+    }
+}
