@@ -23,10 +23,12 @@
     <scale/>
     <workloads/>
     <runs/>
+    <dimensions/>
+    <settings/>
     <heap>8g</heap>
     <!-- The S3 server, and the tests that need it. The profile s3 sets both. -->
     <weed/>
-    <excludedGroups>s3</excludedGroups>
+    <excludedGroups>s3,soak</excludedGroups>
   </properties>
 
   <!-- Flink comes first: the Paimon jar holds its own copies of some Flink classes. -->
@@ -304,7 +306,7 @@
       <id>s3</id>
       <properties>
         <weed>${project.build.directory}/seaweedfs/bin/weed</weed>
-        <excludedGroups/>
+        <excludedGroups>soak</excludedGroups>
       </properties>
       <dependencies>
         <dependency>
@@ -364,6 +366,14 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <!-- Only the soak test, which runs for 30 minutes. -->
+    <profile>
+      <id>soak</id>
+      <properties>
+        <test>SoakTest</test>
+        <excludedGroups/>
+      </properties>
     </profile>
     <!-- Only the metastore tests. The jars of a REST server and of Hive stay out of the others. -->
     <profile>
@@ -546,7 +556,7 @@
       <properties>
         <program.jvm>-Xms${heap} -Xmx${heap}</program.jvm>
         <program.log>bench.log</program.log>
-        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} "-Dlakeseam.weed=${weed}" io.lakeseam.e2e.bench.Benchmark</program>
+        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} -Ddimensions=${dimensions} "-Dsettings=${settings}" "-Dlakeseam.weed=${weed}" io.lakeseam.e2e.bench.Benchmark</program>
       </properties>
       <build>
         <plugins>

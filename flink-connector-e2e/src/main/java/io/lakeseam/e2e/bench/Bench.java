@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import org.apache.flink.configuration.ConfigurationUtils;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -46,14 +47,7 @@ final class Bench {
     /** A session that also has Fluss's own catalog, as {@code official}, and Paimon's. */
     Sql session(Map<String, String> settings) {
         Map<String, String> all =
-                new HashMap<>(
-                        Map.of(
-                                "pipeline.object-reuse",
-                                "true",
-                                "execution.batch-shuffle-mode",
-                                "ALL_EXCHANGES_PIPELINED",
-                                "jobmanager.scheduler",
-                                "Default"));
+                new HashMap<>(ConfigurationUtils.parseStringToMap(System.getProperty("settings", "")));
         all.putAll(settings);
         Sql sql = new Sql(flink.environment(all), fluss, warehouse);
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
@@ -69,11 +63,14 @@ final class Bench {
      * Warms each contender up for the same time, runs them in turn, and gives the median seconds of
      * each. They must all give the same answer.
      */
-    double[] race(Contender... contenders) throws Exception {
+    double[] race(Contender... contenders) throws Exception { return race(warmUp, contenders); }
+
+/** The same, with another time to warm up. */
+double[] race(Duration warming, Contender... contenders) throws Exception {
         double[][] seconds = new double[contenders.length][runs];
         Object agreed = null;
         for (Contender contender : contenders) {
-            Deadline warm = Deadline.after(warmUp);
+            Deadline warm = Deadline.after(warming);
             do {
                 contender.run();
             } while (!warm.expired());

@@ -17,7 +17,9 @@ enum Question {
     PAST("What do a past time and a context cost?", "Work | Time"),
     CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
-    SMALL_HEAP("Does it fit a small heap?", "Workload | Time | Spilled");
+    DIMENSIONS("What does ten times the table cost?", "Statement | Lakeseam | Official | Ratio"),
+FOOTPRINTS("What does a running job hold?", "Job | Lakeseam's heap | Official heap | Lakeseam's savepoint | Official savepoint"),
+SMALL_HEAP("Does it fit a small heap?", "Workload | Time | Spilled");
 
     private final String heading;
     private final String header;

@@ -52,7 +52,7 @@ class SamePlansTest extends StackTest {
                 "delete.behavior=ALLOW",
                 "delete.behavior=IGNORE",
                 "delete.behavior=DISABLE",
-                "merge-engine=first_row",
+                "changelog.image=WAL delete.behavior=IGNORE", "merge-engine=first_row",
                 "merge-engine=versioned merge-engine.versioned.ver-column=v"
             })
     void forEachKindOfTable(String options) throws Exception {
@@ -74,7 +74,7 @@ class SamePlansTest extends StackTest {
                     .isNotEmpty()
                     .isEqualTo(plan("fluss", statement));
         }
-        if (options.endsWith("IGNORE")) {
+        if (options.equals("delete.behavior=IGNORE")) {
             assertThat(String.join(" ", plan("lakeseam", join)).contains("DeltaJoin"))
                     .isEqualTo(!Line.FLINK.equals("1.20"));
         }

@@ -1,5 +1,10 @@
 package io.lakeseam.e2e.read;
 
+import java.util.stream.IntStream;
+import static java.util.stream.Collectors.toList;
+import org.junit.jupiter.params.provider.ValueSource;
+import io.lakeseam.e2e.stack.LinkedFiles;
+import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -50,42 +55,25 @@ class ManyFilesTest extends StackTest {
 
     /** A table of one bucket, whose files are all links to one with the row (1, 2). */
     private String manyFiles() throws Exception {
-        String name =
-                paimon(
-                        TableShape.of("id INT, v INT")
-                                .buckets(1, "id")
-                                .option("write-only", "true"),
-                        List.of(Row.of(1, 2)));
-        FileStoreTable table = stack.warehouse().table(name);
-        DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
-        Path folder = Path.of(URI.create(only.bucketPath()));
-        DataFileMeta first = only.dataFiles().get(0);
-        List<DataFileMeta> links = new ArrayList<>();
-        for (int i = 1; i < FILES; i++) {
-            links.add(first.rename(i + "-" + first.fileName()));
-            Files.createLink(
-                    folder.resolve(links.get(i - 1).fileName()), folder.resolve(first.fileName()));
-        }
-        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
-            commit.commit(
-                    List.of(
-                            new CommitMessageImpl(
-                                    only.partition(),
-                                    0,
-                                    1,
-                                    new DataIncrement(links, List.of(), List.of()),
-                                    CompactIncrement.emptyIncrement())));
-        }
-        return "lake.shop." + name;
-    }
+    String name = paimon(TableShape.of("id INT, v INT").buckets(1, "id").option("write-only", "true"), List.of(Row.of(1, 2)));
+    LinkedFiles.inOneBucket(stack.warehouse().table(name), FILES);
+    return "lake.shop." + name;
+}
 
-    @Test
-    void inAScanAndInAJoin() throws Exception {
-        String many = manyFiles();
-        String one = paimon(TableShape.of("id INT, w INT").buckets(1, "id"), List.of(Row.of(1, 3)));
+/** The same, with each file in a partition of its own. */
+private String manyPartitions() throws Exception {
+    String name = paimon(TableShape.of("id INT, v INT, p INT").partitionedBy("p").buckets(1, "id"), List.of(Row.of(1, 2, 0)));
+    LinkedFiles.inPartitions(stack.warehouse().table(name), FILES);
+    return "lake.shop." + name;
+}
+
+    @ParameterizedTest
+@ValueSource(booleans = {false, true})
+void inAScanAndInAJoin(boolean partitioned) throws Exception { String many = partitioned ? manyPartitions() : manyFiles();
+        String one = paimon(TableShape.of("id INT, w INT").buckets(1, "id"), IntStream.range(0, FILES).mapToObj(i -> Row.of(i, 3)).collect(toList()));
         Sql session =
                 new Sql(
-                        remote.environment(map("execution.runtime-mode", "BATCH")),
+                        remote.environment(map("execution.runtime-mode", "BATCH", "parallelism.default", "1")),
                         stack.fluss(),
                         stack.warehouse());
 

@@ -69,8 +69,7 @@ final class UserJar {
             for (Path file : list(classes.resolve("example"))) {
                 add(out, "example/" + file.getFileName(), Files.newInputStream(file));
             }
-            String program = TableProgram.class.getName().replace('.', '/') + ".class";
-            add(out, program, TableProgram.class.getResourceAsStream("/" + program));
+            add(out, TableProgram.class);
             for (Path library : bundled) {
                 if (library.equals(connector)) {
                     merge(library, out);
@@ -82,7 +81,21 @@ final class UserJar {
         return jar;
     }
 
-    /** The jars that the build made to be copied into Flink's lib/. */
+    /** A jar with one class of the tests. */
+static Path of(Class<?> type, Path directory) throws IOException {
+    Path jar = Files.createDirectories(directory).resolve(type.getSimpleName() + ".jar");
+    try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar))) {
+        add(out, type);
+    }
+    return jar;
+}
+
+private static void add(JarOutputStream out, Class<?> type) throws IOException {
+    String file = type.getName().replace('.', '/') + ".class";
+    add(out, file, type.getResourceAsStream("/" + file));
+}
+
+/** The jars that the build made to be copied into Flink's lib/. */
     static List<Path> lib() throws IOException {
         return list(Path.of("..", "flink-connector", "target", "lib"));
     }

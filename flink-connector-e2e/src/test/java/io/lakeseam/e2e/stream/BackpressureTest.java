@@ -97,6 +97,6 @@ class BackpressureTest extends StackTest {
 
         assertSameRows(
                 job.awaitEnd(),
-                IntStream.range(0, ROWS).mapToObj(i -> Row.of(i, 1, i, 2)).collect(toList()));
+                IntStream.range(0, ROWS).mapToObj(i -> Row.of(i, 1, 2)).collect(toList()));
     }
 }

@@ -1,5 +1,8 @@
 package io.lakeseam.e2e.support;
 
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Optional;
+import java.util.Queue;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
@@ -62,7 +65,8 @@ public final class Recording {
                     "restart-strategy.fixed-delay.delay",
                     "0s");
     private final List<RowData> rows = Collections.synchronizedList(new ArrayList<>());
-    private final AtomicInteger passed = new AtomicInteger();
+    private final Queue<Optional<Long>> timestamps = new ConcurrentLinkedQueue<>();
+private final AtomicInteger passed = new AtomicInteger();
     private final AtomicBoolean crash = new AtomicBoolean();
     private final AtomicInteger starts = new AtomicInteger();
     private volatile int slowFrom = Integer.MAX_VALUE;
@@ -168,7 +172,10 @@ public final class Recording {
         return new ArrayList<>(rows).stream().map(new Rows(type)::plain).collect(toList());
     }
 
-    /** Waits until the changelog so far is valid and amounts to these rows. */
+    /** The record timestamp of each row that has arrived. A restore takes none back. */
+public List<Optional<Long>> timestamps() { return List.copyOf(timestamps); }
+
+/** Waits until the changelog so far is valid and amounts to these rows. */
     public void awaitRows(List<Row> expected) {
         await().pollInterval(Duration.ofMillis(50))
                 .untilAsserted(
@@ -231,7 +238,8 @@ public final class Recording {
 
         @Override
         public void invoke(RowData row, Context context) {
-            ALL.get(key).rows.add(((BinaryRowData) row).copy());
+            ALL.get(key).timestamps.add(Optional.ofNullable(context.timestamp()));
+ALL.get(key).rows.add(((BinaryRowData) row).copy());
         }
 
         @Override

@@ -32,7 +32,9 @@ public final class AggregateNode extends PlanNode {
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
+public boolean countsScannedRows() { return child(0) instanceof ScanNode && aggregation.onlyCountsRows(); }
+
+@Override BatchReader<?> open(RunContext context) {
         BatchReader<?> input = child(0).open(context);
         PartialAggregates groups = new PartialAggregates(aggregation, context.userCode);
         return new BatchReader<RowBatch>() {

@@ -61,7 +61,10 @@ public abstract class PlanNode implements Serializable {
         return child(0).estimateRows(works, builds);
     }
 
-    /** The scans at its leaves, from left to right. */
+    /** Whether it has one scan, and each of its fields is the number of that scan's rows. */
+public boolean countsScannedRows() { return false; }
+
+/** The scans at its leaves, from left to right. */
     public List<ScanSpec> scans() {
         return Stream.of(children).flatMap(child -> child.scans().stream()).collect(toList());
     }

@@ -56,7 +56,7 @@ class OptionsTest {
                         "scan.kv.snapshot.lease.duration=1 d",
                         "scan.kv.snapshot.replay=false",
                         "scan.parallelism=",
-                        "scan.uid=",
+                        "scan.uid=", "scan.fluss-compatible=",
                         "scan.push-aggregates=true",
                         "sink.engine=auto",
                         "sink.accept-restore-from=",

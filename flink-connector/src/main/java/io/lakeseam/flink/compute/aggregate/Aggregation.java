@@ -76,7 +76,12 @@ public final class Aggregation implements Serializable {
         return field < grouping.length ? inputs[grouping[field]].field() : -1;
     }
 
-    public RowType result() {
+    /** Whether it has no groups, and every call is a COUNT(*). */
+public boolean onlyCountsRows() {
+    return grouping.length == 0 && Stream.of(calls).allMatch(call -> call.kind == Kind.COUNT_ROWS);
+}
+
+public RowType result() {
         return result;
     }
 

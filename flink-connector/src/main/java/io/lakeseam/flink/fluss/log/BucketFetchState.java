@@ -113,16 +113,16 @@ final class BucketFetchState {
     LogChunk deliver(LogDecoder decoder, int maxRows) {
         RowPage page = decoder.newPage((int) Math.min(RowPage.TARGET_BYTES, 4 * bufferedBytes));
         LogRecordBatch last = null;
-        NavigableMap<Integer, Long> firstOffsets = new TreeMap<>();
+        NavigableMap<Integer, LogChunk.Part> parts = new TreeMap<>();
         while (!fetched.isEmpty() && !page.isFull() && page.size() < maxRows) {
             Fetched first = fetched.remove();
-            firstOffsets.put(page.size(), next);
+            parts.put(page.size(), new LogChunk.Part(next, first.batch.commitTimestamp()));
             decoder.decode(first.batch, first.projected, next, stop, page);
             next = Math.min(stop, first.batch.nextLogOffset());
             bufferedBytes -= first.batch.sizeInBytes();
             last = first.batch;
         }
-        return new LogChunk(this, page, firstOffsets, last);
+        return new LogChunk(this, page, parts, last);
     }
 
     /** A batch, and whether the server projected it. */

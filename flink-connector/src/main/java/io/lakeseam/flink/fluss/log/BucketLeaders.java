@@ -43,7 +43,7 @@ public final class BucketLeaders {
         return leaders.containsKey(bucket);
     }
 
-    ServerNode of(TableBucket bucket) {
+    public ServerNode of(TableBucket bucket) {
         ServerNode leader = leaders.get(bucket);
         if (leader == null) {
             throw new LeaderNotAvailableException(

@@ -18,8 +18,8 @@ public final class LogChunk {
     public final RowPage rows;
     public final long nextOffset;
 
-    /** The offset of each log batch's first row, by that row's index. */
-    private final NavigableMap<Integer, Long> firstOffsets;
+    /** The part of each log batch, by the index of its first row. */
+private final NavigableMap<Integer, Part> parts;
 
     /** How many offsets are known to come after this chunk. */
     public final long remaining;
@@ -38,9 +38,7 @@ public final class LogChunk {
     LogChunk(
             BucketFetchState log,
             RowPage rows,
-            NavigableMap<Integer, Long> firstOffsets,
-            @Nullable LogRecordBatch last) {
-        this.firstOffsets = firstOffsets;
+            NavigableMap<Integer, Part> parts, @Nullable LogRecordBatch last) { this.parts = parts;
         this.log = log;
         this.rows = rows;
         this.nextOffset = log.next;
@@ -59,11 +57,22 @@ public final class LogChunk {
 
     /** A row's log offset. The poller must deliver the old rows of updates too. */
     public long offsetOf(int row) {
-        Map.Entry<Integer, Long> batch = requireNonNull(firstOffsets.floorEntry(row));
-        return batch.getValue() + row - batch.getKey();
-    }
+        Map.Entry<Integer, Part> part = requireNonNull(parts.floorEntry(row));
+return part.getValue().firstOffset + row - part.getKey(); }
+
+/** When the server took a row, in epoch milliseconds. */
+public long timeOf(int row) { return requireNonNull(parts.floorEntry(row)).getValue().commitTime; }
 
     public boolean last() {
         return dropped || nextOffset >= log.stop;
     }
+
+
+/** The rows that come from one log batch. */
+static final class Part {
+    final long firstOffset;
+    final long commitTime;
+
+    Part(long firstOffset, long commitTime) { this.firstOffset = firstOffset; this.commitTime = commitTime; }
+}
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
+import org.apache.paimon.data.BinaryRow;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
@@ -13,7 +14,8 @@ import org.apache.paimon.deletionvectors.DeletionVector;
 final class ColumnarFile implements BatchReader<Selection> {
     private final BatchReader<ColumnBatch> reader;
     private final FileColumns columns;
-    private final NumberRanges ranges;
+    private final BinaryRow partition;
+private final NumberRanges ranges;
     private final @Nullable DeletionVector deleted;
 
     private final Selection rows = new Selection();
@@ -23,12 +25,11 @@ final class ColumnarFile implements BatchReader<Selection> {
 
     ColumnarFile(
             BatchReader<ColumnBatch> reader,
-            FileColumns columns,
-            NumberRanges ranges,
+            FileColumns columns, BinaryRow partition, NumberRanges ranges,
             @Nullable DeletionVector deleted) {
         this.reader = reader;
         this.columns = columns;
-        this.ranges = ranges;
+        this.partition = partition; this.ranges = ranges;
         this.deleted = deleted;
     }
 
@@ -39,7 +40,7 @@ final class ColumnarFile implements BatchReader<Selection> {
             return null;
         }
         if (arranged == null) {
-            batch.project(columns::arrange);
+            batch.project(read -> columns.arrange(read, partition));
             arranged = batch;
         }
         rows.selectAll(batch);

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
+import static java.util.Objects.requireNonNull;
+import org.apache.paimon.data.BinaryRow;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonRows;
@@ -23,8 +25,7 @@ import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.types.DataField;
 
 /**
- * Where each wanted column of one data file comes from: the file, its partition, or nowhere if it
- * was added later.
+ * Where each wanted column comes from, for the data files of one schema: the file, its partition, or nowhere if it was added later.
  */
 final class FileColumns {
     private final List<DataField> stored = new ArrayList<>();
@@ -41,8 +42,11 @@ final class FileColumns {
     /** For each column, its index among those that are read from the file, or -1. */
     private final int[] sources;
 
-    /** For each column that is not read from the file: the partition's value, or NULL. */
-    private final Column[] constants;
+    private final org.apache.paimon.types.RowType storedType;
+private final RowType storedAsFlink;
+private final RowType wantedType;
+private final RowType partitionType;
+private final RowType output;
 
     /**
      * @param versions whether to add the sequence number and the row kind after the columns
@@ -50,20 +54,17 @@ final class FileColumns {
     FileColumns(
             FileStoreTable table,
             FileSchemas schemas,
-            DataSplit split,
-            RowType columns,
-            boolean versions) {
-        long schema = split.dataFiles().get(0).schemaId();
-        for (DataField field : PaimonTypes.prune(table.rowType(), columns).getFields()) {
+            long schema, RowType columns, boolean versions) { Map<String, Integer> places = RowTypes.indexByName(columns);
+        for (DataField field : PaimonTypes.prune(schemas.rowType(), columns).getFields()) {
             // Files that were migrated from Hive lack the partition columns.
             DataField inFile =
                     table.partitionKeys().contains(field.name())
                             ? null
                             : schemas.field(schema, field.id()).orElse(null);
-            LogicalType type = RowTypes.field(columns, field.name()).getType();
+            LogicalType type = columns.getTypeAt(requireNonNull(places.get(field.name())));
             if (inFile != null && schemas.changedType(schema, field.id())) {
                 // Such a field is read whole, as the file has it.
-                DataField now = table.rowType().getField(field.id());
+                DataField now = schemas.rowType().getField(field.id());
                 casts.put(
                         stored.size(),
                         read -> new ChangedColumn(table.fullName(), read, inFile, now, type));
@@ -81,15 +82,13 @@ final class FileColumns {
                 take(field, field, type);
             }
         }
-        List<String> names = wanted().getFieldNames();
-        this.sources =
-                all.stream()
-                        .mapToInt(column -> names.indexOf(namesInFile.get(column.getName())))
-                        .toArray();
-        RowType partition = PaimonTypes.toFlink(table.schema().logicalPartitionType());
-        this.constants =
-                PaimonRows.INSTANCE.columns(row -> split.partition(), partition, new RowType(all));
-    }
+        this.storedType = new org.apache.paimon.types.RowType(stored);
+this.storedAsFlink = PaimonTypes.toFlink(storedType);
+this.wantedType = new RowType(wanted);
+Map<String, Integer> taken = RowTypes.indexByName(wantedType);
+this.sources = all.stream().mapToInt(column -> taken.getOrDefault(namesInFile.get(column.getName()), -1)).toArray();
+this.partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
+this.output = new RowType(all); }
 
     private void take(DataField now, DataField inFile, LogicalType readAs) {
         stored.add(inFile);
@@ -100,12 +99,13 @@ final class FileColumns {
 
     /** The fields to read from the file, under the names that they have there. */
     org.apache.paimon.types.RowType stored() {
-        return new org.apache.paimon.types.RowType(stored);
-    }
+        return storedType; }
+
+RowType storedAsFlink() { return storedAsFlink; }
 
     /** The same fields, with the types that the query declares unless those have changed. */
     RowType wanted() {
-        return new RowType(wanted);
+        return wantedType;
     }
 
     /** The part of a filter that the file's own columns decide, under their names there. */
@@ -124,8 +124,9 @@ final class FileColumns {
                 : SchemaEvolutionUtil.devolveFilters(current, stored, all, false);
     }
 
-    /** Gives the scan's columns, from those that were read. */
-    Column[] arrange(Column[] read) {
+    /** Gives the scan's columns, from those that were read of a file in this partition. */
+Column[] arrange(Column[] read, BinaryRow partition) {
+Column[] constants = PaimonRows.INSTANCE.columns(row -> partition, partitionType, output);
         Column[] converted = read.clone();
         casts.forEach((i, cast) -> converted[i] = cast.apply(read[i]));
         Column[] columns = new Column[sources.length];

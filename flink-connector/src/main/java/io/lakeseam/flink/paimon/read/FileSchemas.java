@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
+import org.apache.paimon.types.RowType;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -16,7 +17,8 @@ import org.apache.paimon.types.DataType;
 final class FileSchemas {
     private final FileStoreTable table;
     private final Map<Long, TableSchema> schemas = new HashMap<>();
-    private final SimpleStatsEvolutions statistics;
+    private final Map<Long, RowType> types = new HashMap<>();
+private final SimpleStatsEvolutions statistics;
 
     FileSchemas(FileStoreTable table) {
         this.table = table;
@@ -28,25 +30,29 @@ final class FileSchemas {
         return schemas.computeIfAbsent(id, table.schemaManager()::schema);
     }
 
-    /** The field as a file has it, or empty if it was added later. */
-    Optional<DataField> field(long schemaId, int fieldId) {
-        return schema(schemaId).fields().stream()
-                .filter(field -> field.id() == fieldId)
-                .findFirst();
-    }
+    /** The table's columns now. Paimon builds and checks this type anew on each call. */
+RowType rowType() { return rowType(table.schema().id()); }
+
+private RowType rowType(long schemaId) { return types.computeIfAbsent(schemaId, id -> schema(id).logicalRowType()); }
+
+/** The field as a file has it, or empty if it was added later. */
+Optional<DataField> field(long schemaId, int fieldId) {
+    RowType type = rowType(schemaId);
+    return type.containsField(fieldId) ? Optional.of(type.getField(fieldId)) : Optional.empty();
+}
 
     /**
      * Whether Parquet's filters find the column in a file. They take a dot in its name for a nested
      * field.
      */
     boolean isFilterable(long schemaId, String column) {
-        return field(schemaId, table.rowType().getField(column).id())
+        return field(schemaId, rowType().getField(column).id())
                 .filter(field -> field.name().contains("."))
                 .isEmpty();
     }
 
     boolean changedType(long schemaId, int fieldId) {
-        DataType now = table.rowType().getField(fieldId).type().copy(true);
+        DataType now = rowType().getField(fieldId).type().copy(true);
         return field(schemaId, fieldId)
                 .filter(old -> !old.type().copy(true).equals(now))
                 .isPresent();

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
+import org.apache.paimon.table.source.DeletionFile;
+import java.util.OptionalLong;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.binary.Bytes;
@@ -134,7 +136,23 @@ public final class LakePart {
         return files.rowCount();
     }
 
-    public void writeTo(DataOutput out) throws IOException {
+    /**
+ * How many rows a read with no filter gives, if that is known without reading: no row is a
+ * retraction or replaces another, and a deletion vector says how many it deletes.
+ */
+OptionalLong exactRows() {
+    if (!hasFilePositions() || contends || !emits || hasRetractions() || until != WHOLE) {
+        return OptionalLong.empty();
+    }
+    DeletionFile vector = files.deletionFiles().map(all -> all.get(0)).orElse(null);
+    if (vector == null) {
+        return OptionalLong.of(rows());
+    }
+    Long deleted = vector.cardinality();
+    return deleted == null ? OptionalLong.empty() : OptionalLong.of(rows() - deleted);
+}
+
+public void writeTo(DataOutput out) throws IOException {
         out.writeBoolean(columnar);
         out.writeInt(group);
         out.writeBoolean(contends);

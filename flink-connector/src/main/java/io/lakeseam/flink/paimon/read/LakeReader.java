@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
+import java.util.HashMap;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
@@ -62,6 +63,9 @@ public final class LakeReader implements Closeable {
     private final IOManager spill;
     private final VectorReaders vectors;
 
+/** By a file's schema, the columns to read, and whether with their versions. */
+private final Map<List<?>, FileColumns> fileColumns = new HashMap<>();
+
     /**
      * The table for the sdk engine. Each split brings its own deletion vectors, and says whether to
      * merge.
@@ -93,7 +97,7 @@ public final class LakeReader implements Closeable {
         if (part.until() == LakePart.WHOLE) {
             return openWhole(part, columns, filter, versions);
         }
-        RowType all = PaimonTypes.toFlink(table.rowType());
+        RowType all = PaimonTypes.toFlink(schemas.rowType());
         List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
         fields.add(RowTypes.require(source.name(), all, FileStamps.STAMP));
         RowType stamped = new RowType(fields);
@@ -103,8 +107,9 @@ public final class LakeReader implements Closeable {
     private BatchReader<?> openWhole(
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         // Parquet treats a filtered column that is not read as all null, and would skip every row.
-        List<String> filterable = new ArrayList<>(columns.getFieldNames());
-        filterable.retainAll(table.rowType().getFieldNames());
+        List<String> filterable = new ArrayList<>(filter.columns());
+filterable.retainAll(columns.getFieldNames());
+filterable.removeIf(name -> !schemas.rowType().containsField(name));
         filterable.removeAll(table.partitionKeys());
         if (part.merges()) {
             filterable.retainAll(table.primaryKeys());
@@ -140,8 +145,9 @@ public final class LakeReader implements Closeable {
                     source.name(),
                     schemas.schema(file.dataFiles().get(0).schemaId()).logicalRowType());
         }
-        FileColumns sources = new FileColumns(table, schemas, file, columns, versions);
-        org.apache.paimon.types.RowType read = PaimonTypes.prune(table.rowType(), columns);
+        long schema = file.dataFiles().get(0).schemaId();
+FileColumns sources = fileColumns.computeIfAbsent(List.of(schema, columns, versions), absent -> new FileColumns(table, schemas, schema, columns, versions));
+        org.apache.paimon.types.RowType read = PaimonTypes.prune(schemas.rowType(), columns);
         // A join's split of version 1 counted all rows of a file with version 2 pages, so no row
         // may be dropped here.
         boolean countsAll = part.wasBegunWithSkips() && inspect(part, read).hasVersion2Pages();
@@ -164,7 +170,7 @@ public final class LakeReader implements Closeable {
                         decodes,
                         () -> precautions(part, read, !inFile.isAll()),
                         error -> failure(part, error));
-        return new ColumnarFile(batches, sources, ranges, deleted);
+        return new ColumnarFile(batches, sources, file.partition(), ranges, deleted);
     }
 
     private static boolean isNestedOrInt96(DataType type) {
@@ -176,19 +182,19 @@ public final class LakeReader implements Closeable {
             throws IOException {
         // Paimon reads the sequence fields too, so they count for the precautions.
         List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
-        RowType stored = PaimonTypes.toFlink(table.rowType());
+        RowType stored = PaimonTypes.toFlink(schemas.rowType());
         table.coreOptions().sequenceField().stream()
                 .filter(name -> columns.getFieldIndex(name) < 0)
                 .forEach(name -> fields.add(RowTypes.field(stored, name)));
         org.apache.paimon.types.RowType read =
-                PaimonTypes.prune(table.rowType(), new RowType(fields));
+                PaimonTypes.prune(schemas.rowType(), new RowType(fields));
         // Paimon's readers need a column to count rows by.
         org.apache.paimon.types.RowType some =
-                read.getFieldCount() > 0 ? read : table.rowType().project(new int[] {0});
+                read.getFieldCount() > 0 ? read : schemas.rowType().project(new int[] {0});
         boolean orc =
                 part.files().dataFiles().stream().anyMatch(file -> file.fileFormat().equals("orc"));
         Filter known = withoutDottedNames(part, filter);
-        Predicate predicate = orc ? null : PaimonFilters.toPredicate(known, table.rowType());
+        Predicate predicate = orc ? null : PaimonFilters.toPredicate(known, schemas.rowType());
         if (predicate != null && part.wasBegunWithSkips() && !PaimonCalls.SKIPS_AS_VERSION_1) {
             throw refuse(
                     "Cannot go on reading %s from this checkpoint: it counts the rows that Paimon 1.3 did not skip in %s, and Paimon %s skips others. Start the job afresh, or let it finish the lake on Flink 1.20.",
@@ -217,11 +223,11 @@ public final class LakeReader implements Closeable {
     /** The columns that Paimon reads to merge these: also the key, or all with sequence groups. */
     private org.apache.paimon.types.RowType merged(org.apache.paimon.types.RowType columns) {
         if (KeyMerger.hasSequenceGroups(table)) {
-            return table.rowType();
+            return schemas.rowType();
         }
-        List<String> names = new ArrayList<>(table.rowType().getFieldNames());
+        List<String> names = new ArrayList<>(schemas.rowType().getFieldNames());
         names.removeIf(name -> !columns.containsField(name) && !table.primaryKeys().contains(name));
-        return table.rowType().project(names);
+        return schemas.rowType().project(names);
     }
 
     private Filter withoutDottedNames(LakePart part, Filter filter) {

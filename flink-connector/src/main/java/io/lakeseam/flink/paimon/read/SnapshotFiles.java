@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
+import java.util.function.Function;
+import org.apache.paimon.manifest.PartitionEntry;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.error.Failures;
@@ -62,8 +64,7 @@ final class SnapshotFiles {
 
     List<List<DataSplit>> buckets(Snapshot snapshot, Filter filter) {
         Map<List<Object>, List<DataSplit>> buckets = new LinkedHashMap<>();
-        for (DataSplit split :
-                source.call("list the files of " + source.name(), () -> list(snapshot, filter))) {
+        for (DataSplit split : list(snapshot, filter, reader -> reader.read().dataSplits())) {
             List<Object> bucket = List.of(split.partition(), split.bucket());
             buckets.computeIfAbsent(bucket, absent -> new ArrayList<>()).add(split);
         }
@@ -71,7 +72,22 @@ final class SnapshotFiles {
         return new ArrayList<>(buckets.values());
     }
 
-    private List<DataSplit> list(Snapshot snapshot, Filter filter) {
+    List<PartitionEntry> partitions(Snapshot snapshot, Filter filter) {
+    return list(snapshot, filter, SnapshotReader::partitionEntries);
+}
+
+private <T> T list(Snapshot snapshot, Filter filter, Function<SnapshotReader, T> listing) {
+    return source.call("list the files of " + source.name(), () -> {
+        SnapshotReader reader = reader(snapshot, filter);
+        try {
+            return listing.apply(reader);
+        } catch (RuntimeException e) {
+            throw Failures.causedBy(e, FileNotFoundException.class) ? LakeReader.expired(source, snapshot.id(), e) : e;
+        }
+    });
+}
+
+private SnapshotReader reader(Snapshot snapshot, Filter filter) {
         // A deletion vector still holds after the option is turned off.
         SnapshotReader reader =
                 (switched ? TableCopies.withDeletionVectors(table, true) : table)
@@ -95,13 +111,7 @@ final class SnapshotFiles {
         if (table.bucketMode() == BucketMode.POSTPONE_MODE) {
             reader.onlyReadRealBuckets();
         }
-        try {
-            return reader.read().dataSplits();
-        } catch (RuntimeException e) {
-            throw Failures.causedBy(e, FileNotFoundException.class)
-                    ? LakeReader.expired(source, snapshot.id(), e)
-                    : e;
-        }
+        return reader;
     }
 
     /** The columns by which Paimon may leave files out. */

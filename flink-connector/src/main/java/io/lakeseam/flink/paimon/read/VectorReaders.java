@@ -83,7 +83,7 @@ final class VectorReaders {
                         ? ColumnarFileReader.open(
                                 where,
                                 ParquetSchemaConverter.convertToParquetMessageType(type),
-                                PaimonTypes.toFlink(type),
+                                columns.storedAsFlink(),
                                 columns.wanted(),
                                 filters,
                                 options,
@@ -104,7 +104,7 @@ final class VectorReaders {
         RowType named = parquet ? type : OrcLimits.asParsed(type);
         return new PaimonVectors(
                 format.createReaderFactory(named, named, filters).createReader(where),
-                PaimonTypes.toFlink(type),
+                columns.storedAsFlink(),
                 columns.wanted());
     }
 

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.row;
 
+import io.lakeseam.flink.table.RowTypes;
+import java.util.Map;
 import static java.util.stream.Collectors.toList;
 import static org.apache.paimon.types.DataTypeFamily.BINARY_STRING;
 import static org.apache.paimon.types.DataTypeFamily.CHARACTER_STRING;
@@ -72,8 +74,8 @@ public final class PaimonTypes {
     public static org.apache.paimon.types.RowType prune(
             org.apache.paimon.types.RowType stored, RowType wanted) {
         List<DataField> fields = new ArrayList<>();
-        for (DataField field : stored.getFields()) {
-            int index = wanted.getFieldIndex(field.name());
+        Map<String, Integer> places = RowTypes.indexByName(wanted);
+for (DataField field : stored.getFields()) { int index = places.getOrDefault(field.name(), -1);
             if (index >= 0) {
                 LogicalType type = wanted.getTypeAt(index);
                 DataType read = field.type();

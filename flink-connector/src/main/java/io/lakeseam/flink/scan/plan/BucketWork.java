@@ -1,5 +1,9 @@
 package io.lakeseam.flink.scan.plan;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Comparator;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
@@ -178,16 +182,17 @@ public final class BucketWork {
         if (packs.size() <= 1) {
             return List.of(this);
         }
-        List<BucketWork> shares = new ArrayList<>();
-        for (List<LakePart> pack : packs) {
-            Set<LakePart> own = new HashSet<>(pack);
-            Set<Integer> groups = pack.stream().map(LakePart::group).collect(toSet());
-            List<LakePart> share = new ArrayList<>(parts);
-            share.removeIf(
-                    part ->
-                            !own.contains(part)
-                                    && !(part.contends() && groups.contains(part.group())));
-            share.replaceAll(part -> own.contains(part) ? part : part.maskOnly());
+        Map<LakePart, Integer> places = new HashMap<>();
+parts.forEach(part -> places.put(part, places.size()));
+Map<Integer, List<LakePart>> contenders = parts.stream().filter(LakePart::contends).collect(groupingBy(LakePart::group));
+List<BucketWork> shares = new ArrayList<>();
+for (List<LakePart> pack : packs) {
+    Set<LakePart> own = new HashSet<>(pack);
+    Set<LakePart> needed = new HashSet<>(pack);
+    pack.stream().map(LakePart::group).distinct().forEach(group -> needed.addAll(contenders.getOrDefault(group, List.of())));
+    List<LakePart> share = new ArrayList<>(needed);
+    share.sort(Comparator.comparing(places::get));
+    share.replaceAll(part -> own.contains(part) ? part : part.maskOnly());
             if (shares.size() == packs.size() - 1) {
                 shares.add(with(share, tail, use));
             } else {

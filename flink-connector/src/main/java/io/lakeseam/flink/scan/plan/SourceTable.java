@@ -40,6 +40,9 @@ public final class SourceTable implements Serializable {
     private final @Nullable FollowedLog log;
     public final boolean hasOneBucketCount;
 
+/** Whether it is a Fluss table that is not being tiered. False for a read of a saved context. */
+public final boolean isUntiered;
+
     /** What the table was looked up through. It is closed, and does not travel to the cluster. */
     private final transient @Nullable StoredTable lookedUp;
 
@@ -80,7 +83,7 @@ public final class SourceTable implements Serializable {
             this.layout = kept ? now : requireNonNull(context).frozen().layout();
             this.splitSettings = new SplitSettings(settings, store.storedOptions());
             this.hasOneBucketCount = store.hasOneBucketCount();
-            this.lookedUp = store;
+            this.isUntiered = context == null && store.isUntiered(); this.lookedUp = store;
         }
     }
 

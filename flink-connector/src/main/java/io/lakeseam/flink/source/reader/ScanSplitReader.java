@@ -139,10 +139,10 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
                     chunk.offsetOf(chunk.rows.size() - 1));
         }
         fetchLag = System.currentTimeMillis() - chunk.commitTime;
-        return SplitBatch.owned(
-                scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
-                row -> split.fetchedTo(chunk.offsetOf(row)),
-                split.fetchedTo(chunk.nextOffset));
+        return SplitBatch.<ScanSplit>owned(
+scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
+row -> split.fetchedTo(chunk.offsetOf(row)),
+split.fetchedTo(chunk.nextOffset)).stamped(chunk::timeOf);
     }
 
     /** A dropped partition's log ends quietly only if all that is known of it has been read. */

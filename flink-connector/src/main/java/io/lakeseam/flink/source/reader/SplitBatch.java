@@ -1,5 +1,6 @@
 package io.lakeseam.flink.source.reader;
 
+import java.util.function.IntToLongFunction;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.util.function.IntFunction;
@@ -27,13 +28,15 @@ public final class SplitBatch<S> {
     /** Whether the rows stay valid while the next batch is read. */
     final boolean ownsRows;
 
-    private SplitBatch(
-            String splitId,
-            RowBatch rows,
-            @Nullable IntFunction<S> before,
-            @Nullable S after,
-            boolean ownsRows) {
-        this.splitId = splitId;
+/** Gives the record timestamp of the row at an index. Null if the rows have none. */
+final @Nullable IntToLongFunction times;
+
+private SplitBatch(String splitId, RowBatch rows, @Nullable IntFunction<S> before, @Nullable S after, boolean ownsRows) {
+    this(splitId, rows, before, after, ownsRows, null);
+}
+
+private SplitBatch(String splitId, RowBatch rows, @Nullable IntFunction<S> before, @Nullable S after, boolean ownsRows, @Nullable IntToLongFunction times) {
+this.times = times; this.splitId = splitId;
         this.rows = rows;
         this.before = before;
         this.after = after;
@@ -51,7 +54,11 @@ public final class SplitBatch<S> {
         return new SplitBatch<>(after.splitId(), rows, before, after, true);
     }
 
-    static <S extends SourceSplit> SplitBatch<S> end(S split) {
+    SplitBatch<S> stamped(IntToLongFunction timeOfRow) {
+    return new SplitBatch<>(splitId, rows, before, after, ownsRows, timeOfRow);
+}
+
+static <S extends SourceSplit> SplitBatch<S> end(S split) {
         return new SplitBatch<>(split.splitId(), NO_ROWS, null, null, true);
     }
 

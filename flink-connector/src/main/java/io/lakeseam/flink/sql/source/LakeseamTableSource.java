@@ -161,21 +161,11 @@ public class LakeseamTableSource
                         sql,
                         choice,
                         spec,
-                        table.settings.follows && plansAsFluss(sql.context, table))
+                        FlussPlan.isNeeded(sql, table))
                 .copy();
     }
 
-    private static boolean plansAsFluss(DynamicTableFactory.Context context, SourceTable table) {
-        Boolean set = table.settings.flussCompatible;
-        return set != null
-                ? set
-                : Savepoint.of(context.getConfiguration(), context.getClassLoader())
-                        .filter(
-                                from ->
-                                        FlussStateSerializer.allOfFluss(
-                                                table, from.enumeratorStates()))
-                        .isPresent();
-    }
+    
 
     @Override
     public ChangelogMode getChangelogMode() {
@@ -184,9 +174,11 @@ public class LakeseamTableSource
             return ChangelogMode.insertOnly();
         }
         boolean wal = table.changes() == ChangeMode.UPSERT;
-        // For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
-        // takes the log's old rows as deletions.
-        if ((wal && !plansAsFluss) || (spec.originChanges() && !key.isEmpty())) {
+        // Without deletions, Flink 2 may plan a delta join, which looks this table up.
+boolean deletes = table.log().allowsDeletions || (table.log().undoesWrites && !plansAsFluss) || spec.splitsUpdates || !servesLookups();
+// For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
+// takes the log's old rows as deletions.
+if ((wal && deletes && !plansAsFluss) || (spec.originChanges() && !key.isEmpty())) {
             return ChangelogMode.upsert();
         }
         ChangelogMode.Builder mode =
@@ -196,11 +188,7 @@ public class LakeseamTableSource
         if (!wal) {
             mode.addContainedKind(RowKind.UPDATE_BEFORE);
         }
-        // Without deletions, Flink 2 may plan a delta join, which looks this table up.
-        if (table.log().allowsDeletions
-                || (table.log().undoesWrites && !plansAsFluss)
-                || spec.splitsUpdates
-                || !servesLookups()) {
+        if (deletes) {
             mode.addContainedKind(RowKind.DELETE);
         }
         return mode.build();
@@ -224,16 +212,7 @@ public class LakeseamTableSource
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        DataStreamScanProvider scan = provider(new ScanNode(spec));
-        return keyLookup()
-                .<ScanRuntimeProvider>map(
-                        lookup -> new KeyLookupProvider(sql.context, spec, lookup, scan))
-                .orElse(scan);
-    }
-
-    private Optional<EngineChoice<SourceTable>> keyLookup() {
-        return prunedAtRunTime ? Optional.empty() : EngineChoice.ofKeyLookup(sql, spec);
-    }
+        return provider(new ScanNode(spec)); }
 
     /** Makes the official source, and pushes down to it what this one has taken. */
     @Override
@@ -273,8 +252,8 @@ public class LakeseamTableSource
                                         spec.shape.outputType(),
                                         spec.shape.identifying(table.layout().primaryKey())),
                         !sql.session().streaming);
-        return (DataStreamScanProvider)
-                ExplainedProvider.of(scan, choice.withoutBucketJoin(whyShuffled), sql);
+        DataStreamScanProvider explained = (DataStreamScanProvider) ExplainedProvider.of(scan, choice.withoutBucketJoin(whyShuffled), sql);
+return prunedAtRunTime ? explained : DirectAnswer.orScan(sql, root, explained);
     }
 
     private Downstream downstream() {
@@ -423,7 +402,8 @@ public class LakeseamTableSource
     /** A query by primary key has one row, and may become a lookup. */
     @Override
     public Optional<FragmentTableSource> asFragment() {
-        if (!isOneSetOfRows() || spec.limit != Long.MAX_VALUE || keyLookup().isPresent()) {
+        boolean looksUp = !prunedAtRunTime && EngineChoice.ofKeyLookup(sql, spec).isPresent();
+if (!isOneSetOfRows() || spec.limit != Long.MAX_VALUE || looksUp) {
             return Optional.empty();
         }
         PlanNode scan = new ScanNode(spec);

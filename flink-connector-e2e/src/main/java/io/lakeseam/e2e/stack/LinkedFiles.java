@@ -1,0 +1,64 @@
+package io.lakeseam.e2e.stack;
+
+import org.apache.paimon.io.DataFileMeta;
+import java.util.List;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.table.source.DataSplit;
+import java.net.URI;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.BatchTableCommit;
+import org.apache.paimon.table.sink.CommitMessage;
+import java.util.UUID;
+import org.apache.paimon.io.DataIncrement;
+import java.util.ArrayList;
+import java.io.IOException;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import java.nio.file.Path;
+import java.nio.file.FileSystemException;
+import org.apache.paimon.data.BinaryRow;
+import java.nio.file.Files;
+
+/** Makes a Paimon table large in seconds, with hard links to its only data file. */
+public final class LinkedFiles {
+    private LinkedFiles() {}
+
+    /** Fills the bucket of that file up to this many files. */
+    public static void inOneBucket(FileStoreTable table, int files) throws Exception {
+        DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
+        commit(table, List.of(link(table, only, only.partition(), files - 1)));
+    }
+
+    /** The file must be in partition 0 of one INT column. Each other partition gets one link. */
+    public static void inPartitions(FileStoreTable table, int partitions) throws Exception {
+        DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
+        List<CommitMessage> added = new ArrayList<>();
+        for (int partition = 1; partition < partitions; partition++) {
+            added.add(link(table, only, BinaryRow.singleColumn(partition), 1));
+        }
+        commit(table, added);
+    }
+
+    private static CommitMessage link(FileStoreTable table, DataSplit only, BinaryRow partition, int count) throws IOException {
+        DataFileMeta file = only.dataFiles().get(0);
+        Path original = Path.of(URI.create(only.bucketPath())).resolve(file.fileName());
+        Path folder = Files.createDirectories(Path.of(table.store().pathFactory().bucketPath(partition, only.bucket()).toUri()));
+        List<DataFileMeta> links = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            DataFileMeta link = file.rename(UUID.randomUUID() + "." + file.fileFormat());
+            try {
+                Files.createLink(folder.resolve(link.fileName()), original);
+            } catch (FileSystemException tooManyLinks) {
+                original = Files.copy(original, folder.resolve(link.fileName()));
+            }
+            links.add(link);
+        }
+        return new CommitMessageImpl(partition, only.bucket(), only.totalBuckets(),
+                new DataIncrement(links, List.of(), List.of()), CompactIncrement.emptyIncrement());
+    }
+
+    private static void commit(FileStoreTable table, List<CommitMessage> added) throws Exception {
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            commit.commit(added);
+        }
+    }
+}
