@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.bench;
 
-import org.apache.flink.configuration.ConfigurationUtils;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
+import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.types.Row;
 
 /** Where workloads run, and how they are timed. */
@@ -47,7 +47,8 @@ final class Bench {
     /** A session that also has Fluss's own catalog, as {@code official}, and Paimon's. */
     Sql session(Map<String, String> settings) {
         Map<String, String> all =
-                new HashMap<>(ConfigurationUtils.parseStringToMap(System.getProperty("settings", "")));
+                new HashMap<>(
+                        ConfigurationUtils.parseStringToMap(System.getProperty("settings", "")));
         all.putAll(settings);
         Sql sql = new Sql(flink.environment(all), fluss, warehouse);
         sql.execute("CREATE CATALOG official WITH ('type' = 'fluss', %s)", Sql.with(fluss));
@@ -63,10 +64,12 @@ final class Bench {
      * Warms each contender up for the same time, runs them in turn, and gives the median seconds of
      * each. They must all give the same answer.
      */
-    double[] race(Contender... contenders) throws Exception { return race(warmUp, contenders); }
+    double[] race(Contender... contenders) throws Exception {
+        return race(warmUp, contenders);
+    }
 
-/** The same, with another time to warm up. */
-double[] race(Duration warming, Contender... contenders) throws Exception {
+    /** The same, with another time to warm up. */
+    double[] race(Duration warming, Contender... contenders) throws Exception {
         double[][] seconds = new double[contenders.length][runs];
         Object agreed = null;
         for (Contender contender : contenders) {

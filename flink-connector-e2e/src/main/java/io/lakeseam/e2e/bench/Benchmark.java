@@ -71,7 +71,9 @@ public final class Benchmark {
 
     /** In the order they run. The rounds change lineitem, so they come after all that read it. */
     private static Map<String, ThrowingRunnable<Exception>> workloads(
-            Bench bench, Stack stack, double scale) { Tables tables = new Tables(stack, scale); Reads reads = new Reads(bench);
+            Bench bench, Stack stack, double scale) {
+        Tables tables = new Tables(stack, scale);
+        Reads reads = new Reads(bench);
         Writes writes = new Writes(bench);
         Streams streams = new Streams(bench);
         Map<String, ThrowingRunnable<Exception>> all = new LinkedHashMap<>();
@@ -140,7 +142,9 @@ public final class Benchmark {
                     new TableKinds(bench, scale).run();
                 });
         all.put("growth", () -> growth(tables, reads, writes));
-        all.put("dimensions", new Dimensions(bench, stack, scale)::run); all.put( "memory",
+        all.put("dimensions", new Dimensions(bench, stack, scale)::run);
+        all.put(
+                "memory",
                 () -> {
                     tables.forQueries();
                     tables.untiered();

@@ -1,21 +1,22 @@
 package io.lakeseam.e2e.bench;
 
-import org.apache.flink.table.functions.ScalarFunction;
+import static org.awaitility.Awaitility.await;
+
 import io.lakeseam.e2e.stack.Sql;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.flink.runtime.minicluster.MiniCluster;
-import java.lang.management.ManagementFactory;
-import java.util.Map;
-import org.apache.flink.core.execution.SavepointFormatType;
-import org.apache.flink.api.common.JobID;
-import static org.awaitility.Awaitility.await;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import org.apache.flink.util.FileUtils;
-import java.lang.management.MemoryMXBean;
 import java.util.concurrent.locks.LockSupport;
-import java.time.Duration;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.table.functions.ScalarFunction;
+import org.apache.flink.util.FileUtils;
 
 /** What a running stream holds: the size of its savepoint, and its part of the heap. */
 public final class Footprint {
@@ -38,9 +39,12 @@ public final class Footprint {
         session.execute(insert);
         JobID job = session.lastJob();
         try {
-            await().atMost(Duration.ofMinutes(5)).until(() -> bench.flink.isRunning(job) && PACED.get() >= rows);
+            await().atMost(Duration.ofMinutes(5))
+                    .until(() -> bench.flink.isRunning(job) && PACED.get() >= rows);
             this.heapMegabytes = Math.max(0, liveBytes() - idle) / 1e6;
-            cluster.triggerSavepoint(job, folder.toUri().toString(), false, SavepointFormatType.CANONICAL).get();
+            cluster.triggerSavepoint(
+                            job, folder.toUri().toString(), false, SavepointFormatType.CANONICAL)
+                    .get();
             this.stateKilobytes = FileUtils.getDirectoryFilesSize(folder) / 1e3;
         } finally {
             cluster.cancelJob(job).get();
@@ -53,7 +57,8 @@ public final class Footprint {
     private static void prepare(Sql session) {
         session.tables().createTemporarySystemFunction("pace", Pace.class);
         session.execute("CREATE TEMPORARY TABLE discard (v INT) WITH ('connector' = 'blackhole')");
-        session.execute("CREATE TEMPORARY TABLE ticks (id INT NOT NULL) WITH ('connector' = 'datagen')");
+        session.execute(
+                "CREATE TEMPORARY TABLE ticks (id INT NOT NULL) WITH ('connector' = 'datagen')");
     }
 
     private static long liveBytes() {

@@ -18,8 +18,10 @@ enum Question {
     CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
     DIMENSIONS("What does ten times the table cost?", "Statement | Lakeseam | Official | Ratio"),
-FOOTPRINTS("What does a running job hold?", "Job | Lakeseam's heap | Official heap | Lakeseam's savepoint | Official savepoint"),
-SMALL_HEAP("Does it fit a small heap?", "Workload | Time | Spilled");
+    FOOTPRINTS(
+            "What does a running job hold?",
+            "Job | Lakeseam's heap | Official heap | Lakeseam's savepoint | Official savepoint"),
+    SMALL_HEAP("Does it fit a small heap?", "Workload | Time | Spilled");
 
     private final String heading;
     private final String header;

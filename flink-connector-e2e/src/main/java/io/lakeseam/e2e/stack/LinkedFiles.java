@@ -1,22 +1,22 @@
 package io.lakeseam.e2e.stack;
 
-import org.apache.paimon.io.DataFileMeta;
-import java.util.List;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.table.source.DataSplit;
+import java.io.IOException;
 import java.net.URI;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.CommitMessage;
-import java.util.UUID;
-import org.apache.paimon.io.DataIncrement;
-import java.util.ArrayList;
-import java.io.IOException;
 import org.apache.paimon.table.sink.CommitMessageImpl;
-import java.nio.file.Path;
-import java.nio.file.FileSystemException;
-import org.apache.paimon.data.BinaryRow;
-import java.nio.file.Files;
+import org.apache.paimon.table.source.DataSplit;
 
 /** Makes a Paimon table large in seconds, with hard links to its only data file. */
 public final class LinkedFiles {
@@ -38,10 +38,18 @@ public final class LinkedFiles {
         commit(table, added);
     }
 
-    private static CommitMessage link(FileStoreTable table, DataSplit only, BinaryRow partition, int count) throws IOException {
+    private static CommitMessage link(
+            FileStoreTable table, DataSplit only, BinaryRow partition, int count)
+            throws IOException {
         DataFileMeta file = only.dataFiles().get(0);
         Path original = Path.of(URI.create(only.bucketPath())).resolve(file.fileName());
-        Path folder = Files.createDirectories(Path.of(table.store().pathFactory().bucketPath(partition, only.bucket()).toUri()));
+        Path folder =
+                Files.createDirectories(
+                        Path.of(
+                                table.store()
+                                        .pathFactory()
+                                        .bucketPath(partition, only.bucket())
+                                        .toUri()));
         List<DataFileMeta> links = new ArrayList<>();
         for (int i = 0; i < count; i++) {
             DataFileMeta link = file.rename(UUID.randomUUID() + "." + file.fileFormat());
@@ -52,8 +60,12 @@ public final class LinkedFiles {
             }
             links.add(link);
         }
-        return new CommitMessageImpl(partition, only.bucket(), only.totalBuckets(),
-                new DataIncrement(links, List.of(), List.of()), CompactIncrement.emptyIncrement());
+        return new CommitMessageImpl(
+                partition,
+                only.bucket(),
+                only.totalBuckets(),
+                new DataIncrement(links, List.of(), List.of()),
+                CompactIncrement.emptyIncrement());
     }
 
     private static void commit(FileStoreTable table, List<CommitMessage> added) throws Exception {

@@ -1,27 +1,28 @@
 package io.lakeseam.e2e.move;
 
-import io.lakeseam.e2e.support.RandomRows;
-import io.lakeseam.e2e.stack.Sql;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.List;
-import org.junit.jupiter.params.provider.MethodSource;
-import io.lakeseam.e2e.support.Model;
-import org.apache.flink.core.execution.SavepointFormatType;
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.types.Row;
-import java.util.Map;
-import java.util.ArrayList;
-import io.lakeseam.e2e.support.StackTest;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThatCode;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summarizingInt;
-import java.util.IntSummaryStatistics;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.StackTest;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.IntSummaryStatistics;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Draws a Fluss table, a Paimon table and a job between them that has state of its own. The job
@@ -40,19 +41,24 @@ class GeneratedMovesTest extends StackTest {
     private String totals;
     private String copy;
 
-    static IntStream drawn() { return seeds(3); }
+    static IntStream drawn() {
+        return seeds(3);
+    }
 
     @ParameterizedTest(name = "seed {0}")
     @MethodSource("drawn")
     void theTargetsEndWithTheModelsRows(int seed) {
         random = new RandomRows(seed);
-        assertThatCode(this::run).as(() -> "-Dlakeseam.seed=" + seed + " -Dlakeseam.rounds=1: " + script).doesNotThrowAnyException();
+        assertThatCode(this::run)
+                .as(() -> "-Dlakeseam.seed=" + seed + " -Dlakeseam.rounds=1: " + script)
+                .doesNotThrowAnyException();
     }
 
     private void run() throws Exception {
         String statement = createTables();
         write();
-        if (tiered) {
+        // Fluss's source gives wrong rows if two scans of a table share a lake.
+        if (tiered && copy == null) {
             source.tier();
         } else if (random.oneIn(2) && source.live().info().hasPrimaryKey()) {
             source.live().snapshotKv();
@@ -62,11 +68,20 @@ class GeneratedMovesTest extends StackTest {
         for (int step = 0; step < 4; step++) {
             boolean ours = step == 1 || (step > 1 && random.oneIn(2));
             script.add(ours ? "Lakeseam" : "official");
-            Sql session = Sessions.of(stack, ours ? "lakeseam" : "fluss", ours ? "lakeseam" : "paimon", savepoint,
-                    "restart-strategy.type", "fixed-delay",
-                    "restart-strategy.fixed-delay.delay", "0s",
-                    "execution.checkpointing.tolerable-failed-checkpoints", "1000",
-                    "execution.savepoint.ignore-unclaimed-state", "" + (wasOurs && !ours));
+            Sql session =
+                    Sessions.of(
+                            stack,
+                            ours ? "lakeseam" : "fluss",
+                            ours ? "lakeseam" : "paimon",
+                            savepoint,
+                            "restart-strategy.type",
+                            "fixed-delay",
+                            "restart-strategy.fixed-delay.delay",
+                            "0s",
+                            "execution.checkpointing.tolerable-failed-checkpoints",
+                            "1000",
+                            "execution.savepoint.ignore-unclaimed-state",
+                            "" + (wasOurs && !ours));
             session.execute(statement);
             savepoint = runAndStop(session.lastJob());
             wasOurs = ours;
@@ -85,7 +100,9 @@ class GeneratedMovesTest extends StackTest {
         deletes = kind.equals("key") || kind.equals("WAL");
         TableShape shape =
                 TableShape.of("id INT NOT NULL, p STRING NOT NULL, v INT")
-                        .buckets(1 + random.below(3), kind.endsWith("bucket key") ? new String[0] : new String[] {"id"})
+                        .buckets(
+                                1 + random.below(3),
+                                kind.endsWith("bucket key") ? new String[0] : new String[] {"id"})
                         .partitionedBy(partitioned ? new String[] {"p"} : new String[0])
                         .option("table.datalake.enabled", "" + tiered)
                         .option("scan.partition.discovery.interval", "200ms");
@@ -95,23 +112,45 @@ class GeneratedMovesTest extends StackTest {
                     .option("table.delete.behavior", deletes ? "ALLOW" : "IGNORE");
         }
         source = fluss(shape);
-        String target = random.pick("bucket=2", "bucket=-1", "bucket=3 deletion-vectors.enabled=true", "bucket=2 changelog-producer=lookup");
+        String target =
+                random.pick(
+                        "bucket=2",
+                        "bucket=-1",
+                        "bucket=3 deletion-vectors.enabled=true",
+                        "bucket=2 changelog-producer=lookup");
         TableShape ofTotals = TableShape.of("p STRING NOT NULL, n BIGINT, total INT").key("p");
-        Stream.of(target.split(" ")).map(option -> option.split("=")).forEach(option -> ofTotals.option(option[0], option[1]));
+        Stream.of(target.split(" "))
+                .map(option -> option.split("="))
+                .forEach(option -> ofTotals.option(option[0], option[1]));
         totals = paimon(ofTotals);
         bound = random.oneIn(2) ? KEYS : KEYS / 2;
-        String insert = "INSERT INTO history.shop." + totals + " SELECT p, COUNT(*), SUM(v) FROM " + source.name()
-                + (bound < KEYS ? " WHERE id < " + bound : "") + " GROUP BY p";
+        String insert =
+                "INSERT INTO history.shop."
+                        + totals
+                        + " SELECT p, COUNT(*), SUM(v) FROM "
+                        + source.name()
+                        + (bound < KEYS ? " WHERE id < " + bound : "")
+                        + " GROUP BY p";
         if (random.oneIn(2)) {
             TableShape same = TableShape.of("id INT NOT NULL, p STRING NOT NULL, v INT");
             copy = paimon(keyed ? same.key("id", "p").buckets(2) : same);
-            insert = "EXECUTE STATEMENT SET BEGIN " + insert + "; INSERT INTO history.shop." + copy + " SELECT * FROM " + source.name() + "; END";
+            insert =
+                    "EXECUTE STATEMENT SET BEGIN "
+                            + insert
+                            + "; INSERT INTO history.shop."
+                            + copy
+                            + " SELECT * FROM "
+                            + source.name()
+                            + "; END";
         }
-        script.addAll(List.of(kind, "partitioned: " + partitioned, "tiered: " + tiered, target, insert));
+        script.addAll(
+                List.of(kind, "partitioned: " + partitioned, "tiered: " + tiered, target, insert));
         return insert;
     }
 
-    /** It changes every bucket, by which Fluss's source notes that the bucket's history has ended. */
+    /**
+     * It changes every bucket, by which Fluss's source notes that the bucket's history has ended.
+     */
     private void write() {
         partitions += random.below(2);
         for (int partition = 0; partition < partitions; partition++) {
@@ -137,7 +176,11 @@ class GeneratedMovesTest extends StackTest {
             write();
         }
         String folder = stack.directory().resolve("savepoints").toUri().toString();
-        String savepoint = stack.flink().cluster().stopWithSavepoint(job, folder, false, SavepointFormatType.CANONICAL).get();
+        String savepoint =
+                stack.flink()
+                        .cluster()
+                        .stopWithSavepoint(job, folder, false, SavepointFormatType.CANONICAL)
+                        .get();
         stack.flink().awaitEnd(job);
         return savepoint;
     }
@@ -145,16 +188,22 @@ class GeneratedMovesTest extends StackTest {
     private void awaitRows(JobID job) {
         Map<Object, IntSummaryStatistics> groups =
                 source.rows(row -> (int) row.getField(0) < bound).stream()
-                        .collect(groupingBy(row -> row.getField(1), summarizingInt(row -> (int) row.getField(2))));
+                        .collect(
+                                groupingBy(
+                                        row -> row.getField(1),
+                                        summarizingInt(row -> (int) row.getField(2))));
         List<Row> expected = new ArrayList<>();
-        groups.forEach((name, group) -> expected.add(Row.of(name, group.getCount(), (int) group.getSum())));
+        groups.forEach(
+                (name, group) ->
+                        expected.add(Row.of(name, group.getCount(), (int) group.getSum())));
         await().atMost(Duration.ofSeconds(40))
                 .pollInterval(Duration.ofMillis(100))
                 .untilAsserted(
                         () -> {
                             assertThat(stack.flink().isRunning(job)).isTrue();
                             // A checkpoint fails if the job is restarting.
-                            assertThat(stack.flink().cluster().triggerCheckpoint(job)).succeedsWithin(Duration.ofSeconds(20));
+                            assertThat(stack.flink().cluster().triggerCheckpoint(job))
+                                    .succeedsWithin(Duration.ofSeconds(20));
                             assertSameRows(stored(totals), expected);
                             if (copy != null) {
                                 assertSameRows(stored(copy), source.rows());

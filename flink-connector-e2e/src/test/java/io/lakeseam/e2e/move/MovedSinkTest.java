@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.move;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.JobMetrics;
@@ -9,6 +10,7 @@ import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -48,10 +50,15 @@ class MovedSinkTest extends StackTest {
     /** Adds 1 to each of 50 keys, and waits until a new job has read that. */
     private JobID feed(String live, String history, String savepoint, String... settings)
             throws Exception {
+        return feed(
+                Sessions.of(stack, live, history, savepoint, settings),
+                "INSERT INTO history.shop." + target + " SELECT * FROM " + source.name());
+    }
+
+    private JobID feed(Sql session, String statement) throws Exception {
         source.put(0, 50, i -> Row.of(i, 1)).flush();
-        Sql session = Sessions.of(stack, live, history, savepoint, settings);
         session.tables().getConfig().set("parallelism.default", "" + parallelism);
-        session.execute("INSERT INTO history.shop." + target + " SELECT * FROM " + source.name());
+        session.execute(statement);
         JobID job = session.lastJob();
         await().until(
                         () ->
@@ -133,6 +140,42 @@ class MovedSinkTest extends StackTest {
                     4);
         }
         assertEachKeyHas(stopped ? 4 : 3);
+    }
+
+    /** The last aggregate comes after the short query's last operator in Flink's numbering. */
+    @Test
+    void aStatementSetWithALongQueryMovesItsSourcesAlone() throws Exception {
+        create("append");
+        String total = paimon(TableShape.of("k INT NOT NULL, v INT").key("k").buckets(2));
+        String query = "SELECT id AS k, v FROM " + source.name();
+        for (int groups : List.of(20, 10, 5, 2, 1)) {
+            query =
+                    "SELECT MOD(k, "
+                            + groups
+                            + ") AS k, SUM(v) AS v FROM ("
+                            + query
+                            + ") GROUP BY MOD(k, "
+                            + groups
+                            + ")";
+        }
+        String set =
+                "EXECUTE STATEMENT SET BEGIN INSERT INTO history.shop."
+                        + target
+                        + " SELECT * FROM "
+                        + source.name()
+                        + "; INSERT INTO history.shop."
+                        + total
+                        + " "
+                        + query
+                        + "; END";
+        String savepoint = stopAt(feed(Sessions.of(stack, "fluss", "paimon", null), set), 1);
+
+        assertThatThrownBy(() -> feed(Sessions.of(stack, "lakeseam", "lakeseam", savepoint), set))
+                .hasStackTraceContaining("Cannot map checkpoint/savepoint state");
+        Sql session = Sessions.of(stack, "lakeseam", "lakeseam", savepoint);
+        session.execute("ALTER CATALOG history SET ('sink.engine' = 'official')");
+        stopAt(feed(session, set), 3);
+        assertSameRows(stored(total), List.of(Row.of(0, 150)));
     }
 
     @Test

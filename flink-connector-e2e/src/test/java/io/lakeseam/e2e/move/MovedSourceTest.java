@@ -213,21 +213,25 @@ class MovedSourceTest extends StackTest {
     }
 
     /** A watermark strategy with no timestamp assigner goes by these. */
-@Test
-void aFollowedRowHasTheRecordTimestampThatFlussGivesIt() throws Exception {
-    Model table = fluss(TableShape.of(COLUMNS).option("table.datalake.enabled", "false"));
-    Recording official = recordWithFluss(table).start(1);
-    Recording own = new Recording(stack, ours(table).unbounded().build()).start(1);
-    own.checkpoint();
-    for (int i = 0; i < 20; i++) {
-        table.put(i, "p", i).mark();
+    @Test
+    void aFollowedRowHasTheRecordTimestampThatFlussGivesIt() throws Exception {
+        Model table = fluss(TableShape.of(COLUMNS).option("table.datalake.enabled", "false"));
+        Recording official = recordWithFluss(table).start(1);
+        Recording own = new Recording(stack, ours(table).unbounded().build()).start(1);
+        own.checkpoint();
+        for (int i = 0; i < 20; i++) {
+            table.put(i, "p", i).mark();
+        }
+        official.awaitRows(table.rows());
+        own.awaitRows(table.rows());
+        assertThat(own.timestamps())
+                .hasSize(20)
+                .doesNotHaveDuplicates()
+                .isEqualTo(official.timestamps());
     }
-    official.awaitRows(table.rows());
-    own.awaitRows(table.rows());
-    assertThat(own.timestamps()).hasSize(20).doesNotHaveDuplicates().isEqualTo(official.timestamps());
-}
 
-@Test void twoScansThatFlussMergesAreOneAfterTheMoveToo() throws Exception {
+    @Test
+    void twoScansThatFlussMergesAreOneAfterTheMoveToo() throws Exception {
         Model table =
                 fluss(
                         TableShape.of(COLUMNS)

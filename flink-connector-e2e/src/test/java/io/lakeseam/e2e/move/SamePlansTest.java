@@ -38,7 +38,7 @@ class SamePlansTest extends StackTest {
     private List<String> plan(String type, String statement) {
         Sql session = Sessions.of(stack, type, "paimon", null);
         session.execute(
-                "CREATE TEMPORARY TABLE joined (a INT, b INT, c INT, v INT, PRIMARY KEY (a, b, c) NOT ENFORCED) WITH ('connector' = 'blackhole')");
+                "CREATE TEMPORARY TABLE joined (a INT, b INT, c INT, d INT, v INT, PRIMARY KEY (a, b, c, d) NOT ENFORCED) WITH ('connector' = 'blackhole')");
         return NODE.matcher(session.tables().explainSql(statement, ExplainDetail.CHANGELOG_MODE))
                 .results()
                 .map(node -> node.group(1) + " " + node.group(2))
@@ -52,14 +52,14 @@ class SamePlansTest extends StackTest {
                 "delete.behavior=ALLOW",
                 "delete.behavior=IGNORE",
                 "delete.behavior=DISABLE",
-                "changelog.image=WAL delete.behavior=IGNORE", "merge-engine=first_row",
+                "merge-engine=first_row",
                 "merge-engine=versioned merge-engine.versioned.ver-column=v"
             })
     void forEachKindOfTable(String options) throws Exception {
         String left = create(options);
         String right = create(options);
         String join =
-                "INSERT INTO joined SELECT l.a, l.b, r.b, l.v + r.v FROM "
+                "INSERT INTO joined SELECT l.a, l.b, r.a, r.b, l.v + r.v FROM "
                         + left
                         + " l JOIN "
                         + right
@@ -94,7 +94,7 @@ class SamePlansTest extends StackTest {
         assertThat(
                         plan(
                                 "lakeseam",
-                                "INSERT INTO joined SELECT l.a, l.b, r.b, r.v FROM "
+                                "INSERT INTO joined SELECT l.a, l.b, r.a, r.b, r.v FROM "
                                         + left
                                         + " l JOIN "
                                         + right

@@ -1,24 +1,25 @@
 package io.lakeseam.e2e.oneword;
 
-import org.apache.flink.table.api.Table;
-import java.util.stream.IntStream;
 import static java.util.stream.Collectors.toList;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.apache.flink.types.Row;
-import java.util.List;
-import io.lakeseam.e2e.support.Model;
-import org.junit.jupiter.api.Test;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.Map;
-import io.lakeseam.e2e.support.StackTest;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.apache.fluss.metadata.TableChange;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.flink.table.api.Table;
 import org.apache.flink.table.types.logical.IntType;
+import org.apache.flink.types.Row;
+import org.apache.fluss.metadata.TableChange;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A COUNT(*) and a LIMIT need no scan where the store can give the same answer. */
 class CountAndLimitTest extends StackTest {
-    private static final String COUNT = "lookup: a count with no lake";
+    private static final String COUNT = "lookup: a count that the store keeps";
     private static final String LIMIT = "lookup: a LIMIT with no lake";
     private static final String SCAN = "columnar: a plain scan";
 
@@ -60,7 +61,10 @@ class CountAndLimitTest extends StackTest {
     void aLimitGivesRowsOfEachSchemaFromAsManyBucketsAsItTakes() throws Exception {
         Model table = fluss(shape(true).partitionedBy("p"));
         assertThat(sql.rows("SELECT * FROM " + table + " LIMIT 5")).isEmpty();
-        table.put(0, 30, i -> row(i, i)).delete(3, "p1", null).flush().addColumn("x", new IntType());
+        table.put(0, 30, i -> row(i, i))
+                .delete(3, "p1", null)
+                .flush()
+                .addColumn("x", new IntType());
         table.put(4, "p0", null, 7).flush();
         String query = "SELECT * FROM " + table + " LIMIT 20";
         assertThat(sql.rows(query)).hasSize(20).doesNotHaveDuplicates().isSubsetOf(table.rows());
@@ -73,8 +77,15 @@ class CountAndLimitTest extends StackTest {
 
     @Test
     void whatFlussCannotTellIsScannedFor() throws Exception {
-        assertCounts(fluss(shape(true).option("table.changelog.image", "WAL")).put(0, 9, i -> row(i % 5, i)).flush(), SCAN);
-        Model once = fluss(shape(true).partitionedBy("p").option("table.datalake.enabled", "true")).put(0, 9, i -> row(i, i)).tier();
+        assertCounts(
+                fluss(shape(true).option("table.changelog.image", "WAL"))
+                        .put(0, 9, i -> row(i % 5, i))
+                        .flush(),
+                SCAN);
+        Model once =
+                fluss(shape(true).partitionedBy("p").option("table.datalake.enabled", "true"))
+                        .put(0, 9, i -> row(i, i))
+                        .tier();
         once.live().dropPartition(Map.of("p", "p0"));
         once.live().alter(TableChange.set("table.datalake.enabled", "false"));
         assertCounts(once, SCAN);
@@ -82,29 +93,39 @@ class CountAndLimitTest extends StackTest {
     }
 
     @ParameterizedTest
-@CsvSource({"false, false", "true, false", "true, true"})
-void aPaimonTableIsCountedFromItsManifestsUnlessItsFilesOverlap(boolean keyed, boolean vectors) throws Exception {
-    TableShape shape = TableShape.of("k INT NOT NULL, p INT NOT NULL").partitionedBy("p").buckets(2, "k").option("deletion-vectors.enabled", "" + vectors);
-    List<Row> rows = IntStream.range(0, 400).mapToObj(i -> Row.of(i, i % 4)).collect(toList());
-    String name = paimon(keyed ? shape.key("k", "p") : shape, rows, rows.subList(0, 40));
-    for (String condition : List.of("", " WHERE p > 2")) {
-        String query = "SELECT COUNT(*) FROM lake.shop." + name + condition;
-        assertSameRows(sql.rows(query), List.of(Row.of((keyed ? 400L : 440L) / (condition.isEmpty() ? 1 : 4))));
-        assertThat(Twins.engines(sql, query)).containsOnly(keyed && !vectors ? SCAN : "lookup: a count from the manifests");
+    @CsvSource({"false, false", "true, false", "true, true"})
+    void aPaimonTableIsCountedFromItsManifestsUnlessItsFilesOverlap(boolean keyed, boolean vectors)
+            throws Exception {
+        TableShape shape =
+                TableShape.of("k INT NOT NULL, p INT NOT NULL")
+                        .partitionedBy("p")
+                        .buckets(2, "k")
+                        .option("deletion-vectors.enabled", "" + vectors);
+        List<Row> rows = IntStream.range(0, 400).mapToObj(i -> Row.of(i, i % 4)).collect(toList());
+        String name = paimon(keyed ? shape.key("k", "p") : shape, rows, rows.subList(0, 40));
+        for (String condition : List.of("", " WHERE p > 2")) {
+            String query = "SELECT COUNT(*) FROM lake.shop." + name + condition;
+            assertSameRows(
+                    sql.rows(query),
+                    List.of(Row.of((keyed ? 400L : 440L) / (condition.isEmpty() ? 1 : 4))));
+            assertThat(Twins.engines(sql, query)).containsOnly(keyed && !vectors ? SCAN : COUNT);
+        }
     }
-}
 
-@Test
-void aTableThatIsReplacedAfterThePlanningIsRefused() throws Exception {
-    Model table = fluss(shape(true));
-    Table query = sql.tables().sqlQuery("SELECT * FROM " + table + " LIMIT 5");
-    query.explain();
-    table.live().drop();
-    new Model(stack.create(table.live().name(), shape(false)), shape(false)).write(row(1, 1)).flush();
-    assertRefused(() -> query.execute().collect().next(), table.name(), "key");
-}
+    @Test
+    void aTableThatIsReplacedAfterThePlanningIsRefused() throws Exception {
+        Model table = fluss(shape(true));
+        Table query = sql.tables().sqlQuery("SELECT * FROM " + table + " LIMIT 5");
+        query.explain();
+        table.live().drop();
+        new Model(stack.create(table.live().name(), shape(false)), shape(false))
+                .write(row(1, 1))
+                .flush();
+        assertRefused(() -> query.execute().collect().next(), table.name(), "key");
+    }
 
-@Test void aConditionATimeAndASecondScanNeedTheCut() throws Exception {
+    @Test
+    void aConditionATimeAndASecondScanNeedTheCut() throws Exception {
         Model table = fluss(shape(false)).put(0, 10, i -> row(i, i));
         String past = at(table.mark());
         table.put(10, 20, i -> row(i, i)).flush();
@@ -112,7 +133,8 @@ void aTableThatIsReplacedAfterThePlanningIsRefused() throws Exception {
                 Map.of(
                         "SELECT COUNT(*) FROM " + table + " WHERE p = 'p1'", Row.of(10L),
                         "SELECT COUNT(*) FROM " + table + past, Row.of(10L),
-                        "SELECT COUNT(*), (SELECT MAX(k) FROM " + table + ") FROM " + table, Row.of(20L, 19));
+                        "SELECT COUNT(*), (SELECT MAX(k) FROM " + table + ") FROM " + table,
+                                Row.of(20L, 19));
         for (Map.Entry<String, Row> query : queries.entrySet()) {
             assertSameRows(sql.rows(query.getKey()), List.of(query.getValue()));
             assertThat(Twins.engines(sql, query.getKey())).doesNotContain(COUNT);

@@ -133,10 +133,19 @@ class OfficialCausesTest extends StackTest {
             declareAs(session, secured, "guest", "guest-word");
 
             session.run("CREATE TABLE fresh.shop.t_log (k INT, v INT)");
-session.run("CALL fresh.sys.add_acl('cluster.shop.t_log', 'ALLOW', 'User:guest', 'DESCRIBE', '*')");
-session.execute("CREATE CATALOG guests WITH ('type' = 'lakeseam', 'default-database' = 'shop', 'bootstrap.servers' = '%s', %s)", secured.servers().address(), Sql.with(login("guest", "guest-word")));
+            session.run(
+                    "CALL fresh.sys.add_acl('cluster.shop.t_log', 'ALLOW', 'User:guest', 'DESCRIBE', '*')");
+            session.execute(
+                    "CREATE CATALOG guests WITH ('type' = 'lakeseam', 'default-database' = 'shop', 'bootstrap.servers' = '%s', %s)",
+                    secured.servers().address(), Sql.with(login("guest", "guest-word")));
 
-for (String query : List.of("SELECT * FROM guest", "SELECT * FROM guest WHERE k = 1", "SELECT * FROM guest LIMIT 1", "SELECT COUNT(*) FROM guest", "SELECT COUNT(*) FROM guests.shop.t_log")) {
+            for (String query :
+                    List.of(
+                            "SELECT * FROM guest",
+                            "SELECT * FROM guest WHERE k = 1",
+                            "SELECT * FROM guest LIMIT 1",
+                            "SELECT COUNT(*) FROM guest",
+                            "SELECT COUNT(*) FROM guests.shop.t_log")) {
                 Throwable denied = catchThrowable(() -> session.rows(query));
                 assertThat(denied).hasRootCauseInstanceOf(AuthorizationException.class);
                 assertRefused(() -> ExceptionUtils.rethrow(denied), "shop.t", "Grant this user");

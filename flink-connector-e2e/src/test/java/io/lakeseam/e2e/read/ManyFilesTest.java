@@ -1,32 +1,22 @@
 package io.lakeseam.e2e.read;
 
-import java.util.stream.IntStream;
 import static java.util.stream.Collectors.toList;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.lakeseam.e2e.stack.LinkedFiles;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.LinkedFiles;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.minicluster.RpcServiceSharing;
 import org.apache.flink.types.Row;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.io.DataFileMeta;
-import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.BatchTableCommit;
-import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.paimon.table.source.DataSplit;
+import org.apache.flink.types.RowKind;
+import org.apache.flink.util.CloseableIterator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -55,25 +45,63 @@ class ManyFilesTest extends StackTest {
 
     /** A table of one bucket, whose files are all links to one with the row (1, 2). */
     private String manyFiles() throws Exception {
-    String name = paimon(TableShape.of("id INT, v INT").buckets(1, "id").option("write-only", "true"), List.of(Row.of(1, 2)));
-    LinkedFiles.inOneBucket(stack.warehouse().table(name), FILES);
-    return "lake.shop." + name;
-}
+        String name =
+                paimon(
+                        TableShape.of("id INT, v INT")
+                                .buckets(1, "id")
+                                .option("write-only", "true"),
+                        List.of(Row.of(1, 2)));
+        LinkedFiles.inOneBucket(stack.warehouse().table(name), FILES);
+        return "lake.shop." + name;
+    }
 
-/** The same, with each file in a partition of its own. */
-private String manyPartitions() throws Exception {
-    String name = paimon(TableShape.of("id INT, v INT, p INT").partitionedBy("p").buckets(1, "id"), List.of(Row.of(1, 2, 0)));
-    LinkedFiles.inPartitions(stack.warehouse().table(name), FILES);
-    return "lake.shop." + name;
-}
+    /** The same, with each file in a partition of its own. */
+    private String manyPartitions() throws Exception {
+        String name =
+                paimon(
+                        TableShape.of("id INT, v INT, p INT").partitionedBy("p").buckets(1, "id"),
+                        List.of(Row.of(1, 2, 0)));
+        LinkedFiles.inPartitions(stack.warehouse().table(name), FILES);
+        return "lake.shop." + name;
+    }
 
-    @ParameterizedTest
-@ValueSource(booleans = {false, true})
-void inAScanAndInAJoin(boolean partitioned) throws Exception { String many = partitioned ? manyPartitions() : manyFiles();
-        String one = paimon(TableShape.of("id INT, w INT").buckets(1, "id"), IntStream.range(0, FILES).mapToObj(i -> Row.of(i, 3)).collect(toList()));
+    @Test
+    void inOneBucket() throws Exception {
+        scanAndJoin(manyFiles());
+    }
+
+    @Test
+    void inManyPartitions() throws Exception {
+        scanAndJoin(manyPartitions());
+    }
+
+    /** One split has all of a followed bucket's files. */
+    @Test
+    void inAStream() throws Exception {
+        Model table = fluss(TableShape.of("id INT, v INT").buckets(1, "id")).put(1, 2).tier();
+        LinkedFiles.inOneBucket(stack.warehouse().table(table.live().name()), FILES);
+        table.put(2, 3).tier().put(3, 4).flush();
+        Sql session = new Sql(remote.environment(map()), stack.fluss(), stack.warehouse());
+        try (CloseableIterator<Row> sums =
+                session.execute(
+                                "SELECT * FROM (SELECT COUNT(*), SUM(v) AS total, MAX(id) AS newest FROM "
+                                        + table
+                                        + ") WHERE newest = 3")
+                        .collect()) {
+            assertThat(sums.next())
+                    .isEqualTo(Row.ofKind(RowKind.UPDATE_AFTER, FILES + 2L, 2 * FILES + 7, 3));
+        }
+    }
+
+    private void scanAndJoin(String many) throws Exception {
+        String one =
+                paimon(
+                        TableShape.of("id INT, w INT").buckets(1, "id"),
+                        IntStream.range(0, FILES).mapToObj(i -> Row.of(i, 3)).collect(toList()));
         Sql session =
                 new Sql(
-                        remote.environment(map("execution.runtime-mode", "BATCH", "parallelism.default", "1")),
+                        remote.environment(
+                                map("execution.runtime-mode", "BATCH", "parallelism.default", "1")),
                         stack.fluss(),
                         stack.warehouse());
 

@@ -377,10 +377,11 @@ class PlainJoinTest extends StackTest {
                         "COMPILE PLAN '%s' FOR INSERT INTO lake.shop.%s %s", file, target, query);
         if (Line.FLINK.startsWith("1.")) {
             assertThatThrownBy(() -> sql.execute(compile)).hasMessageContaining("batch mode");
-            return; }
-// Flink cannot write a plan that has its multiple-input operator, with any connector.
-sql.tables().getConfig().set("table.optimizer.multiple-input-enabled", "false");
-sql.execute(compile);
+            return;
+        }
+        // Flink cannot write a plan that has its multiple-input operator, with any connector.
+        sql.tables().getConfig().set("table.optimizer.multiple-input-enabled", "false");
+        sql.execute(compile);
         sql.tables().executeSql("EXECUTE PLAN '" + file + "'").await();
         assertSameRows(stored(target), sql.rows(query));
     }

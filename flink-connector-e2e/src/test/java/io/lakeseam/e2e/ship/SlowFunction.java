@@ -1,8 +1,8 @@
 package io.lakeseam.e2e.ship;
 
-import org.apache.flink.table.functions.ScalarFunction;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.flink.table.functions.ScalarFunction;
 
 /** Gives its argument after two milliseconds. */
 public final class SlowFunction extends ScalarFunction {

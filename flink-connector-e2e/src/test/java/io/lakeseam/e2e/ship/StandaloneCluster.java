@@ -164,21 +164,30 @@ final class StandaloneCluster implements AutoCloseable {
     }
 
     /** Ends the newest TaskManager with SIGKILL, and starts another. */
-void killTaskManager() throws Exception {
-    processes.remove(processes.size() - 1).destroyForcibly().waitFor();
-    startTaskManager();
-}
+    void killTaskManager() throws Exception {
+        processes.remove(processes.size() - 1).destroyForcibly().waitFor();
+        startTaskManager();
+    }
 
-/** The process ids of the JobManager and of the oldest TaskManager. */
-Map<String, Long> oldestProcesses() {
-    return Map.of("JobManager", processes.get(0).pid(), "TaskManager", processes.get(1).pid());
-}
+    /** The process ids of the JobManager and of the oldest TaskManager. */
+    Map<String, Long> oldestProcesses() {
+        return Map.of("JobManager", processes.get(0).pid(), "TaskManager", processes.get(1).pid());
+    }
 
-/** As {@code flink stop}. It gives the savepoint's path. */
-String stop(String job) throws Exception {
-    String folder = home.resolve("savepoints").toUri().toString();
-    return find("Path: (\\S+)", run(classPath, "org.apache.flink.client.cli.CliFrontend", "stop", "-p", folder, job)).get(0);
-}
+    /** As {@code flink stop}. It gives the savepoint's path. */
+    String stop(String job) throws Exception {
+        String folder = home.resolve("savepoints").toUri().toString();
+        return find(
+                        "Path: (\\S+)",
+                        run(
+                                classPath,
+                                "org.apache.flink.client.cli.CliFrontend",
+                                "stop",
+                                "-p",
+                                folder,
+                                job))
+                .get(0);
+    }
 
     /** Runs a script through Flink's SQL client, and returns what it printed. */
     String sql(String script) throws Exception {

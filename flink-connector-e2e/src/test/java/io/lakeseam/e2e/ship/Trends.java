@@ -1,14 +1,15 @@
 package io.lakeseam.e2e.ship;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.ArrayList;
 import java.util.Map;
 import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.file.Path;
 import org.assertj.core.api.SoftAssertions;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Samples of what a long job must not use ever more of. It needs Linux's {@code /proc}. */
 final class Trends {
@@ -23,7 +24,10 @@ final class Trends {
         // The histogram collects the garbage first.
         Process histogram = new ProcessBuilder(jcmd, "" + pid, "GC.class_histogram").start();
         String classes = new String(histogram.getInputStream().readAllBytes(), UTF_8);
-        add(name + " heap, kB", Long.parseLong(StandaloneCluster.find("Total +\\d+ +(\\d+)", classes).get(0)) / 1000);
+        add(
+                name + " heap, kB",
+                Long.parseLong(StandaloneCluster.find("Total +\\d+ +(\\d+)", classes).get(0))
+                        / 1000);
         add(name + " threads", UserJar.list(Path.of("/proc/" + pid + "/task")).size());
         add(name + " open files", UserJar.list(Path.of("/proc/" + pid + "/fd")).size());
     }
@@ -39,7 +43,9 @@ final class Trends {
                     long early = median(values.subList(0, third));
                     long late = median(values.subList(values.size() - third, values.size()));
                     System.out.printf(Locale.ROOT, "| %s | %,d | %,d |%n", measure, early, late);
-                    all.assertThat(late).as("%s: %s", measure, values).isLessThanOrEqualTo(early + early / 4);
+                    all.assertThat(late)
+                            .as("%s: %s", measure, values)
+                            .isLessThanOrEqualTo(early + early / 4);
                 });
         all.assertAll();
     }

@@ -82,20 +82,20 @@ final class UserJar {
     }
 
     /** A jar with one class of the tests. */
-static Path of(Class<?> type, Path directory) throws IOException {
-    Path jar = Files.createDirectories(directory).resolve(type.getSimpleName() + ".jar");
-    try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar))) {
-        add(out, type);
+    static Path of(Class<?> type, Path directory) throws IOException {
+        Path jar = Files.createDirectories(directory).resolve(type.getSimpleName() + ".jar");
+        try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar))) {
+            add(out, type);
+        }
+        return jar;
     }
-    return jar;
-}
 
-private static void add(JarOutputStream out, Class<?> type) throws IOException {
-    String file = type.getName().replace('.', '/') + ".class";
-    add(out, file, type.getResourceAsStream("/" + file));
-}
+    private static void add(JarOutputStream out, Class<?> type) throws IOException {
+        String file = type.getName().replace('.', '/') + ".class";
+        add(out, file, type.getResourceAsStream("/" + file));
+    }
 
-/** The jars that the build made to be copied into Flink's lib/. */
+    /** The jars that the build made to be copied into Flink's lib/. */
     static List<Path> lib() throws IOException {
         return list(Path.of("..", "flink-connector", "target", "lib"));
     }

@@ -1,8 +1,5 @@
 package io.lakeseam.e2e.support;
 
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.Optional;
-import java.util.Queue;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
 
@@ -13,8 +10,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -66,7 +66,7 @@ public final class Recording {
                     "0s");
     private final List<RowData> rows = Collections.synchronizedList(new ArrayList<>());
     private final Queue<Optional<Long>> timestamps = new ConcurrentLinkedQueue<>();
-private final AtomicInteger passed = new AtomicInteger();
+    private final AtomicInteger passed = new AtomicInteger();
     private final AtomicBoolean crash = new AtomicBoolean();
     private final AtomicInteger starts = new AtomicInteger();
     private volatile int slowFrom = Integer.MAX_VALUE;
@@ -173,9 +173,11 @@ private final AtomicInteger passed = new AtomicInteger();
     }
 
     /** The record timestamp of each row that has arrived. A restore takes none back. */
-public List<Optional<Long>> timestamps() { return List.copyOf(timestamps); }
+    public List<Optional<Long>> timestamps() {
+        return List.copyOf(timestamps);
+    }
 
-/** Waits until the changelog so far is valid and amounts to these rows. */
+    /** Waits until the changelog so far is valid and amounts to these rows. */
     public void awaitRows(List<Row> expected) {
         await().pollInterval(Duration.ofMillis(50))
                 .untilAsserted(
@@ -239,7 +241,7 @@ public List<Optional<Long>> timestamps() { return List.copyOf(timestamps); }
         @Override
         public void invoke(RowData row, Context context) {
             ALL.get(key).timestamps.add(Optional.ofNullable(context.timestamp()));
-ALL.get(key).rows.add(((BinaryRowData) row).copy());
+            ALL.get(key).rows.add(((BinaryRowData) row).copy());
         }
 
         @Override

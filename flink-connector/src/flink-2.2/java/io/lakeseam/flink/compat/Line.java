@@ -17,5 +17,8 @@ public final class Line {
     /** Whether Flink's CAST drops the digits that a TIME does not have. */
     public static final boolean CUTS_TIMES = true;
 
+    /** Whether Flink may give a SQL sink a deletion that has only its key. */
+    public static final boolean HAS_KEY_ONLY_DELETIONS = true;
+
     private Line() {}
 }

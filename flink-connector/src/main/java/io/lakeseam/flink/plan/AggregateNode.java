@@ -32,9 +32,12 @@ public final class AggregateNode extends PlanNode {
     }
 
     @Override
-public boolean countsScannedRows() { return child(0) instanceof ScanNode && aggregation.onlyCountsRows(); }
+    public boolean countsScannedRows() {
+        return child(0) instanceof ScanNode && aggregation.onlyCountsRows();
+    }
 
-@Override BatchReader<?> open(RunContext context) {
+    @Override
+    BatchReader<?> open(RunContext context) {
         BatchReader<?> input = child(0).open(context);
         PartialAggregates groups = new PartialAggregates(aggregation, context.userCode);
         return new BatchReader<RowBatch>() {

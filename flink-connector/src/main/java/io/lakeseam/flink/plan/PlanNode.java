@@ -62,9 +62,11 @@ public abstract class PlanNode implements Serializable {
     }
 
     /** Whether it has one scan, and each of its fields is the number of that scan's rows. */
-public boolean countsScannedRows() { return false; }
+    public boolean countsScannedRows() {
+        return false;
+    }
 
-/** The scans at its leaves, from left to right. */
+    /** The scans at its leaves, from left to right. */
     public List<ScanSpec> scans() {
         return Stream.of(children).flatMap(child -> child.scans().stream()).collect(toList());
     }

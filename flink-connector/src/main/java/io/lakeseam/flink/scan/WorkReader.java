@@ -50,9 +50,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private long foldedBeforePage;
 
     WorkReader(TableScanner scanner, BucketWork work, long position) {
-        checkArgument(
-                work.parts().size() < 1 << (Long.SIZE - 1 - ROW_BITS),
-                "A bucket has too many files.");
+        checkArgument(work.parts().size() <= BucketWork.MAX_PARTS, "A bucket has too many files.");
         this.scanner = scanner;
         this.work = work;
         ScanSpec spec = scanner.spec;

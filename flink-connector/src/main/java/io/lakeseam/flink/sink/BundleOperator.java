@@ -21,6 +21,7 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
     private final SinkJob job;
     private final int assigners;
     private transient RowRouter router;
+    private transient KeyOnlyDeletions deletions;
 
     BundleOperator(SinkJob job, int assigners) {
         this.job = job;
@@ -35,6 +36,7 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
     @SuppressWarnings("FutureReturnValueIgnored") // The task stops its timers.
     @Override
     public void open() {
+        deletions = new KeyOnlyDeletions(job.spec);
         RowCounts counts = new RowCounts(this);
         router =
                 new RowRouter(
@@ -50,6 +52,7 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
 
     @Override
     public void processElement(StreamRecord<RowData> row) {
+        deletions.check(row.getValue());
         router.add(row.getValue());
     }
 

@@ -12,6 +12,7 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -93,6 +94,16 @@ final class PaimonTakeover implements Serializable {
                     spec.table(),
                     Failures.reason(e));
         }
+    }
+
+    /**
+     * Whether a job has Paimon's sink, or has moved from it. Flink keeps the names of the states
+     * that an operator has taken over in each later checkpoint.
+     */
+    static boolean beganWithPaimon(Savepoint from) {
+        List<OperatorID> paimons = from.operatorsWith(PaimonSinkState.USER);
+        List<OperatorID> own = from.operatorsWith(CommitUser.STATE_NAME);
+        return own.isEmpty() ? !paimons.isEmpty() : !Collections.disjoint(paimons, own);
     }
 
     /** The state does not name its table. A sink that has never written may be any table's. */

@@ -32,6 +32,7 @@ public final class WriteSpec implements Serializable {
     private final String[] columns;
     private final SinkSettings settings;
     private final @Nullable TreeMap<String, String> overwrite;
+    private final boolean keyOnlyDeletions;
     private final boolean columnar;
     private final @Nullable String fallback;
 
@@ -39,7 +40,9 @@ public final class WriteSpec implements Serializable {
             SinkTable table,
             List<String> columns,
             SinkSettings settings,
-            @Nullable Map<String, String> overwrite) {
+            @Nullable Map<String, String> overwrite,
+            boolean keyOnlyDeletions) {
+        this.keyOnlyDeletions = keyOnlyDeletions;
         this.table = table;
         this.columns = columns.toArray(new String[0]);
         this.settings = settings;
@@ -81,7 +84,7 @@ public final class WriteSpec implements Serializable {
                         table, column);
             }
         }
-        return new WriteSpec(table, type.getFieldNames(), settings, null);
+        return new WriteSpec(table, type.getFieldNames(), settings, null, false);
     }
 
     /**
@@ -95,7 +98,16 @@ public final class WriteSpec implements Serializable {
                     "Cannot overwrite the partition %s of %s: its partition columns are %s. Give values for those only.",
                     partition, table, table.layout().partitionKey());
         }
-        return new WriteSpec(table, columns(), settings, partition);
+        return new WriteSpec(table, columns(), settings, partition, keyOnlyDeletions);
+    }
+
+    /** The same write, to which Flink may give {@link KeyOnlyDeletions}. */
+    public WriteSpec takingKeyOnlyDeletions() {
+        return new WriteSpec(table, columns(), settings, overwrite, true);
+    }
+
+    boolean takesKeyOnlyDeletions() {
+        return keyOnlyDeletions;
     }
 
     /** Refuses the job's settings now, and not only when Flink makes its graph. */

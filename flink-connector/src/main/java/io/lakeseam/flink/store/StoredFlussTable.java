@@ -1,6 +1,5 @@
 package io.lakeseam.flink.store;
 
-import io.lakeseam.flink.fluss.kv.LiveRows;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.Objects.requireNonNull;
@@ -14,6 +13,7 @@ import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.kv.KeyLookup;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
+import io.lakeseam.flink.fluss.kv.LiveRows;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.paimon.read.LakeBucket;
@@ -114,18 +114,34 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public Optional<List<RowData>> lookUp(Filter filter, RowType columns) {
-        return KeyLookup.find(log(), filter, columns); }
+        return KeyLookup.find(log(), filter, columns);
+    }
 
-@Override
-public Optional<List<RowData>> firstRows(int limit, RowType columns) {
-    return hasLakeRows() ? Optional.empty() : Optional.of(LiveRows.first(log(), limit, columns));
-}
+    @Override
+    public Optional<List<RowData>> firstRows(int limit, RowType columns) {
+        return hasLakeRows()
+                ? Optional.empty()
+                : Optional.of(LiveRows.first(log(), limit, columns));
+    }
 
-@Override public boolean isUntiered() { return !log().isTiered(); }
+    @Override
+    public boolean mayKnowItsCount() {
+        return isUntiered();
+    }
 
-@Override public Optional<Long> countRows(Filter filter, Predicate<RowData> partitions) { return !filter.isAll() || hasLakeRows() ? Optional.empty() : LiveRows.count(log()); }
+    @Override
+    public boolean isUntiered() {
+        return !log().isTiered();
+    }
 
-private boolean hasLakeRows() { return log().mayHaveALake() && log().latestLakeSnapshot().isPresent(); }
+    @Override
+    public Optional<Long> countRows(Filter filter, Predicate<RowData> partitions) {
+        return !filter.isAll() || hasLakeRows() ? Optional.empty() : LiveRows.count(log());
+    }
+
+    private boolean hasLakeRows() {
+        return log().mayHaveALake() && log().latestLakeSnapshot().isPresent();
+    }
 
     @Override
     public synchronized FlussTable log() {

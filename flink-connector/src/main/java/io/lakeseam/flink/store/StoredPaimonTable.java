@@ -142,19 +142,34 @@ final class StoredPaimonTable extends StoredTable {
     }
 
     @Override
-    public Optional<List<RowData>> lookUp(Filter filter, RowType columns) { return Optional.empty(); }
+    public Optional<List<RowData>> lookUp(Filter filter, RowType columns) {
+        return Optional.empty();
+    }
 
-@Override
-public Optional<List<RowData>> firstRows(int limit, RowType columns) { return Optional.empty(); }
+    @Override
+    public Optional<List<RowData>> firstRows(int limit, RowType columns) {
+        return Optional.empty();
+    }
 
-@Override public boolean isUntiered() { return false; }
+    @Override
+    public boolean mayKnowItsCount() {
+        return true;
+    }
 
-@Override public Optional<Long> countRows(Filter filter, Predicate<RowData> partitions) {
-    checkReadable();
-    FrozenTable now = head().table;
-    FrozenLake lake = now.lake();
-    return lake == null ? Optional.of(0L) : listing(now, false, filter, Engine.AUTO).count(snapshot(lake), partitions);
-}
+    @Override
+    public boolean isUntiered() {
+        return false;
+    }
+
+    @Override
+    public Optional<Long> countRows(Filter filter, Predicate<RowData> partitions) {
+        checkReadable();
+        FrozenTable now = head().table;
+        FrozenLake lake = now.lake();
+        return lake == null
+                ? Optional.of(0L)
+                : listing(now, false, filter, Engine.AUTO).count(snapshot(lake), partitions);
+    }
 
     @Override
     public FlussTable log() {
@@ -191,12 +206,14 @@ public Optional<List<RowData>> firstRows(int limit, RowType columns) { return Op
             Filter filter,
             Engine engine,
             Predicate<RowData> partitions) {
-        return listing(frozen, saved, filter, engine).list(snapshot(requireNonNull(frozen.lake())), partitions); }
+        return listing(frozen, saved, filter, engine)
+                .list(snapshot(requireNonNull(frozen.lake())), partitions);
+    }
 
-private LakeListing listing(FrozenTable frozen, boolean saved, Filter filter, Engine engine) {
-    PaimonTable table = lake().withSchema(frozen.layout().schemaId(), saved);
-    return new LakeListing(table, false, filter, engine, LakePart.WHOLE);
-}
+    private LakeListing listing(FrozenTable frozen, boolean saved, Filter filter, Engine engine) {
+        PaimonTable table = lake().withSchema(frozen.layout().schemaId(), saved);
+        return new LakeListing(table, false, filter, engine, LakePart.WHOLE);
+    }
 
     @Override
     public boolean isAnalyzed() {

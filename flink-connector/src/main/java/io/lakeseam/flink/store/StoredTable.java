@@ -91,18 +91,21 @@ public abstract class StoredTable implements AutoCloseable {
      */
     public abstract Optional<List<RowData>> lookUp(Filter filter, RowType columns);
 
-/** Whether it has a log, which is not being tiered. */
-public abstract boolean isUntiered();
+    /** Whether it has a log, which is not being tiered. */
+    public abstract boolean isUntiered();
 
-/** Any rows of a key table, up to a limit. Empty if it takes a scan to find them. */
-public abstract Optional<List<RowData>> firstRows(int limit, RowType columns);
+    /** False if {@link #countRows} is sure to be empty. */
+    public abstract boolean mayKnowItsCount();
 
-/**
- * How many rows some partitions have now. Empty if it takes a scan to tell.
- *
- * @param filter on partition columns. It skips work, and {@code partitions} decides.
- */
-public abstract Optional<Long> countRows(Filter filter, Predicate<RowData> partitions);
+    /** Any rows of a key table, up to a limit. Empty if it takes a scan to find them. */
+    public abstract Optional<List<RowData>> firstRows(int limit, RowType columns);
+
+    /**
+     * How many rows some partitions have now. Empty if it takes a scan to tell.
+     *
+     * @param filter on partition columns. It skips work, and {@code partitions} decides.
+     */
+    public abstract Optional<Long> countRows(Filter filter, Predicate<RowData> partitions);
 
     /** The table's log, as it was described on the first call. A table without one refuses. */
     public abstract FlussTable log();

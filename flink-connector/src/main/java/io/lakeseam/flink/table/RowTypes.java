@@ -1,14 +1,14 @@
 package io.lakeseam.flink.table;
 
-import java.util.HashMap;
-import java.util.Map;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.error.Suggestions;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
@@ -34,13 +34,13 @@ public final class RowTypes {
     }
 
     /** For many look-ups: Flink's own walks through the fields each time. */
-public static Map<String, Integer> indexByName(RowType type) {
-    Map<String, Integer> places = new HashMap<>();
-    type.getFields().forEach(field -> places.put(field.getName(), places.size()));
-    return places;
-}
+    public static Map<String, Integer> indexByName(RowType type) {
+        Map<String, Integer> places = new HashMap<>();
+        type.getFields().forEach(field -> places.put(field.getName(), places.size()));
+        return places;
+    }
 
-public static int[] indexes(RowType type, List<String> names) {
+    public static int[] indexes(RowType type, List<String> names) {
         return names.stream().mapToInt(type::getFieldIndex).toArray();
     }
 
@@ -99,9 +99,12 @@ public static int[] indexes(RowType type, List<String> names) {
             RowType declared,
             BiPredicate<LogicalType, LogicalType> matches) {
         Map<String, Integer> places = indexByName(stored);
-for (RowType.RowField column : declared.getFields()) {
-Integer place = places.get(column.getName());
-LogicalType actual = place == null ? require(table, stored, column.getName()).getType() : stored.getTypeAt(place);
+        for (RowType.RowField column : declared.getFields()) {
+            Integer place = places.get(column.getName());
+            LogicalType actual =
+                    place == null
+                            ? require(table, stored, column.getName()).getType()
+                            : stored.getTypeAt(place);
             if (!matches.test(actual, column.getType())) {
                 throw refuse(
                         "Cannot %s %s: column '%s' is declared as %s, but the table has %s. Declare it with the table's type, and CAST in the query.",
@@ -162,19 +165,26 @@ LogicalType actual = place == null ? require(table, stored, column.getName()).ge
      */
     public static int partOf(LogicalType stored, LogicalType wanted, int part) {
         return stored instanceof RowType
-                ? fieldOf((RowType) stored, ((RowType) wanted).getFields().get(part).getName(), part) : part; }
+                ? fieldOf(
+                        (RowType) stored, ((RowType) wanted).getFields().get(part).getName(), part)
+                : part;
+    }
 
-/** A field is mostly in the same place on both sides, which saves the search in a wide row. */
-private static int fieldOf(RowType type, String name, int likely) {
-    return likely < type.getFieldCount() && type.getFields().get(likely).getName().equals(name) ? likely : type.getFieldIndex(name);
-}
+    /** A field is mostly in the same place on both sides, which saves the search in a wide row. */
+    private static int fieldOf(RowType type, String name, int likely) {
+        return likely < type.getFieldCount() && type.getFields().get(likely).getName().equals(name)
+                ? likely
+                : type.getFieldIndex(name);
+    }
 
     /**
      * Whether each wanted part is stored, at any depth, and has a stored type that passes a test.
      */
     public static boolean hasParts(
             LogicalType stored, LogicalType wanted, Predicate<LogicalType> test) {
-        List<LogicalType> parts = wanted.getChildren(); List<LogicalType> sources = stored.getChildren(); for (int i = 0; i < parts.size(); i++) {
+        List<LogicalType> parts = wanted.getChildren();
+        List<LogicalType> sources = stored.getChildren();
+        for (int i = 0; i < parts.size(); i++) {
             int source = partOf(stored, wanted, i);
             if (source < 0 || !hasParts(sources.get(source), parts.get(i), test)) {
                 return false;

@@ -77,11 +77,12 @@ public final class Aggregation implements Serializable {
     }
 
     /** Whether it has no groups, and every call is a COUNT(*). */
-public boolean onlyCountsRows() {
-    return grouping.length == 0 && Stream.of(calls).allMatch(call -> call.kind == Kind.COUNT_ROWS);
-}
+    public boolean onlyCountsRows() {
+        return grouping.length == 0
+                && Stream.of(calls).allMatch(call -> call.kind == Kind.COUNT_ROWS);
+    }
 
-public RowType result() {
+    public RowType result() {
         return result;
     }
 

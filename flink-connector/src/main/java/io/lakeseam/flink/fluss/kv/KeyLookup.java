@@ -108,22 +108,26 @@ public final class KeyLookup {
                 fluss -> {
                     BucketLeaders leaders = new BucketLeaders(table, fluss);
                     leaders.refresh(List.of(bucket));
-                    return value(leaders.gateway(bucket).lookup(request(List.of(bucket), encoded)).get());
+                    return value(
+                            leaders.gateway(bucket)
+                                    .lookup(request(List.of(bucket), encoded))
+                                    .get());
                 };
         return table.cluster().call("look up a key of " + table.name(), call);
     }
 
     /** Asks each of some buckets of one table for a key. */
-static LookupRequest request(List<TableBucket> buckets, byte[] key) {
-    LookupRequest request = new LookupRequest().setTableId(buckets.get(0).getTableId());
-    for (TableBucket bucket : buckets) {
-        PbLookupReqForBucket ofBucket = request.addBucketsReq().setBucketId(bucket.getBucket());
-        if (bucket.getPartitionId() != null) {
-            ofBucket.setPartitionId(bucket.getPartitionId());
+    static LookupRequest request(List<TableBucket> buckets, byte[] key) {
+        LookupRequest request = new LookupRequest().setTableId(buckets.get(0).getTableId());
+        for (TableBucket bucket : buckets) {
+            PbLookupReqForBucket ofBucket = request.addBucketsReq().setBucketId(bucket.getBucket());
+            if (bucket.getPartitionId() != null) {
+                ofBucket.setPartitionId(bucket.getPartitionId());
+            }
+            ofBucket.addKey(key);
         }
-        ofBucket.addKey(key);
+        return request;
     }
-    return request; }
 
     private static Optional<byte[]> value(LookupResponse response) {
         PbLookupRespForBucket answer = response.getBucketsRespAt(0);

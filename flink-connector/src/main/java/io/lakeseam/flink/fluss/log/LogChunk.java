@@ -19,7 +19,7 @@ public final class LogChunk {
     public final long nextOffset;
 
     /** The part of each log batch, by the index of its first row. */
-private final NavigableMap<Integer, Part> parts;
+    private final NavigableMap<Integer, Part> parts;
 
     /** How many offsets are known to come after this chunk. */
     public final long remaining;
@@ -38,7 +38,9 @@ private final NavigableMap<Integer, Part> parts;
     LogChunk(
             BucketFetchState log,
             RowPage rows,
-            NavigableMap<Integer, Part> parts, @Nullable LogRecordBatch last) { this.parts = parts;
+            NavigableMap<Integer, Part> parts,
+            @Nullable LogRecordBatch last) {
+        this.parts = parts;
         this.log = log;
         this.rows = rows;
         this.nextOffset = log.next;
@@ -58,21 +60,26 @@ private final NavigableMap<Integer, Part> parts;
     /** A row's log offset. The poller must deliver the old rows of updates too. */
     public long offsetOf(int row) {
         Map.Entry<Integer, Part> part = requireNonNull(parts.floorEntry(row));
-return part.getValue().firstOffset + row - part.getKey(); }
+        return part.getValue().firstOffset + row - part.getKey();
+    }
 
-/** When the server took a row, in epoch milliseconds. */
-public long timeOf(int row) { return requireNonNull(parts.floorEntry(row)).getValue().commitTime; }
+    /** When the server took a row, in epoch milliseconds. */
+    public long timeOf(int row) {
+        return requireNonNull(parts.floorEntry(row)).getValue().commitTime;
+    }
 
     public boolean last() {
         return dropped || nextOffset >= log.stop;
     }
 
+    /** The rows that come from one log batch. */
+    static final class Part {
+        final long firstOffset;
+        final long commitTime;
 
-/** The rows that come from one log batch. */
-static final class Part {
-    final long firstOffset;
-    final long commitTime;
-
-    Part(long firstOffset, long commitTime) { this.firstOffset = firstOffset; this.commitTime = commitTime; }
-}
+        Part(long firstOffset, long commitTime) {
+            this.firstOffset = firstOffset;
+            this.commitTime = commitTime;
+        }
+    }
 }

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.data.BinaryRow;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
@@ -8,6 +7,7 @@ import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import java.io.IOException;
 import javax.annotation.Nullable;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.deletionvectors.DeletionVector;
 
 /** The columnar engine: one data file's column batches, less the rows in its deletion vector. */
@@ -15,7 +15,7 @@ final class ColumnarFile implements BatchReader<Selection> {
     private final BatchReader<ColumnBatch> reader;
     private final FileColumns columns;
     private final BinaryRow partition;
-private final NumberRanges ranges;
+    private final NumberRanges ranges;
     private final @Nullable DeletionVector deleted;
 
     private final Selection rows = new Selection();
@@ -25,11 +25,14 @@ private final NumberRanges ranges;
 
     ColumnarFile(
             BatchReader<ColumnBatch> reader,
-            FileColumns columns, BinaryRow partition, NumberRanges ranges,
+            FileColumns columns,
+            BinaryRow partition,
+            NumberRanges ranges,
             @Nullable DeletionVector deleted) {
         this.reader = reader;
         this.columns = columns;
-        this.partition = partition; this.ranges = ranges;
+        this.partition = partition;
+        this.ranges = ranges;
         this.deleted = deleted;
     }
 

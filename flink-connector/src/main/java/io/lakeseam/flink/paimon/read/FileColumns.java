@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
 import static java.util.Objects.requireNonNull;
-import org.apache.paimon.data.BinaryRow;
+
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.paimon.row.PaimonRows;
@@ -16,16 +16,17 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.SchemaEvolutionUtil;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.SpecialFields;
-import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.types.DataField;
 
 /**
- * Where each wanted column comes from, for the data files of one schema: the file, its partition, or nowhere if it was added later.
+ * Where each wanted column comes from, for the data files of one schema: the file, its partition,
+ * or nowhere if it was added later.
  */
 final class FileColumns {
     private final List<DataField> stored = new ArrayList<>();
@@ -43,10 +44,10 @@ final class FileColumns {
     private final int[] sources;
 
     private final org.apache.paimon.types.RowType storedType;
-private final RowType storedAsFlink;
-private final RowType wantedType;
-private final RowType partitionType;
-private final RowType output;
+    private final RowType storedAsFlink;
+    private final RowType wantedType;
+    private final RowType partitionType;
+    private final RowType output;
 
     /**
      * @param versions whether to add the sequence number and the row kind after the columns
@@ -54,7 +55,10 @@ private final RowType output;
     FileColumns(
             FileStoreTable table,
             FileSchemas schemas,
-            long schema, RowType columns, boolean versions) { Map<String, Integer> places = RowTypes.indexByName(columns);
+            long schema,
+            RowType columns,
+            boolean versions) {
+        Map<String, Integer> places = RowTypes.indexByName(columns);
         for (DataField field : PaimonTypes.prune(schemas.rowType(), columns).getFields()) {
             // Files that were migrated from Hive lack the partition columns.
             DataField inFile =
@@ -83,12 +87,17 @@ private final RowType output;
             }
         }
         this.storedType = new org.apache.paimon.types.RowType(stored);
-this.storedAsFlink = PaimonTypes.toFlink(storedType);
-this.wantedType = new RowType(wanted);
-Map<String, Integer> taken = RowTypes.indexByName(wantedType);
-this.sources = all.stream().mapToInt(column -> taken.getOrDefault(namesInFile.get(column.getName()), -1)).toArray();
-this.partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
-this.output = new RowType(all); }
+        this.storedAsFlink = PaimonTypes.toFlink(storedType);
+        this.wantedType = new RowType(wanted);
+        Map<String, Integer> taken = RowTypes.indexByName(wantedType);
+        this.sources =
+                all.stream()
+                        .mapToInt(
+                                column -> taken.getOrDefault(namesInFile.get(column.getName()), -1))
+                        .toArray();
+        this.partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
+        this.output = new RowType(all);
+    }
 
     private void take(DataField now, DataField inFile, LogicalType readAs) {
         stored.add(inFile);
@@ -99,9 +108,12 @@ this.output = new RowType(all); }
 
     /** The fields to read from the file, under the names that they have there. */
     org.apache.paimon.types.RowType stored() {
-        return storedType; }
+        return storedType;
+    }
 
-RowType storedAsFlink() { return storedAsFlink; }
+    RowType storedAsFlink() {
+        return storedAsFlink;
+    }
 
     /** The same fields, with the types that the query declares unless those have changed. */
     RowType wanted() {
@@ -125,8 +137,8 @@ RowType storedAsFlink() { return storedAsFlink; }
     }
 
     /** Gives the scan's columns, from those that were read of a file in this partition. */
-Column[] arrange(Column[] read, BinaryRow partition) {
-Column[] constants = PaimonRows.INSTANCE.columns(row -> partition, partitionType, output);
+    Column[] arrange(Column[] read, BinaryRow partition) {
+        Column[] constants = PaimonRows.INSTANCE.columns(row -> partition, partitionType, output);
         Column[] converted = read.clone();
         casts.forEach((i, cast) -> converted[i] = cast.apply(read[i]));
         Column[] columns = new Column[sources.length];

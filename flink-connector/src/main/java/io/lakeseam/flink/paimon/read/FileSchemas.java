@@ -1,6 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.types.RowType;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -12,13 +11,14 @@ import org.apache.paimon.stats.SimpleStatsEvolutions;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.RowType;
 
 /** The schemas that a table's files were written under, matched to its own by field id. */
 final class FileSchemas {
     private final FileStoreTable table;
     private final Map<Long, TableSchema> schemas = new HashMap<>();
     private final Map<Long, RowType> types = new HashMap<>();
-private final SimpleStatsEvolutions statistics;
+    private final SimpleStatsEvolutions statistics;
 
     FileSchemas(FileStoreTable table) {
         this.table = table;
@@ -31,15 +31,19 @@ private final SimpleStatsEvolutions statistics;
     }
 
     /** The table's columns now. Paimon builds and checks this type anew on each call. */
-RowType rowType() { return rowType(table.schema().id()); }
+    RowType rowType() {
+        return rowType(table.schema().id());
+    }
 
-private RowType rowType(long schemaId) { return types.computeIfAbsent(schemaId, id -> schema(id).logicalRowType()); }
+    private RowType rowType(long schemaId) {
+        return types.computeIfAbsent(schemaId, id -> schema(id).logicalRowType());
+    }
 
-/** The field as a file has it, or empty if it was added later. */
-Optional<DataField> field(long schemaId, int fieldId) {
-    RowType type = rowType(schemaId);
-    return type.containsField(fieldId) ? Optional.of(type.getField(fieldId)) : Optional.empty();
-}
+    /** The field as a file has it, or empty if it was added later. */
+    Optional<DataField> field(long schemaId, int fieldId) {
+        RowType type = rowType(schemaId);
+        return type.containsField(fieldId) ? Optional.of(type.getField(fieldId)) : Optional.empty();
+    }
 
     /**
      * Whether Parquet's filters find the column in a file. They take a dot in its name for a nested

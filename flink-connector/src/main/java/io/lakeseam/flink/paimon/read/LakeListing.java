@@ -1,8 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import java.util.OptionalLong;
-import java.util.Optional;
-import org.apache.paimon.manifest.PartitionEntry;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -19,6 +16,8 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import javax.annotation.Nullable;
@@ -28,6 +27,7 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.manifest.PartitionEntry;
 import org.apache.paimon.mergetree.SortedRun;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
@@ -97,24 +97,28 @@ public final class LakeListing {
     }
 
     /** Adds up the rows that the manifests state. Empty if some file has to be read. */
-public Optional<Long> count(Snapshot snapshot, java.util.function.Predicate<RowData> partitions) {
-    // With no key and no deletion vector, every row of every file counts.
-    if (!isKeyed() && snapshot.indexManifest() == null) {
-        Function<DataGetters, RowData> copier = source.partitionValues();
-        return Optional.of(
-                listing.partitions(snapshot, filter).stream()
-                        .filter(entry -> partitions.test(copier.apply(entry.partition())))
-                        .mapToLong(PartitionEntry::recordCount)
-                        .sum());
+    public Optional<Long> count(
+            Snapshot snapshot, java.util.function.Predicate<RowData> partitions) {
+        // With no key and no deletion vector, every row of every file counts.
+        if (!isKeyed() && snapshot.indexManifest() == null) {
+            Function<DataGetters, RowData> copier = source.partitionValues();
+            return Optional.of(
+                    listing.partitions(snapshot, filter).stream()
+                            .filter(entry -> partitions.test(copier.apply(entry.partition())))
+                            .mapToLong(PartitionEntry::recordCount)
+                            .sum());
+        }
+        List<OptionalLong> counts =
+                list(snapshot, partitions).stream()
+                        .flatMap(bucket -> bucket.parts.stream())
+                        .map(LakePart::exactRows)
+                        .collect(toList());
+        return counts.stream().allMatch(OptionalLong::isPresent)
+                ? Optional.of(counts.stream().mapToLong(OptionalLong::getAsLong).sum())
+                : Optional.empty();
     }
-    List<OptionalLong> counts =
-            list(snapshot, partitions).stream().flatMap(bucket -> bucket.parts.stream()).map(LakePart::exactRows).collect(toList());
-    return counts.stream().allMatch(OptionalLong::isPresent)
-            ? Optional.of(counts.stream().mapToLong(OptionalLong::getAsLong).sum())
-            : Optional.empty();
-}
 
-private LakeBucket planBucket(RowData partition, List<DataSplit> splits) {
+    private LakeBucket planBucket(RowData partition, List<DataSplit> splits) {
         DataSplit first = splits.get(0);
         int count =
                 rehashed

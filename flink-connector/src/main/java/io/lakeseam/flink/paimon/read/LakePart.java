@@ -1,7 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import org.apache.paimon.table.source.DeletionFile;
-import java.util.OptionalLong;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.binary.Bytes;
@@ -9,12 +7,14 @@ import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
 import java.util.List;
+import java.util.OptionalLong;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.InstantiationUtil;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataInputDeserializer;
 import org.apache.paimon.io.DataOutputSerializer;
 import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.DeletionFile;
 
 /**
  * The smallest piece of a lake that is read on its own: on the columnar engine one file, or
@@ -137,22 +137,22 @@ public final class LakePart {
     }
 
     /**
- * How many rows a read with no filter gives, if that is known without reading: no row is a
- * retraction or replaces another, and a deletion vector says how many it deletes.
- */
-OptionalLong exactRows() {
-    if (!hasFilePositions() || contends || !emits || hasRetractions() || until != WHOLE) {
-        return OptionalLong.empty();
+     * How many rows a read with no filter gives, if that is known without reading: no row is a
+     * retraction or replaces another, and a deletion vector says how many it deletes.
+     */
+    OptionalLong exactRows() {
+        if (!hasFilePositions() || contends || !emits || hasRetractions() || until != WHOLE) {
+            return OptionalLong.empty();
+        }
+        DeletionFile vector = files.deletionFiles().map(all -> all.get(0)).orElse(null);
+        if (vector == null) {
+            return OptionalLong.of(rows());
+        }
+        Long deleted = vector.cardinality();
+        return deleted == null ? OptionalLong.empty() : OptionalLong.of(rows() - deleted);
     }
-    DeletionFile vector = files.deletionFiles().map(all -> all.get(0)).orElse(null);
-    if (vector == null) {
-        return OptionalLong.of(rows());
-    }
-    Long deleted = vector.cardinality();
-    return deleted == null ? OptionalLong.empty() : OptionalLong.of(rows() - deleted);
-}
 
-public void writeTo(DataOutput out) throws IOException {
+    public void writeTo(DataOutput out) throws IOException {
         out.writeBoolean(columnar);
         out.writeInt(group);
         out.writeBoolean(contends);

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import java.util.HashMap;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
@@ -28,6 +27,7 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -63,8 +63,8 @@ public final class LakeReader implements Closeable {
     private final IOManager spill;
     private final VectorReaders vectors;
 
-/** By a file's schema, the columns to read, and whether with their versions. */
-private final Map<List<?>, FileColumns> fileColumns = new HashMap<>();
+    /** By a file's schema, the columns to read, and whether with their versions. */
+    private final Map<List<?>, FileColumns> fileColumns = new HashMap<>();
 
     /**
      * The table for the sdk engine. Each split brings its own deletion vectors, and says whether to
@@ -108,8 +108,8 @@ private final Map<List<?>, FileColumns> fileColumns = new HashMap<>();
             LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
         // Parquet treats a filtered column that is not read as all null, and would skip every row.
         List<String> filterable = new ArrayList<>(filter.columns());
-filterable.retainAll(columns.getFieldNames());
-filterable.removeIf(name -> !schemas.rowType().containsField(name));
+        filterable.retainAll(columns.getFieldNames());
+        filterable.removeIf(name -> !schemas.rowType().containsField(name));
         filterable.removeAll(table.partitionKeys());
         if (part.merges()) {
             filterable.retainAll(table.primaryKeys());
@@ -146,7 +146,10 @@ filterable.removeIf(name -> !schemas.rowType().containsField(name));
                     schemas.schema(file.dataFiles().get(0).schemaId()).logicalRowType());
         }
         long schema = file.dataFiles().get(0).schemaId();
-FileColumns sources = fileColumns.computeIfAbsent(List.of(schema, columns, versions), absent -> new FileColumns(table, schemas, schema, columns, versions));
+        FileColumns sources =
+                fileColumns.computeIfAbsent(
+                        List.of(schema, columns, versions),
+                        absent -> new FileColumns(table, schemas, schema, columns, versions));
         org.apache.paimon.types.RowType read = PaimonTypes.prune(schemas.rowType(), columns);
         // A join's split of version 1 counted all rows of a file with version 2 pages, so no row
         // may be dropped here.

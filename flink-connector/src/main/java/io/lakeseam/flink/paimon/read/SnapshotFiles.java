@@ -1,7 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import java.util.function.Function;
-import org.apache.paimon.manifest.PartitionEntry;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.error.Failures;
@@ -18,10 +16,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.manifest.PartitionEntry;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.table.BucketMode;
@@ -73,21 +73,25 @@ final class SnapshotFiles {
     }
 
     List<PartitionEntry> partitions(Snapshot snapshot, Filter filter) {
-    return list(snapshot, filter, SnapshotReader::partitionEntries);
-}
+        return list(snapshot, filter, SnapshotReader::partitionEntries);
+    }
 
-private <T> T list(Snapshot snapshot, Filter filter, Function<SnapshotReader, T> listing) {
-    return source.call("list the files of " + source.name(), () -> {
-        SnapshotReader reader = reader(snapshot, filter);
-        try {
-            return listing.apply(reader);
-        } catch (RuntimeException e) {
-            throw Failures.causedBy(e, FileNotFoundException.class) ? LakeReader.expired(source, snapshot.id(), e) : e;
-        }
-    });
-}
+    private <T> T list(Snapshot snapshot, Filter filter, Function<SnapshotReader, T> listing) {
+        return source.call(
+                "list the files of " + source.name(),
+                () -> {
+                    SnapshotReader reader = reader(snapshot, filter);
+                    try {
+                        return listing.apply(reader);
+                    } catch (RuntimeException e) {
+                        throw Failures.causedBy(e, FileNotFoundException.class)
+                                ? LakeReader.expired(source, snapshot.id(), e)
+                                : e;
+                    }
+                });
+    }
 
-private SnapshotReader reader(Snapshot snapshot, Filter filter) {
+    private SnapshotReader reader(Snapshot snapshot, Filter filter) {
         // A deletion vector still holds after the option is turned off.
         SnapshotReader reader =
                 (switched ? TableCopies.withDeletionVectors(table, true) : table)

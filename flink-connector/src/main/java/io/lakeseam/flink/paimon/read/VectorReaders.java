@@ -4,7 +4,6 @@ import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.paimon.repair.OrcLimits;
-import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.ColumnarFileReader;
 import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;

@@ -1,13 +1,13 @@
 package io.lakeseam.flink.paimon.row;
 
-import io.lakeseam.flink.table.RowTypes;
-import java.util.Map;
 import static java.util.stream.Collectors.toList;
 import static org.apache.paimon.types.DataTypeFamily.BINARY_STRING;
 import static org.apache.paimon.types.DataTypeFamily.CHARACTER_STRING;
 
+import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.ArrayType;
@@ -75,7 +75,8 @@ public final class PaimonTypes {
             org.apache.paimon.types.RowType stored, RowType wanted) {
         List<DataField> fields = new ArrayList<>();
         Map<String, Integer> places = RowTypes.indexByName(wanted);
-for (DataField field : stored.getFields()) { int index = places.getOrDefault(field.name(), -1);
+        for (DataField field : stored.getFields()) {
+            int index = places.getOrDefault(field.name(), -1);
             if (index >= 0) {
                 LogicalType type = wanted.getTypeAt(index);
                 DataType read = field.type();

@@ -11,8 +11,12 @@ import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.function.ThrowingConsumer;
@@ -222,5 +226,18 @@ public final class SinkTable implements Serializable {
     @Override
     public String toString() {
         return name.toString();
+    }
+
+    /** The columns by which the table orders the versions of a row, or of some of its fields. */
+    public List<String> sequenceColumns() {
+        List<String> columns = new ArrayList<>(table.coreOptions().sequenceField());
+        Pattern group = Pattern.compile("fields\\.(.+)\\.sequence-group");
+        for (String key : table.options().keySet()) {
+            Matcher fields = group.matcher(key);
+            if (fields.matches()) {
+                columns.addAll(List.of(fields.group(1).split(",")));
+            }
+        }
+        return columns;
     }
 }

@@ -1,11 +1,7 @@
 package io.lakeseam.flink.scan.plan;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Comparator;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
-import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.table.TableLayout;
@@ -13,8 +9,11 @@ import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -27,6 +26,9 @@ import org.apache.paimon.utils.BinPacking;
 /** One reader's share of one bucket: lake parts in a fixed order, and then perhaps the tail. */
 @Internal
 public final class BucketWork {
+    /** A position has 19 bits for its stage, and the tail takes two stages. */
+    public static final int MAX_PARTS = (1 << 19) - 3;
+
     /** A rough size of one log record, to weigh a tail against files. */
     private static final long BYTES_PER_OFFSET = 100;
 
@@ -183,16 +185,20 @@ public final class BucketWork {
             return List.of(this);
         }
         Map<LakePart, Integer> places = new HashMap<>();
-parts.forEach(part -> places.put(part, places.size()));
-Map<Integer, List<LakePart>> contenders = parts.stream().filter(LakePart::contends).collect(groupingBy(LakePart::group));
-List<BucketWork> shares = new ArrayList<>();
-for (List<LakePart> pack : packs) {
-    Set<LakePart> own = new HashSet<>(pack);
-    Set<LakePart> needed = new HashSet<>(pack);
-    pack.stream().map(LakePart::group).distinct().forEach(group -> needed.addAll(contenders.getOrDefault(group, List.of())));
-    List<LakePart> share = new ArrayList<>(needed);
-    share.sort(Comparator.comparing(places::get));
-    share.replaceAll(part -> own.contains(part) ? part : part.maskOnly());
+        parts.forEach(part -> places.put(part, places.size()));
+        Map<Integer, List<LakePart>> contenders =
+                parts.stream().filter(LakePart::contends).collect(groupingBy(LakePart::group));
+        List<BucketWork> shares = new ArrayList<>();
+        for (List<LakePart> pack : packs) {
+            Set<LakePart> own = new HashSet<>(pack);
+            Set<LakePart> needed = new HashSet<>(pack);
+            pack.stream()
+                    .map(LakePart::group)
+                    .distinct()
+                    .forEach(group -> needed.addAll(contenders.getOrDefault(group, List.of())));
+            List<LakePart> share = new ArrayList<>(needed);
+            share.sort(Comparator.comparing(places::get));
+            share.replaceAll(part -> own.contains(part) ? part : part.maskOnly());
             if (shares.size() == packs.size() - 1) {
                 shares.add(with(share, tail, use));
             } else {

@@ -173,6 +173,11 @@ public final class ScanPlanner implements AutoCloseable {
             if (!context.scope().contains(layout.partitionKey(), values)) {
                 throw outsideScope(requireNonNull(partition), context);
             }
+            if (lake.parts.size() > BucketWork.MAX_PARTS) {
+                throw refuse(
+                        "Cannot read %s: its bucket %d has %d files, and a read takes %d at most. Compact the table.",
+                        spec.table(), lake.bucket, lake.parts.size(), BucketWork.MAX_PARTS);
+            }
             lake.fallback().ifPresent(reasons::add);
             fallbacks += lake.fallback().isPresent() ? 1 : 0;
             // The lake of a log table without a bucket key keeps no buckets.

@@ -40,8 +40,13 @@ public final class SourceTable implements Serializable {
     private final @Nullable FollowedLog log;
     public final boolean hasOneBucketCount;
 
-/** Whether it is a Fluss table that is not being tiered. False for a read of a saved context. */
-public final boolean isUntiered;
+    /**
+     * Whether it is a Fluss table that is not being tiered. False for a read of a saved context.
+     */
+    public final boolean isUntiered;
+
+    /** Whether it is worth asking the store for the number of rows. */
+    public final boolean mayKnowItsCount;
 
     /** What the table was looked up through. It is closed, and does not travel to the cluster. */
     private final transient @Nullable StoredTable lookedUp;
@@ -83,7 +88,9 @@ public final boolean isUntiered;
             this.layout = kept ? now : requireNonNull(context).frozen().layout();
             this.splitSettings = new SplitSettings(settings, store.storedOptions());
             this.hasOneBucketCount = store.hasOneBucketCount();
-            this.isUntiered = context == null && store.isUntiered(); this.lookedUp = store;
+            this.isUntiered = context == null && store.isUntiered();
+            this.mayKnowItsCount = context == null && store.mayKnowItsCount();
+            this.lookedUp = store;
         }
     }
 

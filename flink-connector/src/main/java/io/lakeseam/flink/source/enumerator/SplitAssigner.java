@@ -28,11 +28,11 @@ final class SplitAssigner<S extends LakeseamSplit> {
     private static final Comparator<LakeseamSplit> LARGEST_FIRST =
             Comparator.comparingLong(LakeseamSplit::bytes).reversed();
 
-private static final int MAX_SMALL_SPLITS = 256;
-private static final long SMALL_BYTES = 1 << 20;
+    private static final int MAX_SMALL_SPLITS = 256;
+    private static final long SMALL_BYTES = 1 << 20;
 
-/** Each reader's part of what is left is dealt in at least this many assignments. */
-private static final int REQUESTS_LEFT = 8;
+    /** Each reader's part of what is left is dealt in at least this many assignments. */
+    private static final int REQUESTS_LEFT = 8;
 
     private final SplitEnumeratorContext<LakeseamSplit> context;
     private final SplitTransport<S> transport;
@@ -129,21 +129,25 @@ private static final int REQUESTS_LEFT = 8;
     }
 
     /**
- * The next split, or several small ones while many are left: a request takes longer than reading
- * a small split.
- */
-private List<S> nextHistory() {
-    int most = Math.min(MAX_SMALL_SPLITS, bounded.size() / (REQUESTS_LEFT * context.currentParallelism()));
-    List<S> splits = new ArrayList<>();
-    long bytes = 0;
-    do {
-        bytes += bounded.element().bytes();
-        splits.add(bounded.remove());
-    } while (splits.size() < most && bytes < SMALL_BYTES);
-    return splits;
-}
+     * The next split, or several small ones while many are left: a request takes longer than
+     * reading a small split.
+     */
+    private List<S> nextHistory() {
+        int most =
+                Math.min(
+                        MAX_SMALL_SPLITS,
+                        bounded.size() / (REQUESTS_LEFT * context.currentParallelism()));
+        List<S> splits = new ArrayList<>();
+        long bytes = 0;
+        do {
+            bytes += bounded.element().bytes();
+            splits.add(bounded.remove());
+        } while (splits.size() < most && bytes < SMALL_BYTES);
+        return splits;
+    }
 
-/** Whether a reader may get history. Logs go to the lowest readers, so those are the ones with a
+    /**
+     * Whether a reader may get history. Logs go to the lowest readers, so those are the ones with a
      * log.
      */
     private boolean takesHistory(int reader) {

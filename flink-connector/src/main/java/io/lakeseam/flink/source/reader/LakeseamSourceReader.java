@@ -195,7 +195,9 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
 
     private void emitNext(Emission<S> emission, ReaderOutput<RowData> output) {
         RowBatch rows = emission.batch.rows;
-        RowData row = rows.row(emission.next); boolean retracts = RowDataUtil.isRetractMsg(row); emission.emit(row);
+        RowData row = rows.row(emission.next);
+        boolean retracts = RowDataUtil.isRetractMsg(row);
+        emission.emit(row);
         records.inc();
         // A checkpoint between an update's two rows would commit a table without the key.
         if (retracts
@@ -367,12 +369,17 @@ public final class LakeseamSourceReader<S extends LakeseamSplit>
         Emission(SplitBatch<? extends S> batch, SourceOutput<RowData> output) {
             this.batch = batch;
             this.output = output;
-            this.size = batch.rows.size(); }
+            this.size = batch.rows.size();
+        }
 
-void emit(RowData nextRow) {
-    if (batch.times == null) { output.collect(nextRow); } else { output.collect(nextRow, batch.times.applyAsLong(next)); }
-    next++;
-}
+        void emit(RowData nextRow) {
+            if (batch.times == null) {
+                output.collect(nextRow);
+            } else {
+                output.collect(nextRow, batch.times.applyAsLong(next));
+            }
+            next++;
+        }
     }
 
     /** What one read gave, and the backlogs after it. */

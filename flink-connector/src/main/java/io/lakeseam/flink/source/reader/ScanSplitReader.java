@@ -140,9 +140,10 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
         }
         fetchLag = System.currentTimeMillis() - chunk.commitTime;
         return SplitBatch.<ScanSplit>owned(
-scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
-row -> split.fetchedTo(chunk.offsetOf(row)),
-split.fetchedTo(chunk.nextOffset)).stamped(chunk::timeOf);
+                        scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
+                        row -> split.fetchedTo(chunk.offsetOf(row)),
+                        split.fetchedTo(chunk.nextOffset))
+                .stamped(chunk::timeOf);
     }
 
     /** A dropped partition's log ends quietly only if all that is known of it has been read. */

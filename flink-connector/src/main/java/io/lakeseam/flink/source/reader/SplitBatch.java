@@ -1,9 +1,9 @@
 package io.lakeseam.flink.source.reader;
 
-import java.util.function.IntToLongFunction;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.util.function.IntFunction;
+import java.util.function.IntToLongFunction;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;
@@ -28,15 +28,27 @@ public final class SplitBatch<S> {
     /** Whether the rows stay valid while the next batch is read. */
     final boolean ownsRows;
 
-/** Gives the record timestamp of the row at an index. Null if the rows have none. */
-final @Nullable IntToLongFunction times;
+    /** Gives the record timestamp of the row at an index. Null if the rows have none. */
+    final @Nullable IntToLongFunction times;
 
-private SplitBatch(String splitId, RowBatch rows, @Nullable IntFunction<S> before, @Nullable S after, boolean ownsRows) {
-    this(splitId, rows, before, after, ownsRows, null);
-}
+    private SplitBatch(
+            String splitId,
+            RowBatch rows,
+            @Nullable IntFunction<S> before,
+            @Nullable S after,
+            boolean ownsRows) {
+        this(splitId, rows, before, after, ownsRows, null);
+    }
 
-private SplitBatch(String splitId, RowBatch rows, @Nullable IntFunction<S> before, @Nullable S after, boolean ownsRows, @Nullable IntToLongFunction times) {
-this.times = times; this.splitId = splitId;
+    private SplitBatch(
+            String splitId,
+            RowBatch rows,
+            @Nullable IntFunction<S> before,
+            @Nullable S after,
+            boolean ownsRows,
+            @Nullable IntToLongFunction times) {
+        this.times = times;
+        this.splitId = splitId;
         this.rows = rows;
         this.before = before;
         this.after = after;
@@ -55,10 +67,10 @@ this.times = times; this.splitId = splitId;
     }
 
     SplitBatch<S> stamped(IntToLongFunction timeOfRow) {
-    return new SplitBatch<>(splitId, rows, before, after, ownsRows, timeOfRow);
-}
+        return new SplitBatch<>(splitId, rows, before, after, ownsRows, timeOfRow);
+    }
 
-static <S extends SourceSplit> SplitBatch<S> end(S split) {
+    static <S extends SourceSplit> SplitBatch<S> end(S split) {
         return new SplitBatch<>(split.splitId(), NO_ROWS, null, null, true);
     }
 

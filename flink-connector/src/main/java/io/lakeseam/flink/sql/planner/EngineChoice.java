@@ -47,8 +47,8 @@ public final class EngineChoice<T> {
     private static final ConfigOption<Engine> SCAN = LakeseamOptions.SCAN_ENGINE;
     private static final ConfigOption<Engine> SINK = LakeseamOptions.SINK_ENGINE;
 
-/** These rows travel in the job's graph. Fluss's connector has the same limit. */
-private static final int MAX_FIRST_ROWS = 2048;
+    /** These rows travel in the job's graph. Fluss's connector has the same limit. */
+    private static final int MAX_FIRST_ROWS = 2048;
 
     /** The name in EXPLAIN: that of an {@link Engine}, or "lookup" where none runs. */
     private final String engine;
@@ -101,44 +101,50 @@ private static final int MAX_FIRST_ROWS = 2048;
     }
 
     /** For a scan of Lakeseam's, once the plan is final: present if one key may be looked up. */
-public static Optional<EngineChoice<SourceTable>> ofKeyLookup(SqlTable table, ScanSpec scan) {
-    return scan.source.layout().onlyKey(scan.filter).flatMap(key -> direct(table, scan, "a lookup of one primary key"));
-}
+    public static Optional<EngineChoice<SourceTable>> ofKeyLookup(SqlTable table, ScanSpec scan) {
+        return scan.source
+                .layout()
+                .onlyKey(scan.filter)
+                .flatMap(key -> direct(table, scan, "a lookup of one primary key"));
+    }
 
-/** The same for a LIMIT. The scan of a key table would first load a whole bucket. */
-public static Optional<EngineChoice<SourceTable>> ofFirstRows(SqlTable table, ScanSpec scan) {
-    return isAllInFluss(scan) && scan.source.layout().hasPrimaryKey() && scan.limit <= MAX_FIRST_ROWS
-            ? direct(table, scan, "a LIMIT with no lake")
-            : Optional.empty();
-}
+    /** The same for a LIMIT. The scan of a key table would first load a whole bucket. */
+    public static Optional<EngineChoice<SourceTable>> ofFirstRows(SqlTable table, ScanSpec scan) {
+        return scan.source.isUntiered
+                        && scan.filter.isAll()
+                        && scan.source.layout().hasPrimaryKey()
+                        && scan.limit <= MAX_FIRST_ROWS
+                ? direct(table, scan, "a LIMIT with no lake")
+                : Optional.empty();
+    }
 
-/** The same for a scan whose rows are only counted. */
-public static Optional<EngineChoice<SourceTable>> ofRowCount(SqlTable table, ScanSpec scan) {
-    if (isAllInFluss(scan)) { return direct(table, scan, "a count with no lake"); }
-boolean hasWholeFiles = scan.table().store().servers().isEmpty() && scan.source.layout().partitionKey().containsAll(scan.filter.columns());
-return hasWholeFiles ? direct(table, scan, "a count from the manifests") : Optional.empty();
-}
+    /** The same for a scan whose rows are only counted. */
+    public static Optional<EngineChoice<SourceTable>> ofRowCount(SqlTable table, ScanSpec scan) {
+        return scan.source.mayKnowItsCount
+                        && scan.source.layout().partitionKey().containsAll(scan.filter.columns())
+                ? direct(table, scan, "a count that the store keeps")
+                : Optional.empty();
+    }
 
-private static boolean isAllInFluss(ScanSpec scan) {
-    return scan.filter.isAll() && scan.source.isUntiered;
-}
-
-/**
- * The store answers for another moment than the job's other scans of the table would read, so
- * there must be none.
- */
-private static Optional<EngineChoice<SourceTable>> direct(SqlTable table, ScanSpec scan, String reason) {
-    SourceTable source = scan.source;
-    boolean applies =
-            !table.session().streaming
-                    && source.settings.engine == Engine.AUTO
-                    && source.context() == null
-                    && source.settings.asOf().isEmpty()
-                    && !source.settings.isLogOnly()
-                    && !scan.shape.hasMetadata()
-                    && PlanningContext.current().hasOneScanOf(table.name);
-    return applies ? Optional.of(new EngineChoice<>("lookup", reason, false, source)) : Optional.empty();
-}
+    /**
+     * The store answers for another moment than the job's other scans of the table would read, so
+     * there must be none.
+     */
+    private static Optional<EngineChoice<SourceTable>> direct(
+            SqlTable table, ScanSpec scan, String reason) {
+        SourceTable source = scan.source;
+        boolean applies =
+                !table.session().streaming
+                        && source.settings.engine == Engine.AUTO
+                        && source.context() == null
+                        && source.settings.asOf().isEmpty()
+                        && !source.settings.isLogOnly()
+                        && !scan.shape.hasMetadata()
+                        && PlanningContext.current().hasOneScanOf(table.name);
+        return applies
+                ? Optional.of(new EngineChoice<>("lookup", reason, false, source))
+                : Optional.empty();
+    }
 
     public static EngineChoice<WriteSpec> ofInsert(SqlTable table) {
         WriteLimits.checkNotTiered(table.name, table.stored());

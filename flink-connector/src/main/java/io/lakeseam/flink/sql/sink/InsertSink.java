@@ -4,6 +4,7 @@ import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.paimon.write.ChangeLimits;
+import io.lakeseam.flink.sink.KeyOnlyDeletions;
 import io.lakeseam.flink.sink.LakeseamSink;
 import io.lakeseam.flink.sink.WriteSpec;
 import io.lakeseam.flink.sql.declaration.Declarations;
@@ -59,14 +60,34 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
                     "Cannot write updates to %s with the declared primary key %s: Flink would send the changes of one row to different writers, out of order. Declare its own key %s.",
                     spec.table(), key, spec.table().layout().primaryKey());
         }
-        boolean declaresKey = !key.isEmpty() && spec.table().layout().primaryKey().containsAll(key);
-        // Only with the key declared can Flink tell that an update never moves a row to another
-        // key.
-        return requested.containsOnly(RowKind.INSERT)
-                        || !declaresKey
-                        || spec.table().needsUpdateBefore()
-                ? requested
-                : ChangelogMode.upsert();
+        if (requested.containsOnly(RowKind.INSERT) || !takesUpserts()) {
+            return requested;
+        }
+        return takesKeyOnlyDeletions()
+                ? ChangelogMode.upsert()
+                : ChangelogMode.newBuilder()
+                        .addContainedKind(RowKind.INSERT)
+                        .addContainedKind(RowKind.UPDATE_AFTER)
+                        .addContainedKind(RowKind.DELETE)
+                        .build();
+    }
+
+    /**
+     * Only with the key declared can Flink tell that an update never moves a row to another key.
+     */
+    private boolean takesUpserts() {
+        return !key.isEmpty()
+                && spec.table().layout().primaryKey().containsAll(key)
+                && !spec.table().needsUpdateBefore();
+    }
+
+    private boolean takesKeyOnlyDeletions() {
+        return takesUpserts()
+                && table.session().streaming
+                && KeyOnlyDeletions.areTaken(
+                        spec.table(),
+                        table.context.getConfiguration(),
+                        table.context.getClassLoader());
     }
 
     @Override
@@ -97,7 +118,10 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
         if (overwrite) {
             ChangeLimits.checkOverwrite(table, spec.table().unwrap().coreOptions(), partition);
         }
-        WriteSpec write = overwrite ? spec.overwriting(partition) : spec;
+        WriteSpec write =
+                overwrite
+                        ? spec.overwriting(partition)
+                        : takesKeyOnlyDeletions() ? spec.takingKeyOnlyDeletions() : spec;
         write.checkJob(input);
         choice.explain(provider);
         DataStreamSink<RowData> sink =

@@ -1,9 +1,9 @@
 package io.lakeseam.flink.sql.source;
 
-import io.lakeseam.flink.source.enumerator.FlussStateSerializer;
-import io.lakeseam.flink.scan.plan.SourceTable;
-import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.compat.Savepoint;
+import io.lakeseam.flink.scan.plan.SourceTable;
+import io.lakeseam.flink.source.enumerator.FlussStateSerializer;
+import io.lakeseam.flink.sql.declaration.SqlTable;
 
 /** Decides whether a stream must be planned as it would be with Fluss's source. */
 final class FlussPlan {
@@ -18,7 +18,10 @@ final class FlussPlan {
         return set != null
                 ? set
                 : Savepoint.of(sql.context.getConfiguration(), sql.context.getClassLoader())
-                        .filter(from -> FlussStateSerializer.allOfFluss(table, from.enumeratorStates()))
+                        .filter(
+                                from ->
+                                        FlussStateSerializer.allOfFluss(
+                                                table, from.enumeratorStates()))
                         .isPresent();
     }
 }

@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlanningContext;
-import io.lakeseam.flink.compat.Savepoint;
 import io.lakeseam.flink.official.FlussFilters;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.plan.PlanNode;
@@ -16,7 +15,6 @@ import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.enumerator.Downstream;
-import io.lakeseam.flink.source.enumerator.FlussStateSerializer;
 import io.lakeseam.flink.source.enumerator.TableEstimates;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
@@ -56,7 +54,6 @@ import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport
 import org.apache.flink.table.connector.source.abilities.SupportsWatermarkPushDown;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
-import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
@@ -157,15 +154,8 @@ public class LakeseamTableSource
         // updates are sent as a deletion and an insert.
         boolean tooWide = key.size() > table.layout().primaryKey().size();
         ScanSpec spec = tooWide ? whole.withoutUpdates() : whole;
-        return new LakeseamTableSource(
-                        sql,
-                        choice,
-                        spec,
-                        FlussPlan.isNeeded(sql, table))
-                .copy();
+        return new LakeseamTableSource(sql, choice, spec, FlussPlan.isNeeded(sql, table)).copy();
     }
-
-    
 
     @Override
     public ChangelogMode getChangelogMode() {
@@ -174,11 +164,9 @@ public class LakeseamTableSource
             return ChangelogMode.insertOnly();
         }
         boolean wal = table.changes() == ChangeMode.UPSERT;
-        // Without deletions, Flink 2 may plan a delta join, which looks this table up.
-boolean deletes = table.log().allowsDeletions || (table.log().undoesWrites && !plansAsFluss) || spec.splitsUpdates || !servesLookups();
-// For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
-// takes the log's old rows as deletions.
-if ((wal && deletes && !plansAsFluss) || (spec.originChanges() && !key.isEmpty())) {
+        // For upserts, Flink keeps each key's last row and retracts that, so the origins match. It
+        // takes the log's old rows as deletions.
+        if ((wal && !plansAsFluss) || (spec.originChanges() && !key.isEmpty())) {
             return ChangelogMode.upsert();
         }
         ChangelogMode.Builder mode =
@@ -188,7 +176,11 @@ if ((wal && deletes && !plansAsFluss) || (spec.originChanges() && !key.isEmpty()
         if (!wal) {
             mode.addContainedKind(RowKind.UPDATE_BEFORE);
         }
-        if (deletes) {
+        // Without deletions, Flink 2 may plan a delta join, which looks this table up.
+        if (table.log().allowsDeletions
+                || (table.log().undoesWrites && !plansAsFluss)
+                || spec.splitsUpdates
+                || !servesLookups()) {
             mode.addContainedKind(RowKind.DELETE);
         }
         return mode.build();
@@ -212,7 +204,8 @@ if ((wal && deletes && !plansAsFluss) || (spec.originChanges() && !key.isEmpty()
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        return provider(new ScanNode(spec)); }
+        return provider(new ScanNode(spec));
+    }
 
     /** Makes the official source, and pushes down to it what this one has taken. */
     @Override
@@ -252,8 +245,10 @@ if ((wal && deletes && !plansAsFluss) || (spec.originChanges() && !key.isEmpty()
                                         spec.shape.outputType(),
                                         spec.shape.identifying(table.layout().primaryKey())),
                         !sql.session().streaming);
-        DataStreamScanProvider explained = (DataStreamScanProvider) ExplainedProvider.of(scan, choice.withoutBucketJoin(whyShuffled), sql);
-return prunedAtRunTime ? explained : DirectAnswer.orScan(sql, root, explained);
+        DataStreamScanProvider explained =
+                (DataStreamScanProvider)
+                        ExplainedProvider.of(scan, choice.withoutBucketJoin(whyShuffled), sql);
+        return prunedAtRunTime ? explained : DirectAnswer.orScan(sql, root, explained);
     }
 
     private Downstream downstream() {
@@ -403,7 +398,7 @@ return prunedAtRunTime ? explained : DirectAnswer.orScan(sql, root, explained);
     @Override
     public Optional<FragmentTableSource> asFragment() {
         boolean looksUp = !prunedAtRunTime && EngineChoice.ofKeyLookup(sql, spec).isPresent();
-if (!isOneSetOfRows() || spec.limit != Long.MAX_VALUE || looksUp) {
+        if (!isOneSetOfRows() || spec.limit != Long.MAX_VALUE || looksUp) {
             return Optional.empty();
         }
         PlanNode scan = new ScanNode(spec);

@@ -50,22 +50,26 @@ class SplitAssignerTest {
     }
 
     @Test
-void smallSplitsGoSeveralAtOnceUntilFewAreLeft() {
-    FakeSplitter splitter = new FakeSplitter(
-        IntStream.range(0, 1600).mapToObj(i -> bounded("s" + i, i == 7 ? 1 << 20 : 10)).toArray(FakeSplit[]::new));
-    SplitAssigner<FakeSplit> assigner = assigner(splitter, 0, 1);
-    assertThat(context.assigned(0)).containsOnly("s7");
-    assertThat(context.assigned(1)).hasSize(99);
-    long given = 0;
-    while (assigner.unassigned() > 0) {
-        given = assigner.unassigned();
-        assigner.request(1);
+    void smallSplitsGoSeveralAtOnceUntilFewAreLeft() {
+        FakeSplitter splitter =
+                new FakeSplitter(
+                        IntStream.range(0, 1600)
+                                .mapToObj(i -> bounded("s" + i, i == 7 ? 1 << 20 : 10))
+                                .toArray(FakeSplit[]::new));
+        SplitAssigner<FakeSplit> assigner = assigner(splitter, 0, 1);
+        assertThat(context.assigned(0)).containsOnly("s7");
+        assertThat(context.assigned(1)).hasSize(99);
+        long given = 0;
+        while (assigner.unassigned() > 0) {
+            given = assigner.unassigned();
+            assigner.request(1);
+        }
+        assertThat(given).isOne();
+        assertThat(context.assigned(1)).hasSize(1599).doesNotHaveDuplicates();
     }
-    assertThat(given).isOne();
-    assertThat(context.assigned(1)).hasSize(1599).doesNotHaveDuplicates();
-}
 
-@Test void aReaderEndsOnlyWhenItAsksAndNothingIsLeft() {
+    @Test
+    void aReaderEndsOnlyWhenItAsksAndNothingIsLeft() {
         SplitAssigner<FakeSplit> assigner = assigner(new FakeSplitter(bounded("only", 1)), 0, 1);
         assertThat(List.of(context.hasEnded(0), context.hasEnded(1), assigner.historyIsRead()))
                 .containsExactly(false, true, false);
