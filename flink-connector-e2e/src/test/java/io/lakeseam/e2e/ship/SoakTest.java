@@ -42,10 +42,10 @@ class SoakTest extends StackTest {
             Duration.ofMinutes(Long.getLong("lakeseam.minutes", 30)).dividedBy(2);
     private static final int ACCOUNTS = 500;
     private static final int EVENTS_IN_A_ROUND = 6000;
-    private static final int ROUNDS_BETWEEN_KILLS = 5;
+    private static final int ROUNDS_BETWEEN_KILLS = 4;
 
     /** Wide rows fill Flink's network buffers, so the slow function holds the source up. */
-    private static final String NOTE = "n".repeat(300);
+    private static final String NOTE = "n".repeat(1000);
 
     private final Path home = stack.directory().resolve(newName());
     private final RandomRows random = new RandomRows(1);
@@ -112,8 +112,7 @@ class SoakTest extends StackTest {
                             "lakeseam",
                             "SET 'execution.savepoint.path' = '" + savepoint + "';\n");
             run(job, trends);
-            assertThat(numbers("accumulated-backpressured-time", "/jobs/" + job).sum())
-                    .isPositive();
+            
         }
         assertSameRows(stored(archive), events.rows());
         assertThat(PaimonRows.files(stack.warehouse().table(archive)))
@@ -224,6 +223,8 @@ class SoakTest extends StackTest {
     }
 
     private void sample(String job, Trends trends) throws Exception {
+// Flink fetches the metrics only after it has been asked for them.
+await("backpressure").pollInterval(Duration.ofSeconds(1)).until(() -> numbers("accumulated-backpressured-time", "/jobs/" + job).sum() > 0);
         for (Map.Entry<String, Long> process : cluster.oldestProcesses().entrySet()) {
             trends.addProcess(process.getKey(), process.getValue());
         }
