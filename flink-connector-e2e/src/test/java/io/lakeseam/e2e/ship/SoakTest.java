@@ -112,7 +112,6 @@ class SoakTest extends StackTest {
                             "lakeseam",
                             "SET 'execution.savepoint.path' = '" + savepoint + "';\n");
             run(job, trends);
-            
         }
         assertSameRows(stored(archive), events.rows());
         assertThat(PaimonRows.files(stack.warehouse().table(archive)))
@@ -223,8 +222,10 @@ class SoakTest extends StackTest {
     }
 
     private void sample(String job, Trends trends) throws Exception {
-// Flink fetches the metrics only after it has been asked for them.
-await("backpressure").pollInterval(Duration.ofSeconds(1)).until(() -> numbers("accumulated-backpressured-time", "/jobs/" + job).sum() > 0);
+        // Flink fetches the metrics only after it has been asked for them.
+        await("backpressure")
+                .pollInterval(Duration.ofSeconds(1))
+                .until(() -> numbers("accumulated-backpressured-time", "/jobs/" + job).sum() > 0);
         for (Map.Entry<String, Long> process : cluster.oldestProcesses().entrySet()) {
             trends.addProcess(process.getKey(), process.getValue());
         }
