@@ -27,7 +27,7 @@ final class Bench {
     final Warehouse warehouse;
     final Report report = new Report();
     final Sql batch;
-    private final int runs;
+    final int runs;
     private final Duration warmUp;
 
     Bench(
@@ -110,9 +110,13 @@ final class Bench {
 
     /** A query, timed from its text to its last row. */
     Contender query(String query, Object... args) {
+        return query(batch, query, args);
+    }
+
+    static Contender query(Sql sql, String query, Object... args) {
         return () -> {
             long start = System.nanoTime();
-            List<Row> rows = batch.rows(query, args);
+            List<Row> rows = sql.rows(query, args);
             return new Lap(secondsSince(start), new HashSet<>(rows));
         };
     }

@@ -94,7 +94,7 @@ public final class Benchmark {
                 "queries",
                 () -> {
                     tables.forQueries();
-                    new Queries(bench).run();
+                    new Queries(bench, tables.newRows(), scale).run();
                 });
         all.put(
                 "log",

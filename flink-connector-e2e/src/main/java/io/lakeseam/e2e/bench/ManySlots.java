@@ -30,13 +30,14 @@ public final class ManySlots {
                         .mapToObj(i -> "SHA512(CAST(8 * k + " + i + " AS STRING))")
                         .collect(joining(" || "));
         bench.batch.execute(
-                "CREATE TABLE numbers (k BIGINT) WITH ('connector' = 'datagen', 'fields.k.kind' = 'sequence', 'fields.k.start' = '1', 'fields.k.end' = '%d', 'number-of-rows' = '%1$d')",
+                "CREATE TABLE kilobyte_keys (k BIGINT) WITH ('connector' = 'datagen', 'fields.k.kind' = 'sequence', 'fields.k.start' = '1', 'fields.k.end' = '%d', 'number-of-rows' = '%1$d')",
                 rows);
         for (int[] heapAndSlots : new int[][] {{640, 4}, {512, 16}}) {
             int slots = heapAndSlots[1];
             String table = "kilobytes_" + slots;
             bench.warehouse.create(table, TableShape.of("k BIGINT, s STRING").buckets(slots, "k"));
-            bench.batch.rows("INSERT INTO lake.shop.%s SELECT k, %s FROM numbers", table, kilobyte);
+            bench.batch.rows(
+                    "INSERT INTO lake.shop.%s SELECT k, %s FROM kilobyte_keys", table, kilobyte);
             SmallHeap.fork(bench, ManySlots.class, heapAndSlots[0], table, slots, rows);
         }
     }

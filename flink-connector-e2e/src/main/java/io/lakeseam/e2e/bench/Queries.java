@@ -1,109 +1,187 @@
 package io.lakeseam.e2e.bench;
 
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
+import static org.apache.flink.util.Preconditions.checkState;
 
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Tpch;
+import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.net.URI;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.Statement;
-import java.util.LinkedHashMap;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.DoubleStream;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
+import org.apache.flink.util.CollectionUtil;
+import org.apache.flink.util.function.ThrowingRunnable;
+import org.apache.paimon.table.source.DataSplit;
 
-/** Ordinary SQL with no hints: TPC-H queries, beside the official connector and DuckDB. */
+/**
+ * All of TPC-H as ordinary SQL, beside the official connector and DuckDB. Lakeseam has its default
+ * settings, and the official connector may reorder joins.
+ */
 final class Queries {
-    static final String Q6 =
-            "SELECT SUM(l_extendedprice * l_discount) FROM %1$slineitem WHERE l_shipdate >= DATE '1994-01-01' AND l_shipdate < DATE '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24";
+    /** The official connector's time for a query that it does not end sooner, up to scale 1. */
+    private static final Duration CUT_OFF = Duration.ofSeconds(45);
 
-    /** Each query by its name. The argument is what comes before a table's name. */
-    static final Map<String, String> ALL = new LinkedHashMap<>();
-
-    static {
-        ALL.put(
-                "Plain JOIN, grouped",
-                "SELECT o_orderpriority, COUNT(*), SUM(l_quantity) FROM %1$slineitem JOIN %1$sorders ON l_orderkey = o_orderkey GROUP BY o_orderpriority");
-        ALL.put(
-                "TPC-H Q1",
-                "SELECT l_returnflag, l_linestatus, SUM(l_quantity), SUM(l_extendedprice), SUM(l_extendedprice * (1 - l_discount)), SUM(l_extendedprice * (1 - l_discount) * (1 + l_tax)), "
-                        + "AVG(l_quantity), AVG(l_extendedprice), AVG(l_discount), COUNT(*) FROM %1$slineitem WHERE l_shipdate <= DATE '1998-12-01' - INTERVAL '90' DAY GROUP BY l_returnflag, l_linestatus ORDER BY l_returnflag, l_linestatus");
-        ALL.put(
-                "TPC-H Q3",
-                "SELECT l_orderkey, SUM(l_extendedprice * (1 - l_discount)) AS revenue, o_orderdate, o_shippriority FROM %1$scustomer, %1$sorders, %1$slineitem "
-                        + "WHERE c_mktsegment = 'BUILDING' AND c_custkey = o_custkey AND l_orderkey = o_orderkey AND o_orderdate < DATE '1995-03-15' AND l_shipdate > DATE '1995-03-15' "
-                        + "GROUP BY l_orderkey, o_orderdate, o_shippriority ORDER BY revenue DESC, o_orderdate LIMIT 10");
-        ALL.put("TPC-H Q6", Q6);
-        ALL.put(
-                "TPC-H Q12",
-                "SELECT l_shipmode, SUM(CASE WHEN o_orderpriority = '1-URGENT' OR o_orderpriority = '2-HIGH' THEN 1 ELSE 0 END), SUM(CASE WHEN o_orderpriority <> '1-URGENT' AND o_orderpriority <> '2-HIGH' THEN 1 ELSE 0 END) "
-                        + "FROM %1$sorders, %1$slineitem WHERE o_orderkey = l_orderkey AND l_shipmode IN ('MAIL', 'SHIP') AND l_commitdate < l_receiptdate AND l_shipdate < l_commitdate "
-                        + "AND l_receiptdate >= DATE '1994-01-01' AND l_receiptdate < DATE '1995-01-01' GROUP BY l_shipmode ORDER BY l_shipmode");
-    }
+    /** Passes over all queries before any is timed. Flink's planner keeps the JIT compiler busy. */
+    private static final int WARM_UP_PASSES = 3;
 
     private final Bench bench;
+    private final Sql own;
+    private final Sql official;
+    private final ThrowingRunnable<Exception> newRows;
+    private final double scale;
 
-    Queries(Bench bench) {
+    /**
+     * @param newRows adds to the tails of the line items and the orders
+     */
+    Queries(Bench bench, ThrowingRunnable<Exception> newRows, double scale) {
         this.bench = bench;
+        this.newRows = newRows;
+        this.scale = scale;
+        this.own = session(bench, "fresh", Map.of());
+        this.official =
+                session(bench, "official", Map.of("table.optimizer.join-reorder-enabled", "true"));
+    }
+
+    /** A batch session in which the queries' table names are those of a catalog. */
+    static Sql session(Bench bench, String catalog, Map<String, String> more) {
+        Map<String, String> settings = new HashMap<>(more);
+        settings.put("execution.runtime-mode", "BATCH");
+        Sql sql = bench.session(settings);
+        sql.execute("USE %s.shop", catalog);
+        return sql;
     }
 
     void run() throws Exception {
-        for (Map.Entry<String, String> query : ALL.entrySet()) {
-            double[] seconds =
-                    bench.race(
-                            bench.query(query.getValue(), "fresh.shop."),
-                            bench.query(query.getValue(), "official.shop."));
-            double duck = duckDb(String.format(query.getValue(), ""));
-            bench.report.compare(
-                    Question.QUERIES,
-                    query.getKey(),
-                    seconds,
-                    Report.seconds(duck),
-                    Report.times(seconds[0] / duck));
+        Map<Integer, Double> ceilings = new HashMap<>();
+        try (Connection duck = duckDb()) {
+            for (int query = 1; query <= Tpch.QUERIES; query++) {
+                String text = Tpch.query(query);
+                ceilings.put(query, bench.race(Duration.ZERO, () -> timeDuckDb(duck, text))[0]);
+            }
+        }
+        for (int pass = 0; pass < (scale < 1 ? 0 : WARM_UP_PASSES); pass++) {
+            for (int query = 1; query <= Tpch.QUERIES; query++) {
+                newRows.run();
+                Bench.query(own, Tpch.query(query)).run();
+            }
+            for (int query : scale > 1 ? new int[] {3} : new int[] {3, 16}) {
+                timeOfficial(Tpch.query(query));
+            }
+        }
+        double[] logs = new double[4];
+        for (int query = 1; query <= Tpch.QUERIES; query++) {
+            double[] seconds = time(Tpch.query(query), requireNonNull(ceilings.get(query)));
+            report("Q" + query, seconds);
+            Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / Tpch.QUERIES);
+        }
+        report("TPC-H, geometric mean", DoubleStream.of(logs).map(Math::exp).toArray());
+    }
+
+    /**
+     * The seconds of Lakeseam's later runs, of the official connector, of a first run and of
+     * DuckDB.
+     */
+    private double[] time(String query, double duckDb) throws Exception {
+        TaskMemory.READERS.cache.clear();
+        double first = Bench.query(own, query).run().seconds;
+        double[] later = new double[bench.runs];
+        double[] theirs = new double[bench.runs];
+        for (int run = 0; run < bench.runs; run++) {
+            newRows.run();
+            Bench.Lap lap = Bench.query(own, query).run();
+            Optional<Bench.Lap> other = timeOfficial(query);
+            checkState(
+                    other.isEmpty() || other.get().answer.equals(lap.answer),
+                    "The results of %s differ.",
+                    query);
+            later[run] = lap.seconds;
+            theirs[run] = other.map(ended -> ended.seconds).orElse(cutOffSeconds());
+        }
+        return new double[] {Bench.median(later), Bench.median(theirs), first, duckDb};
+    }
+
+    private double cutOffSeconds() {
+        return Math.sqrt(Math.max(1, scale)) * (double) CUT_OFF.toSeconds();
+    }
+
+    /** Empty if it was cut off. */
+    private Optional<Bench.Lap> timeOfficial(String query) throws Exception {
+        long start = System.nanoTime();
+        // A session plans only on the thread that made it.
+        CloseableIterator<Row> rows = official.execute(query).collect();
+        CompletableFuture<Bench.Lap> running =
+                Deadline.start(
+                        () -> {
+                            Set<Row> all = new HashSet<>(CollectionUtil.iteratorToList(rows));
+                            return new Bench.Lap(Bench.secondsSince(start), all);
+                        });
+        try {
+            return Optional.of(running.get((long) cutOffSeconds(), TimeUnit.SECONDS));
+        } catch (TimeoutException e) {
+            bench.flink.cluster().cancelJob(official.lastJob()).get();
+            return running.handle((lap, cancelled) -> Optional.<Bench.Lap>empty()).get();
         }
     }
 
-    /** It has no tail to read and no rows to mask, so its answer differs. */
-    private double duckDb(String query) throws Exception {
-        try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
-                Statement statement = duck.createStatement()) {
-            statement.execute("SET threads = 2");
-            for (String table : List.of("customer", "orders", "lineitem")) {
-                String files =
-                        bench
-                                .warehouse
-                                .table(table)
-                                .newSnapshotReader()
-                                .read()
-                                .dataSplits()
-                                .stream()
-                                .flatMap(
-                                        split ->
-                                                split.dataFiles().stream()
-                                                        .map(
-                                                                file ->
-                                                                        "'"
-                                                                                + URI.create(
-                                                                                                split
-                                                                                                        .bucketPath())
-                                                                                        .getPath()
-                                                                                + "/"
-                                                                                + file.fileName()
-                                                                                + "'"))
-                                .collect(joining(", "));
-                statement.execute(
-                        "CREATE VIEW " + table + " AS FROM read_parquet([" + files + "])");
-            }
-            return bench.race(
-                            () -> {
-                                long start = System.nanoTime();
-                                int rows = 0;
-                                try (ResultSet result = statement.executeQuery(query)) {
-                                    while (result.next()) {
-                                        rows++;
-                                    }
-                                }
-                                return new Bench.Lap(Bench.secondsSince(start), rows);
-                            })[0];
+    private void report(String name, double[] seconds) {
+        String[] more = {
+            Report.seconds(seconds[2]),
+            Report.seconds(seconds[3]),
+            Report.times(seconds[0] / seconds[3])
+        };
+        if (name.startsWith("Q")) {
+            bench.report.compareInTable(Question.TPCH, name, seconds, more);
+        } else {
+            bench.report.compare(Question.TPCH, name, seconds, more);
         }
+    }
+
+    /** It reads the lakes' files alone. With no tail and no mask, its answers differ. */
+    private Connection duckDb() throws Exception {
+        Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+        try (Statement statement = duck.createStatement()) {
+            statement.execute("SET threads = 2");
+            for (String table : Tpch.TABLES) {
+                List<String> files = new ArrayList<>();
+                for (DataSplit split :
+                        bench.warehouse.table(table).newSnapshotReader().read().dataSplits()) {
+                    String folder = URI.create(split.bucketPath()).getPath();
+                    split.dataFiles()
+                            .forEach(file -> files.add("'" + folder + "/" + file.fileName() + "'"));
+                }
+                statement.execute("CREATE VIEW " + table + " AS FROM read_parquet(" + files + ")");
+            }
+        }
+        return duck;
+    }
+
+    private static Bench.Lap timeDuckDb(Connection duck, String query) throws Exception {
+        long start = System.nanoTime();
+        int rows = 0;
+        try (Statement statement = duck.createStatement();
+                ResultSet result = statement.executeQuery(query)) {
+            while (result.next()) {
+                rows++;
+            }
+        }
+        return new Bench.Lap(Bench.secondsSince(start), rows);
     }
 }

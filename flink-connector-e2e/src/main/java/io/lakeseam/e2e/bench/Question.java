@@ -3,9 +3,10 @@ package io.lakeseam.e2e.bench;
 /** What the benchmark asks. Each question has a table of figures in docs/benchmarks.md. */
 enum Question {
     SCANS("How fast are batch reads?", "Read | Lakeseam | Official | Ratio"),
-    QUERIES(
-            "How fast are joins and aggregates?",
-            "Query | Lakeseam | Official | Ratio | DuckDB | Lakeseam ÷ DuckDB"),
+    TPCH(
+            "How fast is TPC-H?",
+            "Query | Lakeseam | Official | Ratio | Lakeseam's first run | DuckDB | Lakeseam ÷ DuckDB"),
+    JOINS("How fast are bucket joins?", "Query | Lakeseam | Official | Ratio"),
     STREAMS("How fast are streaming reads?", "Read | Lakeseam | Official | Ratio"),
     WRITES("How fast are batch writes?", "Write | Lakeseam | Official | Ratio"),
     FILES("Are the written files as good?", "Table | Size | Scan time | Filter time"),

@@ -3,6 +3,7 @@ package io.lakeseam.e2e.bench;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.flink.context.ReadContexts;
 import java.time.Duration;
 import java.time.Instant;
@@ -69,8 +70,8 @@ final class Reads {
                 Question.SCANS,
                 "TPC-H Q6, six more tiering rounds",
                 bench.race(
-                        bench.query(Queries.Q6, "fresh.shop."),
-                        bench.query(Queries.Q6, "official.shop.")));
+                        Bench.query(Queries.session(bench, "fresh", Map.of()), Tpch.query(6)),
+                        Bench.query(Queries.session(bench, "official", Map.of()), Tpch.query(6))));
     }
 
     void past(Instant time) throws Exception {
@@ -97,16 +98,17 @@ final class Reads {
         bench.batch.execute(
                 "CREATE TABLE IF NOT EXISTS order_lines (o_orderpriority STRING, l_quantity DECIMAL(15, 2)) WITH ('connector' = 'lakeseam-join', 'left.table' = 'shop.lineitem', 'right.table' = 'shop.orders', 'scan.push-aggregates' = 'false', %s)",
                 Sql.with(bench.fluss));
-        bench.report.compare(
-                Question.QUERIES,
-                "Declared join, aggregate in Flink",
+        String join = "%1$s.shop.lineitem JOIN %1$s.shop.orders ON l_orderkey = o_orderkey";
+        double[] seconds =
                 bench.race(
-                        bench.query(BY_PRIORITY, "order_lines"),
-                        bench.query(
-                                BY_PRIORITY,
-                                "official.shop.lineitem JOIN official.shop.orders ON l_orderkey = o_orderkey")),
-                "",
-                "");
+                        bench.query(BY_PRIORITY, String.format(join, "fresh")),
+                        bench.query(BY_PRIORITY, String.format(join, "official")),
+                        bench.query(BY_PRIORITY, "order_lines"));
+        bench.report.compare(Question.JOINS, "Plain JOIN, grouped", seconds);
+        bench.report.compare(
+                Question.JOINS,
+                "Declared join, aggregate in Flink",
+                new double[] {seconds[2], seconds[1]});
     }
 
     void growth() throws Exception {

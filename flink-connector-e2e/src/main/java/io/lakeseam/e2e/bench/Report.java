@@ -29,6 +29,11 @@ final class Report {
      */
     void compare(Question question, String workload, double[] seconds, String... more) {
         ratios.put(workload, seconds[1] / seconds[0]);
+        compareInTable(question, workload, seconds, more);
+    }
+
+    /** The same without the chart. */
+    void compareInTable(Question question, String workload, double[] seconds, String... more) {
         List<String> cells =
                 new ArrayList<>(
                         List.of(

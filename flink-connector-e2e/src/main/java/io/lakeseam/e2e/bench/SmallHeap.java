@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
 import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.e2e.stack.Warehouse;
@@ -94,13 +95,18 @@ public final class SmallHeap {
                         checkState(
                                 scan.answer.equals(bench.scan("paimon.shop.plain").run().answer),
                                 "The scan is wrong.");
-                        for (Map.Entry<String, String> query : Queries.ALL.entrySet()) {
-                            print(
-                                    query.getKey(),
-                                    bench.query(query.getValue(), "fresh.shop.").run(),
-                                    bench.batch.metric("bytesSpilled"),
-                                    temp);
+                        Sql queries = Queries.session(bench, "fresh", Map.of());
+                        double seconds = 0;
+                        long spilled = 0;
+                        for (int query = 1; query <= Tpch.QUERIES; query++) {
+                            seconds += Bench.query(queries, Tpch.query(query)).run().seconds;
+                            spilled += queries.metric("bytesSpilled");
                         }
+                        print(
+                                "All of TPC-H, one query after another",
+                                new Bench.Lap(seconds, 0),
+                                spilled,
+                                temp);
                         print(
                                 "A group for each row",
                                 bench.query(

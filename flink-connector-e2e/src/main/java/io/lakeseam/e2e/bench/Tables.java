@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.LiveTable;
@@ -13,10 +14,12 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.paimon.flink.FlinkRowWrapper;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
@@ -96,13 +99,14 @@ final class Tables {
         table.flush();
     }
 
-    void orders() throws Exception {
-        load(
+    LiveTable orders() throws Exception {
+        return load(
                 "orders",
-                Tpch.ordersShape(),
+                Tpch.shape("orders"),
                 table -> {
-                    Tpch.orders(scale, table::write);
+                    Tpch.rows("orders", scale, table::write);
                     table.tier();
+                    Tpch.change("orders", scale, 0, 4, 1, table::write);
                 });
     }
 
@@ -110,17 +114,39 @@ final class Tables {
     void forQueries() throws Exception {
         lineitem();
         orders();
-        customer();
+        for (String name : Tpch.TABLES) {
+            load(
+                    name,
+                    Tpch.shape(name),
+                    table -> {
+                        Tpch.rows(name, scale, table::write);
+                        table.tier();
+                    });
+        }
     }
 
-    private void customer() throws Exception {
-        load(
-                "customer",
-                Tpch.customerShape(),
-                table -> {
-                    Tpch.customers(scale, table::write);
-                    table.tier();
-                });
+    /** What writes new versions of 500 line items and 500 orders, from all over both tables. */
+    ThrowingRunnable<Exception> newRows() throws Exception {
+        Map<String, LiveTable> tables = Map.of("lineitem", lineitem(), "orders", orders());
+        Map<String, List<GenericRowData>> samples = new HashMap<>();
+        for (String name : tables.keySet()) {
+            List<GenericRowData> sample = new ArrayList<>();
+            Tpch.change(name, scale, 1, 1, 0, sample::add);
+            samples.put(name, sample);
+        }
+        Random random = new Random(0);
+        return () -> {
+            for (Map.Entry<String, List<GenericRowData>> sample : samples.entrySet()) {
+                LiveTable table = requireNonNull(tables.get(sample.getKey()));
+                for (int i = 0; i < 500; i++) {
+                    GenericRowData row =
+                            sample.getValue().get(random.nextInt(sample.getValue().size()));
+                    Tpch.update(sample.getKey(), row, random);
+                    table.write(row);
+                }
+                table.flush();
+            }
+        };
     }
 
     void log() throws Exception {

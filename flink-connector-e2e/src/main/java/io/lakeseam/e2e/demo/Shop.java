@@ -36,8 +36,8 @@ public final class Shop {
     public Shop(Stack stack) throws Exception {
         this.stack = stack;
         this.lineitem = stack.create("lineitem", Tpch.lineitemShape());
-        LiveTable orders = stack.create("orders", Tpch.ordersShape());
-        Tpch.orders(SCALE, orders::write);
+        LiveTable orders = stack.create("orders", Tpch.shape("orders"));
+        Tpch.rows("orders", SCALE, orders::write);
         Tpch.lineitems(SCALE, this::write);
         orders.tier();
         lineitem.tier();

@@ -7,6 +7,7 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.highavailability.nonha.embedded.HaLeadershipControl;
@@ -93,6 +94,16 @@ public final class FlinkCluster implements AutoCloseable {
     /** Throws what made the job fail, if it does. */
     public void awaitEnd(JobID job) throws Exception {
         cluster.requestJobResult(job).get().toJobExecutionResult(getClass().getClassLoader());
+    }
+
+    /**
+     * Stops a job with a savepoint in a folder, waits for its end, and gives the savepoint's path.
+     */
+    public String stop(JobID job, String folder) throws Exception {
+        String savepoint =
+                cluster.stopWithSavepoint(job, folder, false, SavepointFormatType.CANONICAL).get();
+        awaitEnd(job);
+        return savepoint;
     }
 
     /** Ends the TaskManager of a cluster that has one, and starts another. */

@@ -1,11 +1,16 @@
 package io.lakeseam.e2e.stack;
 
-import io.trino.tpch.Customer;
-import io.trino.tpch.CustomerGenerator;
-import io.trino.tpch.LineItem;
-import io.trino.tpch.LineItemGenerator;
-import io.trino.tpch.Order;
-import io.trino.tpch.OrderGenerator;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import io.trino.tpch.TpchColumn;
+import io.trino.tpch.TpchEntity;
+import io.trino.tpch.TpchTable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
 import org.apache.flink.table.data.DecimalData;
@@ -13,82 +18,100 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.types.RowKind;
 
-/**
- * TPC-H's customer, orders and lineitem, from Trino's generator, and the changes that give them a
- * tail.
- */
+/** TPC-H's tables and queries, from Trino's generator, and the changes that give a table a tail. */
 public final class Tpch {
-    public static final String LINEITEM =
-            "l_orderkey BIGINT NOT NULL, l_partkey BIGINT, l_suppkey BIGINT, l_linenumber INT NOT NULL, l_quantity DECIMAL(15, 2), l_extendedprice DECIMAL(15, 2), "
-                    + "l_discount DECIMAL(15, 2), l_tax DECIMAL(15, 2), l_returnflag STRING, l_linestatus STRING, l_shipdate DATE, l_commitdate DATE, l_receiptdate DATE, l_shipinstruct STRING, l_shipmode STRING, l_comment STRING";
-    public static final String ORDERS =
-            "o_orderkey BIGINT NOT NULL, o_custkey BIGINT, o_orderstatus STRING, o_totalprice DECIMAL(15, 2), o_orderdate DATE, o_orderpriority STRING, o_clerk STRING, o_shippriority INT, o_comment STRING";
-    public static final String CUSTOMER =
-            "c_custkey BIGINT NOT NULL, c_name STRING, c_acctbal DECIMAL(15, 2), c_mktsegment STRING";
+    public static final List<String> TABLES =
+            TpchTable.getTables().stream().map(TpchTable::getTableName).collect(toList());
+    public static final String LINEITEM = columns("lineitem");
+    public static final int QUERIES = 22;
+
+    /** The quantity of a line item, and the total price of an order. */
     public static final int QUANTITY = 4;
+
+    private static final int TOTAL_PRICE = 3;
 
     private Tpch() {}
 
+    private static List<String> key(String table) {
+        List<? extends TpchColumn<?>> columns = TpchTable.getTable(table).getColumns();
+        String first = columns.get(0).getColumnName();
+        return table.equals("lineitem")
+                ? List.of(first, "l_linenumber")
+                : table.equals("partsupp") ? List.of(first, "ps_suppkey") : List.of(first);
+    }
+
+    private static String columns(String table) {
+        return TpchTable.getTable(table).getColumns().stream()
+                .map(
+                        column ->
+                                column.getColumnName()
+                                        + " "
+                                        + type(column)
+                                        + (key(table).contains(column.getColumnName())
+                                                ? " NOT NULL"
+                                                : ""))
+                .collect(joining(", "));
+    }
+
+    private static String type(TpchColumn<?> column) {
+        switch (column.getType().getBase()) {
+            case IDENTIFIER:
+                return "BIGINT";
+            case INTEGER:
+                return "INT";
+            case DATE:
+                return "DATE";
+            case DOUBLE:
+                return "DECIMAL(15, 2)";
+            default:
+                return "STRING";
+        }
+    }
+
+    private static <E extends TpchEntity> Object value(TpchColumn<E> column, E row) {
+        switch (column.getType().getBase()) {
+            case IDENTIFIER:
+                return column.getIdentifier(row);
+            case INTEGER:
+                return column.getInteger(row);
+            case DATE:
+                return column.getDate(row);
+            case DOUBLE:
+                return cents(Math.round(100 * column.getDouble(row)));
+            default:
+                return StringData.fromString(column.getString(row));
+        }
+    }
+
+    /** A key table in 4 buckets by its first key column. */
+    public static TableShape shape(String table) {
+        return TableShape.of(columns(table))
+                .key(key(table).toArray(new String[0]))
+                .buckets(4, key(table).get(0));
+    }
+
     public static TableShape lineitemShape() {
-        return TableShape.of(LINEITEM).key("l_orderkey", "l_linenumber").buckets(4, "l_orderkey");
+        return shape("lineitem");
     }
 
-    public static TableShape ordersShape() {
-        return TableShape.of(ORDERS).key("o_orderkey").buckets(4, "o_orderkey");
+    public static void rows(String table, double scale, Consumer<GenericRowData> out) {
+        rows(TpchTable.getTable(table), scale, out);
     }
 
-    public static TableShape customerShape() {
-        return TableShape.of(CUSTOMER).key("c_custkey").buckets(4, "c_custkey");
-    }
-
-    public static void customers(double scale, Consumer<GenericRowData> out) {
-        for (Customer customer : new CustomerGenerator(scale, 1, 1)) {
-            out.accept(
-                    GenericRowData.of(
-                            customer.getCustomerKey(),
-                            text(customer.getName()),
-                            cents(customer.getAccountBalanceInCents()),
-                            text(customer.getMarketSegment())));
+    private static <E extends TpchEntity> void rows(
+            TpchTable<E> table, double scale, Consumer<GenericRowData> out) {
+        List<TpchColumn<E>> columns = table.getColumns();
+        for (E entity : table.createGenerator(scale, 1, 1)) {
+            GenericRowData row = new GenericRowData(columns.size());
+            for (int i = 0; i < columns.size(); i++) {
+                row.setField(i, value(columns.get(i), entity));
+            }
+            out.accept(row);
         }
     }
 
     public static void lineitems(double scale, Consumer<GenericRowData> out) {
-        for (LineItem item : new LineItemGenerator(scale, 1, 1)) {
-            out.accept(
-                    GenericRowData.of(
-                            item.getOrderKey(),
-                            item.getPartKey(),
-                            item.getSupplierKey(),
-                            item.getLineNumber(),
-                            cents(100 * item.getQuantity()),
-                            cents(item.getExtendedPriceInCents()),
-                            cents(item.getDiscountPercent()),
-                            cents(item.getTaxPercent()),
-                            text(item.getReturnFlag()),
-                            text(item.getStatus()),
-                            item.getShipDate(),
-                            item.getCommitDate(),
-                            item.getReceiptDate(),
-                            text(item.getShipInstructions()),
-                            text(item.getShipMode()),
-                            text(item.getComment())));
-        }
-    }
-
-    public static void orders(double scale, Consumer<GenericRowData> out) {
-        for (Order order : new OrderGenerator(scale, 1, 1)) {
-            out.accept(
-                    GenericRowData.of(
-                            order.getOrderKey(),
-                            order.getCustomerKey(),
-                            text(String.valueOf(order.getOrderStatus())),
-                            cents(order.getTotalPriceInCents()),
-                            order.getOrderDate(),
-                            text(order.getOrderPriority()),
-                            text(order.getClerk()),
-                            order.getShipPriority(),
-                            text(order.getComment())));
-        }
+        rows("lineitem", scale, out);
     }
 
     /**
@@ -101,24 +124,55 @@ public final class Tpch {
             int updatedPercent,
             int deletedPercent,
             Consumer<GenericRowData> out) {
+        change("lineitem", scale, round, updatedPercent, deletedPercent, out);
+    }
+
+    /** The same for the line items or the orders. */
+    public static void change(
+            String table,
+            double scale,
+            int round,
+            int updatedPercent,
+            int deletedPercent,
+            Consumer<GenericRowData> out) {
         Random random = new Random(round);
-        lineitems(
+        rows(
+                table,
                 scale,
                 row -> {
                     int draw = random.nextInt(100);
                     if (draw < updatedPercent + deletedPercent) {
-                        row.setField(QUANTITY, cents(100L * (1 + random.nextInt(50))));
+                        update(table, row, random);
                         row.setRowKind(draw < updatedPercent ? RowKind.INSERT : RowKind.DELETE);
                         out.accept(row);
                     }
                 });
     }
 
+    /** Gives a line item another quantity, or an order another price. */
+    public static void update(String table, GenericRowData row, Random random) {
+        row.setField(
+                table.equals("lineitem") ? QUANTITY : TOTAL_PRICE,
+                cents(100L * (1 + random.nextInt(50))));
+    }
+
     private static DecimalData cents(long cents) {
         return DecimalData.fromUnscaledLong(cents, 15, 2);
     }
 
-    private static StringData text(String text) {
-        return StringData.fromString(text);
+    /** One of the queries, counted from 1, in a dialect that Flink and DuckDB both take. */
+    public static String query(int number) throws IOException {
+        String resource = "/io/trino/tpch/queries/q" + number + ".sql";
+        try (InputStream text = requireNonNull(TpchTable.class.getResourceAsStream(resource))) {
+            return new String(text.readAllBytes(), UTF_8)
+                    .replaceAll("--.*", "")
+                    .replaceAll("\\s+", " ")
+                    .replaceAll("decimal '(.*?)'", "$1")
+                    .replaceAll("date\\(('.*?')\\)", "DATE $1")
+                    .replaceAll("\\bvalue\\b", "worth")
+                    .replaceAll("CREATE OR REPLACE VIEW revenue AS (.*?);", "WITH revenue AS ($1)")
+                    .replace(";", "")
+                    .trim();
+        }
     }
 }

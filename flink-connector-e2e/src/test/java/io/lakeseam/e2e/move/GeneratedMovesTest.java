@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -176,13 +175,7 @@ class GeneratedMovesTest extends StackTest {
             write();
         }
         String folder = stack.directory().resolve("savepoints").toUri().toString();
-        String savepoint =
-                stack.flink()
-                        .cluster()
-                        .stopWithSavepoint(job, folder, false, SavepointFormatType.CANONICAL)
-                        .get();
-        stack.flink().awaitEnd(job);
-        return savepoint;
+        return stack.flink().stop(job, folder);
     }
 
     private void awaitRows(JobID job) {

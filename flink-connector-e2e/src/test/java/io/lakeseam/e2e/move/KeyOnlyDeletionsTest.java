@@ -10,7 +10,6 @@ import io.lakeseam.flink.compat.Line;
 import java.util.List;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.typeinfo.Types;
-import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.api.Schema;
@@ -88,10 +87,7 @@ class KeyOnlyDeletionsTest extends StackTest {
                                 cluster.triggerCheckpoint(job).get();
                                 assertSameRows(stored(target), stored(source));
                             });
-            savepoint =
-                    cluster.stopWithSavepoint(job, folder, false, SavepointFormatType.CANONICAL)
-                            .get();
-            stack.flink().awaitEnd(job);
+            savepoint = stack.flink().stop(job, folder);
             PaimonRows.write(
                     stack.warehouse().table(source),
                     List.of(Row.ofKind(RowKind.DELETE, ++deleted, 5)));

@@ -73,13 +73,7 @@ class MovedSinkTest extends StackTest {
     }
 
     private String stop(JobID job) throws Exception {
-        String savepoint =
-                stack.flink()
-                        .cluster()
-                        .stopWithSavepoint(job, folder(), false, SavepointFormatType.CANONICAL)
-                        .get();
-        stack.flink().awaitEnd(job);
-        return savepoint;
+        return stack.flink().stop(job, folder());
     }
 
     private void assertEachKeyHas(int total) throws Exception {

@@ -2,6 +2,7 @@ package io.lakeseam.e2e.oneword;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
@@ -9,6 +10,7 @@ import io.lakeseam.e2e.support.StackTest;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.connector.ChangelogMode;
@@ -151,6 +153,21 @@ class OfficialCausesTest extends StackTest {
                 assertRefused(() -> ExceptionUtils.rethrow(denied), "shop.t", "Grant this user");
                 assertThat(ExceptionUtils.stringifyException(denied)).doesNotContain("guest-word");
             }
+
+            // A tail that is in the cache is not given to a user who has lost the right to read it.
+            String acl =
+                    "CALL fresh.sys.%s_acl('cluster.shop.t', 'ALLOW', 'User:guest', 'READ', '*')";
+            session.run(acl, "add");
+            session.rows("SELECT * FROM guest");
+            assertThat(session.rows("SELECT * FROM guest")).hasSize(1);
+            assertThat(session.metric("cachedTailRows")).isEqualTo(1);
+            session.run(acl, "drop");
+            Throwable refusal =
+                    await().pollInSameThread()
+                            .until(
+                                    () -> catchThrowable(() -> session.rows("SELECT * FROM guest")),
+                                    Objects::nonNull);
+            assertThat(refusal).hasRootCauseInstanceOf(AuthorizationException.class);
 
             declareAs(session, secured, "owner", "wrong-word");
             Throwable unknown = catchThrowable(() -> session.rows("SELECT * FROM owner"));

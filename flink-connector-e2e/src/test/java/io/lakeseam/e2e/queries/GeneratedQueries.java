@@ -8,6 +8,7 @@ import io.lakeseam.e2e.support.HadoopDefaults;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.SqlJob;
 import io.lakeseam.e2e.support.StackTest;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -101,7 +102,11 @@ abstract class GeneratedQueries extends StackTest {
         script.addAll(query.declarations);
         script.add(query.forFlink());
         if (query.mode == Query.Mode.BATCH) {
-            for (String rules : List.of("true", "false")) {
+            if (random.oneIn(2)) {
+                script.add("-- the cache is cold");
+                TaskMemory.READERS.cache.clear();
+            }
+            for (String rules : List.of("true", "false", "true")) {
                 script.add("-- lakeseam.optimizer.enabled = " + rules);
                 assertSameRows(
                         Oracle.plain(
@@ -114,6 +119,9 @@ abstract class GeneratedQueries extends StackTest {
                                                         rules))
                                         .rows(query.forFlink())),
                         world.expected(query));
+                if (rules.equals("false")) {
+                    change(query);
+                }
             }
         } else if (query.overflows) {
             assertRefused(() -> launch(query, map()).close(), "summer time");

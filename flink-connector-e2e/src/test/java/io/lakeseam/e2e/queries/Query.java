@@ -83,6 +83,9 @@ final class Query {
 
     private String untimed() {
         boolean prunable = mode == Mode.BATCH && world.facts.partitioned;
+        if (mode == Mode.BATCH && random.oneIn(3)) {
+            return random.oneIn(2) ? star() : nestedAggregation();
+        }
         if (mode != Mode.FOLLOWING && world.facts.keyed && random.oneIn(6)) {
             return lookup();
         }
@@ -215,6 +218,59 @@ final class Query {
                 + on
                 + " WHERE "
                 + condition(random.pick("f", "g"));
+    }
+
+    /** In the order of its text, it would begin with a cross join. */
+    private String star() {
+        Scan dimension = dimension();
+        String rows =
+                " FROM "
+                        + dimension.mention()
+                        + " g, "
+                        + dimension.mention()
+                        + " h, "
+                        + facts().mention()
+                        + " f WHERE f.d = g.id AND "
+                        + random.pick("f.id = h.id", "f.v = h.v", "f.s = h.s AND f.d = h.id")
+                        + " AND "
+                        + condition("g")
+                        + " AND "
+                        + condition(random.pick("f", "h"));
+        return random.pick(
+                "SELECT g.s, h.a, COUNT(*), SUM(f.v), COUNT(DISTINCT f.id)"
+                        + rows
+                        + " GROUP BY g.s, h.a",
+                "SELECT f.n AS x, g.n AS y, h.n AS z"
+                        + rows
+                        + " ORDER BY x"
+                        + random.pick("", " DESC")
+                        + ", y, z LIMIT 9");
+    }
+
+    private String nestedAggregation() {
+        String key = random.pick("id", "id", "d");
+        String groups =
+                "(SELECT "
+                        + key
+                        + " AS k, COUNT(*) AS c, SUM(v) AS total FROM "
+                        + facts().mention()
+                        + " f WHERE "
+                        + condition("f")
+                        + " GROUP BY "
+                        + key
+                        + random.pick("", ", a")
+                        + random.pick("", " HAVING MAX(v) > 30")
+                        + ") x";
+        return random.oneIn(2)
+                ? "SELECT c, COUNT(*), MAX(total) FROM " + groups + " GROUP BY c"
+                : "SELECT g.n, k, total FROM "
+                        + dimension().mention()
+                        + " g "
+                        + random.pick("INNER", "LEFT", "RIGHT")
+                        + " JOIN "
+                        + groups
+                        + " ON k = g.id WHERE "
+                        + condition("g");
     }
 
     /** Each branch lets Flink prune the facts' partitions, by the same values. */

@@ -33,13 +33,21 @@ final class DrawnSql {
         if (random.oneIn(12)) {
             return star();
         }
+        if (random.oneIn(4)) {
+            return nested();
+        }
         List<String> aliases = new ArrayList<>(List.of("a"));
         StringBuilder from = new StringBuilder(side() + " a");
         List<String> where = new ArrayList<>();
         boolean commas = random.oneIn(4);
-        for (String alias : List.of("b", "c").subList(0, random.pick(List.of(0, 0, 1, 1, 1, 2)))) {
+        for (String alias :
+                List.of("b", "c", "d").subList(0, random.pick(List.of(0, 0, 1, 1, 1, 2, 2, 3)))) {
             String side = side() + " " + alias;
-            String on = on(random.pick(aliases), alias);
+            // A join on another key than the buckets' finds one row, or the rows would multiply.
+            String on =
+                    aliases.size() > 1 && random.oneIn(2)
+                            ? foreignKey(random.pick(aliases), alias)
+                            : on(random.pick(aliases), alias);
             if (random.oneIn(5)) {
                 where.add(
                         random.pick("", "NOT ")
@@ -69,7 +77,9 @@ final class DrawnSql {
         String rows =
                 " FROM " + from + (where.isEmpty() ? "" : " WHERE " + String.join(" AND ", where));
         if (random.oneIn(3)) {
-            return "SELECT " + list(1 + random.below(4), this::anyValue) + rows;
+            return random.oneIn(3)
+                    ? topN(rows)
+                    : "SELECT " + list(1 + random.below(4), this::anyValue) + rows;
         }
         if (random.oneIn(10)) {
             // Flink sorts the groups of a MIN or MAX of strings, and NaN has no place in that
@@ -90,6 +100,96 @@ final class DrawnSql {
                 + list(1 + random.below(5), this::aggregate)
                 + rows
                 + (groups.isEmpty() ? "" : " GROUP BY " + groups);
+    }
+
+    private String foreignKey(String left, String right) {
+        return String.format(
+                random.pick(
+                        "%s.n = %s.id",
+                        "%s.id = %s.id",
+                        "%s.s = %s.s AND %1$s.id = %2$s.id",
+                        "%s.i = %s.id",
+                        "%s.u = %s.u AND %1$s.d9 = %2$s.d9"),
+                left,
+                right);
+    }
+
+    /** It sorts by all that it selects, so that rows which tie are equal. */
+    private String topN(String rows) {
+        return "SELECT "
+                + random.pick(exact(1), column("s", "w", "t", "ts", "us", "yes", "id"))
+                + " AS x, "
+                + column("id")
+                + " AS y"
+                + rows
+                + " ORDER BY x"
+                + random.pick("", " DESC")
+                + random.pick("", " NULLS FIRST", " NULLS LAST")
+                + ", y LIMIT "
+                + (1 + random.below(20))
+                + random.pick("", "", " OFFSET 3");
+    }
+
+    /** An aggregate, and what can follow it in the reader. */
+    private String nested() {
+        String from = side() + " a";
+        scope = List.of("a");
+        if (random.oneIn(2)) {
+            from +=
+                    random.pick(" ", " LEFT ", " RIGHT ", " FULL ")
+                            + "JOIN "
+                            + side()
+                            + " b ON "
+                            + on("a", "b");
+        }
+        String key = column("k", "k", "k", "id", "n");
+        String more = random.pick("", "", ", " + column("p"), ", " + column("n", "w", "id", "d38"));
+        String summed =
+                random.pick("SUM(", "AVG(", "MAX(", "COUNT(", "COUNT(DISTINCT ")
+                        + column("b", "i", "l", "d9", "d18", "n")
+                        + ")";
+        String values = summed + " AS v, " + aggregate() + " AS w FROM " + from;
+        String groups =
+                "(SELECT "
+                        + key
+                        + " AS g, "
+                        + values
+                        + " GROUP BY "
+                        + String.format(
+                                random.pick("%s", "%s", "%s", "%s", "ROLLUP (%s)"),
+                                key + (more.endsWith(key) ? "" : more))
+                        + random.pick("", "", " HAVING COUNT(*) > 1")
+                        + ")";
+        String other = side() + " c";
+        return random.pick(
+                "SELECT * FROM " + groups,
+                "SELECT v, COUNT(*), MAX(g) FROM " + groups + " GROUP BY v",
+                "SELECT g, v FROM " + groups + " ORDER BY v DESC, g LIMIT 7",
+                "SELECT c.id, g, v, x.w FROM "
+                        + other
+                        + random.pick(" ", " LEFT ", " RIGHT ", " FULL ")
+                        + "JOIN "
+                        + groups
+                        + " x ON g = c."
+                        + random.pick("k", "k", "id"),
+                "SELECT c.id FROM "
+                        + other
+                        + " WHERE c."
+                        + random.pick("k", "n")
+                        + random.pick(" ", " NOT ")
+                        + "IN (SELECT g FROM "
+                        + groups
+                        + " WHERE v > 1)",
+                "SELECT c.id FROM "
+                        + other
+                        + " WHERE c.i > (SELECT "
+                        + summed
+                        + " FROM "
+                        + from
+                        + random.pick(
+                                "", " WHERE a.id < 0", " WHERE a.k = c.k", " WHERE a.n = c.id")
+                        + ")",
+                "SELECT * FROM " + other + ", (SELECT " + values + ") WHERE c.id < 9");
     }
 
     /** A filtered table's key, which is NOT NULL, prunes each table's partitions at run time. */
@@ -342,7 +442,14 @@ final class DrawnSql {
                 column("n", "w", "w", "c", "u", "yes", "p"),
                 column("n", "w", "k", "id", "s", "d38", "us", "bin"),
                 "(" + column("n") + " + 1)",
-                "SUBSTRING(" + column("w") + ", 1, 1)");
+                "SUBSTRING("
+                        + column("w", "w", "s", "c")
+                        + random.pick(", 1, 1)", ", 2, 2)", " FROM 3)"),
+                "EXTRACT("
+                        + random.pick("YEAR", "QUARTER", "MONTH", "DAY")
+                        + " FROM "
+                        + column("t", "u")
+                        + ")");
     }
 
     private String anyValue() {
@@ -370,7 +477,7 @@ final class DrawnSql {
                         "AVG(" + summed + ")",
                         "MIN(" + ordered + ")",
                         "MAX(" + ordered + ")");
-        return random.oneIn(20)
+        return random.oneIn(10)
                 ? "COUNT(DISTINCT " + column("n", "w") + ")"
                 : call + (random.oneIn(6) ? " FILTER (WHERE " + leaf() + ")" : "");
     }

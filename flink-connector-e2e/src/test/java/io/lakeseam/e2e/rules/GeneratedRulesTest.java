@@ -8,6 +8,7 @@ import io.lakeseam.e2e.support.FaultyFiles;
 import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.e2e.support.Warnings;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -43,6 +44,9 @@ class GeneratedRulesTest extends StackTest {
         try (Warnings warnings = new Warnings()) {
             for (int i = 0; i < QUERIES; i++) {
                 RandomRows random = new RandomRows(1_000_003L * (seed + 1) + 7919L * i);
+                if (random.oneIn(3)) {
+                    tables.addToTails();
+                }
                 String query = new DrawnSql(random, tables.names).query();
                 try {
                     rewritten += check(random, query) ? 1 : 0;
@@ -76,7 +80,7 @@ class GeneratedRulesTest extends StackTest {
                                 "pipeline.object-reuse",
                                 random.pick("true", "false"),
                                 "jobmanager.scheduler",
-                                "Default",
+                                random.pick("Default", "Default", "AdaptiveBatch"),
                                 "restart-strategy.type",
                                 "fixed-delay",
                                 "restart-strategy.fixed-delay.delay",
@@ -90,11 +94,16 @@ class GeneratedRulesTest extends StackTest {
         session.execute(
                 "CREATE CATALOG faulty WITH ('type' = 'lakeseam', %s)",
                 Sql.with(FaultyFiles.options(stack.warehouse())));
-        if (FLOAT_KEY.matcher(query).find() && random.oneIn(2)) {
-            // Flink's nested loop compares numbers, and its hash join their bits.
+        if (FLOAT_KEY.matcher(query).find()) {
+            // Flink's nested loop compares numbers, and its hash join their bits. Which of its
+            // joins
+            // it takes depends on the statistics.
             session.tables()
                     .getConfig()
-                    .set("table.exec.disabled-operators", "HashJoin, SortMergeJoin");
+                    .set(
+                            "table.exec.disabled-operators",
+                            random.pick(
+                                    "HashJoin, SortMergeJoin", "SortMergeJoin, NestedLoopJoin"));
         }
         List<Row> expected;
         try {
@@ -107,6 +116,15 @@ class GeneratedRulesTest extends StackTest {
             return false;
         }
         session.tables().getConfig().set("lakeseam.optimizer.enabled", "true");
+        if (random.oneIn(4)) {
+            // Some sides are then too large to be read whole, and their joins stay Flink's.
+            session.tables()
+                    .getConfig()
+                    .set("table.optimizer.join.broadcast-threshold", random.pick("-1", "10000"));
+        }
+        if (random.oneIn(3)) {
+            TaskMemory.READERS.cache.clear();
+        }
         session.tables().getConfig().set("table.optimizer.dynamic-filtering.enabled", "true");
         AtomicInteger filesLeft = new AtomicInteger(crashes ? 2 + random.below(8) : 0);
         FaultyFiles.beforeRead(
@@ -120,7 +138,7 @@ class GeneratedRulesTest extends StackTest {
         } finally {
             FaultyFiles.reset();
         }
-        return Pattern.compile("TableSourceScan.*(bucketJoin|where|aggregates)=")
+        return Pattern.compile("TableSourceScan.*(fragment|where|aggregates)=")
                 .matcher(session.explain(query))
                 .find();
     }

@@ -33,6 +33,7 @@ final class TypedTables {
     final List<String> shapes = new ArrayList<>();
     final List<LiveTable> live = new ArrayList<>();
     private final RandomRows random;
+    private final Map<Model, TableShape> models = new LinkedHashMap<>();
 
     TypedTables(Stack stack, RandomRows random) throws Exception {
         this.random = random;
@@ -71,7 +72,17 @@ final class TypedTables {
         names.add(model.toString());
         rows(shape, 300).forEach(model::write);
         model.tier();
-        for (Row row : rows(shape, 60)) {
+        models.put(model, shape);
+        addToTail(model, shape, 60);
+    }
+
+    /** Writes a few rows, which a warm cache lacks. */
+    void addToTails() {
+        models.forEach((model, shape) -> addToTail(model, shape, random.below(8)));
+    }
+
+    private void addToTail(Model model, TableShape shape, int count) {
+        for (Row row : rows(shape, count)) {
             model.write(
                     !shape.primaryKey().isEmpty() && random.oneIn(4)
                             ? Rows.withKind(RowKind.DELETE, row)

@@ -7,7 +7,6 @@ import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.metrics.MetricNames;
@@ -45,10 +44,8 @@ public final class FlinkInternals {
      * Stands for a reader's slot, which Flink does not tell it. A job's subtasks of one index
      * usually share a slot, and a wrong guess only changes how soon readers spill.
      */
-    public static Object slotOf(SourceReaderContext reader) {
-        return Arrays.asList(
-                reader.metricGroup().getAllVariables().get(ScopeFormat.SCOPE_JOB_ID),
-                reader.getIndexOfSubtask());
+    public static Object slotOf(MetricGroup operator, int subtask) {
+        return Arrays.asList(operator.getAllVariables().get(ScopeFormat.SCOPE_JOB_ID), subtask);
     }
 
     /** The TaskManager's settings, which Flink does not show a committer. */

@@ -1,19 +1,25 @@
 package io.lakeseam.flink.compat;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.catalog.SnapshotCommit;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.index.HashBucketAssigner;
+import org.apache.paimon.index.PartitionIndex;
 import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.operation.FileStoreCommit;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableCommitImpl;
 import org.apache.paimon.utils.SnapshotManager;
 
-/** Lets Lakeseam check the steps of one of Paimon's commits before they are taken. */
+/** Lets Lakeseam into steps of Paimon's that have no interface, such as those of a commit. */
 @Internal
 public final class PaimonHooks {
     private PaimonHooks() {}
@@ -83,5 +89,11 @@ public final class PaimonHooks {
                 SnapshotCommit.class,
                 Snapshot.class,
                 check);
+    }
+
+    /** The index of a partition for which an assigner has just assigned a key. */
+    public static PartitionIndex indexOf(HashBucketAssigner assigner, BinaryRow partition) {
+        Map<?, ?> indexes = (Map<?, ?>) StoreInternals.get(assigner, "partitionIndex");
+        return (PartitionIndex) requireNonNull(indexes.get(partition));
     }
 }

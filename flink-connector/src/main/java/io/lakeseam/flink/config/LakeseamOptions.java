@@ -231,7 +231,7 @@ public final class LakeseamOptions {
             in(SQL_SCAN, STORED)
                     .define(
                             key("scan.push-aggregates").booleanType().defaultValue(true),
-                            "Whether the readers of a batch job may compute partial aggregates.");
+                            "Whether the readers of a batch job may compute aggregates.");
 
     public static final ConfigOption<Integer> SINK_PARALLELISM =
             in(SQL_SINK)

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.config;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.stream.Collectors.joining;
 
 import java.io.Serializable;
 import java.time.Duration;
@@ -8,8 +9,10 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.utils.EncodingUtils;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.fluss.utils.PropertiesUtils;
 
@@ -103,6 +106,19 @@ public final class StoreAddress implements Serializable {
     /** Paimon catalog options, without their {@code paimon.} prefix. */
     public Map<String, String> catalogOptions() {
         return Collections.unmodifiableMap(catalog);
+    }
+
+    /** Equal only for the same store with the same options and credentials. It shows no secret. */
+    public String fingerprint() {
+        String all =
+                fluss.size()
+                        + " "
+                        + Stream.of(fluss, catalog)
+                                .flatMap(options -> options.entrySet().stream())
+                                .flatMap(option -> Stream.of(option.getKey(), option.getValue()))
+                                .map(text -> text.length() + ":" + text)
+                                .collect(joining());
+        return EncodingUtils.hex(EncodingUtils.md5(all));
     }
 
     /** The deadline of each remote call. */

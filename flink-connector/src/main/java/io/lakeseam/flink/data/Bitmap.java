@@ -34,4 +34,37 @@ public final class Bitmap {
         long word = index >>> 6;
         return word < words.length && (words[(int) word] & (1L << index)) != 0;
     }
+
+    /** The 64 bits from that one on, with the first as the lowest. */
+    long bitsFrom(long index) {
+        return word(index >>> 6) >>> index | word((index >>> 6) + 1) << 1 << ~index;
+    }
+
+    private long word(long index) {
+        return index < words.length ? words[(int) index] : 0;
+    }
+
+    /** Sets each bit that another bitmap has. */
+    public void addAll(Bitmap other) {
+        words =
+                words.length < other.words.length
+                        ? Arrays.copyOf(words, other.words.length)
+                        : words;
+        for (int i = 0; i < other.words.length; i++) {
+            words[i] |= other.words[i];
+        }
+    }
+
+    public long heapBytes() {
+        return 8L * words.length;
+    }
+
+    /** Clears all bits from that one on. */
+    public void clearFrom(long index) {
+        if (index >>> 6 < words.length) {
+            int word = (int) (index >>> 6);
+            words[word] &= (1L << index) - 1;
+            Arrays.fill(words, word + 1, words.length, 0);
+        }
+    }
 }

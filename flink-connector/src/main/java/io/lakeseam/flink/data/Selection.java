@@ -73,6 +73,41 @@ public final class Selection implements RowBatch {
         size = kept;
     }
 
+    /** Drops each row whose {@link #position position}, plus {@code first}, is in a bitmap. */
+    public void dropMarked(Bitmap marks, long first) {
+        if (size == 0) {
+            return;
+        }
+        RowBatch batch = requireNonNull(source);
+        long shift = batch.position(rows[0]) - rows[0];
+        if (batch.position(rows[size - 1]) - rows[size - 1] != shift) {
+            dropPositions(position -> marks.get(first + position));
+            return;
+        }
+        dropMarkedIndexes(marks, first + shift);
+    }
+
+    /** Drops each row whose {@link #indexInSource index}, plus {@code first}, is in a bitmap. */
+    public void dropMarkedIndexes(Bitmap marks, long first) {
+        int[] selected = rows;
+        int kept = 0;
+        for (int i = 0; i < size; ) {
+            int base = selected[i];
+            long live = ~marks.bitsFrom(first + base);
+            if (i + Long.SIZE <= size && selected[i + Long.SIZE - 1] == base + Long.SIZE - 1) {
+                for (i += Long.SIZE; live != 0; live &= live - 1) {
+                    selected[kept++] = base + Long.numberOfTrailingZeros(live);
+                }
+            } else {
+                for (; i < size && selected[i] - base < Long.SIZE; i++) {
+                    selected[kept] = selected[i];
+                    kept += (int) (live >>> (selected[i] - base)) & 1;
+                }
+            }
+        }
+        size = kept;
+    }
+
     /** Drops the rows of another selection, which was narrowed from this one. */
     public void remove(Selection subset) {
         int kept = 0;

@@ -153,6 +153,16 @@ public final class Vector {
         }
     }
 
+    /** Readies a vector that will not change again, so that several threads may read it. */
+    public Vector seal() {
+        segments = new MemorySegment[] {MemorySegmentFactory.wrap(text)};
+        return this;
+    }
+
+    public long heapBytes() {
+        return 9L * values.length + ownText.length + 96L * boxes.length + 256;
+    }
+
     public boolean isBoxed(int index) {
         return hasBoxes && boxes[index] != null;
     }

@@ -2,6 +2,7 @@ package io.lakeseam.flink.join;
 
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.join.declared.DeclaredJoin;
+import io.lakeseam.flink.plan.Distribution;
 import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
@@ -47,7 +48,7 @@ public final class BucketJoinSource
     private final @Nullable DeclaredJoin declared;
 
     /**
-     * @param root a tree whose joins are of tables that are bucketed alike
+     * @param root a tree that joins, or that groups by a bucket key
      * @param declared what the tree was made from, or null for a plain JOIN
      */
     @Internal
@@ -79,12 +80,15 @@ public final class BucketJoinSource
     @Override
     public int inferParallelism(Context context) {
         int limit = context.getParallelismInferenceUpperBound();
-        if (root.tables().stream().allMatch(table -> table.layout().bucketCount() >= limit)) {
+        if (root.distribution().grain == Distribution.Grain.ONE_SPLIT) {
+            return 1;
+        }
+        if (root.scans().stream().allMatch(scan -> scan.source.layout().bucketCount() >= limit)) {
             return limit;
         }
         try (JoinSplitter splitter =
                 new JoinSplitter(root, declared, UUID.randomUUID().toString(), "")) {
-            return Math.max(1, Math.min(limit, splitter.splits().size()));
+            return Math.max(1, Math.min(limit, splitter.countSplits(limit)));
         }
     }
 

@@ -16,6 +16,8 @@ public final class Metrics {
     public static final String SDK_ROWS_READ = "sdkRowsRead";
     public static final String COLUMNAR_ROWS_WRITTEN = "columnarRowsWritten";
     public static final String SDK_ROWS_WRITTEN = "sdkRowsWritten";
+    public static final String CACHED_TAIL_ROWS = "cachedTailRows";
+    public static final String ROWS_FILTERED = "rowsFilteredByJoins";
     public static final String FALLBACKS = "fallbacks";
     public static final String BYTES_SPILLED = "bytesSpilled";
     public static final String COMMITS = "commits";

@@ -5,20 +5,22 @@ import io.lakeseam.flink.compute.aggregate.PartialAggregates;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.join.hash.FilterableRows;
+import io.lakeseam.flink.join.hash.KeyFilter;
 import java.io.IOException;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 
 /**
- * Folds rows into partial aggregates, which Flink combines. When many groups have gathered, it
- * gives them and starts afresh.
+ * Folds rows into partial aggregates, which are combined after a shuffle. When many groups have
+ * gathered, it gives them and starts afresh.
  */
 @Internal
 public final class AggregateNode extends PlanNode {
     private static final long serialVersionUID = 1L;
 
-    private final Aggregation aggregation;
+    public final Aggregation aggregation;
 
     public AggregateNode(PlanNode input, Aggregation aggregation) {
         super(aggregation.result(), input);
@@ -37,11 +39,16 @@ public final class AggregateNode extends PlanNode {
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
+    FilterableRows open(RunContext context) {
         BatchReader<?> input = child(0).open(context);
         PartialAggregates groups = new PartialAggregates(aggregation, context.userCode);
-        return new BatchReader<RowBatch>() {
+        return new FilterableRows() {
             private boolean ended;
+
+            @Override
+            public void restrict(int field, KeyFilter filter) {
+                // Partial results are never probed with.
+            }
 
             @Override
             public @Nullable RowBatch next() throws IOException {

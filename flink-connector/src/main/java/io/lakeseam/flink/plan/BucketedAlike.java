@@ -4,6 +4,9 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.join.JoinType;
+import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.plan.Distribution.Grain;
 import io.lakeseam.flink.plan.Distribution.StoredColumn;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.table.RowTypes;
@@ -11,6 +14,7 @@ import io.lakeseam.flink.table.TableLayout;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -66,6 +70,20 @@ public final class BucketedAlike {
      * has padded that key with null, the row matches nothing anyway.
      */
     public Optional<String> obstacle() {
+        if (keyObstacle().isPresent()) {
+            return keyObstacle();
+        }
+        List<Optional<String>> ofPairs = new ArrayList<>();
+        for (int a = 0; a < left.tables.size(); a++) {
+            for (int b = 0; b < right.tables.size(); b++) {
+                ofPairs.add(obstacle(a, b));
+            }
+        }
+        return ofPairs.contains(Optional.<String>empty()) ? Optional.empty() : ofPairs.get(0);
+    }
+
+    /** Why no hash join of a reader can take these keys, or empty if one can. */
+    public Optional<String> keyObstacle() {
         for (int i = 0; i < leftKeys.length; i++) {
             RowType.RowField a = leftType.getFields().get(leftKeys[i]);
             RowType.RowField b = rightType.getFields().get(rightKeys[i]);
@@ -76,13 +94,7 @@ public final class BucketedAlike {
                 return differ(a.getType().copy(true), b.getType().copy(true));
             }
         }
-        List<Optional<String>> ofPairs = new ArrayList<>();
-        for (int a = 0; a < left.tables.size(); a++) {
-            for (int b = 0; b < right.tables.size(); b++) {
-                ofPairs.add(obstacle(a, b));
-            }
-        }
-        return ofPairs.contains(Optional.<String>empty()) ? Optional.empty() : ofPairs.get(0);
+        return Optional.empty();
     }
 
     private Optional<String> obstacle(int leftScan, int rightScan) {
@@ -148,15 +160,20 @@ public final class BucketedAlike {
     }
 
     /** The distribution of the join's result, given where each of its fields is on either side. */
-    Distribution joined(int[] inLeft, int[] inRight) {
+    Distribution joined(JoinType type, int[] inLeft, int[] inRight) {
+        UnaryOperator<StoredColumn> ofLeft =
+                column -> column.joined(0, JoinSide.RIGHT.keepsUnmatched(type));
         UnaryOperator<StoredColumn> renumbered =
-                column -> new StoredColumn(left.tables.size() + column.scan, column.name);
+                column -> column.joined(left.tables.size(), JoinSide.LEFT.keepsUnmatched(type));
         List<Optional<StoredColumn>> fields = new ArrayList<>();
         for (int i = 0; i < inLeft.length; i++) {
             // A key that both sides share as one column may have either side's value.
             boolean shared = inLeft[i] >= 0 && inRight[i] >= 0;
             Optional<StoredColumn> ofRight = right.field(inRight[i]).map(renumbered);
-            fields.add(shared ? Optional.empty() : left.field(inLeft[i]).or(() -> ofRight));
+            fields.add(
+                    shared
+                            ? Optional.empty()
+                            : left.field(inLeft[i]).map(ofLeft).or(() -> ofRight));
         }
         List<List<String>> partitionKeys = new ArrayList<>();
         for (List<String> a : left.partitionKeys) {
@@ -164,7 +181,8 @@ public final class BucketedAlike {
                     .filter(b -> areJoined(a, b))
                     .forEach(b -> partitionKeys.add(concat(a, b)));
         }
-        return new Distribution(concat(left.tables, right.tables), fields, partitionKeys);
+        Grain grain = Collections.max(List.of(Grain.BUCKETS, left.grain, right.grain));
+        return new Distribution(grain, concat(left.tables, right.tables), fields, partitionKeys);
     }
 
     private static <T> List<T> concat(List<T> first, List<T> second) {

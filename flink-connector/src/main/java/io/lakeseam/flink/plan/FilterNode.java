@@ -1,9 +1,9 @@
 package io.lakeseam.flink.plan;
 
 import io.lakeseam.flink.compute.expression.Condition;
-import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Selection;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import java.util.Iterator;
@@ -35,18 +35,20 @@ public final class FilterNode extends PlanNode {
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
-        BatchReader<?> input = child(0).open(context);
+    FilterableRows open(RunContext context) {
+        FilterableRows input = child(0).open(context);
         Consumer<Selection> test = condition.start(context.userCode);
         Selection passed = new Selection();
-        return () -> {
-            RowBatch batch = input.next();
-            if (batch == null) {
-                return null;
-            }
-            test.accept(passed.selectAll(batch));
-            return passed;
-        };
+        return FilterableRows.of(
+                () -> {
+                    RowBatch batch = input.next();
+                    if (batch == null) {
+                        return null;
+                    }
+                    test.accept(passed.selectAll(batch));
+                    return passed;
+                },
+                input::restrict);
     }
 
     @Override

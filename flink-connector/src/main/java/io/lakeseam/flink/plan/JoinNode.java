@@ -3,6 +3,7 @@ package io.lakeseam.flink.plan;
 import io.lakeseam.flink.compat.GeneratedCode;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.join.JoinType;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.HashJoin;
 import io.lakeseam.flink.join.hash.JoinInput;
 import io.lakeseam.flink.join.hash.JoinSide;
@@ -18,52 +19,90 @@ import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
 import org.apache.flink.table.runtime.generated.JoinCondition;
 import org.apache.flink.table.types.logical.RowType;
 
-/** The hash join of two nodes, which must be {@link BucketedAlike bucketed alike}. */
+/**
+ * The hash join of two nodes in each split. They must be {@link BucketedAlike bucketed alike}, or
+ * lie in one split.
+ */
 @Internal
 public final class JoinNode extends PlanNode {
     private static final long serialVersionUID = 1L;
 
-    private final JoinType joinType;
-    private final Input left;
-    private final Input right;
+    final JoinType joinType;
+    final Input left;
+    final Input right;
+    final double share;
     private final @Nullable GeneratedJoinCondition condition;
 
     /**
      * @param condition what a left and a right row with equal keys must also meet to be a match
+     * @param share a guess at its rows, divided by those of its larger side
      */
     public JoinNode(
             JoinType joinType,
             Input left,
             Input right,
             @Nullable GeneratedJoinCondition condition,
-            RowType type) {
+            RowType type,
+            double share) {
         super(type, left.node, right.node);
         this.joinType = joinType;
         this.left = left;
         this.right = right;
         this.condition = condition;
+        this.share = share;
     }
 
     @Override
     public Distribution distribution() {
         return new BucketedAlike(left.node, left.keys, right.node, right.keys)
-                .joined(left.positions, right.positions);
+                .joined(joinType, left.positions, right.positions);
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
-        JoinInput lefts = left.open(context);
+    FilterableRows open(RunContext context) {
+        FilterableRows lefts = left.node.open(context);
         JoinSide build = context.nextBuild();
-        JoinInput rights = right.open(context);
+        FilterableRows rights = right.node.open(context);
+        HashJoin join =
+                new HashJoin(
+                        rules(build, context),
+                        left.of(lefts),
+                        right.of(rights),
+                        context.newBudget(),
+                        context.space);
+        return filterable(context.closeAtEnd(join), lefts, rights);
+    }
+
+    MatchRules rules(JoinSide build, RunContext context) {
         JoinCondition test =
                 condition == null ? null : GeneratedCode.open(condition, context.userCode);
-        return context.closeAtEnd(
-                new HashJoin(
-                        new MatchRules(joinType, build, test == null ? null : test::apply),
-                        lefts,
-                        rights,
-                        context.newJoinBudget(),
-                        context.space));
+        return new MatchRules(joinType, build, test == null ? null : test::apply);
+    }
+
+    /**
+     * Hands a filter on the result to the side that has the field, unless dropping that side's rows
+     * would leave others unmatched and so add rows. A filter on a key holds for both sides.
+     */
+    FilterableRows filterable(BatchReader<?> result, FilterableRows lefts, FilterableRows rights) {
+        boolean keysAreEqual = joinType == JoinType.INNER || joinType == JoinType.SEMI;
+        return FilterableRows.of(
+                result,
+                (field, filter) -> {
+                    for (JoinSide side : JoinSide.values()) {
+                        Input own = side.of(left, right);
+                        int position = own.positions[field];
+                        if (position < 0 || side.other().keepsUnmatched(joinType)) {
+                            continue;
+                        }
+                        side.of(lefts, rights).restrict(position, filter);
+                        for (int key = 0; keysAreEqual && key < own.keys.length; key++) {
+                            if (own.keys[key] == position) {
+                                side.of(rights, lefts)
+                                        .restrict(side.of(right, left).keys[key], filter);
+                            }
+                        }
+                    }
+                });
     }
 
     @Override
@@ -76,9 +115,8 @@ public final class JoinNode extends PlanNode {
                 (lefts.isPresent()
                                 && (rights.isPresent() || JoinSide.LEFT.keepsUnmatched(joinType)))
                         || (rights.isPresent() && JoinSide.RIGHT.keepsUnmatched(joinType));
-        double ofRight = JoinSide.RIGHT.isInResult(joinType) ? rights.orElse(0) : 0;
         return mayHaveRows
-                ? OptionalDouble.of(Math.max(lefts.orElse(0), ofRight))
+                ? OptionalDouble.of(share * Math.max(lefts.orElse(0), rights.orElse(0)))
                 : OptionalDouble.empty();
     }
 
@@ -86,9 +124,9 @@ public final class JoinNode extends PlanNode {
     public static final class Input implements Serializable {
         private static final long serialVersionUID = 1L;
 
-        private final PlanNode node;
-        private final int[] keys;
-        private final int[] positions;
+        final PlanNode node;
+        final int[] keys;
+        final int[] positions;
 
         /**
          * @param positions for each column of the join's result, its place in this side's rows, or
@@ -100,8 +138,8 @@ public final class JoinNode extends PlanNode {
             this.positions = positions.clone();
         }
 
-        private JoinInput open(RunContext context) {
-            return new JoinInput(node.type(), keys, positions, node.open(context));
+        JoinInput of(BatchReader<?> rows) {
+            return new JoinInput(node.type(), keys, positions, rows);
         }
     }
 }

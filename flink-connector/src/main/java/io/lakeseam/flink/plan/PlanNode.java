@@ -3,7 +3,7 @@ package io.lakeseam.flink.plan;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -11,6 +11,8 @@ import io.lakeseam.flink.scan.plan.SourceTable;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -49,7 +51,7 @@ public abstract class PlanNode implements Serializable {
      * scan, a node that gives a batch must hold back none of the rows that it has read: the scan's
      * position goes into checkpoints, and those rows would not be read again.
      */
-    abstract BatchReader<?> open(RunContext context);
+    abstract FilterableRows open(RunContext context);
 
     /**
      * Guesses at the rows of one split. Empty only if there are certainly none.
@@ -66,19 +68,40 @@ public abstract class PlanNode implements Serializable {
         return false;
     }
 
-    /** The scans at its leaves, from left to right. */
+    /** The scans that each split has a share of, from left to right. */
     public List<ScanSpec> scans() {
         return Stream.of(children).flatMap(child -> child.scans().stream()).collect(toList());
     }
 
-    /** The table of each scan. */
+    /**
+     * The trees that its joins read whole, in the order in which they are opened. Each has scans
+     * and perhaps small sides of its own.
+     */
+    public List<PlanNode> smallSides() {
+        return Stream.of(children).flatMap(child -> child.smallSides().stream()).collect(toList());
+    }
+
+    /** The table of each scan, and then those of the small sides. */
     public final List<SourceTable> tables() {
-        return scans().stream().map(scan -> scan.source).collect(toList());
+        return Stream.concat(
+                        scans().stream().map(scan -> scan.source),
+                        smallSides().stream().flatMap(side -> side.tables().stream()))
+                .collect(toList());
+    }
+
+    /** The least scan.memory that one of its tables sets. */
+    public final Optional<Long> memory() {
+        return tables().stream()
+                .map(table -> table.settings.memory)
+                .filter(Objects::nonNull)
+                .min(Long::compare);
     }
 
     /** Names its tables, for errors and for the job's graph. */
     @Override
     public final String toString() {
-        return scans().stream().map(scan -> scan.table().toString()).collect(joining(" JOIN "));
+        return tables().stream()
+                .map(table -> table.location().toString())
+                .collect(joining(" JOIN "));
     }
 }

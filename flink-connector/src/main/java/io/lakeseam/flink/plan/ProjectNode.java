@@ -1,13 +1,9 @@
 package io.lakeseam.flink.plan;
 
-import static java.util.stream.Collectors.toList;
-
 import io.lakeseam.flink.compute.expression.Expression;
-import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.compute.expression.ProjectedBatch;
 import io.lakeseam.flink.data.RowBatch;
-import io.lakeseam.flink.data.Selection;
-import io.lakeseam.flink.data.column.ColumnBatch;
-import io.lakeseam.flink.data.column.VectorColumn;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -31,24 +27,18 @@ public final class ProjectNode extends PlanNode {
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
-        BatchReader<?> input = child(0).open(context);
-        List<Expression.Evaluator> evaluators =
-                Stream.of(outputs).map(output -> output.start(context.userCode)).collect(toList());
-        VectorColumn[] columns =
-                type().getChildren().stream().map(VectorColumn::new).toArray(VectorColumn[]::new);
-        ColumnBatch result = new ColumnBatch(columns);
-        Selection rows = new Selection();
-        return () -> {
-            RowBatch batch = input.next();
-            if (batch == null) {
-                return null;
-            }
-            rows.selectAll(batch);
-            for (int i = 0; i < columns.length; i++) {
-                columns[i].show(evaluators.get(i).evaluate(rows));
-            }
-            return result.refill(rows.size(), 0, null);
-        };
+    FilterableRows open(RunContext context) {
+        FilterableRows input = child(0).open(context);
+        ProjectedBatch result = new ProjectedBatch(outputs, type(), context.userCode);
+        return FilterableRows.of(
+                () -> {
+                    RowBatch batch = input.next();
+                    return batch == null ? null : result.of(batch);
+                },
+                (field, filter) -> {
+                    if (outputs[field].field() >= 0) {
+                        input.restrict(outputs[field].field(), filter);
+                    }
+                });
     }
 }

@@ -3,6 +3,7 @@ package io.lakeseam.flink.plan;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.scan.TableScanner;
@@ -13,6 +14,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
@@ -29,10 +31,13 @@ public final class RunContext implements Closeable {
     private final PlanNode root;
     private final TaskMemory memory;
     private final List<ScanReader> scans = new ArrayList<>();
+    private final List<SmallSideReader> smallSides = new ArrayList<>();
+    private final Function<PlanNode, RunContext> contexts;
     private final List<Closeable> ofSplit = new ArrayList<>();
     private @Nullable SplitWork split;
     private int scansOpened;
     private int joinsOpened;
+    private int smallSidesOpened;
 
     public RunContext(
             PlanNode root,
@@ -43,12 +48,14 @@ public final class RunContext implements Closeable {
         this.root = root;
         this.memory = memory;
         this.userCode = userCode;
+        this.contexts = tree -> new RunContext(tree, memory, spillDirectories, counters, userCode);
         this.space =
                 new SpillSpace(root, spillDirectories, Long.MAX_VALUE, counters.bytesSpilled::inc);
+        // Any other tree has filter nodes of its own, and never resumes by counting its rows.
+        boolean filtersInFlink = root instanceof ScanNode || root instanceof JoinNode;
         for (ScanSpec scan : root.scans()) {
-            scans.add(
-                    new ScanReader(
-                            scan, new TableScanner(scan, spillDirectories, memory, counters)));
+            TableScanner scanner = new TableScanner(scan, spillDirectories, memory, counters);
+            scans.add(new ScanReader(scan, filtersInFlink ? scanner : scanner.onlySkipping()));
         }
     }
 
@@ -60,6 +67,13 @@ public final class RunContext implements Closeable {
                         : work;
         scansOpened = 0;
         joinsOpened = 0;
+        smallSidesOpened = 0;
+        for (int i = smallSides.size(); i < work.smallSides.size(); i++) {
+            PlanNode tree = root.smallSides().get(i);
+            smallSides.add(
+                    new SmallSideReader(
+                            work.smallSides.get(i), () -> contexts.apply(tree), newBudget()));
+        }
         return root.open(this);
     }
 
@@ -97,17 +111,26 @@ public final class RunContext implements Closeable {
         return scans.get(0);
     }
 
-    BatchReader<?> nextScan() {
+    FilterableRows nextScan() {
         SplitWork work = requireNonNull(split);
         int index = scansOpened++;
-        return closeAtEnd(scans.get(index).start(work.works.get(index), work.position));
+        return closeAtEnd(
+                scans.get(index)
+                        .start(
+                                work.works.get(index),
+                                work.position,
+                                work.memory == TaskMemory.FLEXIBLE));
     }
 
     JoinSide nextBuild() {
         return requireNonNull(split).builds.get(joinsOpened++);
     }
 
-    TaskMemory.Budget newJoinBudget() {
+    SmallSideReader nextSmallSide() {
+        return smallSides.get(smallSidesOpened++);
+    }
+
+    TaskMemory.Budget newBudget() {
         return memory.newBudget(requireNonNull(split).memory);
     }
 
@@ -119,6 +142,7 @@ public final class RunContext implements Closeable {
     @Override
     public void close() throws IOException {
         end();
+        IOUtils.closeAllQuietly(smallSides);
         scans.forEach(scan -> IOUtils.closeQuietly(scan.scanner));
         space.close();
     }

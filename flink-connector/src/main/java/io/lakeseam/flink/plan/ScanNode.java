@@ -1,6 +1,6 @@
 package io.lakeseam.flink.plan;
 
-import io.lakeseam.flink.data.BatchReader;
+import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -32,7 +32,7 @@ public final class ScanNode extends PlanNode {
     }
 
     @Override
-    BatchReader<?> open(RunContext context) {
+    FilterableRows open(RunContext context) {
         return context.nextScan();
     }
 

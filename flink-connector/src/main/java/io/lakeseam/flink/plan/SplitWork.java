@@ -24,7 +24,10 @@ public final class SplitWork {
     /** The side that each of the tree's joins builds, from left to right. */
     public final List<JoinSide> builds;
 
-    /** The limit of each hash table, {@link TaskMemory#FLEXIBLE} or {@link #READERS_CHOICE}. */
+    /**
+     * The limit of each hash table and of each aggregate, {@link TaskMemory#FLEXIBLE} or {@link
+     * #READERS_CHOICE}.
+     */
     public final long memory;
 
     /** The position from which the scan reads on. It is 0 in a tree with a join. */
@@ -33,12 +36,20 @@ public final class SplitWork {
     /** How many of the tree's rows to skip. A tree with a join starts again, and resumes so. */
     public final long emitted;
 
+    /**
+     * The work of the tree's small sides. Only a reader's first split must have it, since it is the
+     * same for all.
+     */
+    public final List<SmallSideWork> smallSides;
+
     public SplitWork(
             List<List<BucketWork>> works,
             List<JoinSide> builds,
             long memory,
             long position,
-            long emitted) {
+            long emitted,
+            List<SmallSideWork> smallSides) {
+        this.smallSides = List.copyOf(smallSides);
         this.works = List.copyOf(works);
         this.builds = List.copyOf(builds);
         this.memory = memory;
@@ -48,22 +59,27 @@ public final class SplitWork {
 
     /** For a tree with one scan. */
     public static SplitWork of(BucketWork work, long position) {
-        return new SplitWork(List.of(List.of(work)), List.of(), TaskMemory.FLEXIBLE, position, 0);
+        return new SplitWork(
+                List.of(List.of(work)), List.of(), TaskMemory.FLEXIBLE, position, 0, List.of());
     }
 
     /** Chooses the side that each join builds. Empty if these works certainly give no row. */
     public static Optional<SplitWork> plan(PlanNode root, List<List<BucketWork>> works) {
         List<JoinSide> builds = new ArrayList<>();
         return root.estimateRows(works.iterator(), builds).isPresent()
-                ? Optional.of(new SplitWork(works, builds, TaskMemory.FLEXIBLE, 0, 0))
+                ? Optional.of(new SplitWork(works, builds, TaskMemory.FLEXIBLE, 0, 0, List.of()))
                 : Optional.empty();
     }
 
     public SplitWork withMemory(long limit) {
-        return new SplitWork(works, builds, limit, position, emitted);
+        return new SplitWork(works, builds, limit, position, emitted, smallSides);
+    }
+
+    public SplitWork withSmallSides(List<SmallSideWork> sides) {
+        return new SplitWork(works, builds, memory, position, emitted, sides);
     }
 
     public SplitWork at(long scanPosition, long rows) {
-        return new SplitWork(works, builds, memory, scanPosition, rows);
+        return new SplitWork(works, builds, memory, scanPosition, rows, smallSides);
     }
 }

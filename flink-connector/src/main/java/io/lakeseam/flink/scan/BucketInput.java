@@ -58,11 +58,12 @@ final class BucketInput implements MaskInput {
     }
 
     @Override
-    public void readLog(RowType columns, ThrowingConsumer<RowPage, IOException> into)
+    public long readLog(
+            RowType columns, long from, long to, ThrowingConsumer<RowPage, IOException> into)
             throws IOException {
-        long start = requireNonNull(work.tail()).start();
-        try (LogRangeReader pages = new LogRangeReader(scanner, work, columns, start)) {
+        try (LogRangeReader pages = new LogRangeReader(scanner, work, columns, from, to)) {
             pages.forEach(into);
+            return pages.commitTime();
         }
     }
 

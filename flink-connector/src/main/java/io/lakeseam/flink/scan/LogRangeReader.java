@@ -22,7 +22,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
     private long next;
     private @Nullable LogChunk last;
 
-    LogRangeReader(TableScanner scanner, BucketWork work, RowType columns, long from) {
+    LogRangeReader(TableScanner scanner, BucketWork work, RowType columns, long from, long to) {
         this.tail = requireNonNull(work.tail());
         FlussTable table = scanner.fluss(tail);
         this.name = table.describe(work.partition(), work.bucket());
@@ -31,7 +31,7 @@ final class LogRangeReader implements BatchReader<RowPage> {
                         table, columns, work.use().replays(), scanner.counters.scanner(table));
         this.counters = scanner.counters;
         this.next = from;
-        poller.add(name, name, tail.bucket(), from, tail.stop());
+        poller.add(name, name, tail.bucket(), from, to);
         if (tail.startsAtEarliest() && from == tail.start()) {
             poller.letStartExpire(name);
         }
@@ -57,6 +57,11 @@ final class LogRangeReader implements BatchReader<RowPage> {
     /** The offset of a row of the last page, if the work replays its log. */
     long offsetOf(int row) {
         return requireNonNull(last).offsetOf(row);
+    }
+
+    /** When the server took the last batch that was read. */
+    long commitTime() {
+        return requireNonNull(last).commitTime;
     }
 
     long nextOffset() {

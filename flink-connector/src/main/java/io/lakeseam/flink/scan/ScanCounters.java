@@ -17,6 +17,8 @@ public final class ScanCounters {
     public final Counter tailRows;
     public final Counter columnarRows;
     public final Counter sdkRows;
+    public final Counter cachedTailRows;
+    public final Counter rowsFiltered;
     public final Counter bytesSpilled;
     public final Counter bytesRead;
 
@@ -29,6 +31,8 @@ public final class ScanCounters {
         this.columnarRows = Metrics.counter(operator, Metrics.COLUMNAR_ROWS_READ);
         this.sdkRows = Metrics.counter(operator, Metrics.SDK_ROWS_READ);
         this.bytesSpilled = Metrics.counter(operator, Metrics.BYTES_SPILLED);
+        this.cachedTailRows = Metrics.counter(operator, Metrics.CACHED_TAIL_ROWS);
+        this.rowsFiltered = Metrics.counter(operator, Metrics.ROWS_FILTERED);
         this.bytesRead = bytesRead;
         this.operator = operator;
     }

@@ -1,19 +1,30 @@
 package io.lakeseam.flink.scan;
 
+import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.read.LakeReader;
+import io.lakeseam.flink.scan.mask.CachedTail;
+import io.lakeseam.flink.scan.mask.FetchedTail;
+import io.lakeseam.flink.scan.mask.MaskInput;
+import io.lakeseam.flink.scan.mask.TailRows;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.Tail;
+import io.lakeseam.flink.spill.HeapCache;
+import io.lakeseam.flink.spill.PageStore;
 import io.lakeseam.flink.spill.SpillSpace;
 import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import io.lakeseam.flink.table.TableLayout;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.util.IOUtils;
@@ -23,10 +34,11 @@ import org.apache.flink.util.IOUtils;
 public final class TableScanner implements Closeable {
     final ScanSpec spec;
     final SpillSpace space;
-    final ScanCounters counters;
+    public final ScanCounters counters;
 
     final StoredTable store;
     private final TaskMemory memory;
+    private boolean dropsRows = true;
     private final String[] spillDirectories;
     private final Map<Long, LakeReader> lakes = new HashMap<>();
 
@@ -43,12 +55,58 @@ public final class TableScanner implements Closeable {
     }
 
     /**
+     * Says that the caller applies the scan's filter over vectors, so that it need only skip pages.
+     */
+    public TableScanner onlySkipping() {
+        dropsRows = false;
+        return this;
+    }
+
+    /**
      * Opens a work.
      *
      * @param position 0, or what an earlier reader of the same work had reached
      */
     public WorkReader read(BucketWork work, long position) {
-        return new WorkReader(this, work, position);
+        return read(work, position, Filter.ALL);
+    }
+
+    /** The same, where files may also be skipped by a filter that is not the scan's own. */
+    public WorkReader read(BucketWork work, long position, Filter skipping) {
+        return new WorkReader(this, work, position, skipping);
+    }
+
+    /**
+     * Null for a stream, which reads its history once, and for a LIMIT, which reads little of it.
+     */
+    @Nullable
+    HeapCache cache() {
+        ScanSettings settings = spec.source.settings;
+        return settings.follows || settings.isLogOnly() || spec.limit != Long.MAX_VALUE
+                ? null
+                : memory.cache;
+    }
+
+    /** The rows of a work's tail, through the cache if they can be kept there. */
+    TailRows openTail(BucketWork work, MaskInput input, boolean mayCache) throws IOException {
+        Tail tail = work.tail();
+        HeapCache cache = mayCache ? cache() : null;
+        if (cache != null
+                && tail != null
+                && !tail.isEmpty()
+                && !tail.hasKvSnapshot()
+                && !tail.startsAtEarliest()
+                && work.use().replays() != spec.source.layout().hasPrimaryKey()) {
+            // A cluster that is set up again at the same address gives its table ids again.
+            Object table = List.of(spec.table().store().fingerprint(), fluss(tail).createdMillis());
+            Optional<CachedTail> cached =
+                    CachedTail.load(work, input, spec.columns, table, cache, newBudget());
+            if (cached.isPresent()) {
+                counters.cachedTailRows.inc(cached.get().reusedRows());
+                return cached.get();
+            }
+        }
+        return new FetchedTail(work, input, spec.columns, new PageStore(space, newBudget()));
     }
 
     /** The Fluss table, which must be the one that the tail was planned on. */
@@ -69,7 +127,7 @@ public final class TableScanner implements Closeable {
     LakeReader lake(BucketWork work) {
         return lakes.computeIfAbsent(
                 work.schemaId(),
-                id -> new LakeReader(store.lake(id), spillDirectories, this::newBudget));
+                id -> new LakeReader(store.lake(id), spillDirectories, this::newBudget, dropsRows));
     }
 
     /** The columns that identify a row within its bucket. */

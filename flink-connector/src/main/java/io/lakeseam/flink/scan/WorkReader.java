@@ -9,15 +9,16 @@ import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.read.LakeReader;
+import io.lakeseam.flink.scan.mask.CachedTail;
 import io.lakeseam.flink.scan.mask.Mask;
 import io.lakeseam.flink.scan.mask.MaskInput;
 import io.lakeseam.flink.scan.mask.TailRows;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.Origin;
-import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.Tail;
-import io.lakeseam.flink.spill.PageStore;
+import io.lakeseam.flink.table.Filter;
 import java.io.IOException;
+import java.util.List;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.IOUtils;
@@ -35,10 +36,11 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     private final TableScanner scanner;
     private final BucketWork work;
-    private final TailRows tailRows;
-    private final Mask mask;
+    private final Filter skipping;
+    private @Nullable TailRows tailRows;
+    private @Nullable Mask mask;
     private final Selection live = new Selection();
-    private boolean masked;
+
     private int stage;
     private long row;
     private Origin origin = Origin.LAKE;
@@ -49,16 +51,11 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private long foldedRows;
     private long foldedBeforePage;
 
-    WorkReader(TableScanner scanner, BucketWork work, long position) {
+    WorkReader(TableScanner scanner, BucketWork work, long position, Filter skipping) {
         checkArgument(work.parts().size() <= BucketWork.MAX_PARTS, "A bucket has too many files.");
         this.scanner = scanner;
         this.work = work;
-        ScanSpec spec = scanner.spec;
-        BucketWork masking = work.masking();
-        MaskInput input = new BucketInput(scanner, masking);
-        PageStore pages = new PageStore(scanner.space, scanner.newBudget());
-        this.tailRows = new TailRows(masking, input, spec.columns, pages);
-        this.mask = new Mask(masking, input, tailRows, spec.filter);
+        this.skipping = skipping;
         this.stage = (int) (position >>> ROW_BITS);
         this.row = position & ((1L << ROW_BITS) - 1);
     }
@@ -93,13 +90,17 @@ public final class WorkReader implements BatchReader<RowBatch> {
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        if (!masked && stage <= work.parts().size()) {
-            mask.build(stage, scanner.space, scanner.newBudget());
-            masked = true;
+        if (mask == null && stage <= work.parts().size()) {
+            BucketWork masking = work.masking();
+            MaskInput input = new BucketInput(scanner, masking);
+            // A read that resumes must not need the offsets that it has given.
+            tailRows = scanner.openTail(masking, input, stage == 0 && row == 0);
+            mask = new Mask(masking, input, tailRows, scanner.spec.filter);
+            mask.build(stage, scanner.space, scanner.newBudget(), scanner.cache());
         }
         for (; stage < work.parts().size(); stage++, row = 0) {
             LakePart part = work.parts().get(stage);
-            tailRows.giveBackIfAsked();
+            requireNonNull(tailRows).giveBackIfAsked();
             if (part.emits() && nextInLake(part)) {
                 origin = Origin.LAKE;
                 scanner.counters.lakeRows.inc(live.size());
@@ -121,7 +122,10 @@ public final class WorkReader implements BatchReader<RowBatch> {
         LakeReader lake = scanner.lake(work);
         try {
             if (lakeRows == null) {
-                lakeRows = lake.open(part, scanner.spec.columns, mask.filter(part), false);
+                Filter filter = requireNonNull(mask).filter(part);
+                // Another filter would change the positions of a part that counts its rows.
+                filter = part.hasFilePositions() ? Filter.and(List.of(filter, skipping)) : filter;
+                lakeRows = lake.open(part, scanner.spec.columns, filter, false);
                 scanner.counters.bytesRead.inc(part.bytes());
             }
             RowBatch rows = lakeRows.next();
@@ -139,8 +143,10 @@ public final class WorkReader implements BatchReader<RowBatch> {
     }
 
     private void selectLive(RowBatch rows) {
-        live.selectAll(rows)
-                .dropPositions(position -> position < row || mask.isDead(stage, position));
+        requireNonNull(mask).dropDead(stage, live.selectAll(rows));
+        if (live.size() > 0 && live.position(0) < row) {
+            live.dropPositions(position -> position < row);
+        }
     }
 
     private @Nullable RowBatch nextInTail(Tail tail) throws IOException {
@@ -152,32 +158,36 @@ public final class WorkReader implements BatchReader<RowBatch> {
             stage++;
             row = 0;
         }
-        return work.use().replays() ? nextReplayed(tail) : nextFolded();
+        return work.use().replays() && !(tailRows instanceof CachedTail)
+                ? nextReplayed(tail)
+                : nextFolded();
     }
 
     private @Nullable RowBatch nextFolded() throws IOException {
         if (folded == null) {
-            folded = tailRows.read();
+            folded = requireNonNull(tailRows).read();
         }
         RowBatch page = folded.next();
         if (page == null) {
             return null;
         }
-        origin = foldedRows < tailRows.kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
+        origin = foldedRows < requireNonNull(tailRows).kvRows() ? Origin.KV_SNAPSHOT : Origin.LOG;
         foldedBeforePage = foldedRows;
         live.reset(page);
-        for (int i = 0; i < page.size(); i++, foldedRows++) {
-            if (foldedRows >= row && !mask.isDead(stage, foldedRows)) {
-                live.add(i);
-            }
+        for (long i = Math.max(0, row - foldedRows); i < page.size(); i++) {
+            live.add((int) i);
         }
+        requireNonNull(mask).dropDeadFromTail(foldedRows, live);
+        foldedRows += page.size();
         row = Math.max(row, foldedRows);
         return live;
     }
 
     private @Nullable RowBatch nextReplayed(Tail tail) {
         if (replay == null) {
-            replay = new LogRangeReader(scanner, work, scanner.spec.columns, tail.start() + row);
+            replay =
+                    new LogRangeReader(
+                            scanner, work, scanner.spec.columns, tail.start() + row, tail.stop());
         }
         RowPage page = replay.next();
         row = replay.nextOffset() - tail.start();
@@ -188,6 +198,8 @@ public final class WorkReader implements BatchReader<RowBatch> {
     @Override
     public void close() throws IOException {
         IOUtils.closeAllQuietly(lakeRows, replay);
-        tailRows.close();
+        if (tailRows != null) {
+            tailRows.close();
+        }
     }
 }

@@ -35,6 +35,9 @@ public final class TaskMemory {
     /** The arrays of a hash table are indexed by int. */
     private static final long MOST = 8L << 30;
 
+    /** It may fill half of the pool, and shrinks as budgets are granted the rest. */
+    public final HeapCache cache;
+
     private final long whole;
     private final Set<Budget> holders = new HashSet<>();
     private final List<Object> slotOfEachTask = new ArrayList<>();
@@ -42,6 +45,7 @@ public final class TaskMemory {
 
     public TaskMemory(long whole) {
         this.whole = whole;
+        this.cache = new HeapCache(whole / 2);
     }
 
     /**
@@ -107,13 +111,20 @@ public final class TaskMemory {
                     .forEach(other -> other.askedBack = true);
         }
         asking.askedBack = false;
+        limitCache();
         return true;
+    }
+
+    private void limitCache() {
+        long granted = holders.stream().mapToLong(each -> each.granted).sum();
+        cache.setLimit(Math.max(0, Math.min(whole / 2, whole - granted)));
     }
 
     private synchronized void release(Budget budget) {
         holders.remove(budget);
         budget.granted = 0;
         budget.askedBack = false;
+        limitCache();
     }
 
     /** What one hash table or one set of pages may hold. One thread uses it. */

@@ -152,6 +152,11 @@ public final class Filter implements Serializable {
         return found;
     }
 
+    /** Whether any of its nodes does that. */
+    public boolean has(Op wanted) {
+        return op == wanted || Stream.of(children).anyMatch(child -> child.has(wanted));
+    }
+
     public boolean isAll() {
         return op == Op.AND && children.length == 0;
     }

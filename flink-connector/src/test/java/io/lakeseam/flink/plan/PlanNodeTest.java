@@ -98,7 +98,8 @@ class PlanNodeTest {
                 new JoinNode.Input(left, KEY, new int[] {0, -1}),
                 new JoinNode.Input(right, KEY, new int[] {-1, 1}),
                 null,
-                PAIR);
+                PAIR,
+                1);
     }
 
     @Test

@@ -6,6 +6,7 @@ import io.lakeseam.flink.spill.TaskMemory.Budget;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -111,5 +112,24 @@ class TaskMemoryTest {
             }
             assertThat(LongStream.of(held).sum()).isLessThanOrEqualTo(120 * MB);
         }
+    }
+
+    @Test
+    void runningWorkTakesTheCachesMemoryBack() {
+        for (int key = 0; key < 10; key++) {
+            memory.cache.put(key, "value", 10 * MB);
+            assertThat(memory.cache.get(0, String.class)).contains("value");
+        }
+        assertThat(memory.cache.bytes()).isEqualTo(60 * MB);
+        Budget running = flexible();
+        assertThat(running.allows(99 * MB)).isTrue();
+        assertThat(
+                        IntStream.range(0, 10)
+                                .filter(key -> memory.cache.get(key, String.class).isPresent()))
+                .containsExactly(0, 9);
+        running.release();
+        memory.cache.put("large", "value", 61 * MB);
+        memory.cache.put("small", "value", 40 * MB);
+        assertThat(memory.cache.bytes()).isEqualTo(60 * MB);
     }
 }

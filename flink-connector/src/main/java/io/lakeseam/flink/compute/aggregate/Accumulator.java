@@ -16,7 +16,7 @@ abstract class Accumulator {
             case MAX:
                 return new Extremes(kind == Aggregation.Kind.MAX, result);
             default:
-                return new Sums(kind == Aggregation.Kind.SUM0, result);
+                return new Sums(kind, result);
         }
     }
 
@@ -27,6 +27,9 @@ abstract class Accumulator {
     abstract void add(Vector values, int[] groups, int size);
 
     abstract @Nullable Object result(int group);
+
+    /** Puts a group's result into a vector, and makes no object of it if it fits a long. */
+    abstract void copyResult(int group, Vector into, int index);
 
     /** The heap that it holds beyond a few words for each group. */
     long extraBytes() {
@@ -53,6 +56,11 @@ abstract class Accumulator {
         @Override
         Object result(int group) {
             return counts[group];
+        }
+
+        @Override
+        void copyResult(int group, Vector into, int index) {
+            into.values[index] = counts[group];
         }
     }
 }

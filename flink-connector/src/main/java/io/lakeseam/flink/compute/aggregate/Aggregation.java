@@ -1,9 +1,11 @@
 package io.lakeseam.flink.compute.aggregate;
 
 import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.expression.FieldValue;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -14,7 +16,7 @@ import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 
-/** A GROUP BY that each reader computes over its own rows. Flink combines the partial results. */
+/** A GROUP BY that each reader computes over its own rows. */
 @Internal
 public final class Aggregation implements Serializable {
     private static final long serialVersionUID = 1L;
@@ -71,6 +73,27 @@ public final class Aggregation implements Serializable {
                 .anyMatch(family -> from.is(family) && to.is(family));
     }
 
+    /** The aggregation that combines partial results of this one. */
+    public Aggregation merging() {
+        List<Expression> fields = new ArrayList<>();
+        result.getChildren().forEach(type -> fields.add(new FieldValue(fields.size(), type)));
+        List<Call> merges = new ArrayList<>();
+        for (Call call : calls) {
+            boolean same = call.kind == Kind.SUM || call.kind == Kind.MIN || call.kind == Kind.MAX;
+            merges.add(
+                    new Call(
+                            same ? call.kind : Kind.SUM0_OF_PARTS,
+                            grouping.length + merges.size()));
+        }
+        return new Aggregation(
+                fields, IntStream.range(0, grouping.length).toArray(), merges, result);
+    }
+
+    /** The input fields that it groups by, with -1 for a computed key. */
+    public int[] keyFields() {
+        return IntStream.range(0, grouping.length).map(this::inputField).toArray();
+    }
+
     /** The input field whose values a field of the result has, or -1. */
     public int inputField(int field) {
         return field < grouping.length ? inputs[grouping[field]].field() : -1;
@@ -86,13 +109,15 @@ public final class Aggregation implements Serializable {
         return result;
     }
 
-    /** What a call computes. Each passes over nulls. */
+    /** What a call computes. Each passes over nulls, unless it says otherwise. */
     public enum Kind {
         COUNT_ROWS,
         COUNT,
         SUM,
         /** A sum that is 0, and not null, if there are no values. */
         SUM0,
+        /** Adds up partial results of SUM0 or COUNT. A null among them stands for an overflow. */
+        SUM0_OF_PARTS,
         MIN,
         MAX
     }

@@ -89,4 +89,13 @@ final class Extremes extends Accumulator {
     long extraBytes() {
         return bytes;
     }
+
+    @Override
+    void copyResult(int group, Vector into, int index) {
+        if (seen[group] && type.storage.slotMask() != 0) {
+            into.values[index] = numbers[group];
+        } else {
+            into.setObject(index, seen[group] ? objects[group] : null);
+        }
+    }
 }

@@ -59,7 +59,7 @@ public final class PartialAggregates implements RowBatch {
     }
 
     public void clear() {
-        groups = new Groups(keyType);
+        groups = Groups.of(keyType);
         for (int i = 0; i < accumulators.length; i++) {
             LogicalType type = aggregation.result().getTypeAt(keyType.getFieldCount() + i);
             accumulators[i] = Accumulator.of(aggregation.calls[i].kind, type);
@@ -80,11 +80,22 @@ public final class PartialAggregates implements RowBatch {
         }
     }
 
+    /** Makes the one group that an aggregation with no key has even if there are no rows. */
+    void addEmptyGroup() {
+        groups.assign(new Vector[0], 1, new int[1]);
+        Stream.of(accumulators).forEach(accumulator -> accumulator.reserve(1));
+    }
+
     public boolean isFull() {
-        return groups.bytes()
-                        + 32L * accumulators.length * size()
-                        + Stream.of(accumulators).mapToLong(Accumulator::extraBytes).sum()
-                > MAX_BYTES;
+        return bytes() > MAX_BYTES;
+    }
+
+    long bytes() {
+        long bytes = groups.bytes() + 32L * accumulators.length * size();
+        for (Accumulator accumulator : accumulators) {
+            bytes += accumulator.extraBytes();
+        }
+        return bytes;
     }
 
     @Override
@@ -98,6 +109,19 @@ public final class PartialAggregates implements RowBatch {
             results.setField(i, accumulators[i].result(index));
         }
         view.setRowKind(RowKind.INSERT);
-        return view.replace(groups.key(index), results);
+        return view.replace(groups.keys().row(index), results);
+    }
+
+    @Override
+    public void gather(int field, int[] wanted, int count, Vector into) {
+        if (field < keyType.getFieldCount()) {
+            groups.keys().gather(field, wanted, count, into);
+            return;
+        }
+        into.reset(count);
+        Accumulator accumulator = accumulators[field - keyType.getFieldCount()];
+        for (int i = 0; i < count; i++) {
+            accumulator.copyResult(wanted[i], into, i);
+        }
     }
 }

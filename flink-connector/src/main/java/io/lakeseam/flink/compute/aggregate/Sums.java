@@ -16,6 +16,7 @@ import org.apache.flink.table.types.logical.LogicalType;
 /** SUM, with the width and the overflow of its result type. */
 final class Sums extends Accumulator {
     private final boolean startsAtZero;
+    private final boolean addsSums;
     private final ValueType result;
     private boolean[] seen = new boolean[0];
     private long[] sums = new long[0];
@@ -29,8 +30,9 @@ final class Sums extends Accumulator {
     /** The groups whose sum is null for good. */
     private final BitSet overflowed = new BitSet();
 
-    Sums(boolean startsAtZero, LogicalType result) {
-        this.startsAtZero = startsAtZero;
+    Sums(Aggregation.Kind kind, LogicalType result) {
+        this.startsAtZero = kind != Aggregation.Kind.SUM;
+        this.addsSums = kind == Aggregation.Kind.SUM0_OF_PARTS;
         this.result = new ValueType(result);
     }
 
@@ -44,6 +46,9 @@ final class Sums extends Accumulator {
 
     @Override
     void add(Vector values, int[] groups, int size) {
+        for (int i = 0; addsSums && values.hasNulls() && i < size; i++) {
+            overflowed.set(groups[i], values.nulls[i] || overflowed.get(groups[i]));
+        }
         if (result.storage == Storage.DOUBLE || result.storage == Storage.FLOAT) {
             addFloats(values, groups, size);
         } else if (values.hasBoxes()) {
@@ -137,5 +142,23 @@ final class Sums extends Accumulator {
     @Override
     long extraBytes() {
         return 128L * beyond.size();
+    }
+
+    @Override
+    void copyResult(int group, Vector into, int index) {
+        if (overflowed.get(group) || (!seen[group] && !startsAtZero)) {
+            into.setNull(index);
+        } else if (result.storage == Storage.LONG_DECIMAL) {
+            into.values[index] = sums[group];
+            if (!beyond.isEmpty() && beyond.containsKey(group)) {
+                into.setObject(index, result(group));
+            }
+        } else if (result.storage == Storage.FLOAT) {
+            into.values[index] =
+                    Float.floatToRawIntBits((float) Double.longBitsToDouble(sums[group]));
+        } else {
+            int unused = Long.numberOfLeadingZeros(result.storage.slotMask());
+            into.values[index] = sums[group] << unused >> unused;
+        }
     }
 }

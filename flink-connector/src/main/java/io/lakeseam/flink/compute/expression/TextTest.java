@@ -73,6 +73,14 @@ public final class TextTest extends ValueTest {
             Pattern regex = Pattern.compile(SqlLikeUtils.sqlToRegexLike(pattern, null));
             return value -> regex.matcher(value.toString()).matches();
         }
+        if (pattern.startsWith("%") && pattern.endsWith("%")) {
+            Pieces pieces = new Pieces(pattern);
+            return value ->
+                    pieces.occurIn(
+                            value.getSegments()[0].getArray(),
+                            value.getOffset(),
+                            value.getSizeInBytes());
+        }
         BinaryStringData text = binary(pattern.replace("%", ""));
         switch (pattern.replaceAll("[^%]+", "x")) {
             case "x":
@@ -81,8 +89,7 @@ public final class TextTest extends ValueTest {
                 return value -> value.startsWith(text);
             case "%x":
                 return value -> value.endsWith(text);
-            case "%x%":
-                return value -> value.contains(text);
+
             default:
                 return new SqlLikeChainChecker(pattern)::check;
         }

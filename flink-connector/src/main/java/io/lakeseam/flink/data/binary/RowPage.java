@@ -39,6 +39,11 @@ public final class RowPage implements RowBatch {
         this.count = count;
     }
 
+    /** The same rows for another thread. Neither page may change after this. */
+    public RowPage share() {
+        return new RowPage(arity, bytes, starts, count);
+    }
+
     public int arity() {
         return arity;
     }

@@ -31,7 +31,7 @@ public final class DeclaredJoin implements Serializable {
     public PlanNode plan() {
         JoinNode.Input left = JoinColumns.input(tables, JoinSide.LEFT, columns, filter);
         JoinNode.Input right = JoinColumns.input(tables, JoinSide.RIGHT, columns, filter);
-        return new JoinNode(tables.type(), left, right, null, columns);
+        return new JoinNode(tables.type(), left, right, null, columns, 1);
     }
 
     /** All that the order of a split's rows depends on. Savepoints hold a digest of its text. */

@@ -10,6 +10,7 @@ final class BinaryIndex implements KeyIndex {
     private final JoinKeys key;
     private final KeyTable lastRows = new KeyTable();
     private int[] earlier = new int[256];
+    private boolean unique = true;
 
     BinaryIndex(JoinKeys key) {
         this.key = key;
@@ -23,19 +24,26 @@ final class BinaryIndex implements KeyIndex {
         if (key.take(row)) {
             int entry = key.find(lastRows);
             earlier[number] = lastRow(entry);
+            unique &= entry == KeyTable.ABSENT;
             lastRows.set(entry == KeyTable.ABSENT ? key.insert(lastRows) : entry, number, 0);
         }
     }
 
     @Override
     public void match(RowBatch rows, JoinKeys probe, int[] into) {
+        probe.read(rows);
         for (int i = 0; i < rows.size(); i++) {
-            into[i] = probe.take(rows.row(i)) ? lastRow(probe.find(lastRows)) : NONE;
+            into[i] = probe.take(i) ? lastRow(probe.find(lastRows)) : NONE;
         }
     }
 
     private int lastRow(int entry) {
         return entry == KeyTable.ABSENT ? NONE : (int) lastRows.first(entry);
+    }
+
+    @Override
+    public boolean isUnique() {
+        return unique;
     }
 
     @Override

@@ -54,7 +54,11 @@ public final class HashJoin implements BatchReader<RowBatch> {
     public @Nullable RowBatch next() throws IOException {
         if (!started) {
             started = true;
-            probe = new HashProbe(rules, load(Long.MAX_VALUE), probes, view, null, true);
+            BuildTable table = load(Long.MAX_VALUE);
+            if (!builds.hasNext()) {
+                probes.restrict(table, rules);
+            }
+            probe = new HashProbe(rules, table, probes, view, null, true);
         }
         if (builds.files.isEmpty() && probe != null && mustSpill(probe)) {
             spill();

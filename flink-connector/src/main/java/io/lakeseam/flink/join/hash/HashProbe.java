@@ -36,9 +36,11 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
     private final JoinKeys keys;
     private final JoinedRow view;
     private final @Nullable Bitmap matchedBefore;
-    private final boolean lastTable;
+
     private final boolean marksBuild;
     private final boolean givesPairs;
+    private final boolean givesUnmatched;
+    private final boolean givesMatchedAlone;
     private final BitSet matchedBuild;
 
     private final int[] probeRows;
@@ -78,8 +80,10 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         this.keys = probes.keys;
         this.view = view;
         this.matchedBefore = matchedBefore;
-        this.lastTable = lastTable;
+
         this.givesPairs = JoinSide.RIGHT.isInResult(type);
+        this.givesUnmatched = lastTable && build.other().keepsUnmatched(type);
+        this.givesMatchedAlone = build.other().keepsMatchedAlone(type);
         this.marksBuild = build.keepsUnmatched(type) || build.keepsMatchedAlone(type);
     }
 
@@ -111,7 +115,30 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         return batch != null && nextProbe == batch.size() && nextMatch == NONE;
     }
 
+    /** Takes the next probe rows, where each gives one row at most and needs no other test. */
+    private void takeSimply(int count) {
+        int row = nextProbe;
+        int given = size;
+        for (int end = Math.min(count, row + probeRows.length - given); row < end; row++) {
+            probeRows[given] = row;
+            buildRows[given] = matches[row];
+            given +=
+                    (matches[row] == NONE ? givesUnmatched : givesPairs || givesMatchedAlone)
+                            ? 1
+                            : 0;
+        }
+        nextProbe = row;
+        size = given;
+    }
+
     private void probe(RowBatch rows) throws IOException {
+        if (matchedBefore == null
+                && !marksBuild
+                && !rules.hasCondition()
+                && (!givesPairs || keyIndex.isUnique())) {
+            takeSimply(rows.size());
+            return;
+        }
         while (size < probeRows.length) {
             if (nextMatch != NONE) {
                 add(nextProbe - 1, nextMatch);
@@ -130,7 +157,7 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
         long number = probeNumber++;
         boolean before = matchedBefore != null && matchedBefore.get(number);
         if (match == NONE) {
-            if (lastTable && !before && build.other().keepsUnmatched(type)) {
+            if (givesUnmatched && !before) {
                 add(index, NONE);
             }
             return;
@@ -147,8 +174,9 @@ final class HashProbe implements BatchReader<RowBatch>, RowBatch {
             }
         }
         if (givesPairs) {
-            nextMatch = match;
-        } else if (!before && build.other().keepsMatchedAlone(type)) {
+            add(index, match);
+            nextMatch = rules.firstMatch(rows, index, table, keyIndex.earlier(match));
+        } else if (!before && givesMatchedAlone) {
             add(index, NONE);
         }
     }

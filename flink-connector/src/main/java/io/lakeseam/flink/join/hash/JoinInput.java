@@ -29,7 +29,7 @@ public final class JoinInput {
     final List<PageStore> files = new ArrayList<>();
     BatchReader<?> source;
 
-    private final int arity;
+    final int arity;
 
     /** While it spills, the page that is being filled for each file. */
     private final List<RowPage> pages = new ArrayList<>();
@@ -47,6 +47,14 @@ public final class JoinInput {
         this.keys = new JoinKeys(type, keys);
         this.positions = positions.clone();
         this.source = source;
+    }
+
+    /** Tells the probe side the keys of a whole build table, if its other rows are of no use. */
+    void restrict(BuildTable table, MatchRules rules) {
+        if (source instanceof FilterableRows && !rules.build.other().keepsUnmatched(rules.type)) {
+            FilterableRows rows = (FilterableRows) source;
+            table.filters().forEach((key, filter) -> rows.restrict(keys.fields[key], filter));
+        }
     }
 
     boolean hasNext() throws IOException {

@@ -16,8 +16,14 @@ interface KeyIndex {
     /** Rows are numbered from 0, and come in that order. */
     void add(RowData row, int number);
 
-    /** Gives each probe row the last row with its key, or {@link #NONE}. Add no rows after this. */
+    /** Ends the adding. Threads may share the index after this. */
+    default void seal() {}
+
+    /** Gives each probe row the last row with its key, or {@link #NONE}. */
     void match(RowBatch rows, JoinKeys probe, int[] into);
+
+    /** Whether no two rows have the same key. */
+    boolean isUnique();
 
     /** The row before this one with the same key, or {@link #NONE}. Call it only for a match. */
     int earlier(int row);

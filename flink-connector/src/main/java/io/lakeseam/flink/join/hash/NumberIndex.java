@@ -19,10 +19,18 @@ final class NumberIndex implements KeyIndex {
     private long[] keys = new long[256];
     private int size;
 
-    /** The last row with a key, plus one. 0 is a free slot. Empty until the first match. */
+    /** The last row with a key, plus one. 0 is a free slot. Empty until it is sealed. */
     private int[] slots = new int[0];
 
     private int shift;
+    private long least = Long.MAX_VALUE;
+    private long greatest = Long.MIN_VALUE;
+
+    /**
+     * Whether the keys lie so close together that each has the slot of its distance to the least.
+     */
+    private boolean dense;
+
     private int[] earlier = new int[0];
 
     /** Whether each row has a key, and no other row has it. */
@@ -40,41 +48,57 @@ final class NumberIndex implements KeyIndex {
         if (number == keys.length) {
             keys = Arrays.copyOf(keys, 2 * number);
         }
-        if (key.take(row)) {
-            keys[number] = key.number();
-        } else {
+        if (row.isNullAt(key.fields[0])) {
             keyless.set(number);
+        } else {
+            keys[number] = key.number(row);
+            least = Math.min(least, keys[number]);
+            greatest = Math.max(greatest, keys[number]);
         }
         size = number + 1;
     }
 
     @Override
     public void match(RowBatch rows, JoinKeys probe, int[] into) {
-        if (slots.length == 0) {
-            build();
-        }
+
         Vector wanted = probe.numbers(rows);
-        find(wanted.values, rows.size(), into);
+        if (dense) {
+            findDense(wanted.values, rows.size(), into);
+        } else {
+            find(wanted.values, rows.size(), into);
+        }
         for (int i = 0; wanted.hasNulls() && i < rows.size(); i++) {
             into[i] = wanted.nulls[i] ? NONE : into[i];
         }
     }
 
-    private void build() {
+    @Override
+    public void seal() {
+        if (slots.length > 0) {
+            return;
+        }
         slots = new int[4 * Integer.highestOneBit(Math.max(1, size))];
+        dense = least <= greatest && Long.compareUnsigned(greatest - least, slots.length) < 0;
         shift = Long.SIZE - Integer.numberOfTrailingZeros(slots.length);
         earlier = new int[size];
         unique = keyless.isEmpty();
         for (int row = 0; row < size; row++) {
-            if (row % LOOK_AHEAD == 0) {
+            if (!dense && row % LOOK_AHEAD == 0) {
                 touch(row, Math.min(size, row + LOOK_AHEAD));
             }
             if (!keyless.get(row)) {
-                int slot = slotOf(keys[row]);
+                int slot = dense ? (int) (keys[row] - least) : slotOf(keys[row]);
                 earlier[row] = slots[slot] - 1;
                 unique &= slots[slot] == 0;
                 slots[slot] = row + 1;
             }
+        }
+    }
+
+    private void findDense(long[] numbers, int count, int[] into) {
+        for (int i = 0; i < count; i++) {
+            long slot = numbers[i] - least;
+            into[i] = slot >= 0 && slot < slots.length ? slots[(int) slot] - 1 : NONE;
         }
     }
 
@@ -119,9 +143,29 @@ final class NumberIndex implements KeyIndex {
         return slot;
     }
 
+    /**
+     * Fills a vector with the keys of some rows, unless a key is null. That spares a look at the
+     * rows.
+     */
+    boolean gather(int[] rows, int count, Vector into) {
+        for (int i = 0; keyless.isEmpty() && i < count; i++) {
+            if (rows[i] == NONE) {
+                into.setNull(i);
+            } else {
+                into.values[i] = keys[rows[i]];
+            }
+        }
+        return keyless.isEmpty();
+    }
+
+    @Override
+    public boolean isUnique() {
+        return unique;
+    }
+
     @Override
     public int earlier(int row) {
-        return earlier[row];
+        return unique ? NONE : earlier[row];
     }
 
     @Override

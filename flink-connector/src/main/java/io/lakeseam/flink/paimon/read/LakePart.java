@@ -152,6 +152,17 @@ public final class LakePart {
         return deleted == null ? OptionalLong.empty() : OptionalLong.of(rows() - deleted);
     }
 
+    /**
+     * Equal for two parts that give the same rows and mask the same. File names are never reused.
+     */
+    public List<?> identity() {
+        return List.of(
+                files.bucketPath(),
+                files.dataFiles().stream().map(DataFileMeta::fileName).collect(toList()),
+                files.deletionFiles().orElse(List.of()),
+                List.of(columnar, group, contends, emits, until));
+    }
+
     public void writeTo(DataOutput out) throws IOException {
         out.writeBoolean(columnar);
         out.writeInt(group);

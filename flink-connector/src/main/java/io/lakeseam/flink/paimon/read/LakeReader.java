@@ -62,6 +62,7 @@ public final class LakeReader implements Closeable {
     private final FileSchemas schemas;
     private final IOManager spill;
     private final VectorReaders vectors;
+    private final boolean dropsRows;
 
     /** By a file's schema, the columns to read, and whether with their versions. */
     private final Map<List<?>, FileColumns> fileColumns = new HashMap<>();
@@ -74,15 +75,21 @@ public final class LakeReader implements Closeable {
 
     /**
      * @param budgets gives one for each open file's row group
+     * @param dropsRows false if the caller filters over vectors itself, so that a filter need only
+     *     skip pages
      */
     public LakeReader(
-            PaimonTable source, String[] spillDirectories, Supplier<TaskMemory.Budget> budgets) {
+            PaimonTable source,
+            String[] spillDirectories,
+            Supplier<TaskMemory.Budget> budgets,
+            boolean dropsRows) {
+        this.dropsRows = dropsRows;
         source.checkPositive(List.of(CoreOptions.READ_BATCH_SIZE.key()));
         this.source = source;
         this.table = source.unwrap();
         this.schemas = new FileSchemas(table);
         this.spill = IOManager.create(spillDirectories);
-        this.vectors = new VectorReaders(table, budgets);
+        this.vectors = new VectorReaders(table, budgets, dropsRows);
         this.merging = RepairedTables.of(TableCopies.withDeletionVectors(table, false));
     }
 
@@ -150,11 +157,14 @@ public final class LakeReader implements Closeable {
                 fileColumns.computeIfAbsent(
                         List.of(schema, columns, versions),
                         absent -> new FileColumns(table, schemas, schema, columns, versions));
-        org.apache.paimon.types.RowType read = PaimonTypes.prune(schemas.rowType(), columns);
+        Supplier<org.apache.paimon.types.RowType> read =
+                () -> PaimonTypes.prune(schemas.rowType(), columns);
         // A join's split of version 1 counted all rows of a file with version 2 pages, so no row
         // may be dropped here.
-        boolean countsAll = part.wasBegunWithSkips() && inspect(part, read).hasVersion2Pages();
-        NumberRanges ranges = new NumberRanges(countsAll ? Filter.ALL : filter, columns);
+        boolean countsAll =
+                part.wasBegunWithSkips() && inspect(part, read.get()).hasVersion2Pages();
+        NumberRanges ranges =
+                new NumberRanges(countsAll || !dropsRows ? Filter.ALL : filter, columns);
         DeletionFile deletions = file.deletionFiles().map(files -> files.get(0)).orElse(null);
         DeletionVector deleted =
                 deletions == null ? null : DeletionVector.read(table.fileIO(), deletions);
@@ -171,7 +181,7 @@ public final class LakeReader implements Closeable {
                         sources,
                         inFile,
                         decodes,
-                        () -> precautions(part, read, !inFile.isAll()),
+                        () -> precautions(part, read.get(), !inFile.isAll()),
                         error -> failure(part, error));
         return new ColumnarFile(batches, sources, file.partition(), ranges, deleted);
     }

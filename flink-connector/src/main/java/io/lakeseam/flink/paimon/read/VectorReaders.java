@@ -44,14 +44,31 @@ final class VectorReaders {
     private final Supplier<TaskMemory.Budget> budgets;
     private final CoreOptions options;
 
+    /**
+     * Parquet tests a dictionary by making an object of each entry, which seldom skips anything for
+     * a range.
+     */
+    private final boolean searchesDictionaries;
+
+    private final CoreOptions withoutDictionaries;
+
     private final Map<String, FileFormat> formats = new HashMap<>();
 
-    VectorReaders(FileStoreTable table, Supplier<TaskMemory.Budget> budgets) {
+    VectorReaders(
+            FileStoreTable table,
+            Supplier<TaskMemory.Budget> budgets,
+            boolean searchesDictionaries) {
+        this.searchesDictionaries = searchesDictionaries;
         this.budgets = budgets;
         Map<String, String> all = new HashMap<>(table.options());
         all.putIfAbsent(CoreOptions.READ_BATCH_SIZE.key(), Integer.toString(BATCH_ROWS));
         this.files = table.fileIO();
         this.options = new CoreOptions(all);
+        this.withoutDictionaries =
+                new CoreOptions(
+                        new Options(
+                                options.toMap(),
+                                Map.of(ColumnarFileReader.SEARCHES_DICTIONARIES, "false")));
     }
 
     /**
@@ -85,7 +102,7 @@ final class VectorReaders {
                                 columns.storedAsFlink(),
                                 columns.wanted(),
                                 filters,
-                                options,
+                                settings(filter),
                                 budgets.get(),
                                 failure)
                         : Optional.empty();
@@ -105,6 +122,12 @@ final class VectorReaders {
                 format.createReaderFactory(named, named, filters).createReader(where),
                 columns.storedAsFlink(),
                 columns.wanted());
+    }
+
+    private CoreOptions settings(Filter filter) {
+        return searchesDictionaries || filter.isAll() || filter.has(Filter.Op.IN)
+                ? options
+                : withoutDictionaries;
     }
 
     FormatReaderContext locate(DataSplit split, DataFileMeta file) {

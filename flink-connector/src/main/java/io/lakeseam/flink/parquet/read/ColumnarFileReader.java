@@ -34,6 +34,9 @@ import org.apache.paimon.shade.org.apache.parquet.schema.Type;
  */
 @Internal
 public final class ColumnarFileReader implements BatchReader<ColumnBatch> {
+    /** Parquet's option that skips a row group if no entry of a dictionary passes the filter. */
+    public static final String SEARCHES_DICTIONARIES = "parquet.filter.dictionary.enabled";
+
     private final RowGroups groups;
     private final ColumnTree tree;
     private final ColumnBatch batch;

@@ -1,6 +1,7 @@
 package io.lakeseam.flink.scan.mask;
 
 import io.lakeseam.flink.data.Bitmap;
+import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.paimon.read.LakePart;
 import java.util.List;
 
@@ -24,6 +25,16 @@ final class DeadRows {
     /** The number of a part's first row. */
     long first(int part) {
         return firstNumbers[part];
+    }
+
+    /** Drops the dead rows from some rows of a part. */
+    void drop(int part, Selection rows) {
+        rows.dropMarked(numbers, firstNumbers[part]);
+    }
+
+    /** The same for rows of the tail, whose batch begins with the tail's row {@code first}. */
+    void dropFromTail(long first, Selection rows) {
+        rows.dropMarkedIndexes(numbers, firstNumbers[firstNumbers.length - 1] + first);
     }
 
     boolean contains(int part, long position) {

@@ -6,15 +6,17 @@ import io.lakeseam.flink.data.binary.FloatFields;
 import io.lakeseam.flink.data.binary.KeyTable;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.paimon.read.LakePart;
 import java.io.IOException;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
-/** One pass over the key columns of a lake part, which marks its dead rows. */
+/**
+ * One pass over the key columns of a lake part, or of the older rows of a tail, which marks its
+ * dead rows.
+ */
 final class KeyColumnScan {
-    private final LakePart part;
+    private final boolean contends;
     private final long first;
     private final NewestVersions versions;
     private final Bitmap dead;
@@ -29,48 +31,60 @@ final class KeyColumnScan {
     private long next;
 
     /**
-     * @param first the number of the part's first row
+     * @param contends whether the rows may replace others
+     * @param first the number of the first row
      * @param floats the key columns in which the two zeros are one value
      */
     KeyColumnScan(
-            LakePart part,
+            boolean contends,
+            boolean hasRetractions,
             long first,
             RowType keyType,
             FloatFields floats,
             NewestVersions versions,
             Bitmap dead) {
         this.floats = floats;
-        this.part = part;
+        this.contends = contends;
         this.first = first;
         this.versions = versions;
         this.dead = dead;
         this.encoder = new RowEncoder(keyType);
         this.key = new RowPage(keyType.getFieldCount(), 64);
         this.hashes = new KeyHashes(keyType);
-        this.hasRetractions = part.hasRetractions();
+        this.hasRetractions = hasRetractions;
     }
 
     /** Whether the rows must have their sequence number and kind after the key. */
     boolean needsVersions() {
-        return part.contends() || hasRetractions;
+        return contends || hasRetractions;
     }
 
     void accept(RowBatch rows) throws IOException {
         markSkipped(rows);
-        if (part.contends()) {
+        if (contends) {
             contend(rows);
-        } else if (hashes.read(rows)) {
-            probeFiltered(rows);
         } else {
-            probe(rows);
+            probeAll(rows);
         }
         if (hasRetractions) {
             markRetractions(rows);
         }
     }
 
-    void finish() {
-        dead.set(first + next, first + part.rows());
+    /**
+     * Marks only the rows that a contender replaces. Rows that it is not shown stay as they are.
+     */
+    void probeAll(RowBatch rows) throws IOException {
+        if (hashes.read(rows)) {
+            probeFiltered(rows);
+        } else {
+            probe(rows);
+        }
+    }
+
+    /** Ends a pass over that many rows. */
+    void finish(long rows) {
+        dead.set(first + next, first + rows);
     }
 
     /**

@@ -22,7 +22,9 @@ public interface MaskInput {
     void readKvSnapshot(RowType columns, ThrowingConsumer<RowPage, IOException> into)
             throws IOException;
 
-    void readLog(RowType columns, ThrowingConsumer<RowPage, IOException> into) throws IOException;
+    /** Reads the offsets {@code [from, to)}, and returns when the server took the last of them. */
+    long readLog(RowType columns, long from, long to, ThrowingConsumer<RowPage, IOException> into)
+            throws IOException;
 
     /**
      * Reads a part's keys, and with {@code versions} each row's sequence number and kind after

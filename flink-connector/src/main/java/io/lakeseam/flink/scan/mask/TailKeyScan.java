@@ -1,12 +1,13 @@
 package io.lakeseam.flink.scan.mask;
 
 import io.lakeseam.flink.data.Bitmap;
+import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.IOException;
+import java.util.function.IntPredicate;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.types.RowKind;
 
 /** One pass over the keys of a tail, which marks its deletions and the rows that it replaces. */
 final class TailKeyScan {
@@ -30,7 +31,8 @@ final class TailKeyScan {
         this.keys = encoder.newPage();
     }
 
-    void accept(RowPage page) throws IOException {
+    /** Takes the next rows. */
+    void accept(RowBatch page, IntPredicate isDeletion) throws IOException {
         keys.clear();
         for (int i = 0; i < page.size(); i++) {
             encoder.append(page.row(i), keys);
@@ -38,7 +40,7 @@ final class TailKeyScan {
         versions.expect(keys);
         for (int i = 0; i < page.size(); i++, number++) {
             versions.contend(keys, i, SEQUENCE, number);
-            if (page.row(i).getRowKind() == RowKind.DELETE) {
+            if (isDeletion.test(i)) {
                 dead.set(number);
             }
         }

@@ -108,7 +108,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
 
     List<ScanSplit> splits(int readers, Predicate<RowData> dynamic) {
         List<BucketWork> works = planner.plan(dynamic);
-        long target = shareBytes(works.stream().mapToLong(BucketWork::bytes).sum() / readers);
+        long target = shareBytes(table, works, readers);
         List<ScanSplit> splits = new ArrayList<>();
         for (BucketWork work : works) {
             if (follows() && work.tail() != null) {
@@ -123,7 +123,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         return splits;
     }
 
-    private long shareBytes(long bytesPerReader) {
+    /** The size to {@link BucketWork#share cut} a scan's works to. */
+    public static long shareBytes(SourceTable table, List<BucketWork> works, int readers) {
+        long bytesPerReader = works.stream().mapToLong(BucketWork::bytes).sum() / readers;
         return requireNonNullElse(
                 table.splitSettings.targetBytes,
                 Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, bytesPerReader / 2)));

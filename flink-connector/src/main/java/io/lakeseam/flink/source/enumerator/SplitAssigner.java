@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.connector.source.SplitsAssignment;
 
@@ -49,6 +50,10 @@ final class SplitAssigner<S extends LakeseamSplit> {
     /** Readers that have been told that no more history will come. */
     private final Set<Integer> told = new HashSet<>();
 
+    /** The readers that have had a split since they started. */
+    private final Set<Integer> started = new HashSet<>();
+
+    private final UnaryOperator<S> asFirst;
     private boolean logWaits;
     private int nextOwner;
     private volatile long unassigned;
@@ -59,6 +64,7 @@ final class SplitAssigner<S extends LakeseamSplit> {
             Splitter<S> splitter) {
         this.transport = transport;
         this.context = context;
+        this.asFirst = splitter::asFirst;
         this.follows = splitter.follows();
         this.logWaits = follows && splitter.logWaitsForLake();
         this.keepsHistoryWithLogs = splitter.keepsHistoryWithLogs();
@@ -83,6 +89,7 @@ final class SplitAssigner<S extends LakeseamSplit> {
     void reset(int reader, List<S> splits) {
         waiting.remove(reader);
         told.remove(reader);
+        started.remove(reader);
         splits.stream().filter(S::follows).forEach(split -> follow(split, reader));
         // Splits that end were taken from the head of the queue, so they go back there in their
         // order.
@@ -114,6 +121,9 @@ final class SplitAssigner<S extends LakeseamSplit> {
                             : logWaits ? null : following.remove(reader);
             if (splits != null) {
                 waiting.remove(reader);
+                if (started.add(reader)) {
+                    splits.set(0, asFirst.apply(splits.get(0)));
+                }
                 for (List<LakeseamSplit> message : transport.pack(splits)) {
                     context.assignSplits(new SplitsAssignment<>(Map.of(reader, message)));
                 }

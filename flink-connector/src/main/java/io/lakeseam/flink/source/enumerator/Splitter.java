@@ -26,6 +26,11 @@ public interface Splitter<S> extends AutoCloseable {
     /** Ends the lease that the plan took. */
     void release();
 
+    /** A reader's first split, with whatever all of its splits share. */
+    default S asFirst(S split) {
+        return split;
+    }
+
     /** Whether another part of the job will send partition values that the plan should wait for. */
     default boolean awaitsDynamicFilter() {
         return false;

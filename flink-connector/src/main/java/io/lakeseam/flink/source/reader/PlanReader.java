@@ -6,6 +6,7 @@ import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.plan.PlanNode;
 import io.lakeseam.flink.plan.RunContext;
+import io.lakeseam.flink.plan.ScanNode;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.source.split.PlanSplit;
 import io.lakeseam.flink.spill.TaskMemory;
@@ -31,12 +32,14 @@ public final class PlanReader<S extends PlanSplit<S>> implements BlockingReader<
     /** The splits that have not ended. The first is being read. */
     final Deque<S> splits = new ArrayDeque<>();
 
+    private final PlanNode root;
     private final Closeable memoryShare;
     private @Nullable BatchReader<?> output;
     private long toSkip;
     private long produced;
 
     public PlanReader(PlanNode root, SourceReaderContext context) {
+        this.root = root;
         Configuration taskManager = context.getConfiguration();
         root.tables().forEach(table -> table.checkOneCut(taskManager));
         SourceReaderMetricGroup metrics = context.metricGroup();
@@ -51,7 +54,7 @@ public final class PlanReader<S extends PlanSplit<S>> implements BlockingReader<
                         context.getUserCodeClassLoader().asClassLoader());
         this.memoryShare =
                 TaskMemory.READERS.addTask(
-                        FlinkInternals.slotOf(context),
+                        FlinkInternals.slotOf(metrics, context.getIndexOfSubtask()),
                         Math.max(1, taskManager.get(TaskManagerOptions.NUM_TASK_SLOTS)));
     }
 
@@ -64,7 +67,8 @@ public final class PlanReader<S extends PlanSplit<S>> implements BlockingReader<
     public SplitBatch<S> next() throws IOException {
         S split = splits.element();
         if (output == null) {
-            output = run.start(split.input());
+            BatchReader<?> rows = run.start(split.input());
+            output = root instanceof ScanNode ? rows : new FullBatches(rows, root.type());
             toSkip = split.input().emitted;
             produced = 0;
         }

@@ -139,11 +139,11 @@ public final class ScanSplitReader implements BlockingReader<ScanSplit> {
                     chunk.offsetOf(chunk.rows.size() - 1));
         }
         fetchLag = System.currentTimeMillis() - chunk.commitTime;
-        return SplitBatch.<ScanSplit>owned(
-                        scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
-                        row -> split.fetchedTo(chunk.offsetOf(row)),
-                        split.fetchedTo(chunk.nextOffset))
-                .stamped(chunk::timeOf);
+        return SplitBatch.<ScanSplit>ofLog(
+                scan.shaper.shape(chunk.rows, split.work(), Origin.LOG),
+                row -> split.fetchedTo(chunk.offsetOf(row)),
+                split.fetchedTo(chunk.nextOffset),
+                chunk::timeOf);
     }
 
     /** A dropped partition's log ends quietly only if all that is known of it has been read. */

@@ -61,13 +61,10 @@ public final class SplitBatch<S> {
         return new SplitBatch<>(after.splitId(), rows, before, after, false);
     }
 
-    static <S extends SourceSplit> SplitBatch<S> owned(
-            RowBatch rows, IntFunction<S> before, S after) {
-        return new SplitBatch<>(after.splitId(), rows, before, after, true);
-    }
-
-    SplitBatch<S> stamped(IntToLongFunction timeOfRow) {
-        return new SplitBatch<>(splitId, rows, before, after, ownsRows, timeOfRow);
+    /** Rows of a log, which stay valid, each with its record timestamp. */
+    static <S extends SourceSplit> SplitBatch<S> ofLog(
+            RowBatch rows, IntFunction<S> before, S after, IntToLongFunction times) {
+        return new SplitBatch<>(after.splitId(), rows, before, after, true, times);
     }
 
     static <S extends SourceSplit> SplitBatch<S> end(S split) {

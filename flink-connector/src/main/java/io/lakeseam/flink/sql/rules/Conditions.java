@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexInputRef;
@@ -28,11 +29,13 @@ import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUnknownAs;
 import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.util.Sarg;
 import org.apache.flink.calcite.shaded.com.google.common.collect.BoundType;
 import org.apache.flink.calcite.shaded.com.google.common.collect.Range;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.DecimalDataUtils;
+import org.apache.flink.table.planner.functions.sql.FlinkSqlOperatorTable;
 import org.apache.flink.table.planner.plan.utils.RexLiteralUtil;
 import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.DoubleType;
@@ -55,6 +58,21 @@ final class Conditions {
                     Map.entry(SqlKind.GREATER_THAN, GREATER),
                     Map.entry(SqlKind.GREATER_THAN_OR_EQUAL, GREATER | EQUAL));
 
+    private static final Set<SqlOperator> NEVER_THROW =
+            Set.of(
+                    FlinkSqlOperatorTable.AND,
+                    FlinkSqlOperatorTable.OR,
+                    FlinkSqlOperatorTable.NOT,
+                    FlinkSqlOperatorTable.CASE,
+                    FlinkSqlOperatorTable.IS_NULL,
+                    FlinkSqlOperatorTable.IS_NOT_NULL,
+                    FlinkSqlOperatorTable.UPPER,
+                    FlinkSqlOperatorTable.LOWER,
+                    FlinkSqlOperatorTable.TRIM,
+                    FlinkSqlOperatorTable.CONCAT,
+                    FlinkSqlOperatorTable.CHAR_LENGTH,
+                    FlinkSqlOperatorTable.DATETIME_PLUS);
+
     private Conditions() {}
 
     /** Empty if it has no such form. */
@@ -63,8 +81,26 @@ final class Conditions {
     }
 
     /** Whether a condition may fail on some row, as a cast may. No form over vectors does. */
-    static boolean canThrow(RexNode condition) {
-        return overVectors(condition).isEmpty();
+    static boolean canThrow(RexNode node) {
+        if (node instanceof RexInputRef
+                || node instanceof RexLiteral
+                || overVectors(node).isPresent()
+                || Expressions.overVectors(node).isPresent()) {
+            return false;
+        }
+        if (!(node instanceof RexCall)) {
+            return true;
+        }
+        List<RexNode> operands = ((RexCall) node).getOperands();
+        // Flink may parse a string to compare it with another type.
+        boolean comparesAlike =
+                COMPARISONS.containsKey(node.getKind())
+                        && operands.get(0)
+                                .getType()
+                                .getFamily()
+                                .equals(operands.get(1).getType().getFamily());
+        return !(comparesAlike || NEVER_THROW.contains(((RexCall) node).getOperator()))
+                || operands.stream().anyMatch(Conditions::canThrow);
     }
 
     /**

@@ -3,6 +3,8 @@ package io.lakeseam.flink.sql.rules;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import java.util.Optional;
+import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilityContext;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
@@ -16,8 +18,28 @@ import org.apache.flink.table.types.logical.RowType;
 final class DescribedWork implements SourceAbilitySpec {
     private final String text;
 
-    DescribedWork(String text) {
+    private final @Nullable TreeText tree;
+
+    DescribedWork(String text, @Nullable TreeText tree) {
         this.text = text;
+        this.tree = tree;
+    }
+
+    /**
+     * A scan's specs with one more step: at the top of its tree if it has one, or else at the end.
+     */
+    static SourceAbilitySpec[] add(SourceAbilitySpec[] specs, String step) {
+        if (specs.length == 1 && specs[0] instanceof DescribedWork) {
+            DescribedWork work = (DescribedWork) specs[0];
+            if (work.tree != null) {
+                return new SourceAbilitySpec[] {
+                    new DescribedWork(work.text, new TreeText(step, work.tree))
+                };
+            }
+        }
+        // Flink's own way to add a spec would drop an earlier one of the same class.
+        return Stream.concat(Stream.of(specs), Stream.of(new DescribedWork(step, null)))
+                .toArray(SourceAbilitySpec[]::new);
     }
 
     @Override
@@ -43,6 +65,6 @@ final class DescribedWork implements SourceAbilitySpec {
 
     @Override
     public String getDigests(SourceAbilityContext context) {
-        return text;
+        return tree == null ? text : text + ", fragment=[" + tree + "]";
     }
 }

@@ -1,21 +1,29 @@
 package io.lakeseam.flink.sql.rules;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compute.expression.Arithmetic;
 import io.lakeseam.flink.compute.expression.Choice;
 import io.lakeseam.flink.compute.expression.Condition;
 import io.lakeseam.flink.compute.expression.Constant;
+import io.lakeseam.flink.compute.expression.DatePart;
 import io.lakeseam.flink.compute.expression.Expression;
 import io.lakeseam.flink.compute.expression.FieldValue;
 import io.lakeseam.flink.compute.expression.GeneratedValue;
+import io.lakeseam.flink.compute.expression.Substring;
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.plan.ExpandNode;
+import io.lakeseam.flink.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexFieldAccess;
@@ -32,7 +40,9 @@ import org.apache.flink.table.functions.BuiltInFunctionDefinition;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
 import org.apache.flink.table.planner.functions.bridging.BridgingSqlFunction;
+import org.apache.flink.table.planner.functions.sql.FlinkSqlOperatorTable;
 import org.apache.flink.table.planner.functions.utils.ScalarSqlFunction;
+import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.flink.table.planner.plan.utils.JoinUtil;
 import org.apache.flink.table.planner.plan.utils.RexLiteralUtil;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
@@ -44,6 +54,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.TinyIntType;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.flink.table.utils.DateTimeUtils;
 import scala.Option;
 
 /**
@@ -61,6 +72,10 @@ final class Expressions {
                     Arithmetic.Operator.TIMES,
                     SqlKind.DIVIDE,
                     Arithmetic.Operator.DIVIDE);
+
+    private static final Set<SqlOperator> SUBSTRINGS =
+            Set.of(FlinkSqlOperatorTable.SUBSTR, FlinkSqlOperatorTable.SUBSTRING);
+    private static final Set<String> DATE_PARTS = Set.of("YEAR", "QUARTER", "MONTH", "DAY");
 
     private final TableConfig session;
     private final ClassLoader userCode;
@@ -104,11 +119,50 @@ final class Expressions {
             Expression no = new Constant(false, type);
             return Conditions.overVectors(node).map(test -> new Choice(test, yes, no, type));
         }
+        if (node.isA(SqlKind.EXTRACT)) {
+            return datePart(operands, type);
+        }
+        if (SUBSTRINGS.contains(((RexCall) node).getOperator())) {
+            return substring(operands, type);
+        }
         Arithmetic.Operator operator = OPERATORS.get(node.getKind());
         return operator == null || operands.size() != 2
                 ? Optional.empty()
                 : all(operands, Expressions::overVectors)
                         .flatMap(sides -> arithmetic(operator, sides.get(0), sides.get(1), type));
+    }
+
+    private static Optional<Expression> datePart(List<RexNode> operands, LogicalType type) {
+        String part =
+                operands.get(0) instanceof RexLiteral
+                        ? String.valueOf(((RexLiteral) operands.get(0)).getValue())
+                        : "";
+        return overVectors(operands.get(1))
+                .filter(
+                        date ->
+                                date.type.is(LogicalTypeRoot.DATE)
+                                        && DATE_PARTS.contains(part)
+                                        && type.is(LogicalTypeRoot.BIGINT))
+                .map(date -> new DatePart(date, DateTimeUtils.TimeUnitRange.valueOf(part), type));
+    }
+
+    private static Optional<Expression> substring(List<RexNode> operands, LogicalType type) {
+        int start = positive(operands.get(1));
+        int length = operands.size() == 2 ? Integer.MAX_VALUE : positive(operands.get(2));
+        return overVectors(operands.get(0))
+                .filter(
+                        text ->
+                                text.type.is(LogicalTypeFamily.CHARACTER_STRING)
+                                        && start > 0
+                                        && length > 0)
+                .map(text -> new Substring(text, start, length, type));
+    }
+
+    /** An INT literal's value, or 0 for anything else. */
+    private static int positive(RexNode node) {
+        return node instanceof RexLiteral && Plans.type(node).is(LogicalTypeRoot.INTEGER)
+                ? requireNonNullElse(((RexLiteral) node).getValueAs(Integer.class), 0)
+                : 0;
     }
 
     /** The operands of a CASE are each WHEN with its THEN, and at last the ELSE. */
@@ -213,6 +267,33 @@ final class Expressions {
     /** Empty if a reader cannot compute them all. */
     Optional<List<Expression>> inReader(List<RexNode> nodes, RelDataType input) {
         return all(nodes, node -> inReader(node, input));
+    }
+
+    /** The same, and empty too unless their values are held as those of a type's fields. */
+    Optional<List<Expression>> inReader(List<RexNode> nodes, RelDataType input, RowType result) {
+        return inReader(nodes, input)
+                .filter(
+                        outputs ->
+                                isHeld(result)
+                                        && outputs.size() == result.getFieldCount()
+                                        && IntStream.range(0, outputs.size())
+                                                .allMatch(
+                                                        i ->
+                                                                new ValueType(outputs.get(i).type)
+                                                                        .isHeldAs(
+                                                                                new ValueType(
+                                                                                        result
+                                                                                                .getTypeAt(
+                                                                                                        i)))));
+    }
+
+    /** Empty if a reader cannot compute all of the projections. */
+    Optional<PlanNode> expand(Expand expand, PlanNode input) {
+        RowType type = Plans.rowType(expand);
+        return all(
+                        expand.projects(),
+                        outputs -> inReader(outputs, expand.getInput().getRowType(), type))
+                .map(projections -> new ExpandNode(input, projections, type));
     }
 
     static <S, T> Optional<List<T>> all(List<S> nodes, Function<S, Optional<T>> translation) {

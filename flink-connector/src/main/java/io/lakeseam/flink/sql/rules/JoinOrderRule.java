@@ -1,45 +1,123 @@
 package io.lakeseam.flink.sql.rules;
 
+import static java.util.stream.Collectors.toList;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.JoinRelType;
 import org.apache.calcite.rel.core.Snapshot;
 import org.apache.calcite.rel.logical.LogicalJoin;
-import org.apache.calcite.rel.metadata.RelMetadataQuery;
 import org.apache.calcite.rex.RexUtil;
 
 /**
- * Brings tables that are bucketed alike together within a run of inner joins. Flink joins in the
- * order of the text, so in {@code customer, orders, lineitem} the last two would never meet.
+ * Orders each run of inner joins. Flink joins in the order of the text, which can make cross joins,
+ * and keeps tables that are bucketed alike apart.
+ *
+ * <p>It joins the two connected parts that cost least, until one part is left. A join costs the
+ * rows that it gives, and much more if its inputs must be shuffled.
  */
 final class JoinOrderRule {
-    private final JoinTranslator joins;
+    private static final double SHUFFLE_COST = 10;
 
-    JoinOrderRule(JoinTranslator joins) {
-        this.joins = joins;
+    /**
+     * Estimates are rough, so the text's order stays unless the other costs less than this share.
+     */
+    private static final double WORTH_CHANGING = 0.9;
+
+    /** The search takes time by the square of the inputs. */
+    private static final int MAX_INPUTS = 32;
+
+    private final FragmentTranslator fragments;
+    private final IdentityHashMap<RelNode, RelNode> ordered = new IdentityHashMap<>();
+
+    JoinOrderRule(FragmentTranslator fragments) {
+        this.fragments = fragments;
     }
 
-    RelNode apply(RelNode original) {
-        if (!isMovable(original)) {
-            return Plans.withInputs(original, this::apply);
+    RelNode apply(RelNode node) {
+        RelNode known = ordered.get(node);
+        if (known == null) {
+            known = isMovable(node) ? order(node) : Plans.withInputs(node, this::apply);
+            ordered.put(node, known);
         }
-        JoinRun run = new JoinRun(original, JoinOrderRule::isMovable);
-        boolean changed = run.rewriteInputs(this::apply);
-        for (int late = 1; late < run.size(); late++) {
-            for (int early = 0; early < late; early++) {
-                Join pair = run.pair(early, late);
-                boolean inPlace = early == 0 && late == 1;
-                if (isBucketJoin(pair)
-                        && (inPlace || (addsNoRows(pair) && run.canJoinEarlier(late)))) {
-                    run.merge(early, late--);
-                    changed |= !inPlace;
-                    break;
-                }
+        return known;
+    }
+
+    private RelNode order(RelNode top) {
+        JoinRun run = new JoinRun(top, JoinOrderRule::isMovable, this::apply);
+        RelNode asWritten = asWritten(top);
+        if (run.inputs.size() < 3
+                || run.inputs.size() > MAX_INPUTS
+                || run.inputs.stream().filter(input -> Plans.readsLakeseam(input.node)).count()
+                        < 2) {
+            return asWritten;
+        }
+        List<JoinRun.Part> parts = new ArrayList<>(run.inputs);
+        Map<List<JoinRun.Part>, JoinRun.Part> joins = new HashMap<>();
+        Function<List<JoinRun.Part>, JoinRun.Part> joined =
+                pair -> joins.computeIfAbsent(pair, absent -> run.join(pair.get(0), pair.get(1)));
+        while (parts.size() > 1) {
+            List<JoinRun.Part> cheapest =
+                    Collections.min(
+                            pairs(run, parts),
+                            Comparator.comparingDouble(pair -> cost(joined.apply(pair).node)));
+            parts.removeAll(cheapest);
+            parts.add(joined.apply(cheapest));
+        }
+        return totalCost(parts.get(0).node, run) < WORTH_CHANGING * totalCost(asWritten, run)
+                ? run.finish(parts.get(0))
+                : asWritten;
+    }
+
+    /** The run in its own order, over inputs that have been ordered. */
+    private RelNode asWritten(RelNode node) {
+        RelNode input = ordered.get(node);
+        return input != null ? input : Plans.withInputs(node, this::asWritten);
+    }
+
+    /** The connected pairs, or all if none is. The larger part is on the left. */
+    private List<List<JoinRun.Part>> pairs(JoinRun run, List<JoinRun.Part> parts) {
+        List<JoinRun.Part> bySize = new ArrayList<>(parts);
+        bySize.sort(Comparator.comparingDouble(part -> -fragments.estimates.rows(part.node)));
+        List<List<JoinRun.Part>> all = new ArrayList<>();
+        for (int i = 0; i < bySize.size(); i++) {
+            for (JoinRun.Part smaller : bySize.subList(i + 1, bySize.size())) {
+                all.add(List.of(bySize.get(i), smaller));
             }
         }
-        return changed ? run.build() : original;
+        List<List<JoinRun.Part>> connected =
+                all.stream()
+                        .filter(pair -> run.connects(pair.get(0), pair.get(1)))
+                        .collect(toList());
+        return connected.isEmpty() ? all : connected;
     }
 
+    private double cost(RelNode join) {
+        Estimates estimates = fragments.estimates;
+        double shuffled =
+                fragments.find(join).isPresent()
+                        ? 0
+                        : join.getInputs().stream().mapToDouble(estimates::rows).sum();
+        return estimates.rows(join) + SHUFFLE_COST * shuffled;
+    }
+
+    private double totalCost(RelNode node, JoinRun run) {
+        if (run.inputs.stream().anyMatch(input -> input.node.equals(node))) {
+            return 0;
+        }
+        return (node instanceof Join ? cost(node) : 0)
+                + node.getInputs().stream().mapToDouble(input -> totalCost(input, run)).sum();
+    }
+
+    /** A condition that can throw must not see rows that an earlier join would have dropped. */
     private static boolean isMovable(RelNode node) {
         return node instanceof LogicalJoin
                 && ((Join) node).getJoinType() == JoinRelType.INNER
@@ -48,6 +126,7 @@ final class JoinOrderRule {
                 && RexUtil.isDeterministic(((Join) node).getCondition())
                 && !RexUtil.containsCorrelation(((Join) node).getCondition())
                 && !Conditions.equatesFloats(((Join) node).getCondition())
+                && !Conditions.canThrow(((Join) node).getCondition())
                 && !isLookup(node.getInput(1));
     }
 
@@ -55,28 +134,5 @@ final class JoinOrderRule {
     private static boolean isLookup(RelNode input) {
         return input instanceof Snapshot
                 || (input.getInputs().size() == 1 && isLookup(input.getInput(0)));
-    }
-
-    private boolean isBucketJoin(Join join) {
-        try {
-            joins.translate(join);
-            return true;
-        } catch (JoinTranslator.Obstacle obstacle) {
-            return false;
-        }
-    }
-
-    /**
-     * Whether one side's key is unique. The join then gives no more rows than its other side has,
-     * so doing it earlier cannot enlarge what Flink shuffles.
-     */
-    private static boolean addsNoRows(Join join) {
-        RelMetadataQuery metadata = join.getCluster().getMetadataQuery();
-        return Boolean.TRUE.equals(
-                        metadata.areColumnsUnique(
-                                join.getLeft(), join.analyzeCondition().leftSet()))
-                || Boolean.TRUE.equals(
-                        metadata.areColumnsUnique(
-                                join.getRight(), join.analyzeCondition().rightSet()));
     }
 }

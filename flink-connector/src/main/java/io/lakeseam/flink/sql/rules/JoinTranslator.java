@@ -1,23 +1,23 @@
 package io.lakeseam.flink.sql.rules;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toList;
 
-import io.lakeseam.flink.compute.expression.Condition;
-import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.aggregate.Aggregation;
+import io.lakeseam.flink.compute.expression.FieldValue;
+import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.join.JoinType;
 import io.lakeseam.flink.join.hash.JoinSide;
+import io.lakeseam.flink.plan.AggregateNode;
 import io.lakeseam.flink.plan.BucketedAlike;
-import io.lakeseam.flink.plan.FilterNode;
 import io.lakeseam.flink.plan.JoinNode;
 import io.lakeseam.flink.plan.PlanNode;
-import io.lakeseam.flink.plan.ProjectNode;
-import io.lakeseam.flink.sql.source.FragmentTableSource;
-import io.lakeseam.flink.sql.source.LakeseamTableSource;
+import io.lakeseam.flink.plan.SmallJoinNode;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.ToDoubleFunction;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.calcite.plan.RelOptUtil;
@@ -25,98 +25,55 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexNode;
-import org.apache.calcite.rex.RexProgram;
-import org.apache.flink.configuration.CoreOptions;
-import org.apache.flink.table.api.TableConfig;
-import org.apache.flink.table.api.config.ExecutionConfigOptions;
-import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.planner.hint.JoinStrategy;
 import org.apache.flink.table.planner.plan.utils.JoinUtil;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Turns a join, and all below it, into the plan of a bucket join, or says why that cannot or should
- * not be.
+ * Chooses how the readers run a join: bucket by bucket, with a small side that each TaskManager
+ * reads whole, or with all rows in one split.
  */
 final class JoinTranslator {
     /**
-     * A small side is broadcast only if the other has this many times its rows. Else the bucket
-     * join is as good.
+     * A side this small, beside one that is this many times as large, is read whole even if the two
+     * are bucketed alike. The larger can then be split more finely.
      */
-    private static final int BROADCAST_RATIO = 20;
+    private static final int TINY_ROWS = 10_000;
 
-    private static final String NOT_IN_READER =
-            "it needs a function or a type that only Flink's operators have";
+    private static final int TINY_RATIO = 20;
 
-    private final TableConfig session;
-    private final Expressions expressions;
+    /**
+     * The heap that a hash table takes for a row beyond its fields, and for a field of unknown
+     * size.
+     */
+    private static final int ROW_BYTES = 56;
 
-    JoinTranslator(TableConfig session, Expressions expressions) {
-        this.session = session;
-        this.expressions = expressions;
-    }
+    private static final int FIELD_BYTES = 32;
 
-    BucketedRows translate(RelNode node) throws Obstacle {
-        check(Expressions.isHeld(node.getRowType()), NOT_IN_READER);
-        if (node instanceof Join) {
-            return join((Join) node);
-        }
-        Optional<RexProgram> program = Plans.program(node);
-        if (program.isPresent()) {
-            return compute(node, program.get());
-        }
-        FragmentTableSource scan =
-                Plans.source(node, LakeseamTableSource.class)
-                        .flatMap(LakeseamTableSource::asFragment)
-                        .orElseThrow(
-                                () -> new Obstacle("a side is no plain scan of a Lakeseam table"));
-        return new BucketedRows(
-                scan.root, List.of(node), Plans.table(node).getQualifiedName().toString());
-    }
+    /** It pays to drop a side's repeated keys if each comes this often. */
+    private static final int REPEATS = 4;
 
-    private BucketedRows compute(RelNode node, RexProgram program) throws Obstacle {
-        RelDataType input = program.getInputRowType();
-        BucketedRows rows =
-                filter(
-                        translate(node.getInput(0)),
-                        Plans.conjuncts(program),
-                        input,
-                        rows(node) / rows(node.getInput(0)));
-        if (program.projectsOnlyIdentity()) {
-            return rows;
-        }
-        List<RexNode> projections = Plans.projections(program);
-        List<Expression> outputs =
-                expressions
-                        .inReader(projections, input)
-                        .orElseThrow(() -> new Obstacle(NOT_IN_READER));
-        return rows.then(
-                new ProjectNode(rows.node, outputs, Plans.rowType(node)),
-                "select="
-                        + Plans.describe(projections, input)
-                        + " as="
-                        + node.getRowType().getFieldNames());
-    }
+    /** A join with no key compares each row with every row of its small side. */
+    private static final int MAX_ROWS_WITHOUT_KEY = 10_000;
 
-    private BucketedRows filter(
-            BucketedRows rows, List<RexNode> conjuncts, RelDataType input, double selectivity)
-            throws Obstacle {
-        if (conjuncts.isEmpty()) {
-            return rows;
-        }
-        Condition condition =
-                expressions
-                        .conditionInReader(conjuncts, input)
-                        .orElseThrow(() -> new Obstacle(NOT_IN_READER));
-        return rows.then(
-                new FilterNode(rows.node, condition, selectivity),
-                "where=" + Plans.describe(conjuncts, input));
-    }
+    /**
+     * A join that multiplies its rows up to this many may have fewer splits than there are readers.
+     */
+    private static final int MAX_MULTIPLIED_ROWS = 20_000_000;
 
-    private static double rows(RelNode node) {
-        return Math.max(
-                1, requireNonNullElse(node.getCluster().getMetadataQuery().getRowCount(node), 1.0));
+    private final FragmentTranslator fragments;
+    private final FragmentLimits limits;
+    private final Estimates estimates;
+    private final boolean pruned;
+    private final IdentityHashMap<Join, JoinSide> smallSides = new IdentityHashMap<>();
+
+    JoinTranslator(FragmentTranslator fragments, boolean pruned) {
+        this.fragments = fragments;
+        this.limits = fragments.limits;
+        this.estimates = fragments.estimates;
+        this.pruned = pruned;
     }
 
     static boolean hasHint(Join join) {
@@ -124,125 +81,251 @@ final class JoinTranslator {
                 .anyMatch(hint -> JoinStrategy.isJoinStrategy(hint.hintName));
     }
 
-    private BucketedRows join(Join join) throws Obstacle {
-        check(!hasHint(join), "the join has a hint");
-        check(!Conditions.equatesFloats(join.getCondition()), "a key is a floating-point number");
-        BucketedRows left = translate(join.getLeft());
-        BucketedRows right = translate(join.getRight());
-        List<Integer> leftKeys = new ArrayList<>();
-        List<Integer> rightKeys = new ArrayList<>();
-        List<Boolean> dropsNulls = new ArrayList<>();
-        RexNode rest =
-                RelOptUtil.splitJoinCondition(
-                        join.getLeft(),
-                        join.getRight(),
-                        join.getCondition(),
-                        leftKeys,
-                        rightKeys,
-                        dropsNulls);
-        check(!dropsNulls.contains(false), "its equality is null-safe");
-        check(!leftKeys.isEmpty(), "it has no plain equality of columns");
-        int[] inLeft = leftKeys.stream().mapToInt(i -> i).toArray();
-        int[] inRight = rightKeys.stream().mapToInt(i -> i).toArray();
-        Optional<String> obstacle =
-                new BucketedAlike(left.node, inLeft, right.node, inRight).obstacle();
-        check(obstacle.isEmpty(), obstacle.orElse(""));
-        JoinType type = JoinType.valueOf(join.getJoinType().name());
-        checkNotBetterBroadcast(type, JoinSide.LEFT, join.getLeft(), left, right);
-        checkNotBetterBroadcast(type, JoinSide.RIGHT, join.getRight(), right, left);
-
-        RelDataType both = JoinUtil.combineJoinInputsRowType(join);
-        boolean decidesMatches = type != JoinType.INNER && !rest.isAlwaysTrue();
-        GeneratedJoinCondition condition =
-                decidesMatches
-                        ? expressions
-                                .joinCondition(
-                                        rest,
-                                        Plans.rowType(join.getLeft()),
-                                        Plans.rowType(join.getRight()))
-                                .orElseThrow(() -> new Obstacle(NOT_IN_READER))
-                        : null;
-        RowType result = Plans.rowType(join);
-        JoinNode node =
-                new JoinNode(
-                        type,
-                        input(left.node, inLeft, 0, result),
-                        input(right.node, inRight, left.node.type().getFieldCount(), result),
-                        condition,
-                        result);
-        checkEnoughBuckets(node);
-        String on = Plans.describe(List.of(join.getCondition()), both);
-        String text =
-                String.format(
-                        "(%s) %s JOIN (%s) on=%s", left.description, type, right.description, on);
-        List<RelNode> scans =
-                Stream.concat(left.scans.stream(), right.scans.stream()).collect(toList());
-        BucketedRows joined = new BucketedRows(node, scans, text);
-        return decidesMatches ? joined : filter(joined, RelOptUtil.conjunctions(rest), both, 1);
-    }
-
-    /** A side whose fields are those of the result from {@code first} on, if it has that many. */
-    private static JoinNode.Input input(PlanNode side, int[] keys, int first, RowType result) {
-        int end = first + side.type().getFieldCount();
-        return new JoinNode.Input(
-                side,
-                keys,
-                IntStream.range(0, result.getFieldCount())
-                        .map(i -> i >= first && i < end ? i - first : -1)
-                        .toArray());
-    }
-
-    /**
-     * Compares the rows of whole tables, since Flink's guess after a filter is often far too low.
-     */
-    private void checkNotBetterBroadcast(
-            JoinType type, JoinSide side, RelNode input, BucketedRows own, BucketedRows other)
-            throws Obstacle {
-        ToDoubleFunction<BucketedRows> stored =
-                part -> part.scans.stream().mapToDouble(JoinTranslator::rows).max().orElseThrow();
-        Double width = input.getCluster().getMetadataQuery().getAverageRowSize(input);
-        double bytes =
-                stored.applyAsDouble(own) * requireNonNullElse(width, Double.POSITIVE_INFINITY);
-        long small = session.get(OptimizerConfigOptions.TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD);
-        check(
-                side.keepsUnmatched(type)
-                        || side.keepsMatchedAlone(type)
-                        || bytes > small
-                        || stored.applyAsDouble(other)
-                                < BROADCAST_RATIO * stored.applyAsDouble(own),
-                "the " + side.label() + " side is small enough to broadcast");
-    }
-
-    /** Keeps a join Flink's if it would leave half of the readers without a split. */
-    private void checkEnoughBuckets(PlanNode joined) throws Obstacle {
-        List<Integer> counts =
-                joined.tables().stream()
-                        .map(table -> table.layout().bucketCount())
-                        .collect(toList());
-        int groups = BucketedAlike.groups(counts);
-        int ofSql = session.get(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM);
-        int parallelism =
-                FragmentTableSource.parallelism(joined)
-                        .orElse(ofSql > 0 ? ofSql : session.get(CoreOptions.DEFAULT_PARALLELISM));
-        check(
-                2L * groups > parallelism || !joined.distribution().partitionKey(0).isEmpty(),
-                String.format(
-                        "its buckets give %s splits, too few for the parallelism %s",
-                        groups, parallelism));
-    }
-
-    static void check(boolean holds, String otherwise) throws Obstacle {
-        if (!holds) {
-            throw new Obstacle(otherwise);
+    Fragment translate(Join join) throws Obstacle {
+        Obstacle.check(!hasHint(join), "the join has a hint");
+        Obstacle.check(
+                !Conditions.equatesFloats(join.getCondition()), "a key is a floating-point number");
+        Sides sides =
+                new Sides(
+                        join,
+                        fragments.translate(join.getLeft()),
+                        fragments.translate(join.getRight()));
+        Optional<JoinSide> small = sides.smallSide();
+        String whyNotByBucket = "a side is tiny";
+        if (small.isEmpty() || !sides.isTiny(small.get())) {
+            try {
+                return sides.byBucket();
+            } catch (Obstacle obstacle) {
+                whyNotByBucket = obstacle.reason();
+            }
         }
+        double stored = sides.left.storedRows + sides.right.storedRows;
+        Obstacle.check(
+                small.isPresent() || (limits.fitOneSplit(stored) && sides.hasKeys()),
+                whyNotByBucket + ", and no side can be read whole");
+        Obstacle.check(
+                estimates.rows(join) <= Math.max(MAX_MULTIPLIED_ROWS, 2 * stored),
+                "it multiplies its rows");
+        Fragment joined = small.isPresent() ? sides.withSmallSide(small.get()) : sides.inOneSplit();
+        FragmentLimits.checkNotPruned(joined.node, limits.pruningColumns(join));
+        small.ifPresent(side -> smallSides.put(join, side));
+        return joined;
     }
 
-    /** Why a join stays Flink's. EXPLAIN shows the message. */
-    static final class Obstacle extends Exception {
-        private static final long serialVersionUID = 1L;
+    /** Whether a join that has been translated reads that side whole. */
+    boolean readsWhole(Join join, JoinSide side) {
+        return smallSides.get(join) == side;
+    }
 
-        Obstacle(String reason) {
-            super(reason, null, false, false);
+    /** A join whose sides have been translated. */
+    private final class Sides {
+        final Fragment left;
+        final Fragment right;
+        private final Join join;
+        private final JoinType type;
+        private final int[] leftKeys;
+        private final int[] rightKeys;
+
+        /** The condition without the keys. */
+        private final RexNode rest;
+
+        Sides(Join join, Fragment left, Fragment right) throws Obstacle {
+            this.join = join;
+            this.left = left;
+            this.right = right;
+            this.type = JoinType.valueOf(join.getJoinType().name());
+            List<Integer> inLeft = new ArrayList<>();
+            List<Integer> inRight = new ArrayList<>();
+            List<Boolean> dropsNulls = new ArrayList<>();
+            this.rest =
+                    RelOptUtil.splitJoinCondition(
+                            join.getLeft(),
+                            join.getRight(),
+                            join.getCondition(),
+                            inLeft,
+                            inRight,
+                            dropsNulls);
+            this.leftKeys = inLeft.stream().mapToInt(i -> i).toArray();
+            this.rightKeys = inRight.stream().mapToInt(i -> i).toArray();
+            Obstacle.check(!dropsNulls.contains(false), "its equality is null-safe");
+            Optional<String> obstacle =
+                    new BucketedAlike(left.node, leftKeys, right.node, rightKeys).keyObstacle();
+            Obstacle.check(obstacle.isEmpty(), obstacle.orElse(""));
+        }
+
+        boolean hasKeys() {
+            return leftKeys.length > 0;
+        }
+
+        private RelNode input(JoinSide side) {
+            return side.of(join.getLeft(), join.getRight());
+        }
+
+        /** The side that is cheapest to read whole, if any can be. */
+        Optional<JoinSide> smallSide() {
+            return Stream.of(JoinSide.RIGHT, JoinSide.LEFT)
+                    .filter(side -> SmallJoinNode.canBeSmall(side, type))
+                    .filter(
+                            side ->
+                                    hasKeys()
+                                            || estimates.rows(input(side)) <= MAX_ROWS_WITHOUT_KEY)
+                    .filter(
+                            side ->
+                                    limits.isSmall(
+                                            side.of(left, right),
+                                            builtRows(side) * rowBytes(side),
+                                            side.of(right, left)))
+                    .min(
+                            Comparator.comparing(
+                                            (JoinSide side) -> side.of(right, left).isInOneSplit())
+                                    .thenComparingDouble(
+                                            side ->
+                                                    side.of(left, right).storedRows
+                                                            + estimates.rows(input(side))));
+        }
+
+        boolean isTiny(JoinSide side) {
+            double rows = side.of(left, right).storedRows;
+            return rows <= TINY_ROWS && TINY_RATIO * rows <= side.of(right, left).storedRows;
+        }
+
+        /** Whether only the presence of a key counts, and the side repeats its keys. */
+        private boolean needsOnlyKeys(JoinSide side) {
+            return !side.isInResult(type)
+                    && rest.isAlwaysTrue()
+                    && rightKeys.length == 1
+                    && input(side).getRowType().getFieldCount() == 1
+                    && REPEATS * estimates.distinct(input(side), 0) < estimates.rows(input(side));
+        }
+
+        /** Each part of a side that drops its repeats still gives a key once. */
+        private double builtRows(JoinSide side) {
+            return needsOnlyKeys(side)
+                    ? REPEATS * estimates.distinct(input(side), 0)
+                    : estimates.rows(input(side));
+        }
+
+        private double rowBytes(JoinSide side) {
+            ToIntFunction<LogicalType> bytes =
+                    field -> Storage.of(field).slotMask() == 0 ? FIELD_BYTES : Long.BYTES;
+            return ROW_BYTES
+                    + (pruned
+                            ? side.of(left, right).node.type().getChildren().stream()
+                                    .mapToInt(bytes)
+                                    .sum()
+                            : FIELD_BYTES);
+        }
+
+        Fragment byBucket() throws Obstacle {
+            Obstacle.check(hasKeys(), "it has no plain equality of columns");
+            Obstacle.check(
+                    !left.isInOneSplit() && !right.isInOneSplit(),
+                    "a side groups by no bucket key");
+            Optional<String> obstacle =
+                    new BucketedAlike(left.node, leftKeys, right.node, rightKeys).obstacle();
+            Obstacle.check(obstacle.isEmpty(), obstacle.orElse(""));
+            JoinNode node = node(left, right, largerSide());
+            limits.checkEnoughBuckets(node);
+            return fragment(
+                    node,
+                    "bucketJoin=[" + type + "]",
+                    left,
+                    right,
+                    left.storedRows + right.storedRows);
+        }
+
+        private double largerSide() {
+            return Math.max(estimates.rows(join.getLeft()), estimates.rows(join.getRight()));
+        }
+
+        Fragment inOneSplit() throws Obstacle {
+            Fragment first = left.inOneSplit();
+            return fragment(
+                    node(first, right, largerSide()),
+                    "join=[" + type + "]",
+                    first,
+                    right,
+                    left.storedRows + right.storedRows);
+        }
+
+        Fragment withSmallSide(JoinSide small) throws Obstacle {
+            Fragment built = needsOnlyKeys(small) ? withoutRepeats(right) : right;
+            JoinNode node = node(left, built, estimates.rows(input(small.other())));
+            String text = "smallSideJoin=[" + type + "], small=[" + small.label() + "]";
+            return fragment(
+                    new SmallJoinNode(node, small),
+                    text,
+                    left,
+                    built,
+                    small.of(right, left).storedRows);
+        }
+
+        private Fragment withoutRepeats(Fragment keys) {
+            RowType key = keys.node.type();
+            Aggregation distinct =
+                    new Aggregation(
+                            List.of(new FieldValue(0, key.getTypeAt(0))),
+                            new int[] {0},
+                            List.of(),
+                            key);
+            return keys.then(
+                    new AggregateNode(keys.node, distinct), "groupBy=" + key.getFieldNames());
+        }
+
+        /** An inner join's other conditions follow it, as a filter over vectors. */
+        private boolean restDecidesMatches() {
+            return type != JoinType.INNER && !rest.isAlwaysTrue();
+        }
+
+        private JoinNode node(Fragment first, Fragment second, double rowsOfShare) throws Obstacle {
+            GeneratedJoinCondition condition =
+                    restDecidesMatches()
+                            ? fragments
+                                    .expressions
+                                    .joinCondition(
+                                            rest,
+                                            Plans.rowType(join.getLeft()),
+                                            Plans.rowType(join.getRight()))
+                                    .orElseThrow(Obstacle::notInReader)
+                            : null;
+            RowType result = Plans.rowType(join);
+            return new JoinNode(
+                    type,
+                    input(first.node, leftKeys, 0, result),
+                    input(second.node, rightKeys, first.node.type().getFieldCount(), result),
+                    condition,
+                    result,
+                    estimates.rows(join) / rowsOfShare);
+        }
+
+        /**
+         * A side whose fields are those of the result from {@code first} on, if it has that many.
+         */
+        private JoinNode.Input input(PlanNode side, int[] keys, int first, RowType result) {
+            int end = first + side.type().getFieldCount();
+            return new JoinNode.Input(
+                    side,
+                    keys,
+                    IntStream.range(0, result.getFieldCount())
+                            .map(i -> i >= first && i < end ? i - first : -1)
+                            .toArray());
+        }
+
+        private Fragment fragment(
+                PlanNode node, String kind, Fragment first, Fragment second, double storedRows)
+                throws Obstacle {
+            RelDataType both = JoinUtil.combineJoinInputsRowType(join);
+            TreeText text =
+                    new TreeText(
+                            kind + ", on=" + Plans.describe(List.of(join.getCondition()), both),
+                            first.description,
+                            second.description);
+            List<RelNode> scans =
+                    Stream.concat(first.scans.stream(), second.scans.stream()).collect(toList());
+            Fragment joined = new Fragment(node, scans, text, storedRows);
+            return restDecidesMatches()
+                    ? joined
+                    : fragments.filter(joined, RelOptUtil.conjunctions(rest), both, 1);
         }
     }
 }

@@ -3,85 +3,60 @@ package io.lakeseam.flink.sql.rules;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compute.aggregate.Aggregation;
-import io.lakeseam.flink.compute.expression.Choice;
 import io.lakeseam.flink.compute.expression.Condition;
-import io.lakeseam.flink.compute.expression.Constant;
-import io.lakeseam.flink.compute.expression.Expression;
+import io.lakeseam.flink.compute.expression.LeadingValues;
 import io.lakeseam.flink.plan.AggregateNode;
 import io.lakeseam.flink.plan.FilterNode;
 import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.ProjectNode;
 import io.lakeseam.flink.sql.source.FragmentTableSource;
 import io.lakeseam.flink.sql.source.PlannedSource;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.calcite.plan.RelTraitSet;
 import org.apache.calcite.rel.RelDistribution;
+import org.apache.calcite.rel.RelFieldCollation;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.AggregateCall;
 import org.apache.calcite.rel.core.Exchange;
+import org.apache.calcite.rel.core.Sort;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
 import org.apache.calcite.rex.RexUtil;
-import org.apache.flink.configuration.ConfigOptions;
-import org.apache.flink.table.api.TableConfig;
-import org.apache.flink.table.functions.UserDefinedFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.AvgAggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.Count1AggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.CountAggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.MaxAggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.MinAggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.Sum0AggFunction;
-import org.apache.flink.table.planner.functions.aggfunctions.SumAggFunction;
 import org.apache.flink.table.planner.plan.abilities.source.SourceAbilitySpec;
+import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalCalc;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalGroupAggregateBase;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalHashAggregate;
-import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalSort;
+import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalSortLimit;
 import org.apache.flink.table.planner.plan.nodes.physical.batch.BatchPhysicalTableSourceScan;
 import org.apache.flink.table.planner.plan.rules.physical.batch.EnforceLocalAggRuleBase;
 import org.apache.flink.table.planner.plan.rules.physical.batch.EnforceLocalHashAggRule;
 import org.apache.flink.table.planner.plan.schema.TableSourceTable;
 import org.apache.flink.table.planner.plan.trait.FlinkRelDistribution;
+import org.apache.flink.table.planner.plan.utils.SortUtil;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
-import scala.Tuple2;
 
 /**
- * Moves filters and the local phase of aggregates into the readers of the scan below them. It runs
- * last, on the physical plan. So it sees the very expressions that Flink would compile, and Flink's
- * own global phase finishes each aggregate.
+ * Moves filters, the local phase of aggregates and a top-N into the readers of the scan below them.
+ * It runs on the physical plan. So it sees the very expressions that Flink would compile.
  */
 final class ReaderWorkRule {
-    /** The values that Flink's local phase gives for each function. */
-    private static final Map<Class<?>, List<Aggregation.Kind>> BUFFERS =
-            Map.of(
-                    Count1AggFunction.class, List.of(Aggregation.Kind.COUNT_ROWS),
-                    CountAggFunction.class, List.of(Aggregation.Kind.COUNT),
-                    SumAggFunction.class, List.of(Aggregation.Kind.SUM),
-                    Sum0AggFunction.class, List.of(Aggregation.Kind.SUM0),
-                    AvgAggFunction.class, List.of(Aggregation.Kind.SUM0, Aggregation.Kind.COUNT),
-                    MinAggFunction.class, List.of(Aggregation.Kind.MIN),
-                    MaxAggFunction.class, List.of(Aggregation.Kind.MAX));
+    /** A larger LIMIT would drop too few rows to pay. */
+    private static final long MAX_LEADING_ROWS = 100_000;
 
     private final Expressions expressions;
     private final boolean movesFilters;
     private final boolean movesAggregates;
 
-    ReaderWorkRule(TableConfig session, Expressions expressions) {
+    ReaderWorkRule(FragmentLimits limits, Expressions expressions) {
         this.expressions = expressions;
-        this.movesFilters = isOn(session, "table.optimizer.source.predicate-pushdown-enabled");
-        this.movesAggregates = isOn(session, "table.optimizer.source.aggregate-pushdown-enabled");
-    }
-
-    /** Only Flink 1.20 declares these settings. */
-    private static boolean isOn(TableConfig session, String key) {
-        return session.get(ConfigOptions.key(key).booleanType().defaultValue(true));
+        this.movesFilters = limits.takesFilters;
+        this.movesAggregates = limits.takesAggregates;
     }
 
     RelNode apply(RelNode node) {
@@ -103,6 +78,9 @@ final class ReaderWorkRule {
             return split.get();
         }
         RelNode rewritten = Plans.withInputs(node, this::apply);
+        if (rewritten instanceof BatchPhysicalSortLimit && movesFilters) {
+            return leading((BatchPhysicalSortLimit) rewritten).orElse(rewritten);
+        }
         return rewritten instanceof BatchPhysicalCalc && movesFilters
                 ? filtering((BatchPhysicalCalc) rewritten)
                 : rewritten;
@@ -140,7 +118,7 @@ final class ReaderWorkRule {
                                         whole, exchange.copy(traits, scan, distribution)));
     }
 
-    private static Optional<FragmentTableSource> sourceOf(RelNode node) {
+    static Optional<FragmentTableSource> sourceOf(RelNode node) {
         return Plans.source(node, PlannedSource.class).flatMap(PlannedSource::asFragment);
     }
 
@@ -176,121 +154,164 @@ final class ReaderWorkRule {
         return rest.isTrivial() ? filtered : calc.copy(calc.getTraitSet(), filtered, rest);
     }
 
-    private Optional<RelNode> aggregating(BatchPhysicalGroupAggregateBase local) {
-        RelNode input =
-                local.getInput() instanceof BatchPhysicalSort
-                        ? local.getInput().getInput(0)
-                        : local.getInput();
+    /** Has the readers drop the rows that cannot be among the first of a sort. */
+    private static Optional<RelNode> leading(BatchPhysicalSortLimit sort) {
+        RelNode input = sort.getInput();
         RelNode scan = input instanceof BatchPhysicalCalc ? input.getInput(0) : input;
+        Optional<FragmentTableSource> source = sourceOf(scan);
+        long limit = SortUtil.getLimitEnd(((Sort) sort).offset, ((Sort) sort).fetch);
+        RexProgram program =
+                Plans.program(input).orElseGet(() -> RexProgram.createIdentity(scan.getRowType()));
+        if (source.isEmpty() || limit > MAX_LEADING_ROWS || program.getCondition() != null) {
+            return Optional.empty();
+        }
+        RelFieldCollation first = sort.getCollation().getFieldCollations().get(0);
+        RexNode key = Plans.projections(program).get(first.getFieldIndex());
+        String text =
+                "top=["
+                        + limit
+                        + "], by="
+                        + Plans.describe(List.of(key), scan.getRowType())
+                        + " "
+                        + first.getDirection().shortString;
+        return Expressions.overVectors(key)
+                .flatMap(
+                        value ->
+                                LeadingValues.of(
+                                        value, first.getDirection().isDescending(), (int) limit))
+                .map(test -> source.get().with(new FilterNode(source.get().root, test, 1)))
+                .map(more -> with(scan, more, scan.getRowType(), scan, text))
+                .map(
+                        fewer ->
+                                Plans.withInputs(
+                                        sort,
+                                        below ->
+                                                below.equals(scan)
+                                                        ? fewer
+                                                        : Plans.withInputs(below, any -> fewer)));
+    }
+
+    private Optional<RelNode> aggregating(BatchPhysicalGroupAggregateBase local) {
+        RelNode input = Plans.unsorted(local.getInput());
+        if (!movesAggregates
+                || local.isFinal()
+                || local.isMerge()
+                || !Expressions.isHeld(local.getRowType())) {
+            return Optional.empty();
+        }
+        RelNode below =
+                input instanceof BatchPhysicalCalc ? Plans.unsorted(input.getInput(0)) : input;
+        RelNode scan = below instanceof Expand ? expanding((Expand) below).orElse(below) : below;
         // A scan that is pruned at run time has an input, which refers to the scan's columns by
         // their positions. An aggregate would replace those columns.
         Optional<FragmentTableSource> source =
                 sourceOf(scan).filter(found -> found.takesAggregates && scan.getInputs().isEmpty());
-        if (!movesAggregates
-                || local.isFinal()
-                || local.isMerge()
-                || source.isEmpty()
-                || !Expressions.isHeld(local.getRowType())) {
+        if (source.isEmpty()) {
             return Optional.empty();
         }
         RelDataType fields = scan.getRowType();
         RexProgram program =
                 Plans.program(input).orElseGet(() -> RexProgram.createIdentity(fields));
-        List<RexNode> conjuncts = Plans.conjuncts(program);
-        Optional<Condition> condition =
-                expressions
-                        .conditionInReader(conjuncts, fields)
-                        .filter(any -> movesFilters || conjuncts.isEmpty());
+        // Flink's auxiliary grouping has columns that the real keys determine, so grouping by those
+        // too makes the same groups.
+        int[] grouping =
+                IntStream.concat(IntStream.of(local.grouping()), IntStream.of(local.auxGrouping()))
+                        .toArray();
+        List<AggregateCall> calls = JavaScalaConversionUtil.toJava(local.getAggCallList());
+        Optional<PlanNode> filtered = filtered(source.get().root, program);
         Optional<Aggregation> aggregation =
                 expressions
                         .inReader(Plans.projections(program), fields)
-                        .flatMap(inputs -> aggregation(local, inputs));
-        if (condition.isEmpty() || aggregation.isEmpty()) {
+                        .flatMap(
+                                inputs ->
+                                        AggregateCalls.translate(
+                                                inputs, grouping, calls, Plans.rowType(local)));
+        if (filtered.isEmpty() || aggregation.isEmpty()) {
             return Optional.empty();
         }
-        PlanNode rows = source.get().root;
-        PlanNode filtered = conjuncts.isEmpty() ? rows : new FilterNode(rows, condition.get(), 1);
         String text =
-                (conjuncts.isEmpty() ? "" : "where=" + Plans.describe(conjuncts, fields) + ", ")
-                        + describe(local, Plans.projections(program), fields);
-        PlanNode root = new AggregateNode(filtered, aggregation.get());
+                where(program)
+                        + AggregateCalls.describe(
+                                grouping, "aggregates", calls, Plans.projections(program), fields);
+        PlanNode root = new AggregateNode(filtered.get(), aggregation.get());
         return Optional.of(with(scan, source.get().with(root), local.getRowType(), local, text));
     }
 
-    /**
-     * Flink's auxiliary grouping has columns that the real keys determine, so grouping by those too
-     * makes the same groups.
-     */
-    private static int[] grouping(BatchPhysicalGroupAggregateBase local) {
-        return IntStream.concat(IntStream.of(local.grouping()), IntStream.of(local.auxGrouping()))
-                .toArray();
-    }
-
-    private static Optional<Aggregation> aggregation(
-            BatchPhysicalGroupAggregateBase local, List<Expression> projected) {
-        List<Expression> inputs = new ArrayList<>(projected);
-        List<Aggregation.Call> calls = new ArrayList<>();
-        for (Tuple2<AggregateCall, UserDefinedFunction> pair :
-                JavaScalaConversionUtil.toJava(local.getAggCallToAggFunction())) {
-            AggregateCall call = pair._1();
-            Optional<List<Aggregation.Kind>> kinds =
-                    BUFFERS.entrySet().stream()
-                            .filter(known -> known.getKey().isInstance(pair._2()))
-                            .map(Map.Entry::getValue)
-                            .findFirst();
-            if (kinds.isEmpty() || call.isDistinct() || call.getArgList().size() > 1) {
-                return Optional.empty();
-            }
-            int argument = call.getArgList().isEmpty() ? -1 : call.getArgList().get(0);
-            if (call.hasFilter()) {
-                // Every function passes over nulls, so a FILTER need only make its argument null.
-                Expression value = argument < 0 ? inputs.get(call.filterArg) : inputs.get(argument);
-                Condition passes = Conditions.is(inputs.get(call.filterArg), true);
-                inputs.add(new Choice(passes, value, new Constant(null, value.type), value.type));
-                argument = inputs.size() - 1;
-            }
-            for (Aggregation.Kind kind : kinds.get()) {
-                boolean countsValues = call.hasFilter() && kind == Aggregation.Kind.COUNT_ROWS;
-                calls.add(
-                        new Aggregation.Call(
-                                countsValues ? Aggregation.Kind.COUNT : kind, argument));
-            }
+    /** The scan that also gives the rows of an Expand, and of a Calc between the two. */
+    private Optional<RelNode> expanding(Expand expand) {
+        RelNode input = expand.getInput();
+        RelNode scan = input instanceof BatchPhysicalCalc ? input.getInput(0) : input;
+        Optional<FragmentTableSource> source =
+                sourceOf(scan)
+                        .filter(
+                                any ->
+                                        scan.getInputs().isEmpty()
+                                                && Expressions.isHeld(input.getRowType()));
+        if (source.isEmpty()) {
+            return Optional.empty();
         }
-        return Optional.of(new Aggregation(inputs, grouping(local), calls, Plans.rowType(local)))
-                .filter(Aggregation::isSupported);
+        RexProgram program =
+                Plans.program(input).orElseGet(() -> RexProgram.createIdentity(scan.getRowType()));
+        List<RexNode> projections = Plans.projections(program);
+        String text =
+                where(program)
+                        + "select="
+                        + Plans.describe(projections, scan.getRowType())
+                        + ", "
+                        + Plans.describe(expand);
+        return filtered(source.get().root, program)
+                .flatMap(
+                        rows ->
+                                expressions
+                                        .inReader(projections, scan.getRowType())
+                                        .map(
+                                                outputs ->
+                                                        new ProjectNode(
+                                                                rows,
+                                                                outputs,
+                                                                Plans.rowType(input))))
+                .flatMap(rows -> expressions.expand(expand, rows))
+                .map(
+                        root ->
+                                with(
+                                        scan,
+                                        source.get().with(root),
+                                        expand.getRowType(),
+                                        expand,
+                                        text));
     }
 
-    private static String describe(
-            BatchPhysicalGroupAggregateBase local, List<RexNode> projections, RelDataType fields) {
-        Function<List<Integer>, String> named =
-                indexes ->
-                        Plans.describe(
-                                indexes.stream().map(projections::get).collect(toList()), fields);
-        List<String> calls = new ArrayList<>();
-        for (AggregateCall call : JavaScalaConversionUtil.toJava(local.getAggCallList())) {
-            String filter =
-                    call.hasFilter() ? " FILTER " + named.apply(List.of(call.filterArg)) : "";
-            calls.add(call.getAggregation().getName() + named.apply(call.getArgList()) + filter);
-        }
-        List<Integer> groups = IntStream.of(grouping(local)).boxed().collect(toList());
-        return "groupBy=" + named.apply(groups) + ", aggregates=" + calls;
+    /** The rows that pass a program's condition. Empty if a reader cannot or may not test it. */
+    private Optional<PlanNode> filtered(PlanNode rows, RexProgram program) {
+        List<RexNode> conjuncts = Plans.conjuncts(program);
+        return conjuncts.isEmpty()
+                ? Optional.of(rows)
+                : expressions
+                        .conditionInReader(conjuncts, program.getInputRowType())
+                        .filter(any -> movesFilters)
+                        .map(condition -> new FilterNode(rows, condition, 1));
     }
 
-    private static RelNode with(
+    private static String where(RexProgram program) {
+        List<RexNode> conjuncts = Plans.conjuncts(program);
+        return conjuncts.isEmpty()
+                ? ""
+                : "where=" + Plans.describe(conjuncts, program.getInputRowType()) + ", ";
+    }
+
+    /** The scan with another source, which also does the work of a node above it. */
+    static RelNode with(
             RelNode scan,
             FragmentTableSource source,
             RelDataType type,
             RelNode replaced,
             String text) {
         TableSourceTable table = Plans.table(scan);
-        // Flink's own way to add a spec would drop the one of a bucket join, which has the same
-        // class.
-        SourceAbilitySpec[] specs =
-                Stream.concat(Stream.of(table.abilitySpecs()), Stream.of(new DescribedWork(text)))
-                        .toArray(SourceAbilitySpec[]::new);
+        SourceAbilitySpec[] specs = DescribedWork.add(table.abilitySpecs(), text);
+        Double rows = replaced.getCluster().getMetadataQuery().getRowCount(replaced);
         return ((BatchPhysicalTableSourceScan) scan)
                 .copy(
                         scan.getTraitSet(),
-                        table.replace(source, type, specs).copy(Plans.statisticOf(replaced)));
+                        table.replace(source, type, specs).copy(Plans.statisticOf(rows)));
     }
 }

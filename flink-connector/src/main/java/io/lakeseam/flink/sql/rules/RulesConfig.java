@@ -1,25 +1,32 @@
 package io.lakeseam.flink.sql.rules;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.error.Failures;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.sql.SqlOperatorTable;
 import org.apache.calcite.sql.parser.SqlParser;
 import org.apache.calcite.sql2rel.SqlToRelConverter;
+import org.apache.calcite.tools.RuleSets;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.planner.calcite.CalciteConfig;
 import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkChainedProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkOptimizeProgram;
+import org.apache.flink.table.planner.plan.optimize.program.FlinkRuleSetProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkStreamProgram;
 import org.apache.flink.table.planner.plan.optimize.program.StreamOptimizeContext;
+import org.apache.flink.table.planner.plan.rules.logical.FlinkAggregateJoinTransposeRule;
+import org.apache.flink.table.planner.plan.rules.physical.batch.BatchPhysicalNestedLoopJoinRule;
 import org.slf4j.LoggerFactory;
 import scala.Option;
 
@@ -29,7 +36,7 @@ import scala.Option;
  */
 @Internal
 public final class RulesConfig implements CalciteConfig {
-    private static final ConfigOption<String> PHASES =
+    static final ConfigOption<String> PHASES =
             ConfigOptions.key(OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY.key())
                     .stringType()
                     .noDefaultValue();
@@ -41,28 +48,78 @@ public final class RulesConfig implements CalciteConfig {
         return Option.apply(program);
     }
 
-    /** The program is built for each query, since it depends on the session's settings. */
     private static RelNode optimize(RelNode root, BatchOptimizeContext context) {
+        RelNode prepared = prepare(root, context.getTableConfig());
+        StatisticsRule statistics = new StatisticsRule();
+        try {
+            return program(root, context, statistics::apply).optimize(prepared, context);
+        } catch (RuntimeException | AssertionError e) {
+            if (!statistics.hasApplied() || Failures.causedBy(e, LakeseamException.class)) {
+                throw e;
+            }
+            // Flink's estimator throws on some ranges, as when a DATE is compared with a string.
+            LoggerFactory.getLogger(RulesConfig.class)
+                    .info("Planning again without column statistics.", e);
+            return program(root, context, UnaryOperator.identity()).optimize(prepared, context);
+        }
+    }
+
+    /** The program is built for each query, since it depends on the session's settings. */
+    private static FlinkChainedProgram<BatchOptimizeContext> program(
+            RelNode root, BatchOptimizeContext context, UnaryOperator<RelNode> statistics) {
         TableConfig session = context.getTableConfig();
         FlinkChainedProgram<BatchOptimizeContext> program = FlinkBatchProgram.buildProgram(session);
         // A compiled plan makes its sources anew, without the work that a rule has given them.
-        if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)
-                && !PlanningContext.current().isCompilingAPlan()) {
-            Expressions expressions = new Expressions(session, context.getClassLoader());
-            JoinTranslator joins = new JoinTranslator(session, expressions);
+        if (!session.get(LakeseamOptions.OPTIMIZER_ENABLED)
+                || PlanningContext.current().isCompilingAPlan()) {
+            return program;
+        }
+        Expressions expressions = new Expressions(session, context.getClassLoader());
+        FragmentLimits limits = new FragmentLimits(session);
+        if (Plans.readsLakeseam(root)) {
+            dropMisledRules(program, session);
+        }
+        boolean flinkOrders = program.get(FlinkBatchProgram.JOIN_REORDER()).isDefined();
+        program.addBefore(
+                flinkOrders ? FlinkBatchProgram.JOIN_REORDER() : FlinkBatchProgram.JOIN_REWRITE(),
+                "lakeseam_statistics",
+                guarded(statistics));
+        if (session.getOptional(OptimizerConfigOptions.TABLE_OPTIMIZER_JOIN_REORDER_ENABLED)
+                .isEmpty()) {
             program.addBefore(
                     FlinkBatchProgram.JOIN_REWRITE(),
                     "lakeseam_join_order",
-                    guarded(new JoinOrderRule(joins)::apply));
-            program.addBefore(
-                    FlinkBatchProgram.PHYSICAL(),
-                    "lakeseam_bucket_join",
-                    guarded(new BucketJoinRule(session, joins)::apply));
-            program.addLast(
-                    "lakeseam_reader_work",
-                    guarded(new ReaderWorkRule(session, expressions)::apply));
+                    guarded(
+                            new JoinOrderRule(new FragmentTranslator(limits, expressions, false))
+                                    ::apply));
         }
-        return program.optimize(prepare(root, session), context);
+        program.addBefore(
+                FlinkBatchProgram.PHYSICAL(),
+                "lakeseam_fragments",
+                guarded(
+                        new FragmentRule(new FragmentTranslator(limits, expressions, true))
+                                ::apply));
+        program.addLast(
+                "lakeseam_reader_work", guarded(new ReaderWorkRule(limits, expressions)::apply));
+        program.addLast("lakeseam_group_merge", guarded(new GroupMergeRule(expressions)::apply));
+        return program;
+    }
+
+    /** Two of Flink's rules do harm once they have statistics. */
+    private static void dropMisledRules(
+            FlinkChainedProgram<BatchOptimizeContext> program, TableConfig session) {
+        // This one turns a SUM over a join into a sum of products, and rounds decimals in them.
+        // It also puts shuffles below joins that need none.
+        program.getFlinkRuleSetProgram(FlinkBatchProgram.LOGICAL())
+                .get()
+                .remove(RuleSets.ofList(FlinkAggregateJoinTransposeRule.EXTENDED));
+        // Where the user has disabled operators, nested loops may be all that is left.
+        if (session.getOptional(ExecutionConfigOptions.TABLE_EXEC_DISABLED_OPERATORS).isEmpty()) {
+            FlinkRuleSetProgram<BatchOptimizeContext> physical =
+                    program.getFlinkRuleSetProgram(FlinkBatchProgram.PHYSICAL()).get();
+            physical.remove(RuleSets.ofList(BatchPhysicalNestedLoopJoinRule.INSTANCE()));
+            physical.add(RuleSets.ofList(new KeylessLoopsRule()));
+        }
     }
 
     private static RelNode prepare(RelNode root, TableConfig session) {

@@ -4,8 +4,10 @@ import io.lakeseam.flink.plan.PlanNode;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 
 /**
@@ -20,7 +22,8 @@ public final class FragmentTableSource implements PlannedSource {
     public final boolean takesAggregates;
 
     private final String name;
-    private final Function<PlanNode, ScanRuntimeProvider> runner;
+    private final Function<PlanNode, DataStreamScanProvider> runner;
+    private final @Nullable GroupMerge merge;
 
     /**
      * @param runner makes the provider for this tree, or for one with more nodes on top
@@ -29,14 +32,24 @@ public final class FragmentTableSource implements PlannedSource {
             PlanNode root,
             boolean takesAggregates,
             String name,
-            Function<PlanNode, ScanRuntimeProvider> runner) {
+            Function<PlanNode, DataStreamScanProvider> runner) {
+        this(root, takesAggregates, name, runner, null);
+    }
+
+    private FragmentTableSource(
+            PlanNode root,
+            boolean takesAggregates,
+            String name,
+            Function<PlanNode, DataStreamScanProvider> runner,
+            @Nullable GroupMerge merge) {
+        this.merge = merge;
         this.root = root;
         this.takesAggregates = takesAggregates;
         this.name = name;
         this.runner = runner;
     }
 
-    /** For a plain JOIN of tables that are bucketed alike. */
+    /** For a tree that joins, or that groups by a bucket key. */
     public static FragmentTableSource ofJoin(PlanNode join) {
         String name = "Lakeseam " + join;
         Integer parallelism = parallelism(join).orElse(null);
@@ -60,9 +73,17 @@ public final class FragmentTableSource implements PlannedSource {
         return new FragmentTableSource(tree, takesAggregates, name, runner);
     }
 
+    /**
+     * The fragment with the global phase of the aggregate at its root. Nothing can be added to
+     * that.
+     */
+    public FragmentTableSource mergedBy(GroupMerge merge) {
+        return new FragmentTableSource(root, takesAggregates, name, runner, merge);
+    }
+
     @Override
     public Optional<FragmentTableSource> asFragment() {
-        return Optional.of(this);
+        return merge == null ? Optional.of(this) : Optional.empty();
     }
 
     @Override
@@ -72,12 +93,12 @@ public final class FragmentTableSource implements PlannedSource {
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        return runner.apply(root);
+        return merge == null ? runner.apply(root) : merge.after(runner.apply(root), name);
     }
 
     @Override
     public DynamicTableSource copy() {
-        return with(root);
+        return new FragmentTableSource(root, takesAggregates, name, runner, merge);
     }
 
     @Override

@@ -407,6 +407,10 @@ public class LakeseamTableSource
                 new FragmentTableSource(scan, aggregates, asSummaryString(), this::provider));
     }
 
+    public boolean isPartitioned() {
+        return !table.layout().partitionKey().isEmpty();
+    }
+
     /** Whether the read ends. */
     public boolean ends() {
         return !table.settings.follows;

@@ -8,20 +8,27 @@ import io.lakeseam.flink.compute.aggregate.Aggregation.Call;
 import io.lakeseam.flink.compute.aggregate.Aggregation.Kind;
 import io.lakeseam.flink.compute.expression.Expression;
 import io.lakeseam.flink.compute.expression.FieldValue;
+import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.testing.Batches;
 import io.lakeseam.flink.testing.Types;
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -100,6 +107,12 @@ class PartialAggregatesTest {
         PartialAggregates found = new PartialAggregates(aggregation, getClass().getClassLoader());
         Batches.of(INPUT, rows, random).forEach(found::add);
 
+        assertThat(aggregation.isSupported()).isTrue();
+        assertThat(Batches.counted(Batches.read(aggregation.result(), found)))
+                .isEqualTo(expected(rows, keys));
+    }
+
+    private static Map<List<Object>, Long> expected(List<List<Object>> rows, int keys) {
         List<List<Object>> expected = new ArrayList<>();
         rows.stream()
                 .collect(groupingBy(row -> row.subList(0, keys)))
@@ -108,9 +121,62 @@ class PartialAggregatesTest {
                                 expected.add(
                                         Stream.concat(key.stream(), results(ofGroup).stream())
                                                 .collect(toList())));
-        assertThat(aggregation.isSupported()).isTrue();
-        assertThat(Batches.counted(Batches.read(aggregation.result(), found)))
-                .isEqualTo(Batches.counted(expected));
+        return Batches.counted(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1, 100000000, false",
+        "1, 100000000, true",
+        "1, 1, true",
+        "2, 1, false",
+        "2, 100000, false"
+    })
+    void finalResultsAreTheSameWithAnyBudget(
+            int keys, long limit, boolean sorted, @TempDir Path directory) throws IOException {
+        Aggregation aggregation = aggregation(IntStream.range(0, keys).toArray());
+        List<List<Object>> rows = drawRows(8000, 2000);
+        if (sorted) {
+            rows.subList(0, 6000)
+                    .sort(
+                            Comparator.comparing(
+                                    row -> (Integer) row.get(0),
+                                    Comparator.nullsLast(Comparator.naturalOrder())));
+        }
+        LongAdder spilled = new LongAdder();
+        try (SpillSpace space =
+                        new SpillSpace(
+                                "t",
+                                new String[] {directory.toString()},
+                                Long.MAX_VALUE,
+                                spilled::add);
+                FinalAggregates found =
+                        new FinalAggregates(
+                                aggregation,
+                                Batches.of(INPUT, rows, random),
+                                getClass().getClassLoader(),
+                                new TaskMemory(0).newBudget(limit),
+                                space)) {
+            assertThat(Batches.counted(Batches.read(aggregation.result(), found)))
+                    .isEqualTo(expected(rows, keys));
+        }
+        assertThat(spilled.sum() > 0).isEqualTo(limit < 1_000_000);
+        assertThat(directory).isEmptyDirectory();
+    }
+
+    @Test
+    void noRowsGiveOneFinalResultIfThereIsNoKey(@TempDir Path directory) throws IOException {
+        try (SpillSpace space =
+                        new SpillSpace("t", new String[] {directory.toString()}, 0, bytes -> {});
+                FinalAggregates found =
+                        new FinalAggregates(
+                                aggregation(),
+                                () -> null,
+                                getClass().getClassLoader(),
+                                new TaskMemory(0).newBudget(1),
+                                space)) {
+            assertThat(Batches.read(RESULTS, found)).containsExactly(results(List.of()));
+        }
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.compute.expression;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,7 +10,10 @@ import io.lakeseam.flink.testing.Batches;
 import io.lakeseam.flink.testing.Types;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
@@ -235,5 +239,73 @@ class ExpressionsTest {
                 new Choice(
                         less, field("s"), new Constant(StringData.fromString("else"), text), text),
                 row -> isLess.test(row) ? value(row, "s") : "else");
+    }
+
+    @Test
+    void aSubstringCountsCharacters() {
+        for (int start : new int[] {1, 2, 9}) {
+            for (int length : new int[] {1, 3, Integer.MAX_VALUE}) {
+                assertGives(
+                        new Substring(field("s"), start, length, field("s").type),
+                        of(
+                                "s",
+                                "s",
+                                (String text, String same) ->
+                                        text.chars()
+                                                .skip(start - 1)
+                                                .limit(length)
+                                                .mapToObj(Character::toString)
+                                                .collect(joining())));
+            }
+        }
+    }
+
+    @Test
+    void piecesAreFoundInTheirOrderAnywhereInAnArray() {
+        for (int round = 0; round < 20_000; round++) {
+            String text =
+                    random.ints(random.nextInt(30), 'a', 'd')
+                            .mapToObj(Character::toString)
+                            .collect(joining());
+            String pattern =
+                    random.ints(random.nextInt(7), 0, 4)
+                            .mapToObj(i -> "abc%".substring(i, i + 1))
+                            .collect(joining("", "%", "%"));
+            byte[] array =
+                    ("abc" + text + "abcabcabcabc".substring(random.nextInt(13)))
+                            .getBytes(StandardCharsets.UTF_8);
+            assertThat(new Pieces(pattern).occurIn(array, 3, text.length()))
+                    .as("%s LIKE %s", text, pattern)
+                    .isEqualTo(text.matches(pattern.replace("%", ".*")));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"l, false", "l, true", "f, false", "f, true", "s, false", "s, true"})
+    void leadingValuesKeepAllRowsThatMayComeFirst(String name, boolean descending) {
+        Consumer<Selection> test =
+                LeadingValues.of(field(name), descending, 20).orElseThrow().start(LOADER);
+        List<List<Object>> all = new ArrayList<>();
+        List<List<Object>> kept = new ArrayList<>();
+        for (int round = 0; round < 30; round++) {
+            List<List<Object>> rows = drawRows();
+            Selection batch = new Selection().selectAll(Batches.batch(TYPE, rows, random));
+            test.accept(batch);
+            all.addAll(rows);
+            kept.addAll(Batches.read(TYPE, batch));
+        }
+        Comparator<Comparable<Object>> order =
+                descending ? Comparator.reverseOrder() : Comparator.naturalOrder();
+        Function<List<List<Object>>, List<Comparable<Object>>> sorted =
+                rows ->
+                        rows.stream()
+                                .map(row -> ExpressionsTest.<Comparable<Object>>value(row, name))
+                                .sorted(Comparator.nullsLast(order))
+                                .collect(toList());
+        assertThat(sorted.apply(kept).subList(0, 20)).isEqualTo(sorted.apply(all).subList(0, 20));
+        assertThat(kept)
+                .hasSizeLessThan(all.size() * 3 / 4)
+                .containsAll(
+                        all.stream().filter(row -> value(row, name) == null).collect(toList()));
     }
 }

@@ -85,10 +85,10 @@ class MaskTest {
                                 Long.MAX_VALUE,
                                 bytes -> {});
                 TailRows rows =
-                        new TailRows(
+                        new FetchedTail(
                                 work, bucket, KEY, new PageStore(space, owner.newBudget(memory)))) {
             Mask mask = new Mask(work, bucket, rows, Filter.ALL);
-            mask.build(0, space, owner.newBudget(memory));
+            mask.build(0, space, owner.newBudget(memory), null);
             for (int part = 0; part <= 3; part++) {
                 for (int i = 0; i < (part == 3 ? 2000 : parts.get(part).rows()); i++) {
                     if (!mask.isDead(part, i)) {
@@ -145,9 +145,11 @@ class MaskTest {
         }
 
         @Override
-        public void readLog(RowType columns, ThrowingConsumer<RowPage, IOException> into)
+        public long readLog(
+                RowType columns, long from, long to, ThrowingConsumer<RowPage, IOException> into)
                 throws IOException {
             into.accept(page(tail.subList(500, tail.size())));
+            return 0;
         }
 
         private static RowPage page(List<RowData> rows) {
