@@ -44,6 +44,9 @@ final class BundleOperator extends AbstractStreamOperator<Bundle>
                         job.spec.columns(),
                         assigners,
                         bundle -> output.collect(counts.sent(bundle)));
+        if (counts.endsTask) {
+            router.reusePages();
+        }
         if (job.checkpointMillis > 0) {
             getProcessingTimeService()
                     .scheduleWithFixedDelay(time -> router.flush(), FLUSH_MILLIS, FLUSH_MILLIS);

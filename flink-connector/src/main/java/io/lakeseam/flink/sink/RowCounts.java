@@ -12,6 +12,9 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
  * bundle as one record.
  */
 final class RowCounts {
+    /** Whether the operator's records are serialized for another task. */
+    final boolean endsTask;
+
     private final Counter received;
     private final Counter sent;
     private final Counter sentByTask;
@@ -20,7 +23,7 @@ final class RowCounts {
         OperatorIOMetricGroup own = operator.getMetricGroup().getIOMetricGroup();
         this.received = own.getNumRecordsInCounter();
         this.sent = own.getNumRecordsOutCounter();
-        boolean endsTask =
+        this.endsTask =
                 !operator.getOperatorConfig()
                         .getOperatorNonChainedOutputs(operator.getUserCodeClassloader())
                         .isEmpty();

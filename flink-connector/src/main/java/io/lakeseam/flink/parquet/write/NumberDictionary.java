@@ -9,7 +9,17 @@ final class NumberDictionary extends PageDictionary {
         this.width = width;
     }
 
-    int idOf(long value) {
+    void replaceByIds(long[] values, int from, int to) {
+        for (int i = from; i < to; i++) {
+            values[i] = idOf(values[i]);
+        }
+    }
+
+    long valueOf(long id) {
+        return hashes[(int) id];
+    }
+
+    private int idOf(long value) {
         for (int at = home(value); ; at = (at + 1) & (slots.length - 1)) {
             int id = slots[at] - 1;
             if (id < 0) {

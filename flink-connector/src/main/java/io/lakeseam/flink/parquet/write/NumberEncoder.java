@@ -18,8 +18,15 @@ final class NumberEncoder extends ColumnEncoder {
     private final int unusedBits;
 
     private final NumberDictionary dictionary;
+
+    /** The page's values, or their ids while the dictionary is open. */
     private long[] values = new long[0];
+
     private int size;
+
+    // The extremes of the page's values, unless they are floating-point.
+    private long least = Long.MAX_VALUE;
+    private long greatest = Long.MIN_VALUE;
 
     NumberEncoder(Storage storage, Chunk chunk) {
         super(chunk);
@@ -53,6 +60,23 @@ final class NumberEncoder extends ColumnEncoder {
             }
         }
         size += count;
+        digest(first, size);
+    }
+
+    /** Does all work on single values now, while they are in the CPU's cache. */
+    private void digest(int from, int to) {
+        long[] added = values;
+        long min = least;
+        long max = greatest;
+        for (int i = from; i < to; i++) {
+            min = Math.min(min, added[i]);
+            max = Math.max(max, added[i]);
+        }
+        least = min;
+        greatest = max;
+        if (dictionary.isOpen()) {
+            dictionary.replaceByIds(added, from, to);
+        }
     }
 
     @Override
@@ -68,12 +92,11 @@ final class NumberEncoder extends ColumnEncoder {
             noteExtremes(count, statistics);
         }
         if (dictionary.isOpen()) {
-            long[] ids = page.scratch(count);
-            for (int i = 0; i < count; i++) {
-                ids[i] = dictionary.idOf(values[i]);
-            }
-            if (dictionary.writeIds(ids, count, (long) count * width, page)) {
+            if (dictionary.writeIds(values, count, (long) count * width, page)) {
                 return DICTIONARY;
+            }
+            for (int i = 0; i < count; i++) {
+                values[i] = dictionary.valueOf(values[i]);
             }
         }
         if (physical == PrimitiveTypeName.BOOLEAN) {
@@ -91,13 +114,10 @@ final class NumberEncoder extends ColumnEncoder {
             noteFloatingExtremes(count, statistics);
             return;
         }
-        long min = values[0];
-        long max = min;
-        for (int i = 1; i < count; i++) {
-            min = Math.min(min, values[i]);
-            max = Math.max(max, values[i]);
-        }
-        for (long extreme : new long[] {min, max}) {
+        long[] extremes = {least, greatest};
+        least = Long.MAX_VALUE;
+        greatest = Long.MIN_VALUE;
+        for (long extreme : extremes) {
             if (physical == PrimitiveTypeName.BOOLEAN) {
                 statistics.updateStats(extreme != 0);
             } else if (width == 4) {
@@ -111,10 +131,11 @@ final class NumberEncoder extends ColumnEncoder {
     /** Parquet's own code decides what NaN and negative zero do to statistics. */
     private void noteFloatingExtremes(int count, Statistics<?> statistics) {
         for (int i = 0; i < count; i++) {
+            long bits = dictionary.isOpen() ? dictionary.valueOf(values[i]) : values[i];
             if (width == 4) {
-                statistics.updateStats(Float.intBitsToFloat((int) values[i]));
+                statistics.updateStats(Float.intBitsToFloat((int) bits));
             } else {
-                statistics.updateStats(Double.longBitsToDouble(values[i]));
+                statistics.updateStats(Double.longBitsToDouble(bits));
             }
         }
     }

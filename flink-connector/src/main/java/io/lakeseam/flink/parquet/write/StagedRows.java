@@ -1,9 +1,15 @@
 package io.lakeseam.flink.parquet.write;
 
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.binary.BinaryLayout;
+import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.ColumnRow;
 import io.lakeseam.flink.data.column.RowConverter;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
 import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -24,6 +30,12 @@ public final class StagedRows {
     private final Function<DataGetters, ColumnRow> view;
     private final RowPage rows;
 
+    /**
+     * Null unless all fields are BIGINT, INT or TINYINT, as a key table's key and versions often
+     * are.
+     */
+    private final @Nullable Storage[] numbers;
+
     /** Null unless a field is nested. It copies such values with no objects in between. */
     private final @Nullable InternalRowSerializer nested;
 
@@ -38,6 +50,11 @@ public final class StagedRows {
                         ? new InternalRowSerializer(row)
                         : null;
         this.rows = new RowPage(row.getFieldCount(), 4096);
+        Storage[] storages = type.getChildren().stream().map(Storage::of).toArray(Storage[]::new);
+        this.numbers =
+                EnumSet.of(Storage.LONG, Storage.INT, Storage.BYTE).containsAll(List.of(storages))
+                        ? storages
+                        : null;
     }
 
     int arity() {
@@ -64,8 +81,28 @@ public final class StagedRows {
             rows.finishRow(start + length);
         } else if (nested != null && !(row instanceof BinaryRow)) {
             add(nested.toBinaryRow(row));
-        } else {
+        } else if (numbers == null || !addNumbers(row, numbers)) {
             encoder.append(view.apply(row), rows);
         }
+    }
+
+    /** False if a field is null. */
+    private boolean addNumbers(InternalRow row, Storage[] storages) {
+        int start = rows.usedBytes();
+        int slot = start + BinaryLayout.slot(storages.length, 0);
+        byte[] into = rows.reserve(slot + 8 * storages.length);
+        Arrays.fill(into, start, slot, (byte) 0);
+        for (int i = 0; i < storages.length; i++, slot += 8) {
+            if (row.isNullAt(i)) {
+                return false;
+            }
+            long value =
+                    storages[i] == Storage.LONG
+                            ? row.getLong(i)
+                            : storages[i] == Storage.INT ? row.getInt(i) : row.getByte(i);
+            Bytes.putLong(into, slot, value & storages[i].slotMask());
+        }
+        rows.finishRow(slot);
+        return true;
     }
 }

@@ -24,6 +24,11 @@ final class BundleBuffer {
     private @Nullable Partition last;
     private long waitingBytes;
 
+    /**
+     * Whether a bundle has been serialized once it is sent, so that its page can be filled again.
+     */
+    boolean reusesPages;
+
     BundleBuffer(Consumer<Bundle> out, ToIntFunction<BucketId> routes) {
         this.out = out;
         this.routes = routes;
@@ -50,13 +55,31 @@ final class BundleBuffer {
         page.add(source, row);
         waitingBytes += source.length(row);
         if (page.isFull()) {
-            partition.pages[bucket] = new RowPage(source.arity(), RowPage.TARGET_BYTES);
             send(partition, bucket, page);
+            if (reusesPages) {
+                page.clear();
+            } else {
+                partition.pages[bucket] = new RowPage(source.arity(), RowPage.TARGET_BYTES);
+            }
         }
         if (waitingBytes > MAX_WAITING_BYTES
                 || partitions.size() > MAX_WAITING_BYTES / FIRST_CAPACITY) {
             flush();
         }
+    }
+
+    /** Sends a page as it is. No rows may be waiting, since it would overtake them. */
+    void addWhole(BinaryRow values, int bucket, RowPage page) {
+        out.accept(
+                new Bundle(
+                        values.toBytes(),
+                        bucket,
+                        routes.applyAsInt(new BucketId(values, bucket)),
+                        page));
+    }
+
+    boolean isEmpty() {
+        return partitions.isEmpty();
     }
 
     void flush() {

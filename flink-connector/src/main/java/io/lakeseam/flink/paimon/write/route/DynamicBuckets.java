@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.data.BinaryRow;
@@ -31,8 +32,8 @@ import org.apache.paimon.utils.SnapshotManager;
  */
 @Internal
 public final class DynamicBuckets {
-    private final IntFunction<BucketAssigner> newAssigner;
-    private final Map<Integer, BucketAssigner> open = new HashMap<>();
+    private final IntFunction<KeyAssigner> newAssigner;
+    private final Map<Integer, KeyAssigner> open = new HashMap<>();
     private final RowKeyExtractor keys;
     private final PaimonPageRow view;
     private final BundleBuffer bundles;
@@ -47,12 +48,13 @@ public final class DynamicBuckets {
         int max = options.dynamicBucketMaxBuckets();
         SnapshotManager snapshots = stored.snapshotManager();
         IndexFileHandler index = new CachedIndexFiles(stored);
-        this.newAssigner =
+        IntFunction<BucketAssigner> paimons =
                 overwrite
                         ? id -> new SimpleHashBucketAssigner(assigners, id, rows, max)
                         : id ->
                                 new HashBucketAssigner(
                                         snapshots, user, index, channels, assigners, id, rows, max);
+        this.newAssigner = id -> new KeyAssigner(paimons.apply(id), options);
         this.keys = stored.createRowKeyExtractor();
         this.view = new PaimonPageRow(stored.rowType().getFieldCount());
         this.bundles = new BundleBuffer(out, BucketId::route);
@@ -73,15 +75,22 @@ public final class DynamicBuckets {
 
     public void add(Bundle bundle) {
         BinaryRow partition = BucketId.of(bundle, partitionColumns).partition();
-        BucketAssigner assigner = open.computeIfAbsent(bundle.bucket, newAssigner::apply);
+        KeyAssigner assigner = open.computeIfAbsent(bundle.bucket, newAssigner::apply);
         RowPage rows = bundle.rows;
-        for (int i = 0; i < rows.size(); i++) {
+        int[] buckets = new int[rows.size()];
+        for (int i = 0; i < buckets.length; i++) {
             keys.setRecord(view.at(rows, i));
-            bundles.add(
-                    partition,
-                    assigner.assign(partition, keys.trimmedPrimaryKey().hashCode()),
-                    rows,
-                    i);
+            buckets[i] = keys.trimmedPrimaryKey().hashCode();
+        }
+        assigner.assign(partition, buckets);
+        if (rows.isFull()
+                && bundles.isEmpty()
+                && IntStream.of(buckets).allMatch(bucket -> bucket == buckets[0])) {
+            bundles.addWhole(partition, buckets[0], rows);
+            return;
+        }
+        for (int i = 0; i < buckets.length; i++) {
+            bundles.add(partition, buckets[i], rows, i);
         }
     }
 
@@ -91,6 +100,6 @@ public final class DynamicBuckets {
 
     /** Lets the assigner forget partitions whose index has been committed. */
     public void checkpoint(long identifier) {
-        open.values().forEach(assigner -> assigner.prepareCommit(identifier));
+        open.values().forEach(assigner -> assigner.checkpoint(identifier));
     }
 }

@@ -40,6 +40,11 @@ public final class RowRouter {
         this.assigners = DynamicBuckets.assignersPerPartition(table, channels);
     }
 
+    /** Says that whoever gets a bundle is done with it on return, as an exchange is. */
+    public void reusePages() {
+        bundles.reusesPages = true;
+    }
+
     public void add(RowData input) {
         BinaryRow row = preparer.prepare(input);
         if (row == null) {
