@@ -21,12 +21,14 @@ public final class RowPage implements RowBatch {
     /** The size at which readers start another page: small enough to stay in the CPU's cache. */
     public static final int TARGET_BYTES = 128 << 10;
 
+    private static final MemorySegment[] NO_SEGMENTS = new MemorySegment[0];
+
     private final int arity;
     private byte[] bytes;
     private int[] starts;
     private int count;
     private @Nullable BinaryRowData view;
-    private MemorySegment[] segments = new MemorySegment[0];
+    private MemorySegment[] segments = NO_SEGMENTS;
 
     public RowPage(int arity, int capacity) {
         this(arity, new byte[capacity], new int[16], 0);
@@ -85,8 +87,7 @@ public final class RowPage implements RowBatch {
     /** Grows the page's array to at least that many bytes, and returns it. */
     public byte[] reserve(int total) {
         if (total > bytes.length) {
-            bytes = Bytes.ensure(bytes, total);
-            view = null;
+            moveTo(Bytes.ensure(bytes, total));
         }
         return bytes;
     }
@@ -120,10 +121,16 @@ public final class RowPage implements RowBatch {
     /** Frees the unused room of a page that will be held for long. */
     public RowPage trim() {
         if (usedBytes() < bytes.length - bytes.length / 8) {
-            bytes = Arrays.copyOf(bytes, usedBytes());
-            view = null;
+            moveTo(Arrays.copyOf(bytes, usedBytes()));
         }
         return this;
+    }
+
+    /** Drops all that refers to the former array, which no budget counts. */
+    private void moveTo(byte[] array) {
+        bytes = array;
+        view = null;
+        segments = NO_SEGMENTS;
     }
 
     @Override
