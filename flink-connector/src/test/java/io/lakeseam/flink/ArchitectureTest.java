@@ -64,6 +64,7 @@ class ArchitectureTest {
                     "fluss.log",
                     "fluss",
                     "paimon.commit",
+                    "paimon.bookmark",
                     "paimon.write.writer",
                     "paimon.write.route",
                     "paimon.write.sort",

@@ -35,7 +35,7 @@ class ReleasedStateTest {
                         new EnumeratorState.Serializer<>(new ScanSplit.Serializer()),
                         List.of(1, 3, 4)),
                 arguments("join-split", new JoinSplit.Serializer(), List.of(1, 3, 4)),
-                arguments("commit", new Commit.Serializer(), List.of(1, 2)),
+                arguments("commit", new Commit.Serializer(), List.of(1, 2, 3)),
                 arguments("owed-bucket", new BucketId.Serializer(), List.of(1)));
     }
 

@@ -11,7 +11,7 @@ import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.scan.ScanCounters;
 import io.lakeseam.flink.scan.TableScanner;
-import io.lakeseam.flink.scan.WorkReader;
+import io.lakeseam.flink.scan.WorkCursor;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
@@ -123,7 +123,7 @@ class ReleasedFilesTest extends StackTest {
                         Filter.of(Filter.Op.GREATER, "d", List.of(BigDecimal.ONE)));
         try (ScanPlanner planner = new ScanPlanner(spec, newName(), "");
                 TableScanner scanner = scanner(spec);
-                WorkReader resumed = scanner.read(planner.plan(values -> true).get(0), 1)) {
+                WorkCursor resumed = scanner.read(planner.plan(values -> true).get(0), 1)) {
             RowBatch rest = resumed.next();
 
             assertThat(rest.size()).isOne();
@@ -155,7 +155,7 @@ class ReleasedFilesTest extends StackTest {
                         Filter.of(Filter.Op.STARTS_WITH, "k", List.of("c")));
         try (ScanPlanner planner = new ScanPlanner(spec, newName(), "");
                 TableScanner scanner = scanner(spec);
-                WorkReader resumed =
+                WorkCursor resumed =
                         scanner.read(
                                 planner.plan(values -> true).get(0).begunWithSkips(part -> true),
                                 1)) {

@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.RequestProxy;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.TableResult;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
@@ -93,6 +95,33 @@ class ObjectStoreTest extends StackTest {
 
         assertSameRows(
                 sql.rows("SELECT * FROM lake.shop." + job.table().name()), Kind.SUMMING.after(900));
+    }
+
+    @Test
+    void ofRunsAtOnceFromOneBookmarkEachRowLandsOnce() throws Exception {
+        TableShape shape = TableShape.of("k INT NOT NULL");
+        Model source = fluss(shape.option("table.datalake.enabled", "false"));
+        String target = paimon(TableShape.of("k INT NOT NULL"));
+        String run =
+                "INSERT INTO lake.shop."
+                        + target
+                        + " SELECT * FROM "
+                        + source
+                        + hint("scan.bookmark", "nightly");
+        for (int round = 0; round < 5; round++) {
+            source.put(10 * round, 10 * round + 10, Row::of).flush();
+            List<TableResult> jobs = new ArrayList<>();
+            for (int i = 0; i < 3; i++) {
+                jobs.add(stack.batch().execute(run));
+            }
+            for (TableResult job : jobs) {
+                Throwable overtaken = catchThrowable(job::await);
+                if (overtaken != null) {
+                    assertThat(overtaken).hasStackTraceContaining("has moved");
+                }
+            }
+            assertSameRows(sql.rows("SELECT * FROM paimon.shop." + target), source.rows());
+        }
     }
 
     @Test

@@ -7,6 +7,7 @@ import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -15,8 +16,10 @@ import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.Snapshot;
+import org.apache.paimon.append.AppendCompactTask;
 import org.apache.paimon.codegen.CodeGenUtils;
 import org.apache.paimon.codegen.RecordComparator;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.deletionvectors.BitmapDeletionVector;
 import org.apache.paimon.deletionvectors.DeletionVector;
@@ -33,6 +36,7 @@ import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.manifest.BucketEntry;
 import org.apache.paimon.manifest.IndexManifestEntry;
+import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.shade.guava30.com.google.common.cache.Cache;
 import org.apache.paimon.shade.org.apache.parquet.ParquetReadOptions;
@@ -43,6 +47,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchTableCommit;
 import org.apache.paimon.table.sink.BatchTableWrite;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
 import org.apache.paimon.table.sink.RowKeyExtractor;
 import org.apache.paimon.table.source.DataSplit;
@@ -176,7 +181,34 @@ public final class PaimonRows {
                 });
     }
 
+    /** Joins the files of each partition of a table without buckets, as its compaction job does. */
+    private static void compactWithoutBuckets(FileStoreTable table) throws Exception {
+        Map<BinaryRow, List<DataFileMeta>> files = new HashMap<>();
+        for (DataSplit split : table.newSnapshotReader().read().dataSplits()) {
+            files.computeIfAbsent(split.partition(), any -> new ArrayList<>())
+                    .addAll(split.dataFiles());
+        }
+        files.values().removeIf(ofPartition -> ofPartition.size() < 2);
+        BaseAppendFileStoreWrite write =
+                (BaseAppendFileStoreWrite) table.store().newWrite("compactor");
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            List<CommitMessage> messages = new ArrayList<>();
+            for (BinaryRow partition : files.keySet()) {
+                messages.add(
+                        new AppendCompactTask(partition, files.get(partition))
+                                .doCompact(table, write));
+            }
+            commit.commit(messages);
+        } finally {
+            write.close();
+        }
+    }
+
     public static void compact(FileStoreTable table, boolean full) throws Exception {
+        if (table.bucketMode() == BucketMode.BUCKET_UNAWARE) {
+            compactWithoutBuckets(table);
+            return;
+        }
         commit(
                 table.copy(Map.of("write-only", "false")),
                 write -> {

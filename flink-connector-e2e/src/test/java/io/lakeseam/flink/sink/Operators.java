@@ -117,7 +117,7 @@ final class Operators implements AutoCloseable {
     OneInputStreamOperatorTestHarness<CommittableMessage<FileChanges>, CommittableMessage<Commit>>
             aggregator(@Nullable OperatorSubtaskState state) throws Exception {
         return open(
-                new CommitAggregator(job),
+                new CommitAggregator(job, List.of()),
                 CommittableMessageTypeInfo.of(Commit.Serializer::new),
                 0,
                 1,

@@ -4,9 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.metrics.MetricNames;
@@ -83,5 +89,15 @@ public final class FlinkInternals {
         } catch (ReflectiveOperationException e) {
             LOG.debug("This Flink's committer has other metrics.", e);
         }
+    }
+
+    /** A step and all that feed it. Flink's own list of them ends at a broadcast. */
+    public static List<Transformation<?>> upTo(Transformation<?> last) {
+        Set<Transformation<?>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+        List<Transformation<?>> steps = new ArrayList<>(List.of(last));
+        for (int i = 0; i < steps.size(); i++) {
+            steps.get(i).getInputs().stream().filter(seen::add).forEach(steps::add);
+        }
+        return steps;
     }
 }

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
@@ -15,8 +17,10 @@ import org.apache.paimon.index.HashBucketAssigner;
 import org.apache.paimon.index.PartitionIndex;
 import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.operation.FileStoreCommit;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.utils.JsonSerdeUtil;
 import org.apache.paimon.utils.SnapshotManager;
 
 /** Lets Lakeseam into steps of Paimon's that have no interface, such as those of a commit. */
@@ -89,6 +93,28 @@ public final class PaimonHooks {
                 SnapshotCommit.class,
                 Snapshot.class,
                 check);
+    }
+
+    /**
+     * Lets a step set the {@code nextRowId} of each snapshot, before the store or the catalog's
+     * server gets it. The step gives nothing to leave the snapshot as it is.
+     */
+    public static void setNextRowIds(
+            TableCommitImpl commit, Function<Snapshot, OptionalLong> step) {
+        StoreInternals.changeEachCall(
+                StoreInternals.get(commit, "commit"),
+                "snapshotCommit",
+                SnapshotCommit.class,
+                Snapshot.class,
+                snapshot -> {
+                    OptionalLong value = step.apply(snapshot);
+                    if (value.isEmpty()) {
+                        return snapshot;
+                    }
+                    // The constructor differs between Paimon's releases, and the JSON does not.
+                    ObjectNode fields = JsonSerdeUtil.fromJson(snapshot.toJson(), ObjectNode.class);
+                    return Snapshot.fromJson(fields.put("nextRowId", value.getAsLong()).toString());
+                });
     }
 
     /** The index of a partition for which an assigner has just assigned a key. */

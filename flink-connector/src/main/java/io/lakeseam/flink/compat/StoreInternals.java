@@ -17,7 +17,6 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.paimon.KeyValue;
 import org.apache.paimon.codegen.Projection;
@@ -106,18 +105,31 @@ public final class StoreInternals {
     /** Shows a step each argument of some class, before the object in a field is called with it. */
     static <A> void beforeEachCall(
             Object owner, String field, Class<?> type, Class<A> argument, Consumer<A> step) {
+        changeEachCall(
+                owner,
+                field,
+                type,
+                argument,
+                given -> {
+                    step.accept(given);
+                    return given;
+                });
+    }
+
+    /** Replaces each argument of some class, before the object in a field is called with it. */
+    static <A> void changeEachCall(
+            Object owner, String field, Class<?> type, Class<A> argument, UnaryOperator<A> change) {
         Object stock = get(owner, field);
-        Forwarding.Handler showing =
+        Forwarding.Handler changing =
                 (method, arguments) -> {
-                    if (arguments != null) {
-                        Stream.of(arguments)
-                                .filter(argument::isInstance)
-                                .map(argument::cast)
-                                .forEach(step);
+                    for (int i = 0; arguments != null && i < arguments.length; i++) {
+                        if (argument.isInstance(arguments[i])) {
+                            arguments[i] = change.apply(argument.cast(arguments[i]));
+                        }
                     }
                     return Forwarding.invoke(method, stock, arguments);
                 };
-        set(owner, field, Forwarding.proxy(Set.of(type), showing));
+        set(owner, field, Forwarding.proxy(Set.of(type), changing));
     }
 
     /** The same writer, which shows each checkpoint's files to a check before it hands them on. */

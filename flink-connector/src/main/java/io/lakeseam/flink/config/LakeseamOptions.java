@@ -74,7 +74,13 @@ public final class LakeseamOptions {
             in(SCAN, MOMENT)
                     .define(
                             key("scan.after-context").stringType().noDefaultValue(),
-                            "Path of a saved read context: read only what changed after it. For a key table that is a changelog.");
+                            "Path of a saved read context: read only what changed after it. Of a key table, a batch job reads that as `t$changes` or `t$changelog`.");
+
+    public static final ConfigOption<String> BOOKMARK =
+            in(SCAN, MOMENT)
+                    .define(
+                            key("scan.bookmark").stringType().noDefaultValue(),
+                            "A name. A batch insert into Paimon then reads only what its target has not yet had under that name.");
 
     public static final ConfigOption<StartupMode> STARTUP_MODE =
             in(SCAN, ESSENTIAL)
@@ -82,7 +88,7 @@ public final class LakeseamOptions {
                             key("scan.startup.mode")
                                     .enumType(StartupMode.class)
                                     .defaultValue(StartupMode.FULL),
-                            "`full` reads the table's rows. `earliest`, `latest` and `timestamp` read only its log, from there.");
+                            "`full` reads the table's rows. `earliest`, `latest` and `timestamp` read only its changes, from there.");
 
     public static final ConfigOption<String> STARTUP_TIMESTAMP =
             in(SCAN, ESSENTIAL)

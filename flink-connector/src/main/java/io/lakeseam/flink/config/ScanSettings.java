@@ -1,9 +1,11 @@
 package io.lakeseam.flink.config;
 
 import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unsupported;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.source.StartupMode;
+import io.lakeseam.flink.table.RowForm;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Map;
@@ -18,7 +20,13 @@ import org.apache.flink.configuration.MemorySize;
 public final class ScanSettings implements Serializable {
     private static final long serialVersionUID = 1L;
 
+    /** The stored table, whose name has no suffix of a {@link #form}. */
     public final TableLocation table;
+
+    public final RowForm form;
+
+    /** The name under which the job's target keeps how far it has read, if any. */
+    public final @Nullable String bookmark;
 
     /** Names the context to read up to. Null to capture one when the job starts. */
     public final @Nullable String context;
@@ -54,8 +62,11 @@ public final class ScanSettings implements Serializable {
         return new ScanSettings(TableLocation.parse(options, session, scopes), options, session);
     }
 
-    private ScanSettings(TableLocation table, Map<String, String> options, Session session) {
-        OptionParser parser = new OptionParser(table, options);
+    private ScanSettings(TableLocation named, Map<String, String> options, Session session) {
+        this.form = named.store().servers().isEmpty() ? RowForm.ROWS : RowForm.of(named.name());
+        TableLocation table = named.named(form.base(named.name()));
+        OptionParser parser = new OptionParser(named, options);
+        this.bookmark = parser.find(LakeseamOptions.BOOKMARK).orElse(null);
         Optional<Long> start = parser.findTime(LakeseamOptions.STARTUP_TIMESTAMP, session.zone);
         Optional<LakeseamOptions.BoundedMode> bounded = parser.find(LakeseamOptions.BOUNDED_MODE);
         Optional<Long> end = parser.findTime(LakeseamOptions.BOUNDED_TIMESTAMP, session.zone);
@@ -83,6 +94,18 @@ public final class ScanSettings implements Serializable {
                         && asOf.isEmpty();
         this.flussCompatible = parser.find(LakeseamOptions.FLUSS_COMPATIBLE).orElse(null);
         this.sql = new SqlScanSettings(parser);
+        if (bookmark != null) {
+            checkBookmark(bookmark, session);
+        }
+        if (form == RowForm.CHANGELOG && follows) {
+            throw unsupported(
+                    "a virtual table",
+                    "Only Fluss's connector follows %s for ever. Use that, or give the read an end.",
+                    named);
+        }
+        refuseIf(
+                form == RowForm.CHANGES && follows,
+                "has no net changes in a range without an end. Read $changes in a batch job, or stream the table itself");
         refuseIf(
                 start.isPresent() != (startup == StartupMode.TIMESTAMP),
                 "sets only one of scan.startup.mode 'timestamp' and scan.startup.timestamp. Set both, or neither");
@@ -113,6 +136,18 @@ public final class ScanSettings implements Serializable {
                 "ends before its scan.startup.timestamp. Swap the two times");
     }
 
+    private void checkBookmark(String name, Session session) {
+        refuseIf(
+                name.isBlank() || !name.equals(name.strip()),
+                "has a scan.bookmark that is empty, or has blanks around it. Give it a name such as 'nightly'");
+        refuseIf(
+                follows || (session.sql && session.streaming),
+                "has a scan.bookmark in a stream, which keeps its place in checkpoints. Remove it, or set execution.runtime-mode to BATCH");
+        refuseIf(
+                isLogOnly() || context != null || table.choosesSnapshot(),
+                "sets scan.bookmark and also a context, a time, a snapshot or scan.startup.mode, and each says what to read. Remove one");
+    }
+
     private void refuseIf(boolean conflict, String problemAndRemedy) {
         if (conflict) {
             throw refuse("%s %s.", table, problemAndRemedy);
@@ -127,5 +162,10 @@ public final class ScanSettings implements Serializable {
     /** Whether the read gives the log's records from some offset, and not the table's rows. */
     public boolean isLogOnly() {
         return afterContext != null || startup != StartupMode.FULL;
+    }
+
+    /** Whether the read gives the table's rows as they are, with no range and no bookmark. */
+    public boolean readsWholeTable() {
+        return !isLogOnly() && form == RowForm.ROWS && bookmark == null;
     }
 }

@@ -119,6 +119,11 @@ public final class TableLocation implements Serializable {
         return new TableLocation(name, store, tableOptions, null);
     }
 
+    /** Another table of the same store, with the same options. */
+    TableLocation named(TableName other) {
+        return new TableLocation(other, store, tableOptions, millis);
+    }
+
     /** The table at a past time. Paimon's library takes a time only as an option. */
     TableLocation at(long time) {
         if (!store.servers().isEmpty()) {

@@ -26,6 +26,7 @@ import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.metadata.TableBucket;
@@ -79,6 +80,19 @@ public final class ContextCapture {
     /** Fails if the table has rows in a lake that cannot be read. A read of its log goes on. */
     public void checkLake() {
         head.checkLake();
+    }
+
+    /**
+     * The highest id of a partition that was live or had been tiered, or -1. Fluss gives each new
+     * partition a higher one.
+     */
+    public long lastPartitionId() {
+        return Stream.concat(
+                        partitionIds.values().stream(),
+                        seams.keySet().stream().map(TableBucket::getPartitionId))
+                .filter(Objects::nonNull)
+                .max(Long::compare)
+                .orElse(-1L);
     }
 
     /** How many buckets the selected live partitions have. This asks the servers nothing. */

@@ -2,67 +2,51 @@ package io.lakeseam.flink.context;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.paimon.read.LakeTimes;
-import io.lakeseam.flink.store.FrozenLake;
+import io.lakeseam.flink.paimon.read.PartitionChanges;
 import io.lakeseam.flink.store.StoredTable;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Stream;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
 
 /**
- * Refuses a read of the changes between two moments if a partition has been dropped that had some.
- * Its log is gone, so the check goes by the first moment's context, and by the partition's seams
- * and lake rows.
+ * Finds the dropped partitions that had changes between two moments. Their logs are gone, so this
+ * goes by the first moment's context, and by their seams and lake rows.
  */
 @Internal
 public final class DroppedChanges {
     private final StoredTable store;
     private final ReadContext end;
+    private final long afterMillis;
     private final Map<TableBucket, Long> dropped;
-
-    private DroppedChanges(StoredTable store, ReadContext end) {
-        this.store = store;
-        this.end = end;
-        this.dropped = store.log().droppedSeams();
-    }
+    private @Nullable Snapshot newest;
+    private @Nullable LakeTimes lake;
+    private @Nullable RecreatedPartitions recreated;
 
     /**
-     * Checks one range of changes.
-     *
-     * @param start the partitions of the context that the range starts at, or none for a time
      * @param afterMillis the last time before the range
      * @param end the context that it ends at, with the selected partitions that were live then
      */
-    public static void check(
-            StoredTable store,
-            List<PartitionRanges> start,
-            long afterMillis,
-            ReadContext end,
-            SelectedPartitions selected) {
-        if (end.frozen().layout().partitionKey().isEmpty()) {
-            return;
-        }
-        DroppedChanges changes = new DroppedChanges(store, end);
-        Stream.concat(changes.byOffsets(start), changes.byStamps(start, afterMillis))
-                .filter(selected::contains)
-                .min(String::compareTo)
-                .ifPresent(
-                        name -> {
-                            throw refuse(
-                                    "Cannot read the changes of %s: its partition %s may have had some, and has been dropped with its log. Filter that partition out, or read the table's rows afresh.",
-                                    end.table(), name);
-                        });
+    public DroppedChanges(StoredTable store, long afterMillis, ReadContext end) {
+        this.store = store;
+        this.end = end;
+        this.afterMillis = afterMillis;
+        this.dropped = store.log().droppedSeams();
     }
 
-    /** Checks the changes from a context until now. */
+    /** Refuses a stream from a context on, if a partition was dropped that had changes since. */
     public static void checkSince(
             TableLocation table, ReadContext start, SelectedPartitions selected) {
         try (StoredTable now = StoredTable.open(table.withoutTime())) {
@@ -70,57 +54,133 @@ public final class DroppedChanges {
                 ReadContext end =
                         new ContextCapture(now, now.head(), ContextCapture.Purpose.CHANGES)
                                 .context(now, selected);
-                check(now, start.partitions(), start.asOf().toEpochMilli(), end, selected);
+                DroppedChanges changes = new DroppedChanges(now, start.asOf().toEpochMilli(), end);
+                Stream.concat(
+                                changes.known(start.partitions()).stream()
+                                        .map(PartitionRanges::name),
+                                changes.passing(start.partitions()).stream())
+                        .filter(selected::contains)
+                        .min(String::compareTo)
+                        .ifPresent(
+                                name -> {
+                                    throw changes.refusal(name);
+                                });
             }
         }
+    }
+
+    public LakeseamException refusal(String partition) {
+        return refuse(
+                "Cannot read the changes of %s: its partition %s may have had some, and has been dropped with its log. Filter that partition out, or read the table's rows afresh.",
+                end.table(), partition);
     }
 
     /**
      * The partitions of the starting context that have been dropped, and may have had changes after
      * it. One whose last seam is not past the context's stop had none that were tiered.
      */
-    private Stream<String> byOffsets(List<PartitionRanges> start) {
-        Set<Long> kept = end.partitions().stream().map(PartitionRanges::id).collect(toSet());
+    public List<PartitionRanges> known(List<PartitionRanges> start) {
+        Set<Long> kept = ids(end.partitions());
         return start.stream()
                 .filter(partition -> !kept.contains(partition.id()))
                 .filter(partition -> !store.log().isTiered() || wasTieredPast(partition))
-                .map(partition -> requireNonNull(partition.name()));
+                .collect(toList());
+    }
+
+    private static Set<Long> ids(List<PartitionRanges> partitions) {
+        return partitions.stream().map(PartitionRanges::id).collect(toSet());
     }
 
     private boolean wasTieredPast(PartitionRanges partition) {
         return partition.buckets().stream()
-                .anyMatch(
-                        range ->
-                                dropped.getOrDefault(end.bucket(partition, range), 0L)
-                                        > range.stop());
+                .anyMatch(range -> seam(end.bucket(partition, range)) > range.stop());
+    }
+
+    /** How far a dropped partition's bucket was tiered. */
+    public long seam(TableBucket bucket) {
+        return dropped.getOrDefault(bucket, 0L);
+    }
+
+    /** How many tiered partitions were dropped whose ids lie in {@code (after, last]}. */
+    public long countBetween(long after, long last) {
+        Set<Long> kept = ids(end.partitions());
+        return dropped.keySet().stream()
+                .filter(bucket -> seam(bucket) > 0)
+                .map(TableBucket::getPartitionId)
+                .filter(id -> id > after && id <= last && !kept.contains(id))
+                .distinct()
+                .count();
     }
 
     /**
      * Among the partitions that the starting context lacks, those whose lake rows were stamped
      * within the range but came from a log that has been dropped.
      */
-    private Stream<String> byStamps(List<PartitionRanges> start, long afterMillis) {
-        FrozenLake lake = dropped.isEmpty() ? null : store.head().table.lake();
-        if (lake == null) {
-            return Stream.of();
+    public List<String> passing(List<PartitionRanges> start) {
+        if (!openLake()) {
+            return List.of();
         }
-        LakeTimes times = new LakeTimes(store.lake(), store.snapshot(lake));
-        Set<String> names = new HashSet<>(times.partitions());
-        RecreatedPartitions recreated =
-                new RecreatedPartitions(store.log(), times, store.log().partitions(), dropped);
+        PartitionChanges changes =
+                new PartitionChanges(
+                        store.lake(),
+                        requireNonNull(lake),
+                        requireNonNull(newest),
+                        afterMillis,
+                        end.asOf().toEpochMilli());
+        Set<String> names = new TreeSet<>(changes.names());
         // A context's own partitions were fixed a moment after its time, so they go by offsets.
         start.forEach(partition -> names.remove(partition.name()));
-        Map<String, Long> until =
-                names.stream().collect(toMap(name -> name, name -> end.asOf().toEpochMilli()));
-        for (PartitionRanges partition : end.partitions()) {
-            until.computeIfPresent(
-                    partition.name(),
-                    (name, millis) ->
-                            Math.min(millis, recreated.beganAt(name).orElse(afterMillis) - 1));
+        Set<Long> gone =
+                dropped.keySet().stream().map(TableBucket::getPartitionId).collect(toSet());
+        end.partitions().stream()
+                .filter(partition -> gone.contains(partition.id()))
+                .forEach(partition -> names.remove(partition.name()));
+        names.removeIf(name -> !isOfADroppedLog(name, changes));
+        return List.copyOf(names);
+    }
+
+    private boolean isOfADroppedLog(String name, PartitionChanges changes) {
+        OptionalLong successor = successorMillis(name);
+        if (successor.isPresent()) {
+            return successor.getAsLong() > afterMillis + 1
+                    && changes.mayPrecede(name, successor.getAsLong());
         }
-        return until.entrySet().stream()
-                .filter(last -> last.getValue() > afterMillis)
-                .filter(last -> times.mayHoldBetween(last.getKey(), afterMillis, last.getValue()))
-                .map(Map.Entry::getKey);
+        // A bucket whose log has expired is read from the lake, where its offsets would show that.
+        return requireNonNull(recreated).firstStamps(name).entrySet().stream()
+                .anyMatch(
+                        bucket ->
+                                bucket.getValue() > afterMillis + 1
+                                        && changes.mayPrecede(
+                                                name, bucket.getKey(), bucket.getValue()));
+    }
+
+    /** Whether a live partition may have taken the name of one that was tiered. */
+    public boolean mayHaveSuccessors() {
+        return openLake() && requireNonNull(recreated).mayExist();
+    }
+
+    /**
+     * The first stamp of the live partition that has taken a dropped one's name, or {@code
+     * Long.MAX_VALUE} if none has. Empty if that cannot be told.
+     */
+    public OptionalLong successorMillis(String name) {
+        return openLake() ? requireNonNull(recreated).successorOf(name) : OptionalLong.empty();
+    }
+
+    private boolean openLake() {
+        if (lake == null && !dropped.isEmpty()) {
+            // With deletion vectors, the last rounds may not be in the readable snapshot.
+            newest =
+                    store.head().table.lake() == null
+                            ? null
+                            : store.lake().snapshots().latest().orElse(null);
+            if (newest != null) {
+                lake = new LakeTimes(store.lake(), newest);
+                recreated =
+                        new RecreatedPartitions(
+                                store.log(), lake, store.log().partitions(), dropped);
+            }
+        }
+        return lake != null;
     }
 }

@@ -119,6 +119,12 @@ public final class ReadContext implements Serializable {
         return new TableBucket(requireNonNull(table.flussId()), partition.id(), range.bucket());
     }
 
+    /** Whether it was rebuilt for a time before its capture. */
+    @Internal
+    public boolean isOfThePast() {
+        return asOf != null;
+    }
+
     ReadContext retained(Instant until) {
         return new ReadContext(id, capturedAt, asOf, table, scope, partitions, until);
     }

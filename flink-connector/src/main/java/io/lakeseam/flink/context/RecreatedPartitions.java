@@ -1,6 +1,7 @@
 package io.lakeseam.flink.context;
 
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.fluss.FlussTable;
@@ -105,8 +106,16 @@ public final class RecreatedPartitions {
      * longer has its first record.
      */
     OptionalLong beganAt(String name) {
+        Map<Integer, Long> first = firstStamps(name);
+        return first.size() < fluss.bucketCount()
+                ? OptionalLong.empty()
+                : first.values().stream().mapToLong(Long::longValue).min();
+    }
+
+    /** The first stamp of each of its buckets whose log still has its first record. */
+    Map<Integer, Long> firstStamps(String name) {
         if (!mayExist || !live.containsKey(name)) {
-            return OptionalLong.empty();
+            return Map.of();
         }
         Map<TableBucket, String> buckets = new HashMap<>();
         for (int bucket = 0; bucket < fluss.bucketCount(); bucket++) {
@@ -115,10 +124,15 @@ public final class RecreatedPartitions {
                     fluss.describe(name, bucket));
         }
         try (LogTimes logs = new LogTimes(fluss, buckets)) {
-            return buckets.keySet().stream().anyMatch(bucket -> logs.earliest(bucket) > 0)
-                    ? OptionalLong.empty()
-                    : buckets.keySet().stream().mapToLong(logs::firstStamp).min();
+            return buckets.keySet().stream()
+                    .filter(bucket -> logs.earliest(bucket) == 0)
+                    .collect(toMap(TableBucket::getBucket, logs::firstStamp));
         }
+    }
+
+    /** As {@link #beganAt}, but {@link LogTimes#NEVER} for a name that no live partition has. */
+    OptionalLong successorOf(String name) {
+        return live.containsKey(name) ? beganAt(name) : OptionalLong.of(LogTimes.NEVER);
     }
 
     /** Keeps track of the partitions in which the lake may have rows that Fluss lacks. */
@@ -169,6 +183,11 @@ public final class RecreatedPartitions {
             // A lake that expires partitions loses their names too, so counting them proves
             // nothing.
             anyMayHaveComeAgain = !lakeExpires && mayExist(dropped, inLake, live);
+        }
+
+        /** The names of all such partitions, as of the last {@link #look}. */
+        public Set<String> mayHaveLakeOnlyRows() {
+            return inLake.stream().filter(this::mayHaveLakeOnlyRows).collect(toSet());
         }
 
         /** Answers as of the last {@link #look}. */

@@ -45,7 +45,8 @@ public final class FlussConnections {
         OPEN.closeUnused();
     }
 
-    private static FlussConnection connect(StoreAddress address) throws IOException {
+    /** Opens a connection that nobody shares. */
+    static FlussConnection connect(StoreAddress address) throws IOException {
         Configuration configuration = Configuration.fromMap(address.flussOptions());
         probe(configuration.get(ConfigOptions.BOOTSTRAP_SERVERS), address.timeout());
         if (FlussConnection.class.getClassLoader() instanceof FlinkUserCodeClassLoader

@@ -117,6 +117,30 @@ public final class FlussTable {
                         == DeleteBehavior.ALLOW;
     }
 
+    /**
+     * Refuses a table in which a written row or a deletion would not simply replace a key's row.
+     *
+     * @param action follows "Cannot" in the error, and names the table
+     */
+    public void checkReplacesRows(String action) {
+        String obstacle = null;
+        if (!info.hasPrimaryKey()) {
+            obstacle = "it is a log table, whose rows cannot be changed or deleted";
+        } else if (config().getMergeEngineType().isPresent()) {
+            obstacle = "its table.merge-engine decides what becomes of each write";
+        } else if (!allowsDeletions()) {
+            obstacle = "its table.delete.behavior keeps rows from being deleted";
+        } else if (!info.getSchema().getAutoIncrementColumnNames().isEmpty()) {
+            obstacle =
+                    "Fluss's client cannot write or delete whole rows with an auto-increment column";
+        }
+        if (obstacle != null) {
+            throw refuse(
+                    "Cannot %s: %s. Copy the rows that you want into a new table.",
+                    action, obstacle);
+        }
+    }
+
     /** Whether Fluss's sink undoes its writes after a failure, which deletes keys in any case. */
     public boolean undoesWrites() {
         return config().getMergeEngineType().orElse(null) == MergeEngineType.AGGREGATION;

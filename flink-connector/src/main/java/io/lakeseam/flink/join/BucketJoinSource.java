@@ -4,6 +4,7 @@ import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.join.declared.DeclaredJoin;
 import io.lakeseam.flink.plan.Distribution;
 import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.TreeSource;
 import io.lakeseam.flink.source.enumerator.EnumeratorState;
 import io.lakeseam.flink.source.enumerator.LakeseamEnumerator;
 import io.lakeseam.flink.source.reader.LakeseamSourceReader;
@@ -41,7 +42,8 @@ import org.apache.flink.table.types.logical.RowType;
 public final class BucketJoinSource
         implements Source<RowData, LakeseamSplit, EnumeratorState<JoinSplit>>,
                 ResultTypeQueryable<RowData>,
-                DynamicParallelismInference {
+                DynamicParallelismInference,
+                TreeSource {
     private static final long serialVersionUID = 1L;
 
     private final PlanNode root;
@@ -60,6 +62,12 @@ public final class BucketJoinSource
     public static BucketJoinSourceBuilder builder() {
         Dependencies.check();
         return new BucketJoinSourceBuilder();
+    }
+
+    @Internal
+    @Override
+    public PlanNode tree() {
+        return root;
     }
 
     /** The type of the rows. */

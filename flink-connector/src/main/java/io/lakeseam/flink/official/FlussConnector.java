@@ -103,7 +103,12 @@ public final class FlussConnector implements OfficialConnector {
 
     @Override
     public DynamicTableSink sink(Context context, Purpose purpose) {
-        return SharedFlussCatalog.sink(FactoryContexts.withOptions(context, secrets()));
+        Map<String, String> options = secrets();
+        if (purpose == Purpose.DELETE) {
+            // The option is for a stream's retractions. Fluss's own DELETE does not heed it either.
+            options.put("sink.ignore-delete", "false");
+        }
+        return SharedFlussCatalog.sink(FactoryContexts.withOptions(context, options));
     }
 
     /** What Fluss's own catalog puts into each description, and Lakeseam's keeps out of it. */

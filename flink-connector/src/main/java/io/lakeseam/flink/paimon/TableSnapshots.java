@@ -103,6 +103,31 @@ public final class TableSnapshots {
                 "find snapshot " + id + " of " + name, () -> kept(table, id).or(() -> tagged(id)));
     }
 
+    /**
+     * The commit with that id, if the files that it has added are still kept. A tag does not keep
+     * them, but changelog.time-retained does.
+     */
+    public Optional<Snapshot> withChanges(long id) {
+        return catalog.call(
+                "find snapshot " + id + " of " + name,
+                () -> kept(table, id).or(() -> longLived(id)));
+    }
+
+    private Optional<Snapshot> longLived(long id) {
+        checkReachable();
+        try {
+            return Optional.of(table.changelogManager().tryGetChangelog(id));
+        } catch (FileNotFoundException expired) {
+            return Optional.empty();
+        }
+    }
+
+    public Optional<Snapshot> latest() {
+        return catalog.call(
+                "find the snapshot of " + name,
+                () -> Optional.ofNullable(table.snapshotManager().latestSnapshot()));
+    }
+
     private Optional<Snapshot> tagged(long id) {
         checkReachable();
         return table.tagManager().taggedSnapshots().stream()
@@ -162,6 +187,15 @@ public final class TableSnapshots {
                                 .filter(schema -> schema.timeMillis() <= millis)
                                 .map(TableSchema::id)
                                 .max(Long::compare));
+    }
+
+    /** Whether the table was rolled back past a snapshot that it had, or created again since. */
+    public boolean hasUndone(long id, long timeMillis) {
+        return find(id).map(found -> found.timeMillis() != timeMillis)
+                .orElseGet(
+                        () ->
+                                latest().map(Snapshot::id).orElse(0L) < id
+                                        || schemaAt(timeMillis).isEmpty());
     }
 
     private static boolean isStorageFault(Throwable error) {

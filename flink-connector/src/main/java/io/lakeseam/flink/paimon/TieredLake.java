@@ -75,9 +75,8 @@ public final class TieredLake {
             return registered.get();
         }
         Snapshot newest =
-                lake.call(
-                                "find the snapshot of " + lake.name(),
-                                () -> Optional.ofNullable(snapshots.latestSnapshot()))
+                lake.snapshots()
+                        .latest()
                         .filter(found -> found.id() > id)
                         .orElseThrow(() -> rolledBack(id));
         // A key table's log has whole rows, so it can be replayed from an earlier seam.
@@ -144,6 +143,12 @@ public final class TieredLake {
                 return super.expireUntil(earliest, Math.min(end, needed));
             }
         };
+    }
+
+    /** Whether a snapshot is a round of tiering, and no compaction or other job's commit. */
+    public static boolean isRound(Snapshot snapshot) {
+        return snapshot.commitKind() == Snapshot.CommitKind.APPEND
+                && snapshot.commitUser().equals(TIERING_USER);
     }
 
     /** When tiering was last turned on, by the clock of Fluss's coordinator. */

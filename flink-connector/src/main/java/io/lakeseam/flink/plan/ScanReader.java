@@ -7,7 +7,7 @@ import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.KeyFilter;
 import io.lakeseam.flink.scan.TableScanner;
-import io.lakeseam.flink.scan.WorkReader;
+import io.lakeseam.flink.scan.WorkCursor;
 import io.lakeseam.flink.scan.plan.BucketWork;
 import io.lakeseam.flink.scan.plan.OutputShape;
 import io.lakeseam.flink.scan.plan.ScanSpec;
@@ -36,7 +36,7 @@ public final class ScanReader implements FilterableRows {
     private Filter skipping = Filter.ALL;
 
     private boolean skipsByFilters;
-    private @Nullable WorkReader reader;
+    private @Nullable WorkCursor reader;
     private long position;
     private long unreadRows;
 

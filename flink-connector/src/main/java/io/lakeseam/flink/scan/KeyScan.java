@@ -1,27 +1,21 @@
 package io.lakeseam.flink.scan;
 
-import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.scan.plan.BucketWork;
-import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
-import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.UUID;
-import org.apache.flink.metrics.SimpleCounter;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.RowType;
 
-/** A scan for the rows of one key, which runs on the caller's thread and outside any source. */
+/** A {@link LocalScan} for the rows of one key. */
 final class KeyScan implements Closeable {
     final TableScanner scanner;
-    private final ScanPlanner planner;
+    private final LocalScan scan;
     private final RowType keyType;
     private final Object[] key;
 
@@ -31,14 +25,8 @@ final class KeyScan implements Closeable {
     KeyScan(ScanSpec spec, RowType keyType, RowData key) {
         this.keyType = keyType;
         this.key = fields(key, keyType, keyType);
-        String job = UUID.randomUUID().toString();
-        this.planner = new ScanPlanner(spec, job, job);
-        this.scanner =
-                new TableScanner(
-                        spec,
-                        new String[] {System.getProperty("java.io.tmpdir")},
-                        TaskMemory.READERS,
-                        new ScanCounters(new UnregisteredMetricsGroup(), new SimpleCounter()));
+        this.scan = new LocalScan(spec);
+        this.scanner = scan.scanner;
     }
 
     /** The values that a row has in some of its columns. */
@@ -51,7 +39,7 @@ final class KeyScan implements Closeable {
 
     /** The work of each bucket that may have the key. */
     List<BucketWork> plan() {
-        return planner.plan(partition -> true);
+        return scan.plan();
     }
 
     /** Copies of the key's rows in a bucket. */
@@ -59,22 +47,18 @@ final class KeyScan implements Closeable {
         RowType columns = scanner.spec.columns;
         RowDataSerializer copier = new RowDataSerializer(columns);
         List<RowData> found = new ArrayList<>();
-        try (WorkReader reader = scanner.read(work, 0)) {
-            for (RowBatch batch = reader.next(); batch != null; batch = reader.next()) {
-                for (int i = 0; i < batch.size(); i++) {
-                    if (Arrays.deepEquals(fields(batch.row(i), columns, keyType), key)) {
-                        found.add(copier.toBinaryRow(batch.row(i)).copy());
+        scan.forEach(
+                work,
+                row -> {
+                    if (Arrays.deepEquals(fields(row, columns, keyType), key)) {
+                        found.add(copier.toBinaryRow(row).copy());
                     }
-                }
-            }
-        }
+                });
         return found;
     }
 
     @Override
     public void close() throws IOException {
-        try (planner) {
-            scanner.close();
-        }
+        scan.close();
     }
 }

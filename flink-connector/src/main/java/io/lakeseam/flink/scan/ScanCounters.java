@@ -3,6 +3,7 @@ package io.lakeseam.flink.scan;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.ScannerMetrics;
 import io.lakeseam.flink.metrics.Metrics;
+import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.table.TableName;
 import java.util.HashMap;
 import java.util.Map;
@@ -40,5 +41,10 @@ public final class ScanCounters {
     /** All of a reader's polls of one table share these. */
     public ScannerMetrics scanner(FlussTable table) {
         return scanners.computeIfAbsent(table.name(), name -> new ScannerMetrics(operator, table));
+    }
+
+    void countLakeRows(LakePart part, int rows) {
+        lakeRows.inc(rows);
+        (part.isColumnar() ? columnarRows : sdkRows).inc(rows);
     }
 }

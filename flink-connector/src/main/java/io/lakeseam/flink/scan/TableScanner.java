@@ -1,8 +1,12 @@
 package io.lakeseam.flink.scan;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.read.LakeReader;
+import io.lakeseam.flink.paimon.read.LakeRecords;
+import io.lakeseam.flink.paimon.read.RecordRange;
 import io.lakeseam.flink.scan.mask.CachedTail;
 import io.lakeseam.flink.scan.mask.FetchedTail;
 import io.lakeseam.flink.scan.mask.MaskInput;
@@ -67,22 +71,35 @@ public final class TableScanner implements Closeable {
      *
      * @param position 0, or what an earlier reader of the same work had reached
      */
-    public WorkReader read(BucketWork work, long position) {
+    public WorkCursor read(BucketWork work, long position) {
         return read(work, position, Filter.ALL);
     }
 
     /** The same, where files may also be skipped by a filter that is not the scan's own. */
-    public WorkReader read(BucketWork work, long position, Filter skipping) {
-        return new WorkReader(this, work, position, skipping);
+    public WorkCursor read(BucketWork work, long position, Filter skipping) {
+        return work.use() == BucketWork.TailUse.NET
+                ? new NetChangeReader(this, work, position)
+                : new WorkReader(this, work, position, skipping);
+    }
+
+    /** Refuses a log table's work if its lake parts lack a record that it needs. */
+    void checkRecords(BucketWork work) {
+        RecordRange range = requireNonNull(work.records());
+        if (!store.layout().hasPrimaryKey()
+                && !LakeRecords.areWhole(lake(work), work.parts(), range)) {
+            throw spec.source.missingChanges(
+                    store.log().describe(work.partition(), work.bucket()), range);
+        }
     }
 
     /**
-     * Null for a stream, which reads its history once, and for a LIMIT, which reads little of it.
+     * Null for a stream or a range of changes, which are read once, and for a LIMIT, which reads
+     * little.
      */
     @Nullable
     HeapCache cache() {
         ScanSettings settings = spec.source.settings;
-        return settings.follows || settings.isLogOnly() || spec.limit != Long.MAX_VALUE
+        return settings.follows || !settings.readsWholeTable() || spec.limit != Long.MAX_VALUE
                 ? null
                 : memory.cache;
     }

@@ -9,6 +9,8 @@ import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.read.LakeReader;
+import io.lakeseam.flink.paimon.read.LakeRecords;
+import io.lakeseam.flink.paimon.read.RecordRange;
 import io.lakeseam.flink.scan.mask.CachedTail;
 import io.lakeseam.flink.scan.mask.Mask;
 import io.lakeseam.flink.scan.mask.MaskInput;
@@ -31,7 +33,7 @@ import org.apache.flink.util.IOUtils;
  * hash table's order.
  */
 @Internal
-public final class WorkReader implements BatchReader<RowBatch> {
+public final class WorkReader implements WorkCursor {
     private static final int ROW_BITS = 44;
 
     private final TableScanner scanner;
@@ -41,6 +43,7 @@ public final class WorkReader implements BatchReader<RowBatch> {
     private @Nullable Mask mask;
     private final Selection live = new Selection();
 
+    private boolean started;
     private int stage;
     private long row;
     private Origin origin = Origin.LAKE;
@@ -65,12 +68,12 @@ public final class WorkReader implements BatchReader<RowBatch> {
         return position >>> ROW_BITS == part && position != (long) part << ROW_BITS;
     }
 
-    /** The position of the first row that comes after the batches returned so far. */
+    @Override
     public long position() {
         return (long) stage << ROW_BITS | row;
     }
 
-    /** The position from which a read begins with this row of the last batch. */
+    @Override
     public long positionOf(int index) {
         long inStage;
         if (stage < work.parts().size()) {
@@ -83,29 +86,25 @@ public final class WorkReader implements BatchReader<RowBatch> {
         return (long) stage << ROW_BITS | inStage;
     }
 
-    /** Where the last batch came from. */
+    @Override
     public Origin origin() {
         return origin;
     }
 
     @Override
     public @Nullable RowBatch next() throws IOException {
-        if (mask == null && stage <= work.parts().size()) {
-            BucketWork masking = work.masking();
-            MaskInput input = new BucketInput(scanner, masking);
-            // A read that resumes must not need the offsets that it has given.
-            tailRows = scanner.openTail(masking, input, stage == 0 && row == 0);
-            mask = new Mask(masking, input, tailRows, scanner.spec.filter);
-            mask.build(stage, scanner.space, scanner.newBudget(), scanner.cache());
+        if (!started) {
+            started = true;
+            start();
         }
         for (; stage < work.parts().size(); stage++, row = 0) {
             LakePart part = work.parts().get(stage);
-            requireNonNull(tailRows).giveBackIfAsked();
+            if (tailRows != null) {
+                tailRows.giveBackIfAsked();
+            }
             if (part.emits() && nextInLake(part)) {
                 origin = Origin.LAKE;
-                scanner.counters.lakeRows.inc(live.size());
-                (part.isColumnar() ? scanner.counters.columnarRows : scanner.counters.sdkRows)
-                        .inc(live.size());
+                scanner.counters.countLakeRows(part, live.size());
                 return live;
             }
         }
@@ -118,14 +117,37 @@ public final class WorkReader implements BatchReader<RowBatch> {
         return batch;
     }
 
+    private void start() throws IOException {
+        if (work.records() != null) {
+            if (stage == 0 && row == 0) {
+                scanner.checkRecords(work);
+            }
+        } else if (stage <= work.parts().size()) {
+            BucketWork masking = work.masking();
+            MaskInput input = new BucketInput(scanner, masking);
+            // A read that resumes must not need the offsets that it has given.
+            tailRows = scanner.openTail(masking, input, stage == 0 && row == 0);
+            mask = new Mask(masking, input, tailRows, scanner.spec.filter);
+            mask.build(stage, scanner.space, scanner.newBudget(), scanner.cache());
+        }
+    }
+
+    private BatchReader<?> open(LakeReader lake, LakePart part) throws IOException {
+        RecordRange records = work.records();
+        if (records != null) {
+            return new LakeRecords(lake, part, scanner.spec.columns, scanner.spec.filter, records);
+        }
+        Filter filter = requireNonNull(mask).filter(part);
+        // Another filter would change the positions of a part that counts its rows.
+        filter = part.hasFilePositions() ? Filter.and(List.of(filter, skipping)) : filter;
+        return lake.open(part, scanner.spec.columns, filter, false);
+    }
+
     private boolean nextInLake(LakePart part) {
         LakeReader lake = scanner.lake(work);
         try {
             if (lakeRows == null) {
-                Filter filter = requireNonNull(mask).filter(part);
-                // Another filter would change the positions of a part that counts its rows.
-                filter = part.hasFilePositions() ? Filter.and(List.of(filter, skipping)) : filter;
-                lakeRows = lake.open(part, scanner.spec.columns, filter, false);
+                lakeRows = open(lake, part);
                 scanner.counters.bytesRead.inc(part.bytes());
             }
             RowBatch rows = lakeRows.next();
@@ -143,7 +165,10 @@ public final class WorkReader implements BatchReader<RowBatch> {
     }
 
     private void selectLive(RowBatch rows) {
-        requireNonNull(mask).dropDead(stage, live.selectAll(rows));
+        live.selectAll(rows);
+        if (mask != null) {
+            mask.dropDead(stage, live);
+        }
         if (live.size() > 0 && live.position(0) < row) {
             live.dropPositions(position -> position < row);
         }

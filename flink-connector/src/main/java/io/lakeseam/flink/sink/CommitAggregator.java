@@ -2,6 +2,7 @@ package io.lakeseam.flink.sink;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.lakeseam.flink.paimon.bookmark.BookmarkMove;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.commit.PaimonSinkState;
 import io.lakeseam.flink.paimon.write.FileChanges;
@@ -20,13 +21,15 @@ final class CommitAggregator
         extends CommitUserOperator<CommittableMessage<FileChanges>, CommittableMessage<Commit>> {
     private static final long serialVersionUID = 1L;
 
+    private final BookmarkMove[] moves;
     private transient Commit.Run run;
     private transient List<FileChanges> pending;
     private transient long watermark;
     private transient boolean first;
 
-    CommitAggregator(SinkJob job) {
+    CommitAggregator(SinkJob job, List<BookmarkMove> moves) {
         super(job);
+        this.moves = moves.toArray(new BookmarkMove[0]);
     }
 
     @Override
@@ -75,7 +78,9 @@ final class CommitAggregator
         // Only a restore looks at it, and a job without checkpoints has none.
         long base = ending == Commit.Ending.ONLY ? 0 : job.spec.table().latestSnapshotId();
         FileChanges changes = FileChanges.concat(pending);
-        Commit commit = new Commit(run, identifier, token, base, watermark, ending, changes);
+        Commit commit =
+                new Commit(run, identifier, token, base, watermark, ending, changes)
+                        .moving(last ? List.of(moves) : List.of());
         pending.clear();
         first = false;
         output.collect(new StreamRecord<>(new CommittableSummary<>(0, 1, identifier, 1, 0, 0)));

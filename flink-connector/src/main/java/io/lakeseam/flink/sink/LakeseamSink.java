@@ -62,6 +62,14 @@ public final class LakeseamSink
         return new LakeseamSinkBuilder();
     }
 
+    String id() {
+        return id;
+    }
+
+    WriteSpec spec() {
+        return spec;
+    }
+
     @Override
     public DataStream<RowData> addPreWriteTopology(DataStream<RowData> input) {
         expanding = new SinkTopology(this, new SinkJob(spec, id, uses++, input), input);

@@ -81,11 +81,14 @@ public final class LakeseamSinkBuilder {
      */
     @Internal
     public WriteSpec lookUp(Session session) {
-        try (StoredTable store =
-                StoredTable.open(TableLocation.parse(options, session, OptionScope.SINK))) {
+        TableLocation location = TableLocation.parse(options, session, OptionScope.SINK);
+        try (StoredTable store = StoredTable.open(location)) {
             SinkTable table = store.forWriting();
             return WriteSpec.of(
-                    table, new SinkSettings(table, options, store.storedOptions()), rowType);
+                    location,
+                    table,
+                    new SinkSettings(table, options, store.storedOptions()),
+                    rowType);
         }
     }
 }

@@ -43,7 +43,7 @@ final class SinkJob implements Serializable {
 
     SinkJob(WriteSpec spec, String sinkId, int use, DataStream<?> input) {
         this.needsNoAlignment =
-                input.getTransformation().getTransitivePredecessors().stream()
+                FlinkInternals.upTo(input.getTransformation()).stream()
                         .allMatch(
                                 step -> step.getParallelism() == 1 && step.getInputs().size() <= 1);
         StreamExecutionEnvironment env = input.getExecutionEnvironment();
@@ -63,6 +63,9 @@ final class SinkJob implements Serializable {
                 batch || !checkpoints.isCheckpointingEnabled()
                         ? 0
                         : checkpoints.getCheckpointInterval();
+        if (!batch) {
+            JobBookmarks.checkNone(input.getTransformation(), "this job is a stream");
+        }
         String version = EnvironmentInformation.getVersion();
         require(
                 !FlinkInternals.mishandlesLastCommit(version),
@@ -105,7 +108,7 @@ final class SinkJob implements Serializable {
     }
 
     private static List<Transformation<?>> unboundedSources(DataStream<?> input) {
-        return input.getTransformation().getTransitivePredecessors().stream()
+        return FlinkInternals.upTo(input.getTransformation()).stream()
                 .filter(step -> step instanceof WithBoundedness)
                 .filter(step -> ((WithBoundedness) step).getBoundedness() != Boundedness.BOUNDED)
                 .collect(toList());

@@ -2,6 +2,7 @@ package io.lakeseam.flink.sink;
 
 import static io.lakeseam.flink.error.Failures.refuse;
 
+import io.lakeseam.flink.paimon.bookmark.BookmarkMove;
 import io.lakeseam.flink.paimon.commit.Commit;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
@@ -41,9 +42,13 @@ final class SinkTopology {
     private final int writers;
     private final boolean hasUid;
 
+    /** Empty if the table has had this job's rows already. */
+    private final Optional<List<BookmarkMove>> moves;
+
     SinkTopology(LakeseamSink sink, SinkJob job, DataStream<RowData> input) {
         this.job = job;
         this.input = input;
+        this.moves = JobBookmarks.movesOf(sink, input);
         // Flink tells a sink neither its parallelism nor whether its operators may have uids.
         Optional<Transformation<?>> own =
                 input.getExecutionEnvironment().getTransformations().stream()
@@ -60,7 +65,11 @@ final class SinkTopology {
         int assigners = spec.table().assignerParallelism().orElse(Math.max(1, writers));
         checkRowType();
         SingleOutputStreamOperator<Bundle> bundles =
-                add(input, BUNDLE, BundleType.INSTANCE, new BundleOperator(job, assigners));
+                add(
+                        moves.isPresent() ? input : input.filter(row -> false),
+                        BUNDLE,
+                        BundleType.INSTANCE,
+                        new BundleOperator(job, assigners));
         // Any other parallelism would put a rebalance first, which reorders the rows of a key.
         bundles.getTransformation()
                 .setParallelism(
@@ -137,7 +146,7 @@ final class SinkTopology {
                         written.global(),
                         AGGREGATE,
                         CommittableMessageTypeInfo.of(Commit.Serializer::new),
-                        new CommitAggregator(job))
+                        new CommitAggregator(job, moves.orElse(List.of())))
                 .forceNonParallel()
                 .global();
     }

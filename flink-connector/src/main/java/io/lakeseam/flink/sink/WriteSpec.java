@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.config.SinkSettings;
+import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.IOException;
@@ -28,6 +29,7 @@ import org.apache.flink.table.types.logical.RowType;
 public final class WriteSpec implements Serializable {
     private static final long serialVersionUID = 1L;
 
+    private final TableLocation location;
     private final SinkTable table;
     private final String[] columns;
     private final SinkSettings settings;
@@ -37,12 +39,14 @@ public final class WriteSpec implements Serializable {
     private final @Nullable String fallback;
 
     private WriteSpec(
+            TableLocation location,
             SinkTable table,
             List<String> columns,
             SinkSettings settings,
             @Nullable Map<String, String> overwrite,
             boolean keyOnlyDeletions) {
         this.keyOnlyDeletions = keyOnlyDeletions;
+        this.location = location;
         this.table = table;
         this.columns = columns.toArray(new String[0]);
         this.settings = settings;
@@ -73,7 +77,11 @@ public final class WriteSpec implements Serializable {
      * @param input the rows to be written, whose fields are matched by name. Null for the table's
      *     own type.
      */
-    static WriteSpec of(SinkTable table, SinkSettings settings, @Nullable RowType input) {
+    static WriteSpec of(
+            TableLocation location,
+            SinkTable table,
+            SinkSettings settings,
+            @Nullable RowType input) {
         RowType stored = table.layout().rowType();
         RowType type = requireNonNullElse(input, stored);
         RowTypes.checkWritable(table, stored, type);
@@ -84,7 +92,7 @@ public final class WriteSpec implements Serializable {
                         table, column);
             }
         }
-        return new WriteSpec(table, type.getFieldNames(), settings, null, false);
+        return new WriteSpec(location, table, type.getFieldNames(), settings, null, false);
     }
 
     /**
@@ -98,12 +106,12 @@ public final class WriteSpec implements Serializable {
                     "Cannot overwrite the partition %s of %s: its partition columns are %s. Give values for those only.",
                     partition, table, table.layout().partitionKey());
         }
-        return new WriteSpec(table, columns(), settings, partition, keyOnlyDeletions);
+        return new WriteSpec(location, table, columns(), settings, partition, keyOnlyDeletions);
     }
 
     /** The same write, to which Flink may give {@link KeyOnlyDeletions}. */
     public WriteSpec takingKeyOnlyDeletions() {
-        return new WriteSpec(table, columns(), settings, overwrite, true);
+        return new WriteSpec(location, table, columns(), settings, overwrite, true);
     }
 
     boolean takesKeyOnlyDeletions() {
@@ -121,6 +129,10 @@ public final class WriteSpec implements Serializable {
      */
     public static boolean hasOnlyManualCheckpoints(DataStream<?> input) {
         return SinkJob.hasOnlyManualCheckpoints(input);
+    }
+
+    TableLocation location() {
+        return location;
     }
 
     public SinkTable table() {

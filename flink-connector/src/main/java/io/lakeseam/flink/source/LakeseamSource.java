@@ -2,6 +2,7 @@ package io.lakeseam.flink.source;
 
 import io.lakeseam.flink.compat.Dependencies;
 import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.TreeSource;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.enumerator.Downstream;
@@ -50,7 +51,8 @@ import org.apache.flink.table.types.logical.RowType;
 public final class LakeseamSource
         implements Source<RowData, LakeseamSplit, EnumeratorState<ScanSplit>>,
                 ResultTypeQueryable<RowData>,
-                DynamicParallelismInference {
+                DynamicParallelismInference,
+                TreeSource {
     private static final long serialVersionUID = 1L;
 
     private final PlanNode root;
@@ -72,6 +74,12 @@ public final class LakeseamSource
     public static LakeseamSourceBuilder builder() {
         Dependencies.check();
         return new LakeseamSourceBuilder();
+    }
+
+    @Internal
+    @Override
+    public PlanNode tree() {
+        return root;
     }
 
     /** The type of the rows. */

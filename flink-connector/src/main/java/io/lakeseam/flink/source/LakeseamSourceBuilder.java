@@ -86,6 +86,15 @@ public final class LakeseamSourceBuilder {
         return given(LakeseamOptions.AFTER_CONTEXT.key(), context);
     }
 
+    /**
+     * Reads only what the Paimon table behind the source has not yet had under a name. Each {@code
+     * LakeseamSink} that the rows reach commits that position with them. Such a source serves one
+     * batch job.
+     */
+    public LakeseamSourceBuilder bookmark(String name) {
+        return option(LakeseamOptions.BOOKMARK.key(), name);
+    }
+
     private LakeseamSourceBuilder given(String key, ReadContext context) {
         String name = key + "/" + context.id();
         contexts.put(name, context);

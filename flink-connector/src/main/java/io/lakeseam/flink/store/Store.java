@@ -3,6 +3,7 @@ package io.lakeseam.flink.store;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.config.Secrets;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.fluss.FlussCluster;
@@ -44,6 +45,14 @@ public final class Store {
     /** The key of the option that says where the store is. */
     public String addressOption() {
         return fluss ? LakeseamOptions.BOOTSTRAP_SERVERS.key() : LakeseamOptions.WAREHOUSE;
+    }
+
+    /** The value of the {@link #addressOption}, unless there is none or it holds a secret. */
+    public Map<String, String> shownAddress() {
+        String where = fluss ? address.servers() : address.catalogOptions().get("warehouse");
+        return where == null || Secrets.areIn(Map.entry(addressOption(), where))
+                ? Map.of()
+                : Map.of(addressOption(), where);
     }
 
     public String defaultDatabase() {

@@ -20,12 +20,16 @@ import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.read.LakeListing;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -39,6 +43,8 @@ import org.apache.fluss.client.metadata.LakeSnapshot;
 
 /** A Fluss table: its log, and the Paimon table that it may be tiered into. */
 final class StoredFlussTable extends StoredTable {
+
+    private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
 
     private @Nullable FlussCluster cluster;
     private @Nullable FlussTable log;
@@ -145,10 +151,10 @@ final class StoredFlussTable extends StoredTable {
 
     @Override
     public synchronized FlussTable log() {
-        if (location.name().table().matches(".*\\$(changelog|binlog)")) {
+        if (location.name().table().matches(".*\\$(changelog|changes|binlog)")) {
             throw unsupported(
                     "a virtual table",
-                    "%s is one of Fluss's virtual tables, which only SQL can read. Use the 'fluss' connector.",
+                    "%s is no stored table, but shows the changes of one. Name that table, or read this one in SQL.",
                     location);
         }
         if (log == null) {
@@ -158,6 +164,23 @@ final class StoredFlussTable extends StoredTable {
             log = found;
         }
         return log;
+    }
+
+    @Override
+    public ChangeMode changeMode(boolean afterAContext) {
+        return log().changeMode();
+    }
+
+    /** A cluster that is set up again gives its table ids again. */
+    @Override
+    public boolean isSuccessorOf(FrozenTable frozen, Instant capturedAt) {
+        return !Objects.equals(frozen.flussId(), log().id())
+                || log().createdMillis() > capturedAt.plus(CLOCK_SKEW).toEpochMilli();
+    }
+
+    @Override
+    public long createdMillis() {
+        return log().createdMillis();
     }
 
     @Override

@@ -16,8 +16,10 @@ import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.read.LakeListing;
 import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -177,6 +179,28 @@ final class StoredPaimonTable extends StoredTable {
                 "a streaming read of a Paimon table",
                 "%s is a Paimon table, which Lakeseam reads as one snapshot. In a streaming job set scan.bounded.mode to 'latest-offset'. To read its changes, use the 'paimon' connector.",
                 location);
+    }
+
+    @Override
+    public ChangeMode changeMode(boolean afterAContext) {
+        return afterAContext && !layout().hasPrimaryKey() ? ChangeMode.INSERT : log().changeMode();
+    }
+
+    /** Once the context's snapshot has expired, only the first schema's time tells. */
+    @Override
+    public boolean isSuccessorOf(FrozenTable frozen, Instant capturedAt) {
+        FrozenLake then = frozen.lake();
+        if (frozen.flussId() != null || then == null) {
+            return frozen.flussId() != null;
+        }
+        return lake().snapshots().hasUndone(then.snapshotId(), then.snapshotTime());
+    }
+
+    @Override
+    public long createdMillis() {
+        return lake().call(
+                        "load the first schema of " + location,
+                        () -> lake().unwrap().schemaManager().schema(0).timeMillis());
     }
 
     @Override

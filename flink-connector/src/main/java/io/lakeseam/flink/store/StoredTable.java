@@ -11,8 +11,10 @@ import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.PaimonTable;
 import io.lakeseam.flink.paimon.read.LakeBucket;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -109,6 +111,19 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The table's log, as it was described on the first call. A table without one refuses. */
     public abstract FlussTable log();
+
+    /**
+     * What kinds of row its changes are. A table whose changes cannot be read refuses.
+     *
+     * @param afterAContext whether they are those between two contexts
+     */
+    public abstract ChangeMode changeMode(boolean afterAContext);
+
+    /** Whether a context was frozen from an earlier table of this name, or a lost state of it. */
+    public abstract boolean isSuccessorOf(FrozenTable frozen, Instant capturedAt);
+
+    /** When the table was created. It tells apart two tables of one name in different stores. */
+    public abstract long createdMillis();
 
     /** Ends a lease on the table's KV snapshots, if there is one. */
     public abstract void releaseLease(String leaseId);

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toList;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.ValueType;
 import io.lakeseam.flink.error.Suggestions;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,15 @@ public final class RowTypes {
 
     public static RowType select(RowType type, List<String> names) {
         return new RowType(false, names.stream().map(name -> field(type, name)).collect(toList()));
+    }
+
+    /** The fields of one type, and then those of another whose names it lacks. */
+    public static RowType union(RowType first, RowType second) {
+        List<RowType.RowField> fields = new ArrayList<>(first.getFields());
+        second.getFields().stream()
+                .filter(field -> first.getFieldIndex(field.getName()) < 0)
+                .forEach(fields::add);
+        return new RowType(fields);
     }
 
     public static RowType.RowField field(RowType type, String name) {

@@ -44,6 +44,7 @@ class OptionsTest {
                         "remote.timeout=1 min",
                         "scan.context=",
                         "scan.after-context=",
+                        "scan.bookmark=",
                         "scan.startup.mode=full",
                         "scan.startup.timestamp=",
                         "scan.bounded.mode=",

@@ -86,7 +86,7 @@ class WorkReaderTest {
             TableScanner scanner, BucketWork work, long from, Map<Long, Integer> rowsBefore)
             throws IOException {
         List<String> rows = new ArrayList<>();
-        try (WorkReader reader = scanner.read(work, from)) {
+        try (WorkCursor reader = scanner.read(work, from)) {
             for (RowBatch batch = reader.next(); batch != null; batch = reader.next()) {
                 for (int i = 0; i < batch.size(); i++) {
                     rows.add(batch.row(i).getInt(0) + "=" + batch.row(i).getInt(1));

@@ -4,14 +4,17 @@ import io.lakeseam.flink.data.binary.RowEncoder;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.data.column.Column;
 import io.lakeseam.flink.data.column.ColumnRow;
+import io.lakeseam.flink.data.column.ComputedColumn;
 import io.lakeseam.flink.fluss.FlussRows;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.FlussTypes;
+import io.lakeseam.flink.table.LogColumns;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntToLongFunction;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
@@ -24,7 +27,10 @@ import org.apache.fluss.row.GenericRow;
 import org.apache.fluss.row.InternalRow;
 import org.apache.fluss.utils.CloseableIterator;
 
-/** Turns log batches of any format and schema version into pages of the wanted columns. */
+/**
+ * Turns log batches of any format and schema version into pages of the wanted columns. Those may
+ * include a record's offset and stamp, under the names of {@link LogColumns}.
+ */
 final class LogDecoder implements AutoCloseable {
     /** Stands for the schema of batches that the server has projected. */
     private static final int PROJECTED = -1;
@@ -49,17 +55,19 @@ final class LogDecoder implements AutoCloseable {
      * the columns of the first schema are safe. It also rejects an empty projection.
      */
     private static int[] safeProjection(FlussTable table, RowType wanted) {
+        List<String> names = new ArrayList<>(wanted.getFieldNames());
+        names.removeAll(LogColumns.ALL);
         if (table.config().getLogFormat() != LogFormat.ARROW
-                || wanted.getFieldCount() == table.layout().rowType().getFieldCount()) {
+                || names.size() == table.layout().rowType().getFieldCount()) {
             return new int[0];
         }
         List<String> first = table.schema(1).getColumnNames();
-        if (!first.containsAll(wanted.getFieldNames())) {
+        if (!first.containsAll(names)) {
             return new int[0];
         }
-        return wanted.getFieldCount() == 0
+        return names.isEmpty()
                 ? new int[] {0}
-                : wanted.getFieldNames().stream().mapToInt(first::indexOf).sorted().toArray();
+                : names.stream().mapToInt(first::indexOf).sorted().toArray();
     }
 
     /** The columns to ask the server for, or none to ask for whole batches. */
@@ -133,6 +141,8 @@ final class LogDecoder implements AutoCloseable {
         private final List<ArrowColumn> arrow = new ArrayList<>();
         private final ColumnRow view;
         private InternalRow current = GenericRow.of();
+        private long baseOffset;
+        private long stamp;
 
         Version(int id) {
             RowType stored = FlussTypes.toFlink(storedType(id));
@@ -149,18 +159,29 @@ final class LogDecoder implements AutoCloseable {
                     columns[i] = decoded.column;
                 }
             }
+            give(columns, LogColumns.OFFSET, row -> baseOffset + row);
+            give(columns, LogColumns.STAMP, row -> stamp);
             this.view = new ColumnRow(columns);
             this.context = newContext(id);
         }
 
+        private void give(Column[] columns, String name, IntToLongFunction values) {
+            int index = wanted.getFieldIndex(name);
+            if (index >= 0) {
+                columns[index] = new ComputedColumn(wanted.getTypeAt(index), values);
+            }
+        }
+
         void decode(LogRecordBatch batch, long from, long stop, RowPage page) {
+            baseOffset = batch.baseLogOffset();
+            stamp = batch.commitTimestamp();
             try (CloseableIterator<LogRecord> records = batch.records(context)) {
                 for (ArrowColumn column : arrow) {
                     column.load(
                             context.getVectorSchemaRoot(batch.schemaId()).getFieldVectors(),
                             batch.getRecordCount());
                 }
-                long base = batch.baseLogOffset();
+
                 while (records.hasNext()) {
                     LogRecord record = records.next();
                     RowKind kind = kind(record.getChangeType());
@@ -168,7 +189,7 @@ final class LogDecoder implements AutoCloseable {
                             && record.logOffset() < stop
                             && (keepUpdateBefore || kind != RowKind.UPDATE_BEFORE)) {
                         current = record.getRow();
-                        view.at((int) (record.logOffset() - base)).setRowKind(kind);
+                        view.at((int) (record.logOffset() - baseOffset)).setRowKind(kind);
                         encoder.append(view, page);
                     }
                 }

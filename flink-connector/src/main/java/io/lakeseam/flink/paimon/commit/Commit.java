@@ -1,9 +1,12 @@
 package io.lakeseam.flink.paimon.commit;
 
 import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.paimon.bookmark.BookmarkMove;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.state.StateSerializer;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.memory.DataInputView;
@@ -27,6 +30,9 @@ public final class Commit {
     final Ending ending;
     final FileChanges changes;
 
+    /** They land with the rows, or neither does. Only the commit of a batch job has any. */
+    final List<BookmarkMove> moves;
+
     public Commit(
             Run run,
             long identifier,
@@ -35,6 +41,7 @@ public final class Commit {
             long watermark,
             Ending ending,
             FileChanges changes) {
+        this.moves = List.of();
         this.run = run;
         this.identifier = identifier;
         this.token = token;
@@ -42,6 +49,22 @@ public final class Commit {
         this.watermark = watermark;
         this.ending = ending;
         this.changes = changes;
+    }
+
+    private Commit(Commit rows, List<BookmarkMove> moves) {
+        this.run = rows.run;
+        this.identifier = rows.identifier;
+        this.token = rows.token;
+        this.baseSnapshot = rows.baseSnapshot;
+        this.watermark = rows.watermark;
+        this.ending = rows.ending;
+        this.changes = rows.changes;
+        this.moves = List.copyOf(moves);
+    }
+
+    /** The same commit, which also moves some bookmarks. */
+    public Commit moving(List<BookmarkMove> bookmarks) {
+        return new Commit(this, bookmarks);
     }
 
     public FileChanges changes() {
@@ -95,11 +118,12 @@ public final class Commit {
 
     /**
      * Version 1: the run, the identifier, token, base snapshot, watermark and ending, and Paimon's
-     * commit messages. Version 2 adds the view of each message's bucket.
+     * commit messages. Version 2 adds the view of each message's bucket, and version 3 the moves of
+     * bookmarks.
      */
     public static final class Serializer extends StateSerializer<Commit> {
         public Serializer() {
-            super("a pending commit", 1, 2);
+            super("a pending commit", 1, 2, 3);
         }
 
         @Override
@@ -113,18 +137,32 @@ public final class Commit {
             out.writeLong(commit.watermark);
             out.writeByte(commit.ending.code);
             Bytes.write(commit.changes.toBytes(), out);
+            out.writeInt(commit.moves.size());
+            for (BookmarkMove move : commit.moves) {
+                move.writeTo(out);
+            }
         }
 
         @Override
         protected Commit read(int stored, DataInputView in) throws IOException {
             return new Commit(
-                    new Run(in.readUTF(), in.readUTF(), in.readLong()),
-                    in.readLong(),
-                    in.readUTF(),
-                    in.readLong(),
-                    in.readLong(),
-                    Ending.of(in.readByte()),
-                    FileChanges.fromBytes(Bytes.read(in)));
+                            new Run(in.readUTF(), in.readUTF(), in.readLong()),
+                            in.readLong(),
+                            in.readUTF(),
+                            in.readLong(),
+                            in.readLong(),
+                            Ending.of(in.readByte()),
+                            FileChanges.fromBytes(Bytes.read(in)))
+                    .moving(readMoves(stored < 3 ? 0 : in.readInt(), in));
+        }
+
+        private static List<BookmarkMove> readMoves(int count, DataInputView in)
+                throws IOException {
+            List<BookmarkMove> moves = new ArrayList<>();
+            while (moves.size() < count) {
+                moves.add(BookmarkMove.readFrom(in));
+            }
+            return moves;
         }
     }
 }

@@ -2,12 +2,17 @@ package io.lakeseam.flink.paimon.commit;
 
 import static io.lakeseam.flink.error.Failures.unavailable;
 
+import io.lakeseam.flink.paimon.bookmark.BookmarkFiles;
+import io.lakeseam.flink.paimon.bookmark.BookmarkMove;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
 import javax.annotation.Nullable;
@@ -48,6 +53,11 @@ final class CommitGuard {
      */
     private @Nullable String passedOn;
 
+    private List<BookmarkMove> moves = List.of();
+
+    /** Names the file of bookmarks that was written for the present attempt. */
+    private OptionalLong bookmarks = OptionalLong.empty();
+
     /** The newest snapshot that the changes have made. */
     private @Nullable Snapshot own;
 
@@ -75,6 +85,22 @@ final class CommitGuard {
         reported = Set.copyOf(stale);
         passedOn = null;
         own = null;
+        moves = List.of();
+        bookmarks = OptionalLong.empty();
+    }
+
+    /** Adds moves of bookmarks to the changes that are expected. */
+    void expect(List<BookmarkMove> next) {
+        moves = next;
+    }
+
+    /**
+     * The {@code nextRowId} that a snapshot of the present attempt needs, if it moves bookmarks.
+     */
+    OptionalLong bookmarksOf(Snapshot snapshot) {
+        return own == null && snapshot.commitKind() != Snapshot.CommitKind.COMPACT
+                ? bookmarks
+                : OptionalLong.empty();
     }
 
     /** Call it when Paimon has returned. */
@@ -100,12 +126,23 @@ final class CommitGuard {
                 checkBuckets(changes.compactions(), base);
             }
         } else if (!overwrites) {
+            moveBookmarks(base);
             checkBuckets(changes, base);
         } else if (passedOn != null) {
             // Paimon 1.3 would delete only the files that it found at first.
             throw new Overtaken(null);
         }
         passedOn = name;
+    }
+
+    private void moveBookmarks(Optional<Snapshot> base) {
+        try {
+            if (!moves.isEmpty()) {
+                bookmarks = OptionalLong.of(new BookmarkFiles(table, stored).write(base, moves));
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private void checkLineage(Optional<Snapshot> base) {

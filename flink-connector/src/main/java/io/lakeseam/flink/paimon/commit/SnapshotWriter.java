@@ -73,6 +73,7 @@ final class SnapshotWriter implements AutoCloseable {
         this.rewriter = new Rewriter(table, user, indexes, spillDirectories);
         this.guard = new CommitGuard(table, stored, user, indexes);
         PaimonHooks.beforeEachAttempt(paimon, guard::check);
+        PaimonHooks.setNextRowIds(paimon, guard::bookmarksOf);
     }
 
     void reportTo(MetricRegistry metrics) {
@@ -99,9 +100,11 @@ final class SnapshotWriter implements AutoCloseable {
         boolean rewritten = false;
         for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
             guard.expect(left, overwrite != null, stale);
+            guard.expect(commit.moves);
             try {
                 ManifestCommittable next = committable(commit, commit.identifier, left);
-                paimon.withOverwrite(overwrite).ignoreEmptyCommit(!changes.isEmpty());
+                paimon.withOverwrite(overwrite)
+                        .ignoreEmptyCommit(!changes.isEmpty() && commit.moves.isEmpty());
                 int made = 1;
                 if (newUser.hasNoSnapshot() && TableChecks.areWhole(table, left)) {
                     // There is nothing to filter by, and the guard stops a twin that comes first.

@@ -5,6 +5,8 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.compat.ErrorTexts;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.bookmark.BookmarkFiles;
+import io.lakeseam.flink.paimon.bookmark.BookmarkMove;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.ReloadNotice;
@@ -12,10 +14,12 @@ import io.lakeseam.flink.paimon.write.SinkTable;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.UnaryOperator;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -70,6 +74,24 @@ public final class TableCommitter implements AutoCloseable {
         this.spillDirectories = spillDirectories.clone();
     }
 
+    /** Commits a move with no rows, outside any job. */
+    public static void commitAlone(SinkTable table, BookmarkMove move) throws Exception {
+        String id = UUID.randomUUID().toString();
+        Commit nothing =
+                new Commit(
+                        new Commit.Run(table.commitUserPrefix() + id, id, 0),
+                        Long.MAX_VALUE,
+                        id,
+                        0,
+                        Commit.NO_WATERMARK,
+                        Commit.Ending.ONLY,
+                        new FileChanges(List.of()));
+        String[] spill = {System.getProperty("java.io.tmpdir")};
+        try (TableCommitter committer = new TableCommitter(table, id, null, 0, null, spill)) {
+            committer.commit(nothing.moving(List.of(move)));
+        }
+    }
+
     /** Says that an earlier attempt of this task may have committed. */
     public void afterRestart() {
         restarted = true;
@@ -91,17 +113,30 @@ public final class TableCommitter implements AutoCloseable {
         while (true) {
             snapshots.guard.beforeDeciding();
             try {
-                return recovers
-                        ? commitRestored(commit, snapshots)
-                        : commit.ending == Commit.Ending.ONLY
-                                ? commitOnly(commit, snapshots)
-                                : commitLive(commit, snapshots);
+                boolean fresh =
+                        recovers
+                                ? commitRestored(commit, snapshots)
+                                : commit.ending == Commit.Ending.ONLY
+                                        ? commitOnly(commit, snapshots)
+                                        : commitLive(commit, snapshots);
+                if (!commit.moves.isEmpty()) {
+                    tidyBookmarks();
+                }
+                return fresh;
             } catch (CommitGuard.Outdated e) {
                 LOG.info(
                         "Another attempt of this job may have committed to {} meanwhile. Looking again.",
                         table);
                 Failures.checkInterrupted();
             }
+        }
+    }
+
+    private void tidyBookmarks() {
+        try {
+            new BookmarkFiles(table, table.forCommits()).landed();
+        } catch (IOException | RuntimeException e) {
+            LOG.warn("The next run will tidy up the bookmarks of {}.", table, e);
         }
     }
 
@@ -199,7 +234,9 @@ public final class TableCommitter implements AutoCloseable {
     }
 
     private boolean needsSnapshot(Commit commit, SnapshotWriter snapshots) {
-        if (!commit.changes.isEmpty() || snapshots.wantsEmptySnapshot()) {
+        if (!commit.changes.isEmpty()
+                || !commit.moves.isEmpty()
+                || snapshots.wantsEmptySnapshot()) {
             return true;
         }
         // No later commit will carry the last watermark.
@@ -249,7 +286,7 @@ public final class TableCommitter implements AutoCloseable {
         boolean exact =
                 commit.identifier == Long.MAX_VALUE
                         || table.unwrap().coreOptions().partitionExpireTime() == null;
-        if (rows.isEmpty()
+        if ((rows.isEmpty() && commit.moves.isEmpty())
                 || !exact
                 || !snapshots.filterAndCommit(commit, rows, overwrite, false)) {
             return false;
@@ -311,7 +348,8 @@ public final class TableCommitter implements AutoCloseable {
         FileChanges appends = commit.changes.appends();
         // Paimon's own filter is not enough: a late partition expiry can set the user's newest
         // identifier back.
-        if (reached.isEmpty() && (!appends.isEmpty() || commit.changes.isEmpty())) {
+        if (reached.isEmpty()
+                && (!appends.isEmpty() || commit.changes.isEmpty() || !commit.moves.isEmpty())) {
             if (checkFiles) {
                 checkNotInTheTable(commit, snapshots);
             }

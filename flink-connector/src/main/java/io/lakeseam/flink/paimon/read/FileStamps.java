@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
+import io.lakeseam.flink.table.LogColumns;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.stats.SimpleStatsEvolution;
@@ -11,10 +12,6 @@ import org.apache.paimon.types.DataTypeChecks;
  * give them.
  */
 final class FileStamps {
-    /** Fluss's columns for a record's stamp and offset. */
-    static final String STAMP = "__timestamp";
-
-    private static final String OFFSET = "__offset";
 
     /**
      * For a file without statistics. Fluss also writes it for rows that it tiers from a KV
@@ -27,10 +24,19 @@ final class FileStamps {
     final long firstOffset;
     final long lastOffset;
 
+    /** The buckets of Fluss that its rows may be from. A compaction mixes those without a key. */
+    final int firstBucket;
+
+    final int lastBucket;
+
     FileStamps(FileStoreTable table, FileSchemas schemas, DataFileMeta file) {
         SimpleStatsEvolution.Result stats = schemas.statisticsOf(file);
-        int stamp = table.rowType().getFieldIndex(STAMP);
-        int offset = table.rowType().getFieldIndex(OFFSET);
+        int stamp = table.rowType().getFieldIndex(LogColumns.STAMP);
+        int offset = table.rowType().getFieldIndex(LogColumns.OFFSET);
+        int bucket = table.rowType().getFieldIndex(LogColumns.BUCKET);
+        boolean known = bucket >= 0 && !stats.minValues().isNullAt(bucket);
+        this.firstBucket = known ? stats.minValues().getInt(bucket) : 0;
+        this.lastBucket = known ? stats.maxValues().getInt(bucket) : Integer.MAX_VALUE;
         this.first = stamp(table, stats.minValues(), stamp);
         this.last = stamp(table, stats.maxValues(), stamp);
         this.firstOffset = offset(stats.minValues(), offset);

@@ -11,9 +11,12 @@ import io.lakeseam.flink.paimon.SchemaHistory;
 import io.lakeseam.flink.paimon.row.PaimonFilters;
 import io.lakeseam.flink.table.Filter;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,6 +36,7 @@ import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.ScanMode;
 
 /**
  * Lists a snapshot as the parts of each bucket. It chooses each bucket's engine, and finds which of
@@ -85,15 +89,35 @@ public final class LakeListing {
     public List<LakeBucket> list(
             Snapshot snapshot, java.util.function.Predicate<RowData> partitions) {
 
+        return plan(listing.buckets(snapshot, filter), partitions);
+    }
+
+    private List<LakeBucket> plan(
+            Collection<List<DataSplit>> splits, java.util.function.Predicate<RowData> partitions) {
         Function<DataGetters, RowData> copier = source.partitionValues();
         List<LakeBucket> buckets = new ArrayList<>();
-        for (List<DataSplit> bucket : listing.buckets(snapshot, filter)) {
+        for (List<DataSplit> bucket : splits) {
             RowData partition = copier.apply(bucket.get(0).partition());
             if (partitions.test(partition)) {
                 buckets.add(planBucket(partition, bucket));
             }
         }
         return buckets;
+    }
+
+    /** The files that some commits have added to an append table. */
+    public List<LakeBucket> added(
+            List<Snapshot> commits, java.util.function.Predicate<RowData> partitions) {
+        Map<List<?>, List<DataSplit>> buckets = new LinkedHashMap<>();
+        for (Snapshot commit : commits) {
+            for (DataSplit split : listing.splits(commit, filter, ScanMode.DELTA)) {
+                // A rescale may lie between two commits.
+                List<?> bucket =
+                        Arrays.asList(split.partition(), split.bucket(), split.totalBuckets());
+                buckets.computeIfAbsent(bucket, absent -> new ArrayList<>()).add(split);
+            }
+        }
+        return plan(buckets.values(), partitions);
     }
 
     /** Adds up the rows that the manifests state. Empty if some file has to be read. */
@@ -128,11 +152,7 @@ public final class LakeListing {
         List<List<SortedRun>> sections = sections(files.keySet(), splits);
         sections.forEach(section -> history.checkMergeable("read", section));
         String obstacle = engine == Engine.SDK ? null : obstacle(files.keySet(), sections);
-        if (obstacle != null && engine == Engine.COLUMNAR) {
-            throw refuse(
-                    "Cannot read %s with scan.engine 'columnar': %s. Use 'auto' or 'sdk'.",
-                    source.name(), obstacle);
-        }
+        checkEngine(source, engine, obstacle);
         List<LakePart> parts = new ArrayList<>();
         if (engine == Engine.SDK || obstacle != null) {
             splits.forEach(
@@ -240,14 +260,29 @@ public final class LakeListing {
     }
 
     private @Nullable String obstacle(Set<DataFileMeta> files, List<List<SortedRun>> sections) {
-        for (DataFileMeta file : files) {
-            if (!file.fileFormat().equals("parquet") && !file.fileFormat().equals("orc")) {
-                return "its files are " + file.fileFormat();
-            }
+        Optional<String> format =
+                files.stream().flatMap(file -> obstacle(file).stream()).findFirst();
+        if (format.isPresent()) {
+            return format.get();
         }
         return sections.stream().anyMatch(runs -> needsMerging(runs) && !fitsInMemory(runs))
                 ? "more of its files overlap than sort-spill-threshold allows"
                 : null;
+    }
+
+    /** Why the columnar engine cannot read a file. */
+    static Optional<String> obstacle(DataFileMeta file) {
+        return Optional.of(file.fileFormat())
+                .filter(format -> !format.equals("parquet") && !format.equals("orc"))
+                .map(format -> "its files are " + format);
+    }
+
+    static void checkEngine(PaimonTable table, Engine engine, @Nullable String obstacle) {
+        if (obstacle != null && engine == Engine.COLUMNAR) {
+            throw refuse(
+                    "Cannot read %s with scan.engine 'columnar': %s. Use 'auto' or 'sdk'.",
+                    table.name(), obstacle);
+        }
     }
 
     /**

@@ -10,6 +10,7 @@ import io.lakeseam.flink.compat.Line;
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
+import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.data.column.ColumnBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
@@ -21,6 +22,7 @@ import io.lakeseam.flink.paimon.row.PaimonTypes;
 import io.lakeseam.flink.parquet.read.PaimonReaderFaults;
 import io.lakeseam.flink.spill.TaskMemory;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.LogColumns;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.Closeable;
 import java.io.FileNotFoundException;
@@ -102,13 +104,31 @@ public final class LakeReader implements Closeable {
     public BatchReader<?> open(LakePart part, RowType columns, Filter filter, boolean versions)
             throws IOException {
         if (part.until() == LakePart.WHOLE) {
+            return openStamped(part, columns, filter, versions);
+        }
+        RowType stamped = RowTypes.union(columns, new RowType(List.of(storedStamp())));
+        return new RowsUpTo(
+                openStamped(part, stamped, filter, versions), stamped, columns, part.until());
+    }
+
+    private RowType.RowField storedStamp() {
+        return RowTypes.require(
+                source.name(), PaimonTypes.toFlink(schemas.rowType()), LogColumns.STAMP);
+    }
+
+    /** Reads Fluss's stamps in the type that the lake has for them, whichever is asked for. */
+    private BatchReader<?> openStamped(
+            LakePart part, RowType columns, Filter filter, boolean versions) throws IOException {
+        int field = columns.getFieldIndex(LogColumns.STAMP);
+        if (field < 0 || RowTypes.sameValues(columns.getTypeAt(field), storedStamp().getType())) {
             return openWhole(part, columns, filter, versions);
         }
-        RowType all = PaimonTypes.toFlink(schemas.rowType());
         List<RowType.RowField> fields = new ArrayList<>(columns.getFields());
-        fields.add(RowTypes.require(source.name(), all, FileStamps.STAMP));
-        RowType stamped = new RowType(fields);
-        return new RowsUpTo(openWhole(part, stamped, filter, versions), stamped, part.until());
+        fields.set(field, storedStamp());
+        return new MillisecondStamps(
+                openWhole(part, new RowType(fields), filter, versions),
+                field,
+                Storage.precision(storedStamp().getType()));
     }
 
     private BatchReader<?> openWhole(
@@ -230,7 +250,7 @@ public final class LakeReader implements Closeable {
             // Positions count these rows, so they must not depend on what Paimon skips.
             rows = rows.filter(requireNonNull(PaimonFilters.toPredicate(known, some))::test);
         }
-        return new SdkRows(rows, PaimonTypes.toFlink(some), columns);
+        return new SdkRows(rows, PaimonTypes.toFlink(some), columns, part.files().isStreaming());
     }
 
     /** The columns that Paimon reads to merge these: also the key, or all with sequence groups. */

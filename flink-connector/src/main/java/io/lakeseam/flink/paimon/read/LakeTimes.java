@@ -157,13 +157,6 @@ public final class LakeTimes {
                 .orElse(Long.MAX_VALUE);
     }
 
-    /** Whether a file of a partition has stamps on both sides of, or within, a range of times. */
-    public boolean mayHoldBetween(String partition, long afterMillis, long endMillis) {
-        return newestFiles(partition::equals)
-                .map(this::stamps)
-                .anyMatch(file -> file.last > afterMillis && file.first <= endMillis);
-    }
-
     private Stream<DataFileMeta> newestFiles(Predicate<String> partitions) {
         return files(newest, ScanMode.ALL).entrySet().stream()
                 .filter(bucket -> partitions.test(bucket.getKey().getKey()))
@@ -313,7 +306,7 @@ public final class LakeTimes {
         return files(snapshot, mode).values().stream().flatMap(List::stream).map(this::stamps);
     }
 
-    private FileStamps stamps(DataFileMeta file) {
+    FileStamps stamps(DataFileMeta file) {
         return new FileStamps(table, schemas, file);
     }
 
@@ -321,8 +314,7 @@ public final class LakeTimes {
         return files(snapshot, ScanMode.ALL).getOrDefault(bucket, List.of());
     }
 
-    private Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(
-            Snapshot snapshot, ScanMode mode) {
+    Map<Map.Entry<String, Integer>, List<DataFileMeta>> files(Snapshot snapshot, ScanMode mode) {
         return files(snapshot, mode, FileKind.ADD);
     }
 

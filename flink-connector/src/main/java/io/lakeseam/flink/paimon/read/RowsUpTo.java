@@ -5,6 +5,7 @@ import io.lakeseam.flink.data.FirstFields;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.ValueType;
+import io.lakeseam.flink.table.LogColumns;
 import java.io.IOException;
 import javax.annotation.Nullable;
 import org.apache.flink.table.types.logical.RowType;
@@ -18,13 +19,13 @@ final class RowsUpTo implements BatchReader<RowBatch> {
     private final FirstFields unstamped;
     private final Selection kept = new Selection();
 
-    /** The batches have the stamp after the scan's columns. */
-    RowsUpTo(BatchReader<?> batches, RowType stamped, long millis) {
+    /** The batches have the scan's columns, and then the stamp unless it is one of those. */
+    RowsUpTo(BatchReader<?> batches, RowType stamped, RowType columns, long millis) {
         this.batches = batches;
-        this.stampField = stamped.getFieldCount() - 1;
+        this.stampField = stamped.getFieldIndex(LogColumns.STAMP);
         this.precision = new ValueType(stamped.getTypeAt(stampField)).precision;
         this.millis = millis;
-        this.unstamped = new FirstFields(stampField);
+        this.unstamped = new FirstFields(columns.getFieldCount());
     }
 
     @Override

@@ -11,6 +11,7 @@ import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
 import org.apache.paimon.data.DataGetters;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.reader.RecordReader;
@@ -21,11 +22,16 @@ final class SdkRows implements BatchReader<RowBatch>, RowBatch {
     private final Function<DataGetters, ColumnRow> view;
     private final RowEncoder encoder;
     private final RowPage page;
+    private final boolean keepsKinds;
     private @Nullable RecordReader.RecordIterator<InternalRow> batch;
     private long first;
     private boolean ended;
 
-    SdkRows(RecordReader<InternalRow> reader, RowType read, RowType wanted) {
+    /**
+     * @param keepsKinds whether the rows are those of a changelog. Others are given as inserts.
+     */
+    SdkRows(RecordReader<InternalRow> reader, RowType read, RowType wanted, boolean keepsKinds) {
+        this.keepsKinds = keepsKinds;
         this.reader = reader;
         this.view = PaimonRows.INSTANCE.view(read, wanted);
         this.encoder = new RowEncoder(wanted);
@@ -47,7 +53,11 @@ final class SdkRows implements BatchReader<RowBatch>, RowBatch {
                 batch.releaseBatch();
                 batch = null;
             } else {
-                encoder.append(view.apply(row), page);
+                ColumnRow shown = view.apply(row);
+                if (keepsKinds) {
+                    shown.setRowKind(RowKind.fromByteValue(row.getRowKind().toByteValue()));
+                }
+                encoder.append(shown, page);
             }
         }
         return page.size() > 0 ? this : null;

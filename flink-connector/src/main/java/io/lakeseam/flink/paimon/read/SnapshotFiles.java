@@ -29,6 +29,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.DeletionFile;
 import org.apache.paimon.table.source.MergeTreeSplitGenerator;
+import org.apache.paimon.table.source.ScanMode;
 import org.apache.paimon.table.source.SplitGenerator;
 import org.apache.paimon.table.source.snapshot.SnapshotReader;
 
@@ -64,7 +65,7 @@ final class SnapshotFiles {
 
     List<List<DataSplit>> buckets(Snapshot snapshot, Filter filter) {
         Map<List<Object>, List<DataSplit>> buckets = new LinkedHashMap<>();
-        for (DataSplit split : list(snapshot, filter, reader -> reader.read().dataSplits())) {
+        for (DataSplit split : splits(snapshot, filter, ScanMode.ALL)) {
             List<Object> bucket = List.of(split.partition(), split.bucket());
             buckets.computeIfAbsent(bucket, absent -> new ArrayList<>()).add(split);
         }
@@ -72,15 +73,24 @@ final class SnapshotFiles {
         return new ArrayList<>(buckets.values());
     }
 
-    List<PartitionEntry> partitions(Snapshot snapshot, Filter filter) {
-        return list(snapshot, filter, SnapshotReader::partitionEntries);
+    /**
+     * Paimon's own splits: of all files, or of the data or changelog files that the snapshot has
+     * added. Those keep the order in which they were written.
+     */
+    List<DataSplit> splits(Snapshot snapshot, Filter filter, ScanMode mode) {
+        return list(snapshot, filter, mode, reader -> reader.read().dataSplits());
     }
 
-    private <T> T list(Snapshot snapshot, Filter filter, Function<SnapshotReader, T> listing) {
+    List<PartitionEntry> partitions(Snapshot snapshot, Filter filter) {
+        return list(snapshot, filter, ScanMode.ALL, SnapshotReader::partitionEntries);
+    }
+
+    private <T> T list(
+            Snapshot snapshot, Filter filter, ScanMode mode, Function<SnapshotReader, T> listing) {
         return source.call(
                 "list the files of " + source.name(),
                 () -> {
-                    SnapshotReader reader = reader(snapshot, filter);
+                    SnapshotReader reader = reader(snapshot, filter, mode);
                     try {
                         return listing.apply(reader);
                     } catch (RuntimeException e) {
@@ -91,7 +101,7 @@ final class SnapshotFiles {
                 });
     }
 
-    private SnapshotReader reader(Snapshot snapshot, Filter filter) {
+    private SnapshotReader reader(Snapshot snapshot, Filter filter, ScanMode mode) {
         // A deletion vector still holds after the option is turned off.
         SnapshotReader reader =
                 (switched ? TableCopies.withDeletionVectors(table, true) : table)
@@ -106,7 +116,9 @@ final class SnapshotFiles {
         if (!predicates.isEmpty()) {
             reader.withFilter(PredicateBuilder.and(predicates));
         }
-        if (skipLevel0 && switched) {
+        if (mode != ScanMode.ALL) {
+            reader.withMode(mode);
+        } else if (skipLevel0 && switched) {
             reader.withManifestEntryFilter(
                     entry -> entry.level() > 0 || !history.marksReplacedRows(entry.file()));
         } else if (skipLevel0) {
@@ -205,6 +217,7 @@ final class SnapshotFiles {
                 .withTotalBuckets(like.totalBuckets())
                 .withDataFiles(files)
                 .withDataDeletionFiles(deletions)
+                .isStreaming(like.isStreaming())
                 .rawConvertible(raw)
                 .build();
     }

@@ -3,9 +3,9 @@ package io.lakeseam.flink.scan.mask;
 import io.lakeseam.flink.data.BatchReader;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.scan.plan.BucketWork;
+import io.lakeseam.flink.table.RowTypes;
 import java.io.Closeable;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
@@ -32,11 +32,7 @@ public abstract class TailRows implements Closeable {
 
     /** The columns that are fetched: the scan's if the rows are kept, and the rest of the key. */
     final RowType fetched() {
-        List<RowType.RowField> fields = new ArrayList<>(isKept() ? columns.getFields() : List.of());
-        input.key().getFields().stream()
-                .filter(field -> !isKept() || columns.getFieldIndex(field.getName()) < 0)
-                .forEach(fields::add);
-        return new RowType(fields);
+        return RowTypes.union(isKept() ? columns : new RowType(List.of()), input.key());
     }
 
     /** Shows all rows to a mask, with the {@link #fetched} columns. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.paimon.read.LakePart;
+import io.lakeseam.flink.paimon.read.RecordRange;
 import io.lakeseam.flink.table.TableLayout;
 import java.io.DataInput;
 import java.io.DataOutput;
@@ -32,6 +33,9 @@ public final class BucketWork {
     /** A rough size of one log record, to weigh a tail against files. */
     private static final long BYTES_PER_OFFSET = 100;
 
+    /** Is added to the code of the tail's use in a checkpoint, if a range of records follows. */
+    private static final int HAS_RECORDS = 16;
+
     /** What a work does with its tail. */
     public enum TailUse {
         /** Masks the lake, and then gives the last row of each key that has not been deleted. */
@@ -41,7 +45,10 @@ public final class BucketWork {
         /** Gives every record as it is. */
         REPLAY(2),
         /** Gives the rows of the KV snapshot, and then every record as it is. There is no lake. */
-        SNAPSHOT_THEN_REPLAY(3);
+        SNAPSHOT_THEN_REPLAY(3),
+
+        /** Gives the last record of each key, also if that is a deletion. */
+        NET(4);
 
         /** Stands for the constant in checkpoints. */
         private final int code;
@@ -72,6 +79,7 @@ public final class BucketWork {
     private final List<LakePart> parts;
     private final @Nullable Tail tail;
     private final TailUse use;
+    private final @Nullable RecordRange records;
 
     public BucketWork(
             long schemaId,
@@ -81,11 +89,28 @@ public final class BucketWork {
             List<LakePart> parts,
             @Nullable Tail tail,
             TailUse use) {
+        this.records = null;
         this.schemaId = schemaId;
         this.partition = partition;
         this.bucket = bucket;
         this.bucketCount = bucketCount;
         this.parts = List.copyOf(parts);
+        this.tail = tail;
+        this.use = use;
+    }
+
+    private BucketWork(
+            BucketWork bucket,
+            List<LakePart> parts,
+            @Nullable RecordRange records,
+            @Nullable Tail tail,
+            TailUse use) {
+        this.schemaId = bucket.schemaId;
+        this.partition = bucket.partition;
+        this.bucket = bucket.bucket;
+        this.bucketCount = bucket.bucketCount;
+        this.parts = List.copyOf(parts);
+        this.records = parts.isEmpty() ? null : records;
         this.tail = tail;
         this.use = use;
     }
@@ -125,7 +150,17 @@ public final class BucketWork {
     }
 
     public BucketWork with(List<LakePart> parts, @Nullable Tail tail, TailUse use) {
-        return new BucketWork(schemaId, partition, bucket, bucketCount, parts, tail, use);
+        return new BucketWork(this, parts, records, tail, use);
+    }
+
+    /** If the parts stand for records of the log from before the tail, and not for rows: which. */
+    public @Nullable RecordRange records() {
+        return records;
+    }
+
+    /** The work with some records from the lake before its tail. */
+    BucketWork afterRecords(List<LakePart> files, RecordRange range) {
+        return new BucketWork(this, files, range, tail, use);
     }
 
     /** The work with the parts at these indexes {@link LakePart#begunWithSkips marked}. */
@@ -181,7 +216,8 @@ public final class BucketWork {
                         parts.stream().filter(LakePart::emits).collect(toList()),
                         LakePart::bytes,
                         targetBytes);
-        if (packs.size() <= 1) {
+        // Records are checked, and a key's changes are ordered, across all parts.
+        if (packs.size() <= 1 || records != null) {
             return List.of(this);
         }
         Map<LakePart, Integer> places = new HashMap<>();
@@ -224,7 +260,10 @@ public final class BucketWork {
         if (tail != null) {
             tail.writeTo(out);
         }
-        out.writeByte(use.code);
+        out.writeByte(use.code + (records == null ? 0 : HAS_RECORDS));
+        if (records != null) {
+            records.writeTo(out);
+        }
     }
 
     public static BucketWork readFrom(int version, DataInput in) throws IOException {
@@ -241,7 +280,10 @@ public final class BucketWork {
             parts.add(LakePart.readFrom(version, in));
         }
         Tail tail = in.readBoolean() ? Tail.readFrom(version, in) : null;
-        TailUse use = TailUse.ofCode(in.readByte());
-        return new BucketWork(schemaId, partition, bucket, bucketCount, parts, tail, use);
+        int code = in.readByte();
+        TailUse use = TailUse.ofCode(code % HAS_RECORDS);
+        BucketWork work =
+                new BucketWork(schemaId, partition, bucket, bucketCount, parts, tail, use);
+        return code < HAS_RECORDS ? work : work.afterRecords(parts, RecordRange.readFrom(in));
     }
 }

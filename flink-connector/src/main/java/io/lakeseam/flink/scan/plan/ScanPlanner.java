@@ -4,15 +4,19 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
-import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.ContextChecks;
 import io.lakeseam.flink.context.DroppedChanges;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.context.SharedCapture;
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.kv.KvBaselines;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.read.AppendedCommits;
 import io.lakeseam.flink.paimon.read.LakeBucket;
+import io.lakeseam.flink.paimon.read.LakeListing;
+import io.lakeseam.flink.paimon.read.LakePart;
 import io.lakeseam.flink.source.StartupMode;
 import io.lakeseam.flink.store.FrozenTable;
 import io.lakeseam.flink.store.StoredTable;
@@ -24,6 +28,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
@@ -31,6 +36,7 @@ import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -71,12 +77,13 @@ public final class ScanPlanner implements AutoCloseable {
         this.spec = spec;
         this.store = store;
         this.logs = new LogRanges(store, spec);
-        this.capture = new SharedCapture(jobId, spec.table(), table.settings.isLogOnly());
+        this.capture = new SharedCapture(jobId, spec.table(), table.readsChanges());
         this.leaseId = leaseId;
     }
 
     /** The table that the plan is made for. Its schema may be newer than the query's. */
     public FrozenTable frozen() {
+        table.checkBound();
         ReadContext saved = table.context();
         return saved == null ? capture.get(store).table() : saved.frozen();
     }
@@ -91,7 +98,7 @@ public final class ScanPlanner implements AutoCloseable {
         checkUnchanged(frozen().layout());
         PartitionChoice partitions = new PartitionChoice(frozen().layout(), spec.filter, dynamic);
         table.savedContexts().forEach(saved -> ContextChecks.checkBelongsTo(store, saved));
-        boolean logOnly = table.settings.isLogOnly();
+        boolean logOnly = table.readsChanges();
         ReadContext context = table.context();
         if (context == null) {
             ContextCapture cut = capture.get(store);
@@ -112,10 +119,7 @@ public final class ScanPlanner implements AutoCloseable {
             // A stream that starts in the past owes every change since then.
             DroppedChanges.checkSince(spec.table(), context, partitions.byName());
         }
-        List<BucketWork> works =
-                logOnly
-                        ? logs.changes(context, partitions)
-                        : withLake(logs.tails(context, partitions), context, partitions);
+        List<BucketWork> works = logOnly ? changes(context, partitions) : rows(context, partitions);
         for (ReadContext saved : table.savedContexts()) {
             ContextChecks.checkWithinLogs(store, saved, partitions::selects);
         }
@@ -135,8 +139,89 @@ public final class ScanPlanner implements AutoCloseable {
         return works;
     }
 
+    private List<BucketWork> rows(ReadContext context, PartitionChoice partitions) {
+        List<BucketWork> tails = logs.tails(context, partitions);
+        if (context.frozen().lake() == null) {
+            return tails;
+        }
+        return withLake(
+                tails,
+                context,
+                store.lakeBuckets(
+                        context.frozen(),
+                        table.context() != null,
+                        spec.filter,
+                        table.settings.engine,
+                        partitions::selects));
+    }
+
+    private List<BucketWork> changes(ReadContext context, PartitionChoice partitions) {
+        if (context.frozen().flussId() == null) {
+            return appended(requireNonNull(table.afterContext()), context, partitions);
+        }
+        try {
+            return new ChangeRanges(store, spec, context, partitions).works();
+        } catch (LakeseamException e) {
+            if (table.increment() == null
+                    || table.afterContext() != null
+                    || !Failures.isRefusal(e)) {
+                throw e;
+            }
+            // A bookmark must be able to start on a table whose first changes are long gone.
+            LOG.info("Reading the rows of {} as inserts. {}", spec.table(), e.getMessage());
+            return rows(context, partitions);
+        }
+    }
+
+    /** The files that were added to a Paimon append table between two contexts. */
+    private List<BucketWork> appended(
+            ReadContext after, ReadContext context, PartitionChoice partitions) {
+        if (after.frozen().lake() == null) {
+            return rows(context, partitions);
+        }
+        if (store.isSuccessorOf(after.frozen(), after.capturedAt())) {
+            throw refuse(
+                    "Cannot read what was added to %s after a context: the table was rolled back or created again. Read its rows afresh.",
+                    spec.table());
+        }
+
+        PaimonTable lake = store.lake().withSchema(context.frozen().layout().schemaId(), true);
+        List<Snapshot> commits =
+                AppendedCommits.between(
+                        lake,
+                        after.lakeSnapshotId().orElseThrow(),
+                        Optional.ofNullable(context.frozen().lake())
+                                .map(store::snapshot)
+                                .map(Snapshot::id)
+                                .orElse(0L),
+                        table.settings.bookmark == null
+                                ? "Read its rows afresh."
+                                : table.howToStartAfresh());
+        List<BucketWork> works =
+                withLake(
+                        List.of(),
+                        context,
+                        new LakeListing(
+                                        lake,
+                                        false,
+                                        spec.filter,
+                                        table.settings.engine,
+                                        LakePart.WHOLE)
+                                .added(commits, partitions::selects));
+        works.stream()
+                .map(BucketWork::partition)
+                .filter(name -> name != null && !logs.covers(after, name))
+                .findFirst()
+                .ifPresent(
+                        name -> {
+                            throw outsideScope(name, after);
+                        });
+        return works;
+    }
+
     /** Flink's plan relies on the keys for its changelog, its filters and its join. */
-    private void checkUnchanged(TableLayout now) {
+    private void checkUnchanged(TableLayout stored) {
+        TableLayout now = table.settings.form.layout(spec.table(), stored);
         TableLayout planned = table.layout();
         if (!now.primaryKey().equals(planned.primaryKey())
                 || !now.partitionType().equals(planned.partitionType())) {
@@ -144,30 +229,20 @@ public final class ScanPlanner implements AutoCloseable {
                     "Cannot read %s: its primary or partition key has changed since the query was planned. Submit the query again.",
                     spec.table());
         }
-        if (table.context() == null) {
-            RowTypes.checkReadable(spec.table(), now.rowType(), spec.columns);
+        if (table.settings.context == null) {
+            RowTypes.checkReadable(spec.table(), now.rowType(), spec.shape.columns());
         }
     }
 
     private List<BucketWork> withLake(
-            List<BucketWork> tails, ReadContext context, PartitionChoice partitions) {
-        if (context.frozen().lake() == null) {
-            return tails;
-        }
+            List<BucketWork> tails, ReadContext context, List<LakeBucket> buckets) {
         TableLayout layout = context.frozen().layout();
         Map<List<Object>, BucketWork> works = new LinkedHashMap<>();
         tails.forEach(work -> works.put(Arrays.asList(work.partition(), work.bucket()), work));
         Set<String> reasons = new TreeSet<>();
         long schema = layout.schemaId();
         BucketWork.TailUse use = BucketWork.TailUse.forRowsOf(layout);
-        Engine engine = table.settings.engine;
-        for (LakeBucket lake :
-                store.lakeBuckets(
-                        context.frozen(),
-                        table.context() != null,
-                        spec.filter,
-                        engine,
-                        partitions::selects)) {
+        for (LakeBucket lake : buckets) {
             List<String> values = PartitionNames.parts(lake.partition, layout.partitionType());
             String partition = values.isEmpty() ? null : PartitionNames.name(values);
             if (!context.scope().contains(layout.partitionKey(), values)) {

@@ -4,8 +4,11 @@ import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.RowForm;
 import java.io.Serializable;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.util.RowDataUtil;
@@ -44,7 +47,7 @@ public final class ScanSpec implements Serializable {
             boolean splitsUpdates) {
         this.source = source;
         this.shape = shape;
-        this.columns = shape.columns();
+        this.columns = ChangeColumns.stored(source.settings.form, shape.columns());
         this.filter = filter;
         this.limit = limit;
         this.splitsUpdates = splitsUpdates;
@@ -56,7 +59,10 @@ public final class ScanSpec implements Serializable {
 
     /** Adds to the filter so far. */
     public ScanSpec withFilter(Filter more) {
-        return new ScanSpec(source, shape, Filter.and(List.of(filter, more)), limit, splitsUpdates);
+        Set<String> stored = new HashSet<>(more.columns());
+        source.settings.form.addedColumns().forEach(added -> stored.remove(added.getName()));
+        Filter both = Filter.and(List.of(filter, more.only(stored)));
+        return new ScanSpec(source, shape, both, limit, splitsUpdates);
     }
 
     public ScanSpec withLimit(long rows) {
@@ -75,6 +81,10 @@ public final class ScanSpec implements Serializable {
     /** Makes the function that turns batches of the {@link #columns} into the scan's output. */
     public OutputShape.Shaper shaper() {
         OutputShape.Shaper shaper = shape.shaper();
+        if (source.settings.form != RowForm.ROWS) {
+            ChangeColumns changes = new ChangeColumns(source.settings.form, shape.columns());
+            return (batch, work, origin) -> shaper.shape(changes.of(batch, origin), work, origin);
+        }
         return splitsUpdates
                 ? (batch, work, origin) -> shaper.shape(withoutUpdates(batch), work, origin)
                 : shaper;

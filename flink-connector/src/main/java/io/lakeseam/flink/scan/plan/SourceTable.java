@@ -4,14 +4,18 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.config.SplitSettings;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.context.ContextChecks;
 import io.lakeseam.flink.context.ContextFiles;
 import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.paimon.read.RecordRange;
+import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.ChangeMode;
+import io.lakeseam.flink.table.RowForm;
 import io.lakeseam.flink.table.TableLayout;
 import java.io.Serializable;
 import java.util.List;
@@ -36,6 +40,11 @@ public final class SourceTable implements Serializable {
     private final @Nullable ReadContext context;
     private final @Nullable ReadContext after;
     private final TableLayout layout;
+
+    /** Set once the job's graph shows which table a bookmark belongs to. */
+    private volatile @Nullable Increment increment;
+
+    private final boolean storesKeys;
     private final ChangeMode changes;
     private final @Nullable FollowedLog log;
     public final boolean hasOneBucketCount;
@@ -74,8 +83,17 @@ public final class SourceTable implements Serializable {
         }
         try (StoredTable store = StoredTable.open(settings.table)) {
             boolean changelog = settings.follows || settings.isLogOnly();
-            this.changes = changelog ? store.log().changeMode() : ChangeMode.INSERT;
-            this.log = changelog ? new FollowedLog(store) : null;
+            if (settings.bookmark != null) {
+                checkTakesABookmark(settings, store);
+            }
+            this.changes =
+                    changelog && settings.form == RowForm.ROWS
+                            ? store.changeMode(after != null && !settings.follows)
+                            : ChangeMode.INSERT;
+            this.log =
+                    settings.follows || changes != ChangeMode.INSERT
+                            ? new FollowedLog(store)
+                            : null;
             if (context == null) {
                 store.checkReadable();
             }
@@ -85,12 +103,31 @@ public final class SourceTable implements Serializable {
             TableLayout now = store.layout();
             List<?> frozen = context == null ? List.of() : context.rowType().getFields();
             boolean kept = now.rowType().getFields().containsAll(frozen);
-            this.layout = kept ? now : requireNonNull(context).frozen().layout();
+            this.layout =
+                    settings.form.layout(
+                            settings.table, kept ? now : requireNonNull(context).frozen().layout());
+            this.storesKeys = now.hasPrimaryKey();
             this.splitSettings = new SplitSettings(settings, store.storedOptions());
             this.hasOneBucketCount = store.hasOneBucketCount();
             this.isUntiered = context == null && store.isUntiered();
             this.mayKnowItsCount = context == null && store.mayKnowItsCount();
             this.lookedUp = store;
+        }
+    }
+
+    private static void checkTakesABookmark(ScanSettings settings, StoredTable store) {
+        if (settings.form != RowForm.ROWS || !store.layout().hasPrimaryKey()) {
+            return;
+        }
+        if (!Store.at(settings.table.store()).hasSeams()) {
+            throw refuse(
+                    "Cannot read %s from a bookmark: it is a Paimon table with a primary key, and only an append table tells what was added. Stream its changelog instead.",
+                    settings.table);
+        }
+        if (store.changeMode(true) != ChangeMode.INSERT) {
+            throw refuse(
+                    "Cannot read %s from a bookmark: its changes include updates and deletions. Read `%s$changes` or `%2$s$changelog`, which give them as rows.",
+                    settings.table, settings.table.name().table());
         }
     }
 
@@ -115,20 +152,77 @@ public final class SourceTable implements Serializable {
         return settings.table;
     }
 
-    /** The saved context to read up to, or null to capture one when the job starts. */
+    /**
+     * The saved context or the end of a bookmark's range, or null to capture a context when the job
+     * starts.
+     */
     public @Nullable ReadContext context() {
-        return context;
+        Increment bound = increment;
+        return bound == null ? context : bound.end;
     }
 
     @Nullable
     ReadContext afterContext() {
-        return after;
+        Increment bound = increment;
+        return bound == null ? after : bound.after;
     }
 
     List<ReadContext> savedContexts() {
-        return Stream.of(context, after).filter(Objects::nonNull).collect(toList());
+        return Stream.of(context(), afterContext()).filter(Objects::nonNull).collect(toList());
     }
 
+    public @Nullable Increment increment() {
+        return increment;
+    }
+
+    /** Gives a scan with a bookmark its range for one job, or with null takes that away. */
+    public void bind(@Nullable Increment range) {
+        increment = range;
+    }
+
+    /** Refuses a scan with a bookmark that no sink has given a range. */
+    void checkBound() {
+        if (settings.bookmark != null && increment == null) {
+            throw withoutATarget("no such insert takes them");
+        }
+    }
+
+    /** The error for a bookmark that could not commit with its rows. */
+    public LakeseamException withoutATarget(String cause) {
+        return refuse(
+                "Cannot read %s from the bookmark '%s': it must commit with the rows, in a batch INSERT INTO a Paimon table on Lakeseam's sink, and %s. Remove scan.bookmark, or change the statement.",
+                location(), settings.bookmark, cause);
+    }
+
+    /**
+     * Whether the read goes by changes, and not by the table's rows. A log table's changelog is its
+     * rows.
+     */
+    boolean readsChanges() {
+        return settings.isLogOnly()
+                || afterContext() != null
+                || (settings.form == RowForm.CHANGELOG && storesKeys);
+    }
+
+    /** The error for a range that neither the log nor the lake has whole. */
+    public LakeseamException missingChanges(String bucket, RecordRange range) {
+        return refuse(
+                "Cannot read the changes of %s %s: they have expired from its log, and no lake can be shown to have them all. To keep more, raise table.log.ttl, or give the table a lake%s. %s",
+                bucket,
+                range,
+                storesKeys ? " and raise its snapshot.time-retained" : "",
+                howToStartAfresh());
+    }
+
+    public String howToStartAfresh() {
+        return settings.bookmark == null
+                ? "To start afresh, read the table's rows, or what its log has left with scan.startup.mode 'earliest'."
+                : "To start afresh, empty the target and CALL sys.reset_bookmark for '"
+                        + settings.bookmark
+                        + "', so that the next run reads the whole table.";
+    }
+
+    /** The columns and keys that the read shows, which are those of its {@link RowForm}. */
     public TableLayout layout() {
         return layout;
     }
@@ -138,7 +232,7 @@ public final class SourceTable implements Serializable {
         return changes;
     }
 
-    /** Only a read that follows the log, or that reads nothing but the log, has it. */
+    /** Only a read that follows the log, or that gives updates and deletions, has it. */
     public FollowedLog log() {
         return requireNonNull(log);
     }

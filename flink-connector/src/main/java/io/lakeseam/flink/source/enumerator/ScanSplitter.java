@@ -13,6 +13,7 @@ import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.split.ScanSplit;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.RowForm;
 import io.lakeseam.flink.table.RowTypes;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -213,6 +214,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         remembersOrigins);
         List<Object> history = new ArrayList<>(List.of(filter.canonical(), spec.limit));
         table.settings.asOf().ifPresent(history::add);
+        if (table.settings.form != RowForm.ROWS) {
+            history.add(table.settings.form);
+        }
         QuerySignature signature = QuerySignature.of(always, history);
         return remembersOrigins ? signature.refusingUnknown() : signature;
     }

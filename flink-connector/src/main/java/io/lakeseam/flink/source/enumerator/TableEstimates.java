@@ -30,7 +30,7 @@ public final class TableEstimates {
      * Estimates the rows. It counts every version of a key, and the whole lake whatever the filter.
      */
     public static OptionalLong rows(SourceTable table, Filter filter) {
-        if (table.settings.follows || table.settings.isLogOnly()) {
+        if (table.settings.follows || !table.settings.readsWholeTable()) {
             return OptionalLong.empty();
         }
         try (StoredTable store = table.forEstimates()) {

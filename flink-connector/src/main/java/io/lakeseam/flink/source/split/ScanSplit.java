@@ -159,7 +159,8 @@ public abstract class ScanSplit implements LakeseamSplit {
     /**
      * The id, the work, the position and the offset to follow from. Version 3 adds a flag to each
      * lake part and tail. Since then a columnar part may have several files, which are merged, a
-     * part may end at a time, and a tail may be replayed after its KV snapshot.
+     * part may end at a time, a tail may be replayed after its KV snapshot or reduced to its net
+     * changes, and parts may stand for records of the log.
      */
     public static final class Serializer extends StateSerializer<ScanSplit> {
         public Serializer() {

@@ -49,6 +49,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
     private final Catalog official;
 
     private final LakeTables lakes;
+    private final IncrementTables increments;
     private final @Nullable FrozenDatabase frozen;
     private final Set<ObjectPath> createdForAQuery = ConcurrentHashMap.newKeySet();
 
@@ -58,6 +59,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
             Catalog official,
             CatalogDescriptions descriptions,
             LakeTables lakes,
+            IncrementTables increments,
             @Nullable FrozenDatabase frozen) {
         this.frozen = frozen;
         this.name = name;
@@ -65,6 +67,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         this.official = official;
 
         this.lakes = lakes;
+        this.increments = increments;
         PlanningContext.noteCatalog(this, descriptions.mark);
     }
 
@@ -92,16 +95,23 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         PlannerRules.addTo(context.getConfiguration());
         TimesInAQuery.checkOfCatalog(context);
         Map<String, String> options = PlanningContext.current().optionsOf(context, false);
+        if (increments.isBookmarks(path)) {
+            return BookmarksTable.of(withAddress(options));
+        }
         return lakes.base(path).isPresent() && LakeTables.isSeams(path)
                 ? seams(path, options)
                 : LakeseamTableSource.create(table(context, options));
     }
 
-    private SeamsTable seams(ObjectPath path, Map<String, String> declared) {
+    private Map<String, String> withAddress(Map<String, String> declared) {
         Map<String, String> options = new HashMap<>(settings.inherited);
         options.putAll(declared);
         options.keySet().removeAll(List.of(TableDescriptions.CONNECTOR, TableDescriptions.MARK));
-        TableLocation location = TableLocation.parse(options);
+        return options;
+    }
+
+    private ComputedTable seams(ObjectPath path, Map<String, String> declared) {
+        TableLocation location = TableLocation.parse(withAddress(declared));
         // This connects to nothing, but refuses the options that no Fluss table takes.
         StoredTable.open(location).close();
         if (location.time().isPresent()) {
@@ -109,7 +119,7 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
                     "Cannot read %s at a time: it shows the table as it is. Freeze that time, and call sys.describe_context.",
                     path);
         }
-        return new SeamsTable(location, LakeTables.isPast(path));
+        return SeamsTable.of(location, LakeTables.isPast(path));
     }
 
     private SqlTable table(Context context, Map<String, String> options) {
@@ -137,6 +147,9 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         if (Store.at(settings.address).hasSeams() && path.getObjectName().contains("$")) {
             throw refuse(
                     "Cannot write %s: it only shows a Fluss table. Write to that table.", path);
+        }
+        if (increments.isBookmarks(path)) {
+            throw refuse("Cannot write %s. To forget a bookmark, CALL sys.reset_bookmark.", path);
         }
         boolean isNew = createdForAQuery.remove(path);
         return LakeseamTableSink.create(

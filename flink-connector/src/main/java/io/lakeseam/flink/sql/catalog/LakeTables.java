@@ -13,6 +13,7 @@ import io.lakeseam.flink.official.Descriptions;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.LogColumns;
 import io.lakeseam.flink.table.TableName;
 import java.util.List;
 import java.util.Map;
@@ -37,8 +38,6 @@ import org.apache.flink.table.types.DataType;
 final class LakeTables {
     private static final Pattern NAME =
             Pattern.compile("([^$]+)(?:\\$seams|\\$past|\\$lake(\\$.+)?)");
-    private static final List<String> SYSTEM_COLUMNS =
-            List.of("__bucket", "__offset", "__timestamp");
 
     private final String catalog;
     private final CatalogSettings settings;
@@ -158,7 +157,7 @@ final class LakeTables {
                     TableDescriptions.shown(table.getOptions(), LakeseamOptions.WAREHOUSE));
         }
         try (StoredTable table = open(path)) {
-            return Descriptions.of(table.lake().layout(), SYSTEM_COLUMNS, naming);
+            return Descriptions.of(table.lake().layout(), LogColumns.ALL, naming);
         }
     }
 

@@ -51,6 +51,7 @@ public final class LakeseamCatalog {
     private final CatalogTables tables;
     private final CatalogDescriptions descriptions;
     private final LakeTables lakes;
+    private final IncrementTables increments;
     private final LakeGuard guard;
     private final Map<String, Procedure> procedures;
     private final @Nullable FrozenDatabase frozen;
@@ -68,7 +69,10 @@ public final class LakeseamCatalog {
         this.descriptions = new CatalogDescriptions(settings, official);
         this.guard = new LakeGuard(descriptions, address);
         this.lakes = new LakeTables(name, settings, official, loader);
-        this.tables = new CatalogTables(name, settings, official, descriptions, lakes, frozen);
+        this.increments = new IncrementTables(name, address, official, descriptions);
+        this.tables =
+                new CatalogTables(
+                        name, settings, official, descriptions, lakes, increments, frozen);
         this.procedures = new Procedures(settings.inherited).all();
     }
 
@@ -87,13 +91,17 @@ public final class LakeseamCatalog {
     }
 
     public boolean tableExists(ObjectPath table) {
-        return official.tableExists(lakes.base(table).orElse(table));
+        return official.tableExists(
+                lakes.base(table).or(() -> increments.base(table)).orElse(table));
     }
 
     public CatalogBaseTable getTable(ObjectPath table) throws TableNotExistException {
         PlanningContext.current().endLastQuery();
         if (lakes.has(table)) {
             return lakes.describe(table, descriptions);
+        }
+        if (increments.base(table).isPresent()) {
+            return increments.describe(table);
         }
         CatalogBaseTable now = descriptions.show(table, officialTable(table));
         return frozen == null ? now : frozen.describe(table, now, descriptions);
@@ -116,14 +124,14 @@ public final class LakeseamCatalog {
             throws TableNotExistException {
         PlanningContext.current().endLastQuery();
         PlanningContext.current().noteLookUpAtATime(table);
-        if (!Store.at(address).hasSeams()) {
+        if (!Store.at(address).hasSeams() && !increments.isBookmarks(table)) {
             return descriptions.show(
                     table, Descriptions.at(timestamp, official.getTable(table, timestamp)));
         }
         CatalogBaseTable now = getTable(table);
         if (table.getObjectName().contains("$")) {
             throw refuse(
-                    "Cannot read %s with FOR SYSTEM_TIME AS OF: it only shows a Fluss table as it is. Read that table at the time, or choose a snapshot of its lake with a hint.",
+                    "Cannot read %s with FOR SYSTEM_TIME AS OF: it only shows another table as it is. Read that table at the time, or choose a snapshot of its lake with a hint.",
                     table);
         }
         return Descriptions.ofFlussAt(timestamp, now, descriptions.naming(TableName.of(table)));
@@ -223,7 +231,9 @@ public final class LakeseamCatalog {
                 procedure.getDatabaseName().equals(SYSTEM_DATABASE)
                         ? procedures.get(procedure.getObjectName())
                         : null;
-        if (frozen != null && own != null && procedure.getObjectName().startsWith("freeze")) {
+        if (frozen != null
+                && own != null
+                && !Procedures.onlyUsesContexts(procedure.getObjectName())) {
             throw frozen.refusal("call " + procedure);
         }
         return own != null

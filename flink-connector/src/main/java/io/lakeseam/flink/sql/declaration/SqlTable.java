@@ -65,6 +65,7 @@ public final class SqlTable {
     /** Whether the options are those of a catalog's description, and not of a declaration. */
     private final boolean described;
 
+    private final boolean hasSeams;
     private final OptionRules rules;
     private final Map<String, String> inherited;
     private final Map<String, String> defaults;
@@ -98,6 +99,7 @@ public final class SqlTable {
                                             && !FlussClientSettings.isKnown(key));
         }
         Store store = Store.at(StoreAddress.parse(name, where));
+        this.hasSeams = store.hasSeams();
         this.rules = store.optionRules();
         OfficialConnector connector = store.official(otherLakes);
         this.stored = connector.storedOptions(name);
@@ -223,6 +225,11 @@ public final class SqlTable {
                         .anyMatch(
                                 option ->
                                         option.getKey().startsWith(LakeseamOptions.PAIMON_PREFIX));
+    }
+
+    /** Whether it is a table of Fluss. */
+    public boolean hasSeams() {
+        return hasSeams;
     }
 
     public Session session() {

@@ -20,6 +20,7 @@ import io.lakeseam.flink.sink.WriteSpec;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
+import io.lakeseam.flink.table.RowForm;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -67,6 +68,11 @@ public final class EngineChoice<T> {
     public static EngineChoice<SourceTable> ofScan(SqlTable table) {
         EngineChoice<SourceTable> choice = choose(table, SCAN, () -> ownScan(table));
         if (choice.own == null) {
+            if (table.hasSeams() && RowForm.of(table.name) == RowForm.CHANGES) {
+                throw refuse(
+                        "Cannot read %s with the official connector (%s), which has no such table. Remove that option.",
+                        table, choice.reason);
+            }
             choice.refuseChosenRows(table);
             Set<ConfigOption<?>> essential = essentialIn(OptionScope.SCAN, OptionScope.SQL_SCAN);
             // The official source does what this option asks, if the job's runtime mode agrees.
@@ -138,9 +144,9 @@ public final class EngineChoice<T> {
                         && source.settings.engine == Engine.AUTO
                         && source.context() == null
                         && source.settings.asOf().isEmpty()
-                        && !source.settings.isLogOnly()
+                        && source.settings.readsWholeTable()
                         && !scan.shape.hasMetadata()
-                        && PlanningContext.current().hasOneScanOf(table.name);
+                        && PlanningContext.current().hasOneScanOf(source.location().name());
         return applies
                 ? Optional.of(new EngineChoice<>("lookup", reason, false, source))
                 : Optional.empty();

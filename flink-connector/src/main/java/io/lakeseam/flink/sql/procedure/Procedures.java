@@ -62,7 +62,16 @@ public final class Procedures implements Serializable {
                 "check_context",
                 new Check(),
                 "release",
-                new Release());
+                new Release(),
+                "restore",
+                new Restore(store),
+                "reset_bookmark",
+                new ResetBookmark(store));
+    }
+
+    /** Whether one of them works on saved contexts alone, and so may run in a frozen catalog. */
+    public static boolean onlyUsesContexts(String name) {
+        return List.of("describe_context", "check_context", "release").contains(name);
     }
 
     private static @Nullable Long lakeSnapshot(ReadContext context) {
@@ -111,8 +120,7 @@ public final class Procedures implements Serializable {
         }
     }
 
-    private static Optional<Instant> time(
-            ProcedureContext call, String owner, @Nullable String text) {
+    static Optional<Instant> time(ProcedureContext call, String owner, @Nullable String text) {
         if (text == null || text.isBlank()) {
             return Optional.empty();
         }

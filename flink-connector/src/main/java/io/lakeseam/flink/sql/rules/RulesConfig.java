@@ -70,10 +70,22 @@ public final class RulesConfig implements CalciteConfig {
         TableConfig session = context.getTableConfig();
         FlinkChainedProgram<BatchOptimizeContext> program = FlinkBatchProgram.buildProgram(session);
         // A compiled plan makes its sources anew, without the work that a rule has given them.
-        if (!session.get(LakeseamOptions.OPTIMIZER_ENABLED)
-                || PlanningContext.current().isCompilingAPlan()) {
+        if (PlanningContext.current().isCompilingAPlan()) {
             return program;
         }
+        if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)) {
+            addRules(program, root, context, statistics);
+        }
+        program.addLast("lakeseam_bookmarks", guarded(BookmarkedScans::keepApart));
+        return program;
+    }
+
+    private static void addRules(
+            FlinkChainedProgram<BatchOptimizeContext> program,
+            RelNode root,
+            BatchOptimizeContext context,
+            UnaryOperator<RelNode> statistics) {
+        TableConfig session = context.getTableConfig();
         Expressions expressions = new Expressions(session, context.getClassLoader());
         FragmentLimits limits = new FragmentLimits(session);
         if (Plans.readsLakeseam(root)) {
@@ -102,7 +114,6 @@ public final class RulesConfig implements CalciteConfig {
         program.addLast(
                 "lakeseam_reader_work", guarded(new ReaderWorkRule(limits, expressions)::apply));
         program.addLast("lakeseam_group_merge", guarded(new GroupMergeRule(expressions)::apply));
-        return program;
     }
 
     /** Two of Flink's rules do harm once they have statistics. */

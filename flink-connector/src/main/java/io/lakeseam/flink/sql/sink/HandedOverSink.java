@@ -4,15 +4,18 @@ import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.compat.Forwarding;
+import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.official.OfficialConnector.Purpose;
 import io.lakeseam.flink.official.WriteChecks;
 import io.lakeseam.flink.paimon.write.GuardedWrite;
+import io.lakeseam.flink.sink.JobBookmarks;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.HandOver;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.EngineChoice;
+import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowTypes;
 import java.util.HashMap;
@@ -42,6 +45,7 @@ import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete.RowLevelDeleteMode;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate.RowLevelUpdateMode;
+import org.apache.flink.table.connector.sink.abilities.SupportsTruncate;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
@@ -131,7 +135,32 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
     RowLevelDeleteMode delete(@Nullable RowLevelModificationScanContext scan) {
         SupportsRowLevelDelete sink = ableForWholeRows(SupportsRowLevelDelete.class, "DELETE");
         assigned = List.of();
-        return asking("DELETE", () -> sink.applyRowLevelDelete(scan)).getRowLevelDeleteMode();
+        if (!deletesScannedKeys()) {
+            return asking("DELETE", () -> sink.applyRowLevelDelete(scan)).getRowLevelDeleteMode();
+        }
+        // With no condition, Fluss's sink only checks that the table takes deletions.
+        applyDeleteFilters(List.of());
+        try (StoredTable store = StoredTable.open(TableLocation.parse(table.accessOptions()))) {
+            if (store.log().allowsDeletions()) {
+                store.log().checkReplacesRows("run DELETE on " + table);
+            }
+        }
+        return RowLevelDeleteMode.DELETED_ROWS;
+    }
+
+    /**
+     * Fluss's connector cannot find rows to delete, but its sink deletes those that it is given.
+     */
+    private boolean deletesScannedKeys() {
+        return table.hasSeams() && !choice.isExplicit();
+    }
+
+    void truncate() {
+        if (deletesScannedKeys()) {
+            Truncation.run(table);
+        } else {
+            able(SupportsTruncate.class, "TRUNCATE").executeTruncation();
+        }
     }
 
     /** Gives the official sink's refusal of a statement the table's name and a remedy. */
@@ -185,6 +214,8 @@ final class HandedOverSink implements DynamicTableSink, SupportsOverwrite, Suppo
             @Override
             public DataStreamSink<?> consumeDataStream(
                     ProviderContext node, DataStream<RowData> input) {
+                JobBookmarks.checkNone(
+                        input.getTransformation(), "the official connector writes " + table);
                 choice.explain(node);
                 DataStream<RowData> stored =
                         columns.isAsStored() && !columns.admitsMoreNulls()

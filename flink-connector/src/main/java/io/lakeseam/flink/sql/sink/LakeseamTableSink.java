@@ -51,7 +51,10 @@ public final class LakeseamTableSink
     private final Runnable undo;
 
     private @Nullable DynamicTableSink chosen;
-    private boolean updates;
+
+    /** What a statement does to the rows that its scan finds, for errors. Null for an INSERT. */
+    private @Nullable String verb;
+
     private List<ResolvedExpression> deleted = List.of();
 
     private LakeseamTableSink(SqlTable table, Runnable undo) {
@@ -114,10 +117,13 @@ public final class LakeseamTableSink
             @Override
             public DataStreamSink<?> consumeDataStream(
                     ProviderContext node, DataStream<RowData> input) {
-                Optional<DroppedPartitions> dropped =
-                        updates ? DroppedPartitions.of(table) : Optional.empty();
+                String changing = verb;
                 DataStream<RowData> rows =
-                        dropped.isPresent() ? dropped.get().checkUpdates(input) : input;
+                        changing == null
+                                ? input
+                                : DroppedPartitions.of(table)
+                                        .map(dropped -> dropped.guard(input, changing))
+                                        .orElse(input);
                 return undoing(undo, () -> provider.consumeDataStream(node, rows));
             }
 
@@ -146,7 +152,7 @@ public final class LakeseamTableSink
     @Override
     public RowLevelUpdateInfo applyRowLevelUpdate(
             List<Column> columns, @Nullable RowLevelModificationScanContext scan) {
-        updates = true;
+        verb = "update";
         RowLevelUpdateMode mode = change("UPDATE").update(columns, scan);
         return new RowLevelUpdateInfo() {
             @Override
@@ -163,6 +169,7 @@ public final class LakeseamTableSink
 
     @Override
     public RowLevelDeleteInfo applyRowLevelDelete(@Nullable RowLevelModificationScanContext scan) {
+        verb = "delete from";
         RowLevelDeleteMode mode = change("DELETE").delete(scan);
         return new RowLevelDeleteInfo() {
             @Override
@@ -206,14 +213,14 @@ public final class LakeseamTableSink
 
     @Override
     public void executeTruncation() {
-        change("TRUNCATE").able(SupportsTruncate.class, "TRUNCATE").executeTruncation();
+        change("TRUNCATE").truncate();
     }
 
     @Override
     public DynamicTableSink copy() {
         LakeseamTableSink copy = new LakeseamTableSink(table, undo);
         copy.chosen = chosen == null ? null : chosen.copy();
-        copy.updates = updates;
+        copy.verb = verb;
         copy.deleted = deleted;
         return copy;
     }

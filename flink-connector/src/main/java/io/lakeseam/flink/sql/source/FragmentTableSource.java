@@ -87,6 +87,11 @@ public final class FragmentTableSource implements PlannedSource {
     }
 
     @Override
+    public boolean hasBookmark() {
+        return root.tables().stream().anyMatch(table -> table.settings.bookmark != null);
+    }
+
+    @Override
     public ChangelogMode getChangelogMode() {
         return ChangelogMode.insertOnly();
     }

@@ -23,6 +23,7 @@ import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.RowForm;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -211,6 +212,10 @@ public class LakeseamTableSource
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
         int[][] paths = spec.shape.paths();
+        if (table.settings.form != RowForm.ROWS) {
+            throw refuse(
+                    "Cannot look up %s: only a scan gives changes. Join the table itself.", sql);
+        }
         if (spec.shape.hasMetadata()) {
             throw refuse(
                     "Cannot look up %s with its metadata columns, which only a scan has. Leave them out of the query.",
@@ -377,12 +382,13 @@ public class LakeseamTableSource
 
     @Override
     public TableStats reportStatistics() {
-        PlanningContext.current().noteScan(sql.name);
+        PlanningContext.current().noteScan(table.location().name());
         if (table.changes() == ChangeMode.INSERT
                 && table.layout().onlyKey(spec.filter).isPresent()) {
             return new TableStats(1);
         }
         if (table.context() == null
+                && table.settings.readsWholeTable()
                 && !table.settings.follows
                 && !sql.session().streaming
                 && TableEstimates.isAnalyzed(table)
@@ -405,6 +411,11 @@ public class LakeseamTableSource
         boolean aggregates = table.settings.sql.pushesAggregates;
         return Optional.of(
                 new FragmentTableSource(scan, aggregates, asSummaryString(), this::provider));
+    }
+
+    @Override
+    public boolean hasBookmark() {
+        return table.settings.bookmark != null;
     }
 
     public boolean isPartitioned() {

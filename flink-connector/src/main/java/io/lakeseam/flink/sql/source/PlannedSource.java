@@ -12,4 +12,9 @@ public interface PlannedSource extends ScanTableSource {
      * anything but all rows of the table, once.
      */
     Optional<FragmentTableSource> asFragment();
+
+    /** Whether one of its scans has a scan.bookmark. */
+    default boolean hasBookmark() {
+        return false;
+    }
 }

@@ -27,8 +27,12 @@ final class ScanChecks {
         Declarations.checkPrimaryKey(location, key, table.layout());
         if (!session.streaming && (follows || table.changes() != ChangeMode.INSERT)) {
             throw refuse(
-                    "Cannot read %s in a batch job: this read %s. Set execution.runtime-mode to STREAMING, or read the whole table.",
-                    location, follows ? "never ends" : "is a changelog");
+                    "Cannot read %s in a batch job: this read %s. Set execution.runtime-mode to STREAMING, or read %s.",
+                    location,
+                    follows ? "never ends" : "is a changelog",
+                    follows
+                            ? "the whole table"
+                            : "the same range of `" + location.name().table() + "$changes`");
         }
         if (table.changes() == ChangeMode.UPSERT
                 && !Set.copyOf(key).equals(Set.copyOf(table.layout().primaryKey()))) {

@@ -6,6 +6,7 @@ import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.join.BucketJoinSource;
 import io.lakeseam.flink.join.declared.DeclaredJoin;
 import io.lakeseam.flink.plan.PlanNode;
+import io.lakeseam.flink.plan.TreeSource;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.annotation.Nullable;
@@ -78,7 +79,10 @@ final class ScanProvider implements DataStreamScanProvider {
     public DataStream<RowData> produceDataStream(
             ProviderContext context, StreamExecutionEnvironment env) {
         PlanningContext.current().noteTranslation();
-        DataStreamSource<RowData> stream = env.fromSource(source.get(), watermarks, name);
+        Source<RowData, ?, ?> made = source.get();
+        // A plan of the Table API can become several jobs, and each has its own increment.
+        ((TreeSource) made).tree().tables().forEach(table -> table.bind(null));
+        DataStreamSource<RowData> stream = env.fromSource(made, watermarks, name);
         Optional<Integer> routed = routing == null ? Optional.empty() : parallelism;
         // In a compiled plan Flink gives the uid 'source' to the last transformation. If routing
         // follows, that is not the source, so the source takes that uid here.
