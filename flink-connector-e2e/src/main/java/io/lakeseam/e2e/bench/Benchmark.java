@@ -134,6 +134,7 @@ public final class Benchmark {
             all.put("s3", () -> ObjectStore.run(bench));
         }
         all.put("past", () -> reads.past(tables.nowAndPast()));
+        all.put("increments", new Increments(bench, tables, scale)::run);
         all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(
                 "kinds",

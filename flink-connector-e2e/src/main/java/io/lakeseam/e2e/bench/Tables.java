@@ -75,6 +75,17 @@ final class Tables {
         return equal;
     }
 
+    /** Line items that are all in the lake. */
+    LiveTable tiered(String name, double size) throws Exception {
+        return load(
+                name,
+                Tpch.lineitemShape(),
+                table -> {
+                    Tpch.lineitems(size, table::write);
+                    table.tier();
+                });
+    }
+
     private LiveTable withTail(String name, double size) throws Exception {
         return load(
                 name,

@@ -104,15 +104,17 @@ final class Tour {
     }
 
     private void undo() throws Exception {
-        step("A bad job sets quantities to zero, and a read of the past undoes it");
+        step("A bad job changes, deletes and adds rows, and sys.restore undoes it");
         Row good = shop.expectedTotals();
         Instant before = Instant.now();
         sql.run("UPDATE %s SET l_quantity = 0 WHERE l_shipmode = 'AIR'", LINEITEM);
+        sql.run("DELETE FROM %s WHERE l_shipmode = 'SHIP' AND l_linenumber = 7", LINEITEM);
+        sql.run(
+                "INSERT INTO %s (l_orderkey, l_linenumber, l_quantity) VALUES (-1, 1, 99)",
+                LINEITEM);
         shop.tierLineitems();
         check(!show("after the job", totals(LINEITEM)).equals(good), "the bad job changed nothing");
-        sql.run(
-                "INSERT INTO %1$s SELECT * FROM %1$s /*+ OPTIONS('scan.timestamp' = '%2$s') */ WHERE l_shipmode = 'AIR'",
-                LINEITEM, before);
+        sql.execute("CALL live.sys.restore('shop.lineitem', '%s')", before).print();
         check(show("repaired", totals(LINEITEM)).equals(good), "the repair is wrong");
     }
 
