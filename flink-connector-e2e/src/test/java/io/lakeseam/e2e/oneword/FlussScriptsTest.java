@@ -75,7 +75,8 @@ class FlussScriptsTest extends StackTest {
                 sql.rows("SELECT * FROM " + table), List.of(Row.of(1, 1, 10), Row.of(2, 22, 2)));
         assertRefused(
                 () -> sql.run("INSERT OVERWRITE %s VALUES (1, 1, 1)", table), "INSERT OVERWRITE");
-        assertRefused(() -> sql.run("TRUNCATE TABLE " + table), "TRUNCATE");
+        sql.run("TRUNCATE TABLE " + table);
+        assertThat(sql.rows("SELECT * FROM " + table)).isEmpty();
     }
 
     @Test

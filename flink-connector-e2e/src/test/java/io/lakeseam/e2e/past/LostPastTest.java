@@ -107,8 +107,7 @@ class LostPastTest extends StackTest {
         String second = newFile();
         ReadContexts.save(ReadContexts.capture(table.name(), stack.fluss(), time), second);
 
-        assertRefused(
-                () ->
+        assertThat(
                         sql.rows(
                                 "SELECT * FROM "
                                         + table
@@ -116,8 +115,8 @@ class LostPastTest extends StackTest {
                                                 "scan.after-context",
                                                 first,
                                                 "scan.context",
-                                                second)),
-                "expired");
+                                                second)))
+                .containsExactly(Row.of(2, "b"));
     }
 
     @Test

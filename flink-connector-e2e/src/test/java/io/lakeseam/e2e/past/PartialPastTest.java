@@ -284,8 +284,8 @@ class PartialPastTest extends StackTest {
                                 "scan.bounded.timestamp",
                                 to.toString()))) {
             String query = "SELECT * FROM " + table + range;
-            assertRefused(() -> sql.rows(query), table.name(), "partition a");
-            assertRefused(() -> sql.rows(query + " WHERE p <> 'a'"), "partition b");
+            assertThat(sql.rows(query))
+                    .containsExactlyInAnyOrder(Row.of(2, "a"), Row.of(2, "b"), Row.of(2, "c"));
             assertThat(sql.rows(query + " WHERE p > 'b'")).containsExactly(Row.of(2, "c"));
         }
     }

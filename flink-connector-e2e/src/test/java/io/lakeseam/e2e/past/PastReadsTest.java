@@ -290,10 +290,14 @@ class PastReadsTest extends StackTest {
                 () -> sql.rows("SELECT * FROM " + table + at(earliest.minusMillis(1))),
                 earliest.toString());
         assertSameRows(sql.rows("SELECT * FROM " + table + at(earliest)), kept);
-        assertRefused(
-                () -> streaming().rows("SELECT * FROM " + table + between(lost, mark())),
-                "earliest time",
-                "table.log.ttl");
+        // The rows of that time are gone, but the lake still has the changes since.
+        assertThat(streaming().rows("SELECT * FROM " + table + between(lost, mark())))
+                .filteredOn(row -> row.getField(0).equals(3))
+                .containsExactly(
+                        Row.ofKind(RowKind.UPDATE_BEFORE, 3, "a"),
+                                Row.ofKind(RowKind.UPDATE_AFTER, 3, "b"),
+                        Row.ofKind(RowKind.UPDATE_BEFORE, 3, "b"),
+                                Row.ofKind(RowKind.UPDATE_AFTER, 3, "c"));
     }
 
     @Test
