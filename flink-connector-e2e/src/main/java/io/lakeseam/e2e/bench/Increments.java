@@ -11,6 +11,7 @@ import java.util.Random;
 import java.util.stream.DoubleStream;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.types.RowKind;
+import org.apache.paimon.Snapshot;
 
 /** Times the runs that keep a mirror of line items, beside a full copy, at two sizes of table. */
 final class Increments {
@@ -47,6 +48,7 @@ final class Increments {
         Tpch.changeLineitems(size, 1, RUNS * percent, 0, sample::add);
         Collections.shuffle(sample, new Random(0));
         double[] seconds = new double[RUNS];
+        List<String> compacting = new ArrayList<>();
         for (int run = 0; run < RUNS; run++) {
             for (int i = run; i < sample.size(); i += RUNS) {
                 sample.get(i).setRowKind(i / RUNS % 5 == 0 ? RowKind.DELETE : RowKind.INSERT);
@@ -57,6 +59,10 @@ final class Increments {
             long start = System.nanoTime();
             bench.batch.run(increment, name);
             seconds[run] = Bench.secondsSince(start);
+            if (bench.warehouse.table("mirror").snapshotManager().latestSnapshot().commitKind()
+                    == Snapshot.CommitKind.COMPACT) {
+                compacting.add(Report.seconds(seconds[run]));
+            }
         }
         checkState(
                 bench.scan("paimon.shop.mirror")
@@ -68,7 +74,8 @@ final class Increments {
                 Question.INCREMENTS,
                 workload,
                 Report.seconds(Bench.median(seconds)),
-                Report.seconds(DoubleStream.of(seconds).max().orElseThrow()),
+                Report.seconds(DoubleStream.of(seconds).average().orElseThrow()),
+                String.join(", ", compacting),
                 Report.seconds(copy),
                 Report.times(copy / Bench.median(seconds)));
     }

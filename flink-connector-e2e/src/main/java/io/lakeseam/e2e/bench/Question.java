@@ -18,7 +18,7 @@ enum Question {
     PAST("What do a past time and a context cost?", "Work | Time"),
     INCREMENTS(
             "What does an increment cost?",
-            "Table | Median run | Slowest run | Full copy | Full copy ÷ median run"),
+            "Table | Median run | Mean run | Runs that compacted | Full copy | Full copy ÷ median run"),
     CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
     DIMENSIONS("What does ten times the table cost?", "Statement | Lakeseam | Official | Ratio"),
