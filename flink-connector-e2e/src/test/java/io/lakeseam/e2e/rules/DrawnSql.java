@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.lakeseam.e2e.support.RandomRows;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -32,6 +33,9 @@ final class DrawnSql {
         }
         if (random.oneIn(12)) {
             return star();
+        }
+        if (random.oneIn(10)) {
+            return ofOneSide();
         }
         if (random.oneIn(4)) {
             return nested();
@@ -190,6 +194,36 @@ final class DrawnSql {
                                 "", " WHERE a.id < 0", " WHERE a.k = c.k", " WHERE a.n = c.id")
                         + ")",
                 "SELECT * FROM " + other + ", (SELECT " + values + ") WHERE c.id < 9");
+    }
+
+    /** An aggregate whose values all come from one side of a join on a key with few values. */
+    private String ofOneSide() {
+        List<String> sides = new ArrayList<>(List.of(side() + " summed", side() + " joined"));
+        Collections.rotate(sides, random.below(2));
+        scope = List.of("summed");
+        String values =
+                list(
+                        1 + random.below(3),
+                        () ->
+                                random.pick(
+                                        "COUNT(*)",
+                                        random.pick("COUNT(", "SUM(", "MIN(", "MAX(")
+                                                + column("b", "i", "l", "d9", "d18", "n")
+                                                + ")",
+                                        random.pick("COUNT(", "MIN(", "MAX(")
+                                                + column("s", "t", "us")
+                                                + ")"));
+        String groups =
+                random.pick("", "joined.w", "joined.id", "summed.n", "summed.yes, joined.p");
+        return String.format(
+                "SELECT %s FROM %s %s JOIN %s ON summed.n = joined.%s%s%s",
+                groups.isEmpty() ? values : groups + ", " + values,
+                sides.get(0),
+                random.pick("INNER", "LEFT", "RIGHT", "FULL"),
+                sides.get(1),
+                random.pick("id", "n"),
+                random.pick("", "", " AND summed.p <> joined.p"),
+                groups.isEmpty() ? "" : " GROUP BY " + groups);
     }
 
     /** A filtered table's key, which is NOT NULL, prunes each table's partitions at run time. */

@@ -116,7 +116,7 @@ class GeneratedRulesTest extends StackTest {
             return false;
         }
         session.tables().getConfig().set("lakeseam.optimizer.enabled", "true");
-        if (random.oneIn(4)) {
+        if (random.oneIn(4) || query.contains(" summed ")) {
             // Some sides are then too large to be read whole, and their joins stay Flink's.
             session.tables()
                     .getConfig()

@@ -148,6 +148,22 @@ class WholeQueriesTest extends StackTest {
     }
 
     @Test
+    void aSideIsGroupedBeforeAJoinThatStaysFlinks() throws Exception {
+        sql.tables().getConfig().set("table.optimizer.join.broadcast-threshold", "-1");
+        String query =
+                "SELECT kind, %s FROM items i %s JOIN sales s ON s.item = i.item GROUP BY kind";
+        for (String join : List.of("INNER", "LEFT", "RIGHT", "FULL")) {
+            assertThat(planOf(String.format(query, "COUNT(shop), SUM(price), MIN(id)", join)))
+                    .contains("joinType=", "groupBy=[item]");
+        }
+        assertThat(planOf(String.format(query, "COUNT(*)", "RIGHT"))).contains("groupBy=[item]");
+        assertThat(planOf(String.format(query, "COUNT(*)", "LEFT")))
+                .doesNotContain("groupBy=[item]");
+        assertThat(planOf(String.format(query, "SUM(price), SUM(size)", "INNER")))
+                .doesNotContain("groupBy=[item]");
+    }
+
+    @Test
     void takesEveryKindOfJoinWithASmallTable() throws Exception {
         assertInReaders(
                 "SELECT id, kind FROM sales s LEFT JOIN items i ON s.item = i.item AND s.shop < i.size",

@@ -42,7 +42,8 @@ final class FragmentRule {
     }
 
     RelNode apply(RelNode node) {
-        return apply(new KeyReduction(fragments).apply(node), Set.of());
+        RelNode narrowed = new KeyReduction(fragments).apply(node);
+        return apply(new EarlyAggregate(fragments).apply(narrowed), Set.of());
     }
 
     /**
