@@ -77,6 +77,7 @@ public final class PaimonTable {
     private final PaimonCatalog catalog;
     private final TableName name;
     private final FileStoreTable table;
+    private @Nullable TableLayout layout;
     private final Map<String, String> storedOptions;
 
     /** The options that choose a snapshot: this job's, or else the stored ones. */
@@ -224,7 +225,12 @@ public final class PaimonTable {
         return table.coreOptions().toConfiguration().get(FlinkConnectorOptions.SCAN_PARTITIONS);
     }
 
-    public TableLayout layout() {
+    public synchronized TableLayout layout() {
+        layout = layout == null ? newLayout() : layout;
+        return layout;
+    }
+
+    private TableLayout newLayout() {
         TableSchema schema = table.schema();
         for (DataField field : schema.fields()) {
             if (PaimonTypes.holds(field.type(), type -> type.is(DataTypeRoot.VARIANT))) {

@@ -202,4 +202,9 @@ public final class RowTypes {
         }
         return test.test(stored);
     }
+
+    /** A type with other fields. Making one takes Flink quadratic time, so an equal one is kept. */
+    public static RowType withFields(RowType type, List<RowType.RowField> fields) {
+        return fields.equals(type.getFields()) ? type : new RowType(type.isNullable(), fields);
+    }
 }

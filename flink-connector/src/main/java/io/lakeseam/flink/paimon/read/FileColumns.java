@@ -88,7 +88,7 @@ final class FileColumns {
         }
         this.storedType = new org.apache.paimon.types.RowType(stored);
         this.storedAsFlink = PaimonTypes.toFlink(storedType);
-        this.wantedType = new RowType(wanted);
+        this.wantedType = RowTypes.withFields(storedAsFlink, wanted);
         Map<String, Integer> taken = RowTypes.indexByName(wantedType);
         this.sources =
                 all.stream()
@@ -96,7 +96,7 @@ final class FileColumns {
                                 column -> taken.getOrDefault(namesInFile.get(column.getName()), -1))
                         .toArray();
         this.partitionType = PaimonTypes.toFlink(table.schema().logicalPartitionType());
-        this.output = new RowType(all);
+        this.output = RowTypes.withFields(columns, all);
     }
 
     private void take(DataField now, DataField inFile, LogicalType readAs) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.table.RowTypes;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -119,7 +120,7 @@ public final class OutputShape implements Serializable {
             }
             fields.add(field);
         }
-        return new RowType(type.isNullable(), fields);
+        return RowTypes.withFields(type, fields);
     }
 
     public RowType outputType() {

@@ -58,6 +58,7 @@ import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /**
@@ -148,9 +149,10 @@ public class LakeseamTableSource
 
     private static LakeseamTableSource own(SqlTable sql, EngineChoice<SourceTable> choice) {
         SourceTable table = choice.own().orElseThrow();
-        ScanChecks.checkDeclaration(sql, table);
+        RowType columns = Declarations.columns(sql.context);
+        ScanChecks.checkDeclaration(sql, table, columns);
         List<String> key = Declarations.primaryKey(sql.context);
-        ScanSpec whole = new ScanSpec(table, Declarations.columns(sql.context), Filter.ALL);
+        ScanSpec whole = new ScanSpec(table, columns, Filter.ALL);
         // With a declared key that is too wide, Flink would drop old rows that are needed, so
         // updates are sent as a deletion and an insert.
         boolean tooWide = key.size() > table.layout().primaryKey().size();

@@ -12,17 +12,18 @@ import io.lakeseam.flink.table.RowTypes;
 import java.util.List;
 import java.util.Set;
 import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.table.types.logical.RowType;
 
 /** Refuses a declaration or a runtime mode under which a scan would give wrong rows. */
 final class ScanChecks {
     private ScanChecks() {}
 
-    static void checkDeclaration(SqlTable sql, SourceTable table) {
+    static void checkDeclaration(SqlTable sql, SourceTable table, RowType columns) {
         DynamicTableFactory.Context context = sql.context;
         Session session = sql.session();
         TableLocation location = table.location();
         boolean follows = table.settings.follows;
-        RowTypes.checkReadable(location, table.layout().rowType(), Declarations.columns(context));
+        RowTypes.checkReadable(location, table.layout().rowType(), columns);
         List<String> key = Declarations.primaryKey(context);
         Declarations.checkPrimaryKey(location, key, table.layout());
         if (!session.streaming && (follows || table.changes() != ChangeMode.INSERT)) {
