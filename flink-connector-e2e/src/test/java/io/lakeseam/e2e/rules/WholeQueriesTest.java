@@ -164,6 +164,27 @@ class WholeQueriesTest extends StackTest {
     }
 
     @Test
+    void aSideIsNotGroupedWhereThatCouldChangeTheResult() throws Exception {
+        sql.tables().getConfig().set("table.optimizer.join.broadcast-threshold", "-1");
+        view(
+                "odd",
+                TableShape.of("n INT, d DOUBLE, m MAP<INT, INT>"),
+                400,
+                i -> Row.of(i % 4, i % 2 == 0 ? 0.0 : Double.NaN, Map.of(i % 3, 1)));
+        String count = "SELECT town, COUNT(*) FROM shops JOIN odd ON %s GROUP BY town";
+
+        assertThat(planOf(String.format(count, "n = shop"))).contains("groupBy=[n]");
+        assertThat(planOf(String.format(count, "m[shop] IS NOT NULL")))
+                .doesNotContain("groupBy=[m]");
+        assertThat(sql.explain(String.format(count, "n = shop AND RAND() < n * shop")))
+                .doesNotContain("groupBy=[n]");
+        assertThat(sql.explain("SELECT MAX(d) FROM shops JOIN odd ON n = shop"))
+                .doesNotContain("groupBy=[n]");
+        assertThat(sql.explain("SELECT COUNT(a.n) FROM odd a JOIN odd b ON a.d = b.d"))
+                .doesNotContain("groupBy=[d]");
+    }
+
+    @Test
     void takesEveryKindOfJoinWithASmallTable() throws Exception {
         assertInReaders(
                 "SELECT id, kind FROM sales s LEFT JOIN items i ON s.item = i.item AND s.shop < i.size",

@@ -20,6 +20,7 @@ import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgramBuilder;
 import org.apache.calcite.rex.RexShuttle;
+import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlAggFunction;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.util.ImmutableBitSet;
@@ -44,7 +45,7 @@ final class EarlyAggregate {
 
     RelNode apply(RelNode node) {
         RelNode rewritten = Plans.withInputs(node, this::apply);
-        if (!Plans.isPlainAggregate(rewritten) || !fragments.limits.takesAggregates) {
+        if (!Plans.isPlainAggregate(rewritten)) {
             return rewritten;
         }
         return split((Aggregate) rewritten, 0)
@@ -96,7 +97,11 @@ final class EarlyAggregate {
         if (!isWorthGrouping(rows, keys)) {
             return Optional.empty();
         }
-        RelNode groups = whole.copy(whole.getTraitSet(), rows, keys, null, early);
+        Aggregate groups = whole.copy(whole.getTraitSet(), rows, keys, null, early);
+        // The readers take no key or function whose result could depend on how rows are grouped.
+        if (FinalAggregate.of(groups).isEmpty()) {
+            return Optional.empty();
+        }
         int growth = groups.getRowType().getFieldCount() - own.cardinality();
         IntUnaryOperator moved =
                 field ->
@@ -115,7 +120,8 @@ final class EarlyAggregate {
     private boolean staysInFlink(Join join, int side) {
         return join.getJoinType().projectsRight()
                 && !JoinTranslator.hasHint(join)
-                && fragments.find(join.getInput(side)).isPresent()
+                && RexUtil.isDeterministic(join.getCondition())
+                && fragments.find(join.getInput(side)).filter(fragments::mayAggregate).isPresent()
                 && fragments.limits.pruningColumns(join).isEmpty()
                 && fragments.find(join).isEmpty();
     }

@@ -142,13 +142,15 @@ final class FragmentTranslator {
     }
 
     /** An aggregate is final if its groups have a bucket key, or if one split has all rows. */
+    boolean mayAggregate(Fragment rows) {
+        return limits.takesAggregates
+                && rows.node.tables().stream()
+                        .allMatch(table -> table.settings.sql.pushesAggregates);
+    }
+
     private Fragment aggregate(Aggregate aggregate) throws Obstacle {
         Fragment input = translate(aggregate.getInput());
-        Obstacle.check(
-                limits.takesAggregates
-                        && input.node.tables().stream()
-                                .allMatch(table -> table.settings.sql.pushesAggregates),
-                "an option keeps a side's aggregate in Flink");
+        Obstacle.check(mayAggregate(input), "an option keeps a side's aggregate in Flink");
         if (aggregate.getGroupCount() == 0
                 && hasOneRow(aggregate.getInput())
                 && aggregate.getAggCallList().stream()
