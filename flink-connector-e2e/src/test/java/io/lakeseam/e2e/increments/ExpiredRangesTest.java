@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CloseableIterator;
+import org.apache.fluss.metadata.TableChange;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.table.FileStoreTable;
@@ -385,5 +386,84 @@ class ExpiredRangesTest extends IncrementsTest {
         job.crash();
         assertSameRows(job.awaitEnd(), undisturbed);
         assertThat(undisturbed).hasSize(form.equals("$changes") ? 12_000 : 18_001);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aPartitionThatWasDroppedTwiceIsRefused(boolean keyed) throws Exception {
+        Model table = fluss((keyed ? keyed() : expiring()).partitionedBy("p"));
+        String start = freeze(table.put(1, "a", "before").tier());
+        table.live().dropPartition(Map.of("p", "a"));
+        table.live().recreatePartition(Map.of("p", "a"));
+        table.put(2, "a", "between").tier().live().dropPartition(Map.of("p", "a"));
+
+        assertRefused(
+                () ->
+                        sql.rows(
+                                "SELECT * FROM "
+                                        + shown(table, "$changelog")
+                                        + hint("scan.after-context", start)),
+                "partition a");
+    }
+
+    @Test
+    void aDroppedPartitionWithOnlyAnExpiredKvRoundIsRefused() throws Exception {
+        Model table = fluss(keyed().buckets(1, "k").partitionedBy("p"));
+        String start = freeze(table.put(1, "b", "before").tier());
+        table.put(1, "a", "x").flush().live().snapshotKv();
+        table.tier().live().dropPartition(Map.of("p", "a"));
+        table.put(2, "b", "x").tier();
+        expireSnapshots(table.live().name(), 1);
+
+        assertRefused(
+                () ->
+                        sql.rows(
+                                "SELECT * FROM "
+                                        + shown(table, "$changes")
+                                        + hint("scan.after-context", start)),
+                "partition a");
+    }
+
+    @Test
+    void aCompactedKvRoundIsNotTakenForADroppedPartitions() throws Exception {
+        Model table = fluss(keyed().buckets(1, "k").partitionedBy("p")).put(1, "b", "x").tier();
+        table.live().dropPartition(Map.of("p", "b"));
+        table.live().recreatePartition(Map.of("p", "b"));
+        String start = freeze(table.put(2, "b", "x").tier());
+        table.put(1, "a", "x").flush().live().snapshotKv();
+        table.tier().put(2, "a", "x").tier();
+        PaimonRows.compact(paimonTable(table.live().name()), true);
+
+        assertThat(
+                        sql.rows(
+                                "SELECT k FROM "
+                                        + shown(table, "$changelog")
+                                        + hint("scan.after-context", start)))
+                .containsExactly(Row.of(1), Row.of(2));
+    }
+
+    @Test
+    void aKvSnapshotFromAfterTheEndIsNotGiven() throws Exception {
+        Model table = fluss(keyed().buckets(1, "k").option("table.datalake.enabled", "false"));
+        String start = freeze(table);
+        table.put(1, "a", "expired").live().retireSegments();
+        Instant end = table.put(2, "a", "in the log").mark();
+        table.put(3, "a", "too late").flush().live().snapshotKv();
+        table.live().alter(TableChange.set("table.datalake.enabled", "true"));
+        table.tier();
+
+        assertRefused(
+                () ->
+                        sql.rows(
+                                "SELECT * FROM "
+                                        + shown(table, "$changes")
+                                        + hint(
+                                                "scan.after-context",
+                                                start,
+                                                "scan.bounded.mode",
+                                                "timestamp",
+                                                "scan.bounded.timestamp",
+                                                "" + end.toEpochMilli())),
+                "expired from its log");
     }
 }

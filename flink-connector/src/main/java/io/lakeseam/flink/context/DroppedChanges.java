@@ -113,8 +113,8 @@ public final class DroppedChanges {
     }
 
     /**
-     * Among the partitions that the starting context lacks, those whose lake rows were stamped
-     * within the range but came from a log that has been dropped.
+     * The names under which the lake has changes within the range from a dropped log that the
+     * starting context does not know.
      */
     public List<String> passing(List<PartitionRanges> start) {
         if (!openLake()) {
@@ -136,6 +136,16 @@ public final class DroppedChanges {
                 .filter(partition -> gone.contains(partition.id()))
                 .forEach(partition -> names.remove(partition.name()));
         names.removeIf(name -> !isOfADroppedLog(name, changes));
+        long newestId = ids(start).stream().max(Long::compare).orElse(-1L);
+        if (mayHaveSuccessors() && countBetween(newestId, Long.MAX_VALUE) > names.size()) {
+            // One of the others may have come and gone under a name that the context has.
+            Set<Long> kept = ids(end.partitions());
+            start.stream()
+                    .filter(partition -> !kept.contains(partition.id()))
+                    .map(partition -> requireNonNull(partition.name()))
+                    .filter(name -> isOfADroppedLog(name, changes))
+                    .forEach(names::add);
+        }
         return List.copyOf(names);
     }
 

@@ -80,14 +80,24 @@ public final class BookmarkFiles {
 
     private long numberAt(Optional<Snapshot> snapshot) throws IOException {
         long number = inherited(snapshot);
-        boolean hasLaterFiles =
-                snapshot.isPresent() && numbers().stream().anyMatch(other -> other > number);
-        return hasLaterFiles && mayHaveRolledForward(snapshot.orElseThrow()) ? LOST : number;
+        Optional<Long> next = numbers().stream().filter(other -> other > number).min(Long::compare);
+        return snapshot.isPresent()
+                        && next.isPresent()
+                        && mayHaveRolledForward(snapshot.get(), next.get() >> RANDOM_BITS)
+                ? LOST
+                : number;
     }
 
-    /** Whether a rollback that has left the number as it was may have brought later rows back. */
-    private boolean mayHaveRolledForward(Snapshot latest) {
-        for (Snapshot later = latest; later != null && numberIn(later) == numberIn(latest); ) {
+    /**
+     * Whether a rollback that has left the number as it was may have brought later rows back.
+     *
+     * @param laterMillis when the first file with a higher number was written
+     */
+    private boolean mayHaveRolledForward(Snapshot latest, long laterMillis) {
+        for (Snapshot later = latest;
+                later != null
+                        && later.timeMillis() >= laterMillis
+                        && numberIn(later) == numberIn(latest); ) {
             Snapshot earlier = TableSnapshots.kept(table, later.id() - 1).orElse(null);
             if (later.commitUser().startsWith(ROLLBACK_USER)
                     && (earlier == null || numberIn(earlier) == numberIn(later))) {

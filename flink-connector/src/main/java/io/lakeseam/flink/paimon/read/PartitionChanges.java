@@ -14,7 +14,8 @@ import org.apache.paimon.table.source.ScanMode;
 
 /**
  * Which partitions of a Fluss table's lake may have had changes in a range of times. A key table's
- * data files keep only each key's last row, so the changelog files of its rounds are looked at too.
+ * data files keep only each key's last row, so they are looked at only if a round's changelog files
+ * are gone.
  */
 @Internal
 public final class PartitionChanges {
@@ -35,7 +36,7 @@ public final class PartitionChanges {
         boolean hasEveryRound = keyed;
         for (long id = newest.id(); hasEveryRound && id >= Snapshot.FIRST_SNAPSHOT_ID; id--) {
             Snapshot commit = lake.snapshots().withChanges(id).orElse(null);
-            if (commit == null) {
+            if (commit == null || RecordFiles.lacksItsChangelog(commit)) {
                 hasEveryRound = false;
             } else if (TieredLake.isRound(commit)
                     && !addRound(times, commit)
@@ -43,17 +44,18 @@ public final class PartitionChanges {
                 break;
             }
         }
-        boolean mayHideEarlier = keyed && !hasEveryRound;
-        times.files(newest, ScanMode.ALL)
-                .forEach(
-                        (bucket, files) ->
-                                files.forEach(
-                                        file ->
-                                                add(
-                                                        bucket,
-                                                        times.stamps(file),
-                                                        Long.MIN_VALUE,
-                                                        mayHideEarlier)));
+        if (!hasEveryRound) {
+            times.files(newest, ScanMode.ALL)
+                    .forEach(
+                            (bucket, files) ->
+                                    files.forEach(
+                                            file ->
+                                                    add(
+                                                            bucket,
+                                                            times.stamps(file),
+                                                            file.creationTimeEpochMillis(),
+                                                            keyed)));
+        }
     }
 
     /** Returns whether the round has a record from after the range's start. */
@@ -77,13 +79,13 @@ public final class PartitionChanges {
             FileStamps file,
             long committedMillis,
             boolean mayHideEarlier) {
-        boolean stamped = file.last != FileStamps.UNKNOWN;
-        if ((stamped ? file.last : committedMillis) <= afterMillis) {
+        long last = file.last == FileStamps.UNKNOWN ? committedMillis : file.last;
+        if (last <= afterMillis) {
             return false;
         }
         if (mayHideEarlier || file.first <= untilMillis) {
             traces.computeIfAbsent(bucket.getKey(), name -> new ArrayList<>())
-                    .add(new Trace(file, stamped ? file.first : committedMillis));
+                    .add(new Trace(file, file.first == FileStamps.UNKNOWN ? last : file.first));
         }
         return true;
     }

@@ -166,7 +166,7 @@ public final class RecordFiles {
     }
 
     /** That takes an ALTER of the lake's changelog-producer. */
-    private static boolean lacksItsChangelog(Snapshot commit) {
+    static boolean lacksItsChangelog(Snapshot commit) {
         return TieredLake.isRound(commit)
                 && commit.changelogManifestList() == null
                 && !Long.valueOf(0).equals(commit.deltaRecordCount());

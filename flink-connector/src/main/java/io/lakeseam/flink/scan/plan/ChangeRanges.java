@@ -235,6 +235,10 @@ final class ChangeRanges {
         boolean byIds = increment != null && after != null;
         for (String name :
                 byIds ? passingByIds(start, requireNonNull(increment)) : dropped().passing(start)) {
+            if (partitions.selects(name)
+                    && start.stream().anyMatch(known -> name.equals(known.name()))) {
+                throw dropped().refusal(name);
+            }
             boolean whole = byIds && successor(name) == LogTimes.NEVER;
             boolean endsNow = increment != null || (table.context() == null && !end.isOfThePast());
             for (int number : selectedBuckets(name)) {

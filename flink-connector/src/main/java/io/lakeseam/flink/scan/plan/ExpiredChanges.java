@@ -92,8 +92,13 @@ final class ExpiredChanges {
     private RecordFiles.Bounds bounds(@Nullable TableBucket bucket, boolean isAlone) {
         ReadContext after = spec.source.afterContext();
         long snapshot = after == null ? 0 : after.lakeSnapshotId().orElse(0);
+        // Changes up to a past time are planned with the present lake.
+        boolean mayBeLater = end.isOfThePast() && spec.source.context() == null;
         return new RecordFiles.Bounds(
-                snapshot, tieredBefore.contains(bucket), isAlone, end.lakeSnapshotId().orElse(0));
+                snapshot,
+                tieredBefore.contains(bucket),
+                isAlone,
+                mayBeLater ? 0 : end.lakeSnapshotId().orElse(0));
     }
 
     private BucketWork add(

@@ -177,6 +177,21 @@ class BookmarkFilesTest {
     }
 
     @Test
+    void aFailedRunAfterARollbackOfAnotherJobsCommitLosesNothing() throws Exception {
+        moveTo(1);
+        writeByPaimon();
+        rewriteNewest(snapshot -> snapshot.put("commitUser", "rollback-to-as-latest-1"));
+        Snapshot rollback = paimon.snapshotManager().latestSnapshot();
+        while (System.currentTimeMillis() <= rollback.timeMillis()) {
+            Thread.onSpinWait();
+        }
+        new BookmarkFiles("shop.t", paimon)
+                .write(Optional.of(rollback), List.of(BookmarkMove.between(at(1), at(2))));
+
+        assertThat(position()).contains("1");
+    }
+
+    @Test
     void onlyTheFilesThatNothingNamesAreDeleted() throws Exception {
         moveTo(1);
         paimon.createTag("first");
