@@ -39,6 +39,8 @@ class BookmarkRefusalsTest extends IncrementsTest {
         assertRefused(
                 () -> sql.run(increment(target + hint("sink.engine", "official"), table)),
                 "the official connector writes");
+        // Flink 2.2 would give both inserts one sink, and so one commit.
+        sql.tables().getConfig().set("table.optimizer.reuse-sink-enabled", "false");
         assertRefused(
                 () ->
                         sql.run(
