@@ -24,6 +24,7 @@
     <workloads/>
     <runs/>
     <dimensions/>
+    <queries/>
     <settings/>
     <heap>8g</heap>
     <!-- The S3 server, and the tests that need it. The profile s3 sets both. -->
@@ -556,7 +557,7 @@
       <properties>
         <program.jvm>-Xms${heap} -Xmx${heap}</program.jvm>
         <program.log>bench.log</program.log>
-        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} -Ddimensions=${dimensions} "-Dsettings=${settings}" "-Dlakeseam.weed=${weed}" io.lakeseam.e2e.bench.Benchmark</program>
+        <program>-Dscale=${scale} -Dworkloads=${workloads} -Druns=${runs} -Ddimensions=${dimensions} -Dqueries=${queries} "-Dsettings=${settings}" "-Dlakeseam.weed=${weed}" io.lakeseam.e2e.bench.Benchmark</program>
       </properties>
       <build>
         <plugins>

@@ -25,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CloseableIterator;
 import org.apache.flink.util.CollectionUtil;
@@ -69,16 +70,25 @@ final class Queries {
         return sql;
     }
 
+    /** {@code -Dqueries} chooses some by their numbers. */
+    private static int[] chosen() {
+        String numbers = System.getProperty("queries", "");
+        return numbers.isEmpty()
+                ? IntStream.rangeClosed(1, Tpch.QUERIES).toArray()
+                : Arrays.stream(numbers.split(",")).mapToInt(Integer::parseInt).toArray();
+    }
+
     void run() throws Exception {
+        int[] queries = chosen();
         Map<Integer, Double> ceilings = new HashMap<>();
         try (Connection duck = duckDb()) {
-            for (int query = 1; query <= Tpch.QUERIES; query++) {
+            for (int query : queries) {
                 String text = Tpch.query(query);
                 ceilings.put(query, bench.race(Duration.ZERO, () -> timeDuckDb(duck, text))[0]);
             }
         }
         for (int pass = 0; pass < (scale < 1 ? 0 : WARM_UP_PASSES); pass++) {
-            for (int query = 1; query <= Tpch.QUERIES; query++) {
+            for (int query : queries) {
                 newRows.run();
                 Bench.query(own, Tpch.query(query)).run();
             }
@@ -87,10 +97,10 @@ final class Queries {
             }
         }
         double[] logs = new double[4];
-        for (int query = 1; query <= Tpch.QUERIES; query++) {
+        for (int query : queries) {
             double[] seconds = time(Tpch.query(query), requireNonNull(ceilings.get(query)));
             report("Q" + query, seconds);
-            Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / Tpch.QUERIES);
+            Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / queries.length);
         }
         report("TPC-H, geometric mean", DoubleStream.of(logs).map(Math::exp).toArray());
     }
