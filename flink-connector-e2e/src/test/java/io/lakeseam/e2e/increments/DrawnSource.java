@@ -225,6 +225,10 @@ final class DrawnSource {
         }
         String partition = random.pick(List.copyOf(live));
         tier();
+        if (keyed && lakeHasGap) {
+            // A first round from a KV snapshot ends with that snapshot.
+            tier();
+        }
         steps.add("drop " + partition);
         if (fluss == null) {
             try (BatchTableCommit commit =

@@ -1,6 +1,7 @@
 package io.lakeseam.e2e.increments;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.TableShape;
@@ -465,5 +466,37 @@ class ExpiredRangesTest extends IncrementsTest {
                                                 "scan.bounded.timestamp",
                                                 "" + end.toEpochMilli())),
                 "expired from its log");
+    }
+
+    /** A compaction of a table without a bucket key mixes both partitions in one file. */
+    @Test
+    void aSuccessorsRowsAreNotTakenForItsPredecessors() throws Exception {
+        Model table = fluss(expiring().buckets(8).partitionedBy("p"));
+        table.put(1, "a", "old").tier().live().dropPartition(Map.of("p", "a"));
+        String start = freeze(table);
+        String target = appendTable();
+        sql.run(increment(target, table));
+        table.put(1, "passing", "x").tier().live().dropPartition(Map.of("p", "passing"));
+        table.live().recreatePartition(Map.of("p", "a"));
+        table.put(2, "a", "new").tier();
+        PaimonRows.compact(paimonTable(table.live().name()), true);
+
+        sql.run(increment(target, table));
+        assertSameRows(stored(target), table.rows());
+        List<Row> read = new ArrayList<>();
+        Throwable refusal =
+                catchThrowable(
+                        () ->
+                                read.addAll(
+                                        sql.rows(
+                                                "SELECT * FROM "
+                                                        + table
+                                                        + hint("scan.after-context", start))));
+        if (refusal == null) {
+            assertThat(read)
+                    .containsExactlyInAnyOrder(Row.of(1, "passing", "x"), Row.of(2, "a", "new"));
+        } else {
+            assertThat(refusal).hasStackTraceContaining("partition a bucket");
+        }
     }
 }

@@ -47,12 +47,12 @@ public final class ContextDistance {
             return logLag(store.log(), stops(context));
         }
         FrozenLake last = store.head().table.lake();
-        if (last == null || context.lakeSnapshotId().isEmpty()) {
-            return last == null ? 0 : store.snapshot(last).totalRecordCount();
+        if (last == null) {
+            return 0;
         }
         return AppendedCommits.between(
                         store.lake(),
-                        context.lakeSnapshotId().getAsLong(),
+                        context.lakeSnapshotId().orElse(0),
                         last.snapshotId(),
                         "Reset the bookmark.")
                 .stream()

@@ -3,6 +3,7 @@ package io.lakeseam.flink.scan.plan;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.context.BucketRange;
 import io.lakeseam.flink.context.DroppedChanges;
@@ -25,6 +26,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
@@ -235,11 +237,16 @@ final class ChangeRanges {
         boolean byIds = increment != null && after != null;
         for (String name :
                 byIds ? passingByIds(start, requireNonNull(increment)) : dropped().passing(start)) {
-            if (partitions.selects(name)
-                    && start.stream().anyMatch(known -> name.equals(known.name()))) {
+            if (!partitions.selects(name)) {
+                continue;
+            }
+            if (start.stream().anyMatch(known -> name.equals(known.name()))) {
                 throw dropped().refusal(name);
             }
-            boolean whole = byIds && successor(name) == LogTimes.NEVER;
+            long successor = successor(name);
+            boolean whole = byIds && successor == LogTimes.NEVER;
+            // A compaction may have mixed its rows with those of its successor.
+            long lastMillis = successor == LogTimes.NEVER ? RecordRange.NO_END : successor - 1;
             boolean endsNow = increment != null || (table.context() == null && !end.isOfThePast());
             for (int number : selectedBuckets(name)) {
                 addDropped(
@@ -250,7 +257,7 @@ final class ChangeRanges {
                                 0,
                                 RecordRange.NO_END,
                                 whole ? RecordRange.NO_START : afterMillis,
-                                endsNow ? RecordRange.NO_END : endMillis));
+                                Math.min(endsNow ? RecordRange.NO_END : endMillis, lastMillis)));
             }
         }
     }
@@ -259,6 +266,12 @@ final class ChangeRanges {
         long count =
                 dropped().countBetween(increment.afterPartitionId(), increment.lastPartitionId());
         List<String> names = count == 0 ? List.of() : dropped().passing(start);
+        // A live partition's name is only suspected, and the others may account for all.
+        Set<String> live = end.partitions().stream().map(PartitionRanges::name).collect(toSet());
+        List<String> gone = names.stream().filter(name -> !live.contains(name)).collect(toList());
+        if (gone.size() == count) {
+            return gone;
+        }
         if (names.size() != count) {
             throw refuse(
                     "Cannot read the changes of %s: %d partitions were created, tiered and dropped since the last run, and its lake shows %d. %s",

@@ -176,9 +176,7 @@ public final class ScanPlanner implements AutoCloseable {
     /** The files that were added to a Paimon append table between two contexts. */
     private List<BucketWork> appended(
             ReadContext after, ReadContext context, PartitionChoice partitions) {
-        if (after.frozen().lake() == null) {
-            return rows(context, partitions);
-        }
+
         if (store.isSuccessorOf(after.frozen(), after.capturedAt())) {
             throw refuse(
                     "Cannot read what was added to %s after a context: the table was rolled back or created again. Read its rows afresh.",
@@ -189,7 +187,7 @@ public final class ScanPlanner implements AutoCloseable {
         List<Snapshot> commits =
                 AppendedCommits.between(
                         lake,
-                        after.lakeSnapshotId().orElseThrow(),
+                        after.lakeSnapshotId().orElse(0),
                         Optional.ofNullable(context.frozen().lake())
                                 .map(store::snapshot)
                                 .map(Snapshot::id)
