@@ -33,6 +33,7 @@ import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.metadata.TableChange;
 import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.server.coordinator.CoordinatorContext;
 import org.apache.fluss.server.replica.Replica;
 
 /** A Fluss table to write to, through Fluss's own client. */
@@ -53,7 +54,16 @@ public final class LiveTable {
         admin.createTable(path, shape.forFluss(), false).get();
         this.table = connection.getTable(path);
         this.writer = newWriter();
-        if (!info().isPartitioned()) {
+        if (info().isPartitioned()) {
+            // A coordinator that hears of a partition before its table elects no leader ever again.
+            CoordinatorContext known =
+                    stack.servers()
+                            .coordinator()
+                            .getCoordinatorEventProcessor()
+                            .getCoordinatorContext();
+            await().pollInterval(Duration.ofMillis(5))
+                    .until(() -> known.getTablePathById(info().getTableId()) != null);
+        } else {
             await().pollInterval(Duration.ofMillis(5))
                     .until(() -> leaders().size() == info().getNumBuckets());
         }
