@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.increments;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lakeseam.e2e.stack.Sql;
@@ -10,11 +11,13 @@ import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.Rows;
 import io.lakeseam.e2e.support.StackTest;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
@@ -41,6 +44,13 @@ final class DrawnSource {
     private final boolean hasVectors;
     private final Set<String> live = new TreeSet<>();
     private final Set<String> dropped = new HashSet<>();
+
+    /** The place in the history of each live partition's first change. */
+    private final Map<String, Integer> began = new HashMap<>();
+
+    /** For each change of a partition that is gone without a lake, the place of its first. */
+    private final Map<Integer, Integer> gone = new HashMap<>();
+
     private int added;
     private boolean logExpired;
 
@@ -149,6 +159,7 @@ final class DrawnSource {
             cameAgain = true;
         }
         live.add(partition);
+        began.putIfAbsent(partition, history.changes.size());
         return partition;
     }
 
@@ -246,8 +257,22 @@ final class DrawnSource {
                                             .noneMatch(row -> row.getField(1).equals(partition)));
         }
         history.lose(row -> row.getField(1).equals(partition), fluss != null && tiered);
+        int first = began.remove(partition);
+        if (fluss != null && !tiered) {
+            IntStream.range(first, history.changes.size())
+                    .filter(place -> history.changes.get(place).getField(2).equals(partition))
+                    .forEach(place -> gone.put(place, first));
+        }
         live.remove(partition);
         dropped.add(partition);
+    }
+
+    /** A partition that has come and gone since, without a lake, has left no trace in Fluss. */
+    List<Row> changesSince(int position) {
+        return IntStream.range(position, history.changes.size())
+                .filter(place -> gone.getOrDefault(place, -1) < position)
+                .mapToObj(history.changes::get)
+                .collect(toList());
     }
 
     /** Whether a partition is gone without a lake, so that a range may lack its last changes. */

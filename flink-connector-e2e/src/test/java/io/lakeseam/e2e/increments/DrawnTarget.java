@@ -110,7 +110,7 @@ final class DrawnTarget {
                 source.history.rows().stream()
                         .map(row -> Row.join(Row.of("insert"), row))
                         .collect(toList());
-        List<Row> changes = all.subList(Math.max(0, position), all.size());
+        List<Row> changes = source.changesSince(Math.max(0, position));
         // A first run gives the rows, unless it can give all of a key table's changelog.
         boolean givesRows =
                 position < 0
