@@ -72,13 +72,7 @@ class DroppedRangesTest extends IncrementsTest {
         table.live().recreatePartition(Map.of("p", "a"));
         table.put(3, "a", "second").tier().live().retireSegments();
 
-        assertRefused(
-                () ->
-                        sql.rows(
-                                "SELECT * FROM "
-                                        + shown(table, "$changes")
-                                        + hint("scan.after-context", start)),
-                "partition a");
+        assertRefused(() -> sql.rows(changesAfter(table, start)), "partition a");
     }
 
     @ParameterizedTest
@@ -108,13 +102,7 @@ class DroppedRangesTest extends IncrementsTest {
         table.put(2, "b", "x").tier();
         expireSnapshots(table.live().name(), 1);
 
-        assertRefused(
-                () ->
-                        sql.rows(
-                                "SELECT * FROM "
-                                        + shown(table, "$changes")
-                                        + hint("scan.after-context", start)),
-                "partition a");
+        assertRefused(() -> sql.rows(changesAfter(table, start)), "partition a");
     }
 
     @Test

@@ -211,11 +211,7 @@ class ExpiredRangesTest extends IncrementsTest {
         table.tier().live().retireSegments();
 
         assertRefused(
-                () ->
-                        sql.rows(
-                                "SELECT * FROM "
-                                        + shown(table, "$changes")
-                                        + hint("scan.after-context", start)),
+                () -> sql.rows(changesAfter(table, start)),
                 "no lake can be shown to have them all");
     }
 
@@ -287,13 +283,7 @@ class ExpiredRangesTest extends IncrementsTest {
         lake.rollbackTo(1);
         table.put(3, "a", "x").tier().put(4, "a", "x").tier().live().retireSegments();
 
-        assertRefused(
-                () ->
-                        sql.rows(
-                                "SELECT * FROM "
-                                        + shown(table, "$changes")
-                                        + hint("scan.after-context", start)),
-                table.name());
+        assertRefused(() -> sql.rows(changesAfter(table, start)), table.name());
     }
 
     @ParameterizedTest

@@ -33,6 +33,11 @@ abstract class IncrementsTest extends StackTest {
         return "fresh.shop.`" + table.live().name() + suffix + "`";
     }
 
+    /** The query for the net changes after a saved context. */
+    static String changesAfter(Model table, String context) {
+        return "SELECT * FROM " + shown(table, "$changes") + hint("scan.after-context", context);
+    }
+
     static String bookmark(String name) {
         return hint("scan.bookmark", name);
     }

@@ -33,6 +33,7 @@ public final class RecreatedPartitions {
 
     private final Map<String, Long> live;
     private final boolean mayExist;
+    private final Map<String, Map<Integer, Long>> firstStamps = new HashMap<>();
 
     RecreatedPartitions(
             FlussTable fluss,
@@ -114,6 +115,10 @@ public final class RecreatedPartitions {
 
     /** The first stamp of each of its buckets whose log still has its first record. */
     Map<Integer, Long> firstStamps(String name) {
+        return firstStamps.computeIfAbsent(name, this::askForFirstStamps);
+    }
+
+    private Map<Integer, Long> askForFirstStamps(String name) {
         if (!mayExist || !live.containsKey(name)) {
             return Map.of();
         }

@@ -132,17 +132,17 @@ public final class JobBookmarks {
                     "{} gets no rows in this run, because it shares a source with a table that has to catch up first.",
                     target);
             for (SourceTable table : target.tables) {
-                ranges.computeIfAbsent(
-                                table,
-                                absent ->
-                                        new Increment(
-                                                positions.now(table, null),
-                                                positions.now(table, null)))
+                ranges.computeIfAbsent(table, this::emptyRange)
                         .moves
                         .put(target.key, Optional.empty());
             }
         }
         ranges.forEach(SourceTable::bind);
+    }
+
+    private Increment emptyRange(SourceTable table) {
+        Bookmark now = positions.now(table, null);
+        return new Increment(now, now);
     }
 
     /** A target that shares a scan with another, and has had less of it. */

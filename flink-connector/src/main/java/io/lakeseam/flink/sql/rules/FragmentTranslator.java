@@ -141,13 +141,14 @@ final class FragmentTranslator {
                 "select=" + text + (text.equals(names) ? "" : " as=" + names));
     }
 
-    /** An aggregate is final if its groups have a bucket key, or if one split has all rows. */
+    /** Whether the session and each table's options let the readers aggregate these rows. */
     boolean mayAggregate(Fragment rows) {
         return limits.takesAggregates
                 && rows.node.tables().stream()
                         .allMatch(table -> table.settings.sql.pushesAggregates);
     }
 
+    /** An aggregate is final if its groups have a bucket key, or if one split has all rows. */
     private Fragment aggregate(Aggregate aggregate) throws Obstacle {
         Fragment input = translate(aggregate.getInput());
         Obstacle.check(mayAggregate(input), "an option keeps a side's aggregate in Flink");
