@@ -3,6 +3,7 @@ package io.lakeseam.e2e.increments;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.Model;
 import java.math.BigDecimal;
@@ -208,5 +209,16 @@ class RepairTest extends IncrementsTest {
         table.tier();
         sql.run(delete);
         assertThat(sql.rows("SELECT k FROM " + table)).containsExactly(Row.of(9));
+    }
+
+    @Test
+    void aDeclaredChangelogCannotBeTruncated() throws Exception {
+        Model table = fluss(keyed()).put(1, "a", "x").flush();
+        sql.execute(
+                "CREATE TEMPORARY TABLE shown (k INT) WITH ('connector' = 'lakeseam', 'table' = '%s$changelog', %s)",
+                table.name(), Sql.with(stack.fluss()));
+
+        assertRefused(() -> sql.run("TRUNCATE TABLE shown"), table.name(), "only shows changes");
+        assertReads(table);
     }
 }

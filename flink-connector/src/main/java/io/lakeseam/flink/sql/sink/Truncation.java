@@ -1,5 +1,7 @@
 package io.lakeseam.flink.sql.sink;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
 import io.lakeseam.flink.config.ScanSettings;
 import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.fluss.KeyDeleter;
@@ -10,6 +12,7 @@ import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.Filter;
+import io.lakeseam.flink.table.RowForm;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -26,6 +29,9 @@ final class Truncation {
         SourceTable table =
                 new SourceTable(
                         ScanSettings.parse(sql.accessOptions(), Session.dataStream()), Map.of());
+        if (table.settings.form != RowForm.ROWS) {
+            throw refuse("Cannot truncate %s: it only shows changes. Name the table itself.", sql);
+        }
         try (StoredTable store = StoredTable.open(table.location())) {
             store.log().checkReplacesRows("truncate " + sql);
             LakeOnlyPartitions.of(store).ifPresent(LakeOnlyPartitions::checkTruncation);
