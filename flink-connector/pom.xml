@@ -212,6 +212,16 @@
   <build>
     <finalName>lakeseam-flink-${flink.line}-${project.version}</finalName>
     <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifest>
+              <mainClass>io.lakeseam.flink.tiering.LakeseamTiering</mainClass>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
       <!-- As in a cluster, the tests see the planner only through its loader. -->
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

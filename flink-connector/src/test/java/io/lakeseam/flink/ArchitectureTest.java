@@ -35,8 +35,7 @@ class ArchitectureTest {
     /** Each package may import only from those that come after it. */
     private static final List<String> ORDER =
             List.of(
-                    "sql",
-                    "sql.rules",
+                    "tiering", "sql", "sql.rules",
                     "sql.catalog",
                     "sql.procedure",
                     "sql.sink",
@@ -57,10 +56,9 @@ class ArchitectureTest {
                     "scan",
                     "scan.mask",
                     "scan.plan",
-                    "context",
-                    "store",
+                    "context", "lake", "store",
                     "official",
-                    "fluss.kv",
+                    "fluss.lake", "fluss.kv",
                     "fluss.log",
                     "fluss",
                     "paimon.commit",
@@ -69,7 +67,7 @@ class ArchitectureTest {
                     "paimon.write.route",
                     "paimon.write.sort",
                     "paimon.write",
-                    "paimon.read",
+                    "paimon.read", "paimon.backfill",
                     "paimon.repair",
                     "paimon",
                     "paimon.row",
@@ -179,7 +177,7 @@ class ArchitectureTest {
                         "LakeseamSourceBuilder",
                         "StartupMode",
                         "LakeseamSink",
-                        "LakeseamSinkBuilder",
+                        "LakeseamSinkBuilder", "LakeseamTiering",
                         "BucketJoinSource",
                         "BucketJoinSourceBuilder",
                         "JoinType");

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import io.lakeseam.flink.compat.Line;
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
@@ -135,6 +136,13 @@ public final class Benchmark {
         }
         all.put("past", () -> reads.past(tables.nowAndPast()));
         all.put("increments", new Increments(bench, tables, scale)::run);
+        if (Line.FLINK.startsWith("1.")) {
+            TieringRaces tiering = new TieringRaces(bench, stack, scale);
+            all.put("tiering", tiering::rounds);
+            all.put("tiering-tables", tiering::smallTables);
+            all.put("tiering-memory", tiering::manyPartitions);
+            all.put("backfill", () -> tiering.backfills(tables));
+        }
         all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(
                 "kinds",

@@ -19,6 +19,8 @@ enum Question {
     INCREMENTS(
             "What does an increment cost?",
             "Table | Median run | Mean run | Runs that compacted | Full copy | Full copy ÷ median run"),
+    TIERING("What does tiering cost?", "Round | Lakeseam | Official | Ratio"),
+    BACKFILLS("How fast are backfills?", "Table | Backfill | Through Fluss and its tiering | Ratio | A plain Paimon table"),
     CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
     DIMENSIONS("What does ten times the table cost?", "Statement | Lakeseam | Official | Ratio"),

@@ -230,7 +230,7 @@ final class Tables {
         System.out.println("    loading the kinds of table");
         for (String size : List.of(TableKinds.FULL, TableKinds.TENTH)) {
             String from = " FROM paimon.shop.flat" + size;
-            generate("flat" + size, scale / (size.equals(TableKinds.FULL) ? 4 : 40));
+            flat(size);
             copy(
                     "nested" + size,
                     TableShape.of(Tpch.LINEITEM + ", " + NESTED).option("target-file-size", "20mb"),
@@ -250,6 +250,17 @@ final class Tables {
                                 "INSERT INTO paimon.shop.partial%s (l_orderkey, l_linenumber, %s) SELECT l_orderkey, l_linenumber, l_tax%s WHERE MOD(l_partkey, 20) = %d",
                                 size, column, from, column.equals("l_quantity") ? 0 : 1);
             }
+        }
+    }
+
+    /** A quarter of the line items in a Paimon table. */
+    void flat() throws Exception {
+        flat(TableKinds.FULL);
+    }
+
+    private void flat(String size) throws Exception {
+        if (copies.add("flat" + size)) {
+            generate("flat" + size, scale / (size.equals(TableKinds.FULL) ? 4 : 40));
         }
     }
 

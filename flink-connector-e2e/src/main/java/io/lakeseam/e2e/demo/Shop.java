@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.demo;
 
+import java.util.Set;
+import io.lakeseam.e2e.stack.TieringJob;
 import io.lakeseam.e2e.stack.LiveTable;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
@@ -36,7 +38,8 @@ public final class Shop {
     public Shop(Stack stack) throws Exception {
         this.stack = stack;
         this.lineitem = stack.create("lineitem", Tpch.lineitemShape());
-        LiveTable orders = stack.create("orders", Tpch.shape("orders"));
+        stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+ LiveTable orders = stack.create("orders", Tpch.shape("orders"));
         Tpch.rows("orders", SCALE, orders::write);
         Tpch.lineitems(SCALE, this::write);
         orders.tier();

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.stack;
 
+import org.apache.fluss.server.zk.data.ZkData;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
@@ -163,6 +164,12 @@ public final class FlussServers implements AutoCloseable {
                             old.customProperties,
                             old.createdTime,
                             old.modifiedTime));
+        }
+    }
+
+    void forgetSeams(long tableId) throws Exception {
+        try (ZooKeeperClient session = ZooKeeperUtils.startZookeeperClient(Configuration.fromMap(settings), error -> {})) {
+            session.getCuratorClient().delete().quietly().forPath(ZkData.LakeTableZNode.path(tableId));
         }
     }
 

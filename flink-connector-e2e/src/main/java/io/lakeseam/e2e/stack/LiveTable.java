@@ -1,5 +1,13 @@
 package io.lakeseam.e2e.stack;
 
+import java.util.ArrayList;
+import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
+import java.util.concurrent.CompletionException;
+import org.apache.fluss.record.LogRecordBatch;
+import org.apache.fluss.client.metadata.LakeSnapshot;
+import java.util.HashMap;
+import static java.util.stream.Collectors.toMap;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
 import static org.awaitility.Awaitility.await;
 import static org.awaitility.pollinterval.FibonacciPollInterval.fibonacci;
@@ -119,10 +127,66 @@ public final class LiveTable {
         }
     }
 
-    /** Has Fluss's tiering job move all that was written into the lake. */
+    /** Has a tiering job move all that was written into the lake. */
     public void tier() throws Exception {
         flush();
-        stack.tiering().tier(info().getTableId());
+        stack.tier(info().getTableId());
+    }
+
+    /** The id of the last lake snapshot that Fluss has registered, or 0. */
+    public long lakeSnapshotId() {
+        return registered(admin.getLatestLakeSnapshot(path)).map(LakeSnapshot::getSnapshotId).orElse(0L);
+    }
+
+    /** How far each bucket has been tiered, by its partition's name and its number. */
+    public Map<List<Object>, Long> seams() {
+        return byName(registered(admin.getLatestLakeSnapshot(path)).map(LakeSnapshot::getTableBucketsOffset).orElse(Map.of()));
+    }
+
+    /** The seams that a read goes by, if the lake has a readable snapshot. */
+    public Optional<Map<List<Object>, Long>> readableSeams() {
+        return registered(admin.getReadableLakeSnapshot(path)).map(lake -> byName(lake.getTableBucketsOffset()));
+    }
+
+    /** Where each log that is not empty ends. */
+    public Map<List<Object>, Long> logEnds() {
+        return byName(leaders().stream().filter(leader -> leader.getLogHighWatermark() > 0)
+                .collect(toMap(Replica::getTableBucket, Replica::getLogHighWatermark)));
+    }
+
+    /** The stamp of each record in the servers' own logs, by its partition, bucket and offset. */
+    public Map<List<Object>, Long> stamps() {
+        Map<List<Object>, Long> stamps = new HashMap<>();
+        for (Replica leader : leaders()) {
+            for (LogRecordBatch batch : leader.getLogTablet().activeLogSegment().getFileLogRecords().batches()) {
+                for (int i = 0; i < batch.getRecordCount(); i++) {
+                    List<Object> record = new ArrayList<>(nameOf(leader));
+                    record.add(batch.baseLogOffset() + i);
+                    stamps.put(record, batch.commitTimestamp());
+                }
+            }
+        }
+        return stamps;
+    }
+
+    private static Optional<LakeSnapshot> registered(CompletableFuture<LakeSnapshot> answer) {
+        try {
+            return Optional.of(answer.join());
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof LakeTableSnapshotNotExistException) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+    }
+
+    private Map<List<Object>, Long> byName(Map<TableBucket, Long> offsets) {
+        return leaders().stream().filter(leader -> offsets.containsKey(leader.getTableBucket()))
+                .collect(toMap(LiveTable::nameOf, leader -> offsets.get(leader.getTableBucket())));
+    }
+
+    private static List<Object> nameOf(Replica leader) {
+        return List.of(requireNonNullElse(leader.getPhysicalTablePath().getPartitionName(), ""), leader.getTableBucket().getBucket());
     }
 
     /** Has each bucket with changes take a KV snapshot. */

@@ -1,5 +1,11 @@
 package io.lakeseam.e2e.stack;
 
+import java.util.stream.Stream;
+import static java.util.stream.Collectors.toList;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.Locale;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,6 +33,7 @@ public final class Stack implements AutoCloseable {
     private final FlinkCluster flink;
     private @Nullable Tiering tiering;
     private int stopsBeforeTiering;
+    private Supplier<Set<TieringJob>> tieringJobs = Stack::usualTieringJob;
 
     /**
      * @param server settings of Fluss's servers
@@ -125,13 +132,46 @@ public final class Stack implements AutoCloseable {
     }
 
     /** The tiering job's client keeps old ports too, so each restart gets a new job. */
-    synchronized Tiering tiering() throws Exception {
+    public synchronized Tiering tiering() throws Exception {
         if (tiering == null || stopsBeforeTiering != servers.stops()) {
             IOUtils.closeAll(tiering);
             stopsBeforeTiering = servers.stops();
             tiering = new Tiering(servers, warehouse.options(), client);
         }
         return tiering;
+    }
+
+    /** Empties a table's lake and drops its seams, so that its log can be tiered once more. */
+    public void forgetLake(LiveTable table) throws Exception {
+        servers.forgetSeams(table.info().getTableId());
+        try (Stream<Path> folders = Files.list(Path.of(warehouse.table(table.name()).location().toUri()))) {
+            for (Path folder : folders.filter(any -> !any.endsWith("schema")).collect(toList())) {
+                FileUtils.deleteDirectory(folder.toFile());
+            }
+        }
+    }
+
+    /** Fluss's own job, unless {@code -Dlakeseam.tiering} names the other. */
+    public static Set<TieringJob> usualTieringJob() {
+        return Set.of(TieringJob.valueOf(System.getProperty("lakeseam.tiering", "fluss").toUpperCase(Locale.ROOT)));
+    }
+
+    /** Says which of the stack's jobs may take each round from now on. */
+    public void tierWith(Supplier<Set<TieringJob>> jobs) {
+        tieringJobs = jobs;
+    }
+
+    /** Has a seed choose one of the two jobs for all rounds, or one for each round. */
+    public void drawTieringJobs(int seed) {
+        Random random = new Random(seed);
+        TieringJob[] jobs = TieringJob.values();
+        int choice = Math.floorMod(seed / 2, jobs.length + 1);
+        tierWith(() -> Set.of(jobs[choice < jobs.length ? choice : random.nextInt(jobs.length)]));
+    }
+
+    void tier(long tableId) throws Exception {
+        tiering().use(tieringJobs.get());
+        tiering().tier(tableId);
     }
 
     /** A session that also has Paimon's own catalog, as {@code paimon}. */

@@ -1,5 +1,9 @@
 package io.lakeseam.e2e.support;
 
+import java.lang.reflect.Method;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
+import org.junit.jupiter.api.extension.InvocationInterceptor;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -49,6 +53,21 @@ public abstract class StackTest {
     /** Flink swallows a timeout's interrupt while it waits for rows, but stops once the job has. */
     @RegisterExtension final PreInterruptCallback onTimeout = (thread, test) -> cancelJobs();
 
+    /** A test that takes a seed also draws from it which job tiers its tables. */
+    @RegisterExtension
+    final InvocationInterceptor tieringBySeed =
+            new InvocationInterceptor() {
+                @Override
+                public void interceptTestTemplateMethod(
+                        Invocation<Void> test, ReflectiveInvocationContext<Method> call, ExtensionContext context) throws Throwable {
+                    List<Object> arguments = call.getArguments();
+                    if (arguments.size() == 1 && arguments.get(0) instanceof Integer) {
+                        stack.drawTieringJobs((Integer) arguments.get(0));
+                    }
+                    test.proceed();
+                }
+            };
+
     public static synchronized Stack sharedStack() {
         if (shared == null) {
             try {
@@ -68,6 +87,7 @@ public abstract class StackTest {
     @AfterEach
     void cleanUp() throws Exception {
         FaultyFiles.reset();
+ stack.tierWith(Stack::usualTieringJob);
         for (JobID job : cancelJobs()) {
             stack.flink().cluster().requestJobResult(job).get();
         }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.compat;
 
+import java.io.FileNotFoundException;
 import io.lakeseam.flink.error.Failures;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
@@ -30,6 +31,12 @@ public final class ErrorTexts {
     static final String UNKNOWN_USER = "not found, or password incorrect";
 
     private ErrorTexts() {}
+
+    /** Fluss has an entry for a lake snapshot, but the file with its seams has been deleted. */
+    public static boolean isSeamsFileGone(Throwable error) {
+        String trace = ExceptionUtils.stringifyException(error);
+        return trace.contains(".offsets") && trace.contains(FileNotFoundException.class.getName());
+    }
 
     /** Paimon's empty write buffer cannot hold one row. Each kind of buffer has its own text. */
     public static boolean isRowTooLarge(Throwable error) {

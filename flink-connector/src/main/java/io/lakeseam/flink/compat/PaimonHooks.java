@@ -1,5 +1,7 @@
 package io.lakeseam.flink.compat;
 
+import org.apache.paimon.format.FileFormat;
+import org.apache.paimon.io.KeyValueFileWriterFactory;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
@@ -115,6 +117,13 @@ public final class PaimonHooks {
                     ObjectNode fields = JsonSerdeUtil.fromJson(snapshot.toJson(), ObjectNode.class);
                     return Snapshot.fromJson(fields.put("nextRowId", value.getAsLong()).toString());
                 });
+    }
+
+    /** Lets a key table's file writers use a format that Paimon's class loader cannot find. */
+    @SuppressWarnings("unchecked") // The field has this type.
+    public static void addFormat(KeyValueFileWriterFactory writers, FileFormat format) {
+        ((Map<String, FileFormat>) StoreInternals.get(writers, "formatContext", "formatFactory"))
+                .put(format.getFormatIdentifier(), format);
     }
 
     /** The index of a partition for which an assigner has just assigned a key. */

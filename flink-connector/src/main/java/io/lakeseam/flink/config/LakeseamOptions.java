@@ -155,6 +155,12 @@ public final class LakeseamOptions {
                             key("scan.kv.snapshot.replay").booleanType().defaultValue(false),
                             "Whether an unbounded read of a key table gives each change since its KV snapshots, in place of each key's current row. It does not apply with a lake snapshot, a context or a time.");
 
+    public static final ConfigOption<Boolean> IGNORE_BACKFILLS =
+            in(SCAN, STORED_IN_FLUSS)
+                    .define(
+                            key("scan.ignore-backfills").booleanType().defaultValue(false),
+                            "Whether a stream, a bookmark or a range of changes goes on without the rows of a backfill. Otherwise it fails there.");
+
     public static final ConfigOption<Boolean> FLUSS_COMPATIBLE =
             in(SCAN, CATALOG_DEFAULT)
                     .define(

@@ -52,7 +52,9 @@ public final class ScanSettings implements Serializable {
     /** Whether a stream is interchangeable with Fluss's source. Null unless it is set. */
     public final @Nullable Boolean flussCompatible;
 
-    public final SqlScanSettings sql;
+    public final boolean ignoresBackfills;
+
+ public final SqlScanSettings sql;
 
     public static ScanSettings parse(Map<String, String> options, Session session) {
         return parse(options, session, OptionScope.SCAN);
@@ -93,7 +95,8 @@ public final class ScanSettings implements Serializable {
                         && context == null
                         && asOf.isEmpty();
         this.flussCompatible = parser.find(LakeseamOptions.FLUSS_COMPATIBLE).orElse(null);
-        this.sql = new SqlScanSettings(parser);
+        this.ignoresBackfills = parser.get(LakeseamOptions.IGNORE_BACKFILLS);
+ this.sql = new SqlScanSettings(parser);
         if (bookmark != null) {
             checkBookmark(bookmark, session);
         }

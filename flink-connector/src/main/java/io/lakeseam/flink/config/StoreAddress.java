@@ -90,6 +90,13 @@ public final class StoreAddress implements Serializable {
         return new StoreAddress("The lake", Map.of(), options, timeout);
     }
 
+    /** The same address with more settings of Fluss's client. */
+    StoreAddress withFlussOptions(Map<String, String> more) {
+        Map<String, String> options = new HashMap<>(fluss);
+        options.putAll(more);
+        return new StoreAddress("The address", options, catalog, timeout);
+    }
+
     /** Fluss's bootstrap servers, or the empty string. */
     public String servers() {
         return fluss.getOrDefault(LakeseamOptions.BOOTSTRAP_SERVERS.key(), "");

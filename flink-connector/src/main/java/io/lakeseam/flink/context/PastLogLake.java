@@ -1,5 +1,7 @@
 package io.lakeseam.flink.context;
 
+import java.util.Optional;
+import io.lakeseam.flink.paimon.backfill.Backfill;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.TableHead;
 import java.util.Map;
@@ -9,7 +11,7 @@ import org.apache.fluss.metadata.TableBucket;
 /**
  * Shows that the lake of a log table still has every row of a past time, or fails.
  *
- * <p>Each offset of a log is one row, so the seams say how many rows the lake must have. If it has
+ * <p>Each offset of a log is one row, so the seams and the backfills say how many rows the lake must have. If it has
  * fewer, they expired before tiering was turned on, or were removed from the lake. A time can be
  * read only if those rows were gone by then.
  */
@@ -26,8 +28,12 @@ final class PastLogLake {
         this.selected = selected;
     }
 
-    void check(long millis) throws MissingPast {
-        long missing = tiered(bucket -> true) - lake.rows(name -> true);
+    /**
+     * @param lasting whether every later time must be readable too
+     */
+    void check(long millis, boolean lasting) throws MissingPast {
+        checkBackfills(millis, lasting);
+        long missing = tiered(bucket -> true) + backfilled(name -> true) - lake.rows(name -> true);
         if (missing <= 0) {
             return;
         }
@@ -70,6 +76,32 @@ final class PastLogLake {
         }
     }
 
+    /**
+     * The rows of a backfill have the time at which it began, so their stamps leave them out of an
+     * earlier time. They cannot leave them out until its commit, or bring back what it replaced.
+     */
+    private void checkBackfills(long millis, boolean lasting) throws MissingPast {
+        for (Backfill backfill : lake.backfills()) {
+            boolean ranThen = lasting || millis >= backfill.stampMillis;
+            Optional<String> partition = backfill.firstOf(name -> selected.contains(name) && (ranThen || backfill.hasReplaced(name)));
+            if (millis < backfill.committedMillis && partition.isPresent() && (ranThen || backfill.overwrites)) {
+                throw new MissingPast(
+                        backfill.describe(partition.get())
+                                + (backfill.hasReplaced(partition.get()) ? ", in place of the rows that it had" : ", by a statement that was running then"),
+                        "Choose another time" + (partition.get().isEmpty() ? "" : ", or filter that partition out"));
+            }
+        }
+    }
+
+    /** How many more rows backfills have added to some partitions than they have replaced. */
+    private long backfilled(Predicate<String> partitions) {
+        return lake.backfills().stream()
+                .flatMap(backfill -> backfill.partitions.entrySet().stream())
+                .filter(partition -> partitions.test(partition.getKey()))
+                .mapToLong(partition -> partition.getValue().after - partition.getValue().before)
+                .sum();
+    }
+
     /** Expiry takes all of a partition, so one that has a row from then has not expired since. */
     private boolean isWhole(String name, long millis) {
         Long id = now.partitionIds.get(name);
@@ -78,7 +110,7 @@ final class PastLogLake {
                 && (id == null
                         ? table.turnedOnMillis() <= millis
                         : lake.rows(name::equals)
-                                >= tiered(bucket -> id.equals(bucket.getPartitionId())));
+                                >= tiered(bucket -> id.equals(bucket.getPartitionId())) + Math.max(0, backfilled(name::equals)));
     }
 
     private long tiered(Predicate<TableBucket> buckets) {

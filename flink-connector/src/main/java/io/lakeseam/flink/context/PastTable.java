@@ -104,9 +104,7 @@ public final class PastTable implements AutoCloseable {
         try {
             Map<TableBucket, BucketRange> ranges = rebuild(millis, frozen, false);
             if (!present) {
-                checkNothingVanished(millis);
-            }
-            return ranges;
+                checkNothingVanished(millis, false); } return ranges;
         } catch (MissingPast gap) {
             throw refuse(
                     "Cannot read %s as of %s: %s. %s. %s.",
@@ -160,8 +158,7 @@ public final class PastTable implements AutoCloseable {
     private boolean lastsFrom(long millis) {
         try {
             rebuild(millis, frozenAt(millis), true);
-            checkNothingVanished(millis);
-            return true;
+            checkNothingVanished(millis, true); return true;
         } catch (MissingPast gap) {
             return false;
         }
@@ -171,12 +168,10 @@ public final class PastTable implements AutoCloseable {
      * Fails if a partition or lake rows have gone since the time. The ranges cover only what is
      * left, and so would not show that.
      */
-    private void checkNothingVanished(long millis) throws MissingPast {
+    private void checkNothingVanished(long millis, boolean lasting) throws MissingPast {
         partitions.check(millis);
         if (lake != null && !now.table.layout().hasPrimaryKey()) {
-            new PastLogLake(this, now, lake, selected).check(millis);
-        }
-    }
+            new PastLogLake(this, now, lake, selected).check(millis, lasting); } }
 
     /**
      * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be

@@ -1,5 +1,9 @@
 package io.lakeseam.flink.context;
 
+import org.apache.fluss.client.metadata.LakeSnapshot;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import java.util.ArrayList;
+import io.lakeseam.flink.paimon.backfill.Backfill;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
@@ -43,7 +47,7 @@ public final class RecreatedPartitions {
         this.fluss = fluss;
 
         this.live = live;
-        this.mayExist = mayExist(ids(droppedSeams), lake.partitions(), live);
+        this.mayExist = !droppedSeams.isEmpty() && mayExist(ids(droppedSeams), lake.partitions(), lake.backfills(), live);
     }
 
     /** The names that Fluss has, or had, for the partitions of its lake. */
@@ -61,6 +65,8 @@ public final class RecreatedPartitions {
         Set<Long> tiered = ids(seams);
         seams.keySet().removeIf(isOf(live));
         Predicate<String> cameAgain = name -> isUntiered(live.get(name), tiered);
+        Set<String> backfilled = backfilled(new Backfills(store.lake()).all());
+        cameAgain = cameAgain.or(name -> live.containsKey(name) && backfilled.contains(name));
         FrozenLake newest = seams.isEmpty() ? null : store.head().table.lake();
         if (newest != null) {
             LakeTimes lake = new LakeTimes(store.lake(), store.snapshot(newest));
@@ -71,6 +77,10 @@ public final class RecreatedPartitions {
                             name -> lake.firstStamp(name) < partitions.beganAt(name).orElse(0));
         }
         return inLake.stream().filter(cameAgain).collect(toList());
+    }
+
+    private static Set<String> backfilled(List<Backfill> backfills) {
+        return backfills.stream().flatMap(backfill -> backfill.partitions.keySet().stream()).collect(toSet());
     }
 
     private static Predicate<TableBucket> isOf(Map<String, Long> partitions) {
@@ -90,8 +100,9 @@ public final class RecreatedPartitions {
     /**
      * Each dropped partition leaves a name that only the lake has, unless the name is used again.
      */
-    private static boolean mayExist(Set<Long> dropped, Set<String> inLake, Map<String, Long> live) {
-        return dropped.size() > inLake.stream().filter(name -> !live.containsKey(name)).count();
+    private static boolean mayExist(Set<Long> dropped, Set<String> inLake, List<Backfill> backfills, Map<String, Long> live) {
+        Set<String> made = Backfills.partitionsMadeBy(backfills);
+        return dropped.size() > inLake.stream().filter(name -> !live.containsKey(name) && !made.contains(name)).count();
     }
 
     /**
@@ -151,14 +162,16 @@ public final class RecreatedPartitions {
         private Map<String, Long> live = Map.of();
         private Set<Long> dropped = Set.of();
         private Set<String> inLake = Set.of();
-        private boolean lakeExpires;
+        private final List<Backfill> backfills = new ArrayList<>();
+ private long lookedAt;
+ private boolean lakeExpires;
         private boolean anyMayHaveComeAgain;
 
         public Watch(StoredTable store) {
             this.store = store;
         }
 
-        /** Asks Fluss for its partitions and seams, and the lake only after a new drop. */
+        /** Asks Fluss for its partitions and seams, and the lake only after a new snapshot. */
         public void look() {
             FlussTable fluss = store.log();
             Map<TableBucket, Long> seams = fluss.partitionSeams();
@@ -167,7 +180,7 @@ public final class RecreatedPartitions {
             live.forEach(firstIds::putIfAbsent);
             seams.keySet().removeIf(isOf(live));
             seams.values().removeIf(seam -> seam <= 0);
-            if (!ids(seams).equals(dropped)) {
+            if (findsBackfills() || !ids(seams).equals(dropped)) {
                 dropped = ids(seams);
                 boolean hasALake = fluss.isTiered() || !store.head().lostItsLake;
                 inLake = hasALake ? inLake(store) : Set.of();
@@ -179,6 +192,7 @@ public final class RecreatedPartitions {
                     cameAgain.addAll(among(store, inLake));
                 }
             }
+            cameAgain.addAll(backfilled(backfills));
             for (String name : inLake) {
                 Long id = live.get(name);
                 if (isUntiered(id, tiered) || (id != null && !id.equals(firstIds.get(name)))) {
@@ -187,7 +201,24 @@ public final class RecreatedPartitions {
             }
             // A lake that expires partitions loses their names too, so counting them proves
             // nothing.
-            anyMayHaveComeAgain = !lakeExpires && mayExist(dropped, inLake, live);
+            anyMayHaveComeAgain = !lakeExpires && mayExist(dropped, inLake, backfills, live);
+        }
+
+        /** Whether there are backfills that the last look did not see. */
+        private boolean findsBackfills() {
+            long shown = store.log().readableLakeSnapshot().map(LakeSnapshot::getSnapshotId).orElse(0L);
+            if (shown <= lookedAt || (!store.log().isTiered() && store.head().table.lake() == null)) {
+                return false;
+            }
+            List<Backfill> found = new ArrayList<>(new Backfills(store.lake()).after(lookedAt));
+            found.removeIf(backfill -> backfill.snapshotId > shown);
+            lookedAt = shown;
+            return backfills.addAll(found);
+        }
+
+        /** Whether the table has dropped a tiered partition or had a backfill, as of the last look. */
+        public boolean hasSeenAny() {
+            return !dropped.isEmpty() || !backfills.isEmpty();
         }
 
         /** The names of all such partitions, as of the last {@link #look}. */

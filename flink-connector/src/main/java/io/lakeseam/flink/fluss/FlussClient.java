@@ -1,5 +1,6 @@
 package io.lakeseam.flink.fluss;
 
+import org.apache.fluss.rpc.gateway.CoordinatorGateway;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
@@ -171,6 +172,10 @@ public final class FlussClient implements AutoCloseable {
 
     public TabletServerGateway tabletServer(ServerNode server) {
         return GatewayClientProxy.createGatewayProxy(() -> server, rpc, TabletServerGateway.class);
+    }
+
+    public CoordinatorGateway coordinator() {
+        return GatewayClientProxy.createGatewayProxy(this::first, rpc, CoordinatorGateway.class);
     }
 
     /** Fetches the tokens for remote storage. Call it before any read from there. */

@@ -61,15 +61,15 @@ public final class FlussCluster implements AutoCloseable {
 
     /** The table as it is now. */
     public FlussTable table(TableName name) {
-        Call<TableInfo> call = fluss -> fluss.getAdmin().getTableInfo(path(name)).get();
-        Optional<TableInfo> info =
-                callOrEmpty("describe " + name, call, TableNotExistException.class);
-        if (info.isEmpty()) {
-            throw refuse(
+        return find(name).orElseThrow(() -> refuse(
                     "Fluss at %s has no table %s. Create it first, or correct the name.",
-                    address.servers(), name);
-        }
-        return new FlussTable(this, name, info.get());
+                    address.servers(), name));
+    }
+
+    public Optional<FlussTable> find(TableName name) {
+        Call<TableInfo> call = fluss -> fluss.getAdmin().getTableInfo(path(name)).get();
+        return callOrEmpty("describe " + name, call, TableNotExistException.class)
+                .map(info -> new FlussTable(this, name, info));
     }
 
     /**

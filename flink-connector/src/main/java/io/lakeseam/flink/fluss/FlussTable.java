@@ -1,5 +1,7 @@
 package io.lakeseam.flink.fluss;
 
+import java.util.ArrayList;
+import java.util.Collections;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.toMap;
@@ -223,6 +225,22 @@ public final class FlussTable {
         return list(admin -> admin.listPartitionInfos(path()));
     }
 
+    /** As {@link #partitions()}. A table without partitions has one, named "" with a null id. */
+    public Map<String, Long> partitionIds() {
+        return info.isPartitioned() ? partitions() : Collections.singletonMap("", null);
+    }
+
+    /** All buckets of the partitions with these ids. */
+    public List<TableBucket> buckets(Collection<Long> partitionIds) {
+        List<TableBucket> buckets = new ArrayList<>();
+        for (Long partition : partitionIds) {
+            for (int number = 0; number < bucketCount(); number++) {
+                buckets.add(new TableBucket(id(), partition, number));
+            }
+        }
+        return buckets;
+    }
+
     /** As {@link #partitions()}, but it may leave out those with other names. */
     public Map<String, Long> partitions(Collection<String> names) {
         if (names.size() > MAX_SINGLE_LOOK_UPS) {
@@ -309,12 +327,20 @@ public final class FlussTable {
                 id, unknown -> cluster.call("fetch schema " + id + " of " + name, call));
     }
 
+    public TableInfo info() {
+        return info;
+    }
+
     public TableConfig config() {
         return info.getTableConfig();
     }
 
     public FlussClientSettings scanner() {
         return cluster.address.flussSettings();
+    }
+
+    public Duration timeout() {
+        return cluster.timeout();
     }
 
     public FlussCluster cluster() {

@@ -24,6 +24,14 @@ public final class Metrics {
     public static final String LAST_COMMIT_MILLIS = "lastCommitMillis";
     public static final String COMMITS_FILTERED = "commitsFiltered";
 
+    public static final String LAG_OFFSETS = "lagOffsets";
+    public static final String LAG_SECONDS = "lagSeconds";
+    public static final String ROWS_TIERED = "rowsTiered";
+    public static final String BYTES_TIERED = "bytesTiered";
+    public static final String ROUNDS = "rounds";
+    public static final String FAILED_ROUNDS = "failedRounds";
+    public static final String LAST_ROUND_MILLIS = "lastRoundMillis";
+
     private Metrics() {}
 
     /** A counter that any thread may add to. */

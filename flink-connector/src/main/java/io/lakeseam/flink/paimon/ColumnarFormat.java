@@ -56,17 +56,25 @@ public final class ColumnarFormat extends FileFormat {
         return new ColumnarFormat(options, () -> shared);
     }
 
-    /** Why the encoder cannot write a table, if it cannot. */
-    public static Optional<String> obstacle(CoreOptions options) {
-        if (!options.fileFormatString().equals("parquet")) {
-            return Optional.of("its file.format is " + options.fileFormatString());
-        }
+    /** A format that gives each open file a budget of its own. */
+    public static FileFormat of(Options options) {
+        long bytes = options.getLong(ROW_GROUP_MEMORY, Long.MAX_VALUE);
+        return new ColumnarFormat(options, () -> new RowGroupMemory(bytes));
+    }
 
-        Optional<String> option = EncoderSettings.unsupported(options.toConfiguration());
-        if (option.isEmpty() && !isVisible(options)) {
-            return Optional.of("Paimon's class loader cannot see the Lakeseam jar");
-        }
-        return option.map(key -> "it sets " + key);
+    /** Why the encoder cannot write a table's new files and its compactions, if it cannot. */
+    public static Optional<String> obstacle(CoreOptions options) {
+        Optional<String> obstacle = encoderObstacle(options);
+        return obstacle.isEmpty() && !isVisible(options)
+                ? Optional.of("Paimon's class loader cannot see the Lakeseam jar")
+                : obstacle;
+    }
+
+    /** Why it cannot even write new files, for which Paimon need not find the format itself. */
+    public static Optional<String> encoderObstacle(CoreOptions options) {
+        return options.fileFormatString().equals("parquet")
+                ? EncoderSettings.unsupported(options.toConfiguration()).map(key -> "it sets " + key)
+                : Optional.of("its file.format is " + options.fileFormatString());
     }
 
     private static boolean isVisible(CoreOptions options) {
@@ -125,8 +133,7 @@ public final class ColumnarFormat extends FileFormat {
 
         @Override
         public FileFormat create(FormatContext context) {
-            long bytes = context.options().getLong(ROW_GROUP_MEMORY, Long.MAX_VALUE);
-            return new ColumnarFormat(context.options(), () -> new RowGroupMemory(bytes));
+            return of(context.options());
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon;
 
+import org.apache.paimon.table.DelegatedFileStoreTable;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
@@ -205,13 +206,30 @@ public final class PaimonCatalog implements AutoCloseable {
         return ((PrivilegedFileStoreTable) table).wrapped();
     }
 
+    /** The lake of a Fluss table, for tiering and for the commit of a backfill. */
+    public PaimonTable lakeForWriting(TableName name) {
+        checkMayInsert("write " + name, name);
+        Table table = anyTable(name);
+        while (table instanceof DelegatedFileStoreTable) {
+            table = ((DelegatedFileStoreTable) table).wrapped();
+        }
+        if (!(table instanceof FileStoreTable) || !LakeOptions.areOfALake(table.options())) {
+            throw refuse(
+                    "Cannot write the lake of %s: the table of that name at %s is not one that Fluss has made. Correct the options of the Paimon catalog.",
+                    name, where(address));
+        }
+        return new PaimonTable(this, name, (FileStoreTable) table);
+    }
+
     /** Refuses a user whom Paimon's privileges do not allow to make or delete a table's tags. */
     void checkMayTag(TableName name) {
+        checkMayInsert("change the tags of " + name, name);
+    }
+
+    private void checkMayInsert(String what, TableName name) {
         if (catalog instanceof PrivilegedCatalog) {
             PrivilegeManager privileges = ((PrivilegedCatalog) catalog).privilegeManager();
-            run(
-                    "change the tags of " + name,
-                    () -> privileges.getPrivilegeChecker().assertCanInsert(identifier(name)));
+            run(what, () -> privileges.getPrivilegeChecker().assertCanInsert(identifier(name)));
         }
     }
 

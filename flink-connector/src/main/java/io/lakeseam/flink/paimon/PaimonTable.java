@@ -152,6 +152,15 @@ public final class PaimonTable {
         }
     }
 
+    /** A table that is not read, so that none of its options needs to be refused. */
+    PaimonTable(PaimonCatalog catalog, TableName name, FileStoreTable stored) {
+        this.catalog = catalog;
+        this.name = name;
+        this.table = stored;
+        this.storedOptions = Map.copyOf(stored.options());
+        this.jobTravels = false;
+    }
+
     private LakeseamException lacking(String feature) {
         return unsupported(
                 "the table " + feature,

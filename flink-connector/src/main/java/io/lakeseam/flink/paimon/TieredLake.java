@@ -40,7 +40,14 @@ import org.apache.paimon.utils.SnapshotManager;
  */
 @Internal
 public final class TieredLake {
-    private static final String TIERING_USER = "__fluss_lake_tiering";
+    public static final String TIERING_USER = "__fluss_lake_tiering";
+
+    /** Starts the commit user of each backfill. */
+    public static final String BACKFILL_USER = "lakeseam-backfill-";
+
+    /** The property in which each snapshot of a round names the file with its seams. */
+    public static final String SEAMS_FILE = "fluss-offsets";
+
     private static final String ENABLED = LakeOptions.OF_FLUSS + "table.datalake.enabled";
 
     /**
@@ -94,6 +101,31 @@ public final class TieredLake {
                 id);
     }
 
+    /** Refuses a lake that has lost the snapshot which Fluss has registered, other than by expiry. */
+    public void checkNotRolledBack(long registered, long newest) {
+        if (newest < registered || lake.snapshots().find(registered).filter(this::tookTheIdOfARound).isPresent()) {
+            throw rolledBack(registered);
+        }
+    }
+
+    /** The file with the seams of a round's snapshot, be it the round's compaction. */
+    public static Optional<String> seamsFileOf(Snapshot snapshot) {
+        return Optional.ofNullable(snapshot.properties())
+                .filter(any -> snapshot.commitUser().equals(TIERING_USER))
+                .map(properties -> properties.get(SEAMS_FILE));
+    }
+
+    /** The newest snapshot in {@code (after, from]} that passes a test, if it has not expired. */
+    public Optional<Snapshot> newest(long from, long after, java.util.function.Predicate<Snapshot> test) {
+        return lake.call(
+                "read the snapshots of " + lake.name(),
+                () -> TableSnapshots.back(table, from, after).filter(test).findFirst());
+    }
+
+    public static boolean isBackfill(Snapshot snapshot) {
+        return snapshot.commitUser().startsWith(BACKFILL_USER);
+    }
+
     /**
      * Whether another job's compaction has the id that Fluss registered for a round of tiering, as
      * after a rollback. Fluss itself registers such a compaction only for a table with deletion
@@ -121,7 +153,7 @@ public final class TieredLake {
     /**
      * An expiry that stops before the snapshot which Fluss's seams belong to, since Fluss's own
      * union read needs it. That is the last round of tiering, or with deletion vectors the
-     * compaction before it.
+     * compaction before it. Before the first round it is the last backfill.
      */
     public static ExpireSnapshots expiryUpToTheSeams(FileStoreTable lake) {
         SnapshotManager snapshots = lake.snapshotManager();
@@ -132,8 +164,9 @@ public final class TieredLake {
                 lake.store().newTagManager()) {
             @Override
             public int expireUntil(long earliest, long end) {
-                Optional<Snapshot> round = snapshots.latestSnapshotOfUser(TIERING_USER);
-                long needed = round.map(Snapshot::id).orElse(end);
+                Optional<Snapshot> round = snapshots.latestSnapshotOfUser(TIERING_USER).or(() ->
+     TableSnapshots.back(lake, TableSnapshots.latestId(lake), 0).filter(TieredLake::isBackfill).findFirst());
+ long needed = round.map(Snapshot::id).orElse(end);
                 while (round.isPresent()
                         && needed > earliest
                         && lake.coreOptions().deletionVectorsEnabled()

@@ -61,7 +61,7 @@ public final class LakeOnlyRows {
         }
         if (tail == null || !scan.rows(work).isEmpty()) {
             throw refuse(
-                    "Cannot delete from %s: only its lake has that row, because Fluss has dropped partition %s since it was written. Insert the row, which puts it into Fluss again, and delete it after the next round of tiering.",
+                    "Cannot delete from %s: only its lake has that row, because partition %s was backfilled, or Fluss has dropped it since. If Fluss lacks the partition, replace its rows with INSERT OVERWRITE on %1$s$lake. Otherwise insert the row, which puts it into Fluss again, and delete it after the next round of tiering.",
                     scanner.spec.table(), work.partition());
         }
     }

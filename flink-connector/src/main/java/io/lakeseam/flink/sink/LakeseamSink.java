@@ -95,7 +95,9 @@ public final class LakeseamSink
 
     @Override
     public Committer<Commit> createCommitter(CommitterInitContext context) {
-        return new PaimonCommitter(spec, id, context);
+        return spec.backfill()
+                .<Committer<Commit>>map(target -> new BackfillSinkCommitter(spec, target, id, context))
+                .orElseGet(() -> new PaimonCommitter(spec, id, context));
     }
 
     @Override

@@ -48,6 +48,9 @@ final class SinkTopology {
     SinkTopology(LakeseamSink sink, SinkJob job, DataStream<RowData> input) {
         this.job = job;
         this.input = input;
+        if (job.spec.backfill().isPresent()) {
+            JobBookmarks.checkNone(input.getTransformation(), "this is a backfill");
+        }
         this.moves = JobBookmarks.movesOf(sink, input);
         // Flink tells a sink neither its parallelism nor whether its operators may have uids.
         Optional<Transformation<?>> own =

@@ -167,7 +167,15 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
         counts.received(bundle);
         rows += bundle.rows.size();
         written.inc(bundle.rows.size());
-        requireNonNull(thread).run(writer -> writer.write(bundle));
+        requireNonNull(thread).run(writer -> writer.write(asStored(bundle)));
+    }
+
+    /** The rows of a backfill travel without the lake's system columns. */
+    private Bundle asStored(Bundle bundle) {
+        return job.spec.backfill()
+                .map(target -> target.mark(job.spec.table(), bundle.rows))
+                .map(rows -> new Bundle(bundle.partition, bundle.bucket, bundle.route, rows))
+                .orElse(bundle);
     }
 
     @Override

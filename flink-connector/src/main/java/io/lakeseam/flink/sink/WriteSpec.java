@@ -1,5 +1,9 @@
 package io.lakeseam.flink.sink;
 
+import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.config.Session;
+import io.lakeseam.flink.lake.BackfillTarget;
+import io.lakeseam.flink.config.OptionScope;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNullElse;
@@ -37,6 +41,9 @@ public final class WriteSpec implements Serializable {
     private final boolean keyOnlyDeletions;
     private final boolean columnar;
     private final @Nullable String fallback;
+
+    /** Null unless the table is the lake of a Fluss table. */
+    private @Nullable BackfillTarget backfill;
 
     private WriteSpec(
             TableLocation location,
@@ -93,6 +100,32 @@ public final class WriteSpec implements Serializable {
             }
         }
         return new WriteSpec(location, table, type.getFieldNames(), settings, null, false);
+    }
+
+    /**
+     * A write into the lake of a Fluss table.
+     *
+     * @param options those of the lake as a Paimon table
+     * @param overwrite values for some partition columns, or null to add rows
+     */
+    public static WriteSpec ofBackfill(
+            BackfillTarget target,
+            Map<String, String> options,
+            Session session,
+            RowType input,
+            @Nullable Map<String, String> overwrite) {
+        TableLocation location = TableLocation.parse(options, session, OptionScope.SINK);
+        try (StoredTable store = StoredTable.open(location)) {
+            SinkTable table = target.forWriters(store.lake(), location.tableOptions(), overwrite != null);
+            WriteSpec adding = of(location, table, new SinkSettings(table, options, store.storedOptions()), input);
+            WriteSpec spec = overwrite == null ? adding : adding.overwriting(overwrite);
+            spec.backfill = target;
+            return spec;
+        }
+    }
+
+    Optional<BackfillTarget> backfill() {
+        return Optional.ofNullable(backfill);
     }
 
     /**

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.store;
 
+import io.lakeseam.flink.paimon.backfill.Backfills;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
@@ -16,7 +17,7 @@ import org.apache.paimon.Snapshot;
  * The lake snapshot that a read of a Fluss table starts from, with its seams.
  *
  * <p>Turning tiering off takes no row out of a table. So the lake is still read, unless Fluss has
- * all the rows. Fluss has them all for a key table that has dropped no tiered partition.
+ * all the rows. Fluss has them all for a key table that has dropped no tiered partition, and has had no backfill.
  */
 final class LakeSeams {
     static final LakeSeams NONE = new LakeSeams(null, Map.of(), false, null);
@@ -47,7 +48,7 @@ final class LakeSeams {
         Map<TableBucket, Long> seams = new HashMap<>(registered.getTableBucketsOffset());
         try {
             if (!fluss.isTiered()) {
-                if (fluss.layout().hasPrimaryKey() && fluss.droppedSeams().isEmpty()) {
+                if (fluss.layout().hasPrimaryKey() && fluss.droppedSeams().isEmpty() && !wasBackfilled(table)) {
                     return NONE;
                 }
                 if (!exists(table)) {
@@ -68,6 +69,10 @@ final class LakeSeams {
             }
             return new LakeSeams(null, Map.of(), false, e);
         }
+    }
+
+    private static boolean wasBackfilled(StoredTable table) {
+        return !table.layout().partitionKey().isEmpty() && exists(table) && !new Backfills(table.lake()).all().isEmpty();
     }
 
     private static boolean exists(StoredTable table) {

@@ -104,13 +104,8 @@ final class StoredFlussTable extends StoredTable {
                 fluss.mayHaveALake() ? fluss.readableLakeSnapshot() : Optional.empty();
         LakeSeams lake =
                 readable.map(registered -> LakeSeams.of(this, registered)).orElse(LakeSeams.NONE);
-        TableLayout layout = fluss.layout();
-        Map<String, Long> partitions =
-                layout.partitionKey().isEmpty()
-                        ? Collections.singletonMap("", null)
-                        : fluss.partitions();
-        FrozenTable frozen = new FrozenTable(fluss.name(), fluss.id(), layout, lake.lake);
-        return new TableHead(frozen, lake, partitions, time);
+        FrozenTable frozen = new FrozenTable(fluss.name(), fluss.id(), fluss.layout(), lake.lake);
+        return new TableHead(frozen, lake, fluss.partitionIds(), time);
     }
 
     @Override

@@ -132,15 +132,23 @@ public abstract class StoredTable implements AutoCloseable {
 
     /** The Paimon table that holds the table's files. */
     public final synchronized PaimonTable lake() {
-        if (catalog == null) {
-            StoreAddress address = lakeAddress();
-            catalog =
-                    isLakeChecked() ? PaimonCatalog.unguarded(address) : new PaimonCatalog(address);
-        }
         if (lake == null) {
-            lake = catalog.table(location.name(), location.tableOptions());
+            lake = catalog().table(location.name(), location.tableOptions());
         }
         return lake;
+    }
+
+    /** The lake of a Fluss table as it is now, for tiering or a backfill to commit to. */
+    public final PaimonTable lakeForWriting() {
+        return catalog().lakeForWriting(location.name());
+    }
+
+    private synchronized PaimonCatalog catalog() {
+        if (catalog == null) {
+            StoreAddress address = lakeAddress();
+            catalog = isLakeChecked() ? PaimonCatalog.unguarded(address) : new PaimonCatalog(address);
+        }
+        return catalog;
     }
 
     /**

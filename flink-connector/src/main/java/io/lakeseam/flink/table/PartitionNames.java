@@ -90,6 +90,11 @@ public final class PartitionNames {
         return List.of(name.split("\\$", -1));
     }
 
+    /** Whether Fluss could have a partition of this name: no value is NULL or has a {@code $}. */
+    public static boolean canBeOfFluss(String name, TableLayout layout) {
+        return parts(name).size() == layout.partitionKey().size() && !parts(name).contains(NULL);
+    }
+
     /** Empty for a name that no row can have, which only an administrator can have made. */
     public static Optional<RowData> values(String name, RowType type) {
         List<String> parts = parts(name);

@@ -34,6 +34,10 @@ public final class BinaryLayout {
         bytes[row + 1 + (field >>> 3)] |= (byte) (1 << (field & 7));
     }
 
+    static void clearNull(byte[] bytes, int row, int field) {
+        bytes[row + 1 + (field >>> 3)] &= (byte) ~(1 << (field & 7));
+    }
+
     /** Blanks a row's null bits, and sets its kind. */
     static void startRow(byte[] bytes, int row, int arity, byte kind) {
         for (int at = row + slot(arity, 0) - 8; at > row; at -= 8) {

@@ -110,6 +110,15 @@ public final class RowPage implements RowBatch {
         add(source.bytes, source.starts[row], source.length(row));
     }
 
+    /** Gives a field of every row the same value, which must fit a slot. */
+    public void fill(int field, long value) {
+        int slot = BinaryLayout.slot(arity, field);
+        for (int row = 0; row < count; row++) {
+            BinaryLayout.clearNull(bytes, starts[row], field);
+            Bytes.putLong(bytes, starts[row] + slot, value);
+        }
+    }
+
     public void removeLast() {
         count--;
     }

@@ -62,9 +62,9 @@ public final class KeyLookup {
         }
         byte[] value = fetch(table, partition, key).orElse(null);
         if (value == null) {
-            // The lake may have the key from a dropped partition of this name.
+            // The lake may have the key from a backfill, or a dropped partition of this name.
             boolean maybeInLake =
-                    partition != null && (table.isTiered() || !table.droppedSeams().isEmpty());
+                    partition != null && (table.isTiered() || (table.mayHaveALake() && table.latestLakeSnapshot().isPresent()));
             return maybeInLake ? Optional.empty() : Optional.of(List.of());
         }
         MemorySegment bytes = MemorySegment.wrap(value);

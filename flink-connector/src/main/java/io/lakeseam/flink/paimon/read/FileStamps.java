@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.read;
 
+import io.lakeseam.flink.table.LogValues;
 import io.lakeseam.flink.table.LogColumns;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
@@ -54,6 +55,11 @@ final class FileStamps {
 
     private static long offset(InternalRow values, int field) {
         return field < 0 || values.isNullAt(field) ? UNKNOWN : values.getLong(field);
+    }
+
+    /** Whether all its rows are from backfills, and so are no records of any log. */
+    boolean isBackfilled() {
+        return lastBucket == LogValues.NONE;
     }
 
     /** Whether all its records are known to have been stamped at or before a time. */

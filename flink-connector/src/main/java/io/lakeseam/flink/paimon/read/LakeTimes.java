@@ -1,5 +1,8 @@
 package io.lakeseam.flink.paimon.read;
 
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import io.lakeseam.flink.paimon.TieredLake;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
@@ -43,6 +46,7 @@ public final class LakeTimes {
             new HashMap<>();
 
     private final Map<Long, Optional<Snapshot>> snapshots = new HashMap<>();
+ private @Nullable List<Backfill> backfills;
 
     /** Looks at no snapshot after the given one. */
     public LakeTimes(PaimonTable lake, Snapshot newest) {
@@ -98,7 +102,7 @@ public final class LakeTimes {
      */
     private boolean showsLater(Snapshot snapshot, long millis) {
         Optional<Snapshot> round = Optional.of(snapshot);
-        while (round.isPresent() && !isRound(round.get())) {
+        while (round.isPresent() && !TieredLake.isRound(round.get())) {
             round = before(round.get());
         }
         return Stream.concat(
@@ -108,14 +112,12 @@ public final class LakeTimes {
     }
 
     private boolean addsNothingLater(Snapshot snapshot, long millis) {
-        return isRound(snapshot)
+        return TieredLake.isRound(snapshot)
                 ? stamps(snapshot, ScanMode.DELTA).allMatch(file -> file.endsBy(millis))
-                : snapshot.commitKind() != Snapshot.CommitKind.OVERWRITE;
+                : snapshot.commitKind() != Snapshot.CommitKind.OVERWRITE && !TieredLake.isBackfill(snapshot);
     }
 
-    private static boolean isRound(Snapshot snapshot) {
-        return snapshot.commitKind() == Snapshot.CommitKind.APPEND;
-    }
+    
 
     /** The buckets that have files in a snapshot. */
     public Set<Map.Entry<String, Integer>> buckets(Snapshot snapshot) {
@@ -133,6 +135,14 @@ public final class LakeTimes {
                 .map(file -> new Mark(file.last, file.lastOffset))
                 .max(Comparator.comparingLong(mark -> mark.stamp))
                 .orElse(Mark.UNKNOWN);
+    }
+
+    /** The backfills that the newest snapshot has, oldest first. */
+    public List<Backfill> backfills() {
+        if (backfills == null) {
+            backfills = new Backfills(lake).all().stream().filter(backfill -> backfill.snapshotId <= newest.id()).collect(toList());
+        }
+        return backfills;
     }
 
     /** The names of the partitions that have files in the newest snapshot. */
@@ -192,6 +202,17 @@ public final class LakeTimes {
     /** Whether the newest snapshot has changes of a bucket that a read of it does not show. */
     public boolean hidesChanges(Map.Entry<String, Integer> bucket) {
         return files(newest, bucket).stream().anyMatch(this::isHidden);
+    }
+
+    /**
+     * For each bucket with changes that a read of the newest snapshot does not show, an offset that
+     * lies in the first round of those. It is negative if the lake does not tell.
+     */
+    public Map<Map.Entry<String, Integer>, Long> hiddenFrom() {
+        Map<Map.Entry<String, Integer>, Long> offsets = new HashMap<>();
+        files(newest, ScanMode.ALL).forEach((bucket, files) -> files.stream().filter(this::isHidden)
+                .forEach(file -> offsets.merge(bucket, stamps(file).firstOffset, Math::min)));
+        return offsets;
     }
 
     /** With deletion vectors, a read leaves out the files that have not been compacted. */
@@ -264,7 +285,7 @@ public final class LakeTimes {
             if (next == null) {
                 return false;
             }
-            if (isRound(next)) {
+            if (TieredLake.isRound(next)) {
                 Map<Map.Entry<String, Integer>, Mark> round = firstChanges(next);
                 passed |=
                         !round.isEmpty()

@@ -80,7 +80,7 @@ public final class PartitionChanges {
             long committedMillis,
             boolean mayHideEarlier) {
         long last = file.last == FileStamps.UNKNOWN ? committedMillis : file.last;
-        if (last <= afterMillis) {
+        if (last <= afterMillis || file.isBackfilled()) {
             return false;
         }
         if (mayHideEarlier || file.first <= untilMillis) {

@@ -74,7 +74,7 @@ public final class RecordFiles {
     public Optional<List<LakePart>> ofLogTable(
             String partition, RecordRange range, long successorMillis) {
         List<StampedFile> files = files(newest, ScanMode.ALL, partition, range, successorMillis);
-        files.removeIf(file -> !range.overlaps(file.stamps));
+        files.removeIf(file -> file.stamps.isBackfilled() || !range.overlaps(file.stamps));
         long before = Long.MIN_VALUE;
         long after = Long.MAX_VALUE;
         for (StampedFile file : files) {

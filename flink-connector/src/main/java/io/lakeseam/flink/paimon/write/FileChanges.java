@@ -171,6 +171,16 @@ public final class FileChanges {
         return out.getCopyOfBuffer();
     }
 
+    /** Reads single commit messages that Paimon has serialized in its current version. */
+    public static FileChanges ofMessages(List<byte[]> serialized) throws IOException {
+        CommitMessageSerializer serializer = new CommitMessageSerializer();
+        List<CommitMessage> messages = new ArrayList<>();
+        for (byte[] message : serialized) {
+            messages.add(serializer.deserialize(serializer.getVersion(), message));
+        }
+        return new FileChanges(messages);
+    }
+
     public static FileChanges fromBytes(byte[] bytes) throws IOException {
         DataInputDeserializer in = new DataInputDeserializer(bytes);
         List<CommitMessage> messages =

@@ -65,6 +65,22 @@ public final class SinkTable implements Serializable {
                 latest.filter(any -> hasDynamicBuckets()).map(Snapshot::indexManifest).orElse(null);
     }
 
+    private SinkTable(PaimonTable lake, Map<String, String> options) {
+        this.name = lake.name();
+        this.table = TableCopies.with(lake.unwrap(), options);
+        this.layout = lake.layout();
+        WriteLimits.checkSizes(lake);
+        lake.call("write " + name, () -> SafeCommits.check(table));
+        this.plannedMillis = System.currentTimeMillis();
+        this.plannedSnapshot = null;
+        this.plannedIndex = null;
+    }
+
+    /** The lake of a Fluss table with some options changed. Only tiering and backfills write it. */
+    public static SinkTable ofLake(PaimonTable lake, Map<String, String> options) {
+        return new SinkTable(lake, options);
+    }
+
     private SinkTable(SinkTable original, FileStoreTable table) {
         this.name = original.name;
         this.table = table;

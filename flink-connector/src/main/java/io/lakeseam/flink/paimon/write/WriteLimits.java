@@ -72,7 +72,7 @@ public final class WriteLimits {
         }
         // What would damage the table is checked first, so that such a write is never handed over.
 
-        source.checkPositive(POSITIVE);
+        checkSizes(source);
         OrcLimits.checkWritable(source.name(), table.options(), table.rowType());
         if (table.schema().crossPartitionUpdate()) {
             throw lacking(
@@ -93,6 +93,10 @@ public final class WriteLimits {
         }
     }
 
+    static void checkSizes(PaimonTable source) {
+        source.checkPositive(POSITIVE);
+    }
+
     /** Refuses options under which a writer's compaction would damage the table. */
     public static void checkCompactable(TableName name, CoreOptions options, DataType columns) {
         if (!options.writeOnly() && SchemaHistory.sharesPrefixes(options, columns)) {
@@ -106,7 +110,7 @@ public final class WriteLimits {
     public static void checkNotTiered(TableName name, Map<String, String> stored) {
         if (LakeOptions.areOfALake(stored)) {
             throw refuse(
-                    "Cannot write %s: Fluss tiers into it, and other rows would corrupt its seams. Write to the Fluss table.",
+                    "Cannot write %s: Fluss tiers into it, and other rows would corrupt its seams. Write to the Fluss table, or backfill its $lake table.",
                     name);
         }
     }

@@ -119,6 +119,9 @@ public final class ScanPlanner implements AutoCloseable {
             // A stream that starts in the past owes every change since then.
             DroppedChanges.checkSince(spec.table(), context, partitions.byName());
         }
+        if (table.settings.follows && !logOnly) {
+            new BackfillChecks(table, partitions).checkStart(store, context);
+        }
         List<BucketWork> works = logOnly ? changes(context, partitions) : rows(context, partitions);
         for (ReadContext saved : table.savedContexts()) {
             ContextChecks.checkWithinLogs(store, saved, partitions::selects);
@@ -160,7 +163,8 @@ public final class ScanPlanner implements AutoCloseable {
             return appended(requireNonNull(table.afterContext()), context, partitions);
         }
         try {
-            return new ChangeRanges(store, spec, context, partitions).works();
+            new BackfillChecks(table, partitions).checkRange(store, context);
+ return new ChangeRanges(store, spec, context, partitions).works();
         } catch (LakeseamException e) {
             if (table.increment() == null
                     || table.afterContext() != null

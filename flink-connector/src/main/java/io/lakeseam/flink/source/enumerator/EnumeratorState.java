@@ -32,6 +32,9 @@ public final class EnumeratorState<S> {
     final QuerySignature signature;
     final @Nullable Map<Long, String> partitionNames;
 
+    /** The lake snapshot up to which a stream has every backfill. */
+    long lakeSnapshot;
+
     /** Gives the real state, if this one only stands in for it. */
     private @Nullable Function<Splitter<S>, EnumeratorState<S>> deferred;
 
@@ -81,19 +84,24 @@ public final class EnumeratorState<S> {
         return ForeignState.handling(own, error -> refused(ForeignState.refusal(table, error)));
     }
 
+    EnumeratorState<S> withBackfillsUpTo(long snapshotId) {
+        lakeSnapshot = snapshotId;
+        return this;
+    }
+
     EnumeratorState<S> resolve(Splitter<S> splitter) {
         return deferred == null ? this : deferred.apply(splitter);
     }
 
     /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 3
-     * adds the query's signature. Version 4 adds the partitions' names.
+     * adds the query's signature. Version 4 adds the partitions' names, and version 5 the lake snapshot.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
 
         public Serializer(SimpleVersionedSerializer<S> splits) {
-            super("a source's enumerator", 1, 3, 4);
+            super("a source's enumerator", 1, 3, 4, 5);
             this.splits = splits;
         }
 
@@ -123,7 +131,8 @@ public final class EnumeratorState<S> {
                     new TreeMap<>(requireNonNullElse(names, Map.of())).entrySet()) {
                 out.writeLong(name.getKey());
                 out.writeUTF(name.getValue());
-            }
+}
+out.writeLong(state.lakeSnapshot);
         }
 
         @Override
@@ -143,8 +152,7 @@ public final class EnumeratorState<S> {
             for (int i = 0; i < named; i++) {
                 names.put(in.readLong(), in.readUTF());
             }
-            return new EnumeratorState<>(
-                    pending, tableId, partitions, leaseId, query, named < 0 ? null : names);
+            return new EnumeratorState<>( pending, tableId, partitions, leaseId, query, named < 0 ? null : names).withBackfillsUpTo(stored < 5 ? 0 : in.readLong());
         }
     }
 }

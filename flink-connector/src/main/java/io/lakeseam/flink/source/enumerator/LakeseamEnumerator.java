@@ -49,7 +49,8 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     private @Nullable EnumeratorState<S> restored;
 
     private volatile long tableId;
-    private String leaseId = "";
+    private volatile long lakeSnapshot;
+ private String leaseId = "";
     private QuerySignature signature;
 
     /** Whether a checkpoint refers to the lease, so that it must outlive this enumerator. */
@@ -96,6 +97,10 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
             context.callAsync(
                     () -> splitter.discover(tableId, partitions), this::discovered, 0, interval);
         }
+        long backfills = splitter.backfillInterval().toMillis();
+        if (backfills > 0) {
+            context.callAsync(() -> splitter.checkBackfills(lakeSnapshot), this::checked, 0, backfills);
+        }
     }
 
     private void resume(EnumeratorState<S> state) {
@@ -121,9 +126,17 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     private void adopt(EnumeratorState<S> state) {
         planned = true;
         tableId = state.tableId;
+ lakeSnapshot = state.lakeSnapshot;
         partitions.addAll(state.partitions);
         leaseId = state.leaseId;
         assigner.add(state.pending);
+    }
+
+    private void checked(Long snapshotId, @Nullable Throwable error) {
+        if (error != null) {
+            ExceptionUtils.rethrow(error);
+        }
+        lakeSnapshot = snapshotId;
     }
 
     private void discovered(Map<Long, List<S>> found, @Nullable Throwable error) {
@@ -189,8 +202,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
                 tableId,
                 partitions,
                 leaseId,
-                signature,
-                splitter.partitionNames());
+                signature, splitter.partitionNames()).withBackfillsUpTo(lakeSnapshot);
     }
 
     @Override

@@ -1,5 +1,10 @@
 package io.lakeseam.flink.source.enumerator;
 
+import io.lakeseam.flink.store.FrozenLake;
+import java.util.Optional;
+import io.lakeseam.flink.scan.plan.PartitionChoice;
+import io.lakeseam.flink.config.LakeseamOptions;
+import io.lakeseam.flink.scan.plan.BackfillChecks;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toList;
@@ -85,7 +90,8 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                 splits,
                 requireNonNullElse(planner.frozen().flussId(), -1L),
                 follows() ? partitions : Set.of(),
-                planner.lease(works) ? leaseId : "");
+                planner.lease(works) ? leaseId : "")
+   .withBackfillsUpTo(Optional.ofNullable(planner.frozen().lake()).map(FrozenLake::snapshotId).orElse(0L));
     }
 
     /** The state of a stream that goes on from Fluss's source. Its readers have all its splits. */
@@ -103,8 +109,7 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                 table.layout().partitionKey().isEmpty()
                         ? null
                         : seen.takenOver(log, fluss.partitions);
-        return new EnumeratorState<>(
-                List.of(), log.id(), followed, "", QuerySignature.UNKNOWN, names);
+        return new EnumeratorState<ScanSplit>( List.of(), log.id(), followed, "", QuerySignature.UNKNOWN, names).withBackfillsUpTo(BackfillChecks.shownBy(planner.store()));
     }
 
     List<ScanSplit> splits(int readers, Predicate<RowData> dynamic) {
@@ -191,6 +196,18 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
         return follows() && !table.layout().partitionKey().isEmpty()
                 ? table.settings.discoveryInterval
                 : Duration.ZERO;
+    }
+
+    @Override
+    public Duration backfillInterval() {
+        Duration interval = table.settings.discoveryInterval;
+        return !follows() ? Duration.ZERO : interval.isZero() ? LakeseamOptions.DISCOVERY_INTERVAL.defaultValue() : interval;
+    }
+
+    @Override
+    public long checkBackfills(long lakeSnapshot) {
+        return new BackfillChecks(table, new PartitionChoice(table.layout(), spec.filter, values -> true))
+                .checkSince(planner.store(), lakeSnapshot);
     }
 
     /**

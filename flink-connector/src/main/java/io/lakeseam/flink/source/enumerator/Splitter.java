@@ -68,6 +68,16 @@ public interface Splitter<S> extends AutoCloseable {
 
     default void restore(@Nullable Map<Long, String> partitionNames) {}
 
+    /** How often to call {@link #checkBackfills}, or zero for never. */
+    default Duration backfillInterval() {
+        return Duration.ZERO;
+    }
+
+    /** Fails if there is a backfill after a lake snapshot, and gives a later one with none before. */
+    default long checkBackfills(long lakeSnapshot) {
+        return lakeSnapshot;
+    }
+
     /** The splits of each partition that is not known yet, by its id. */
     default Map<Long, List<S>> discover(long tableId, Set<Long> known) {
         return Map.of();

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sql.catalog;
 
+import io.lakeseam.flink.sql.sink.BackfillSink;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.PlannerRules;
@@ -143,6 +144,10 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
         if (frozen != null) {
             throw frozen.refusal("write " + path);
+        }
+        if (path.getObjectName().endsWith("$lake") && lakes.has(path)) {
+            SqlTable lake = table(context, context.getCatalogTable().getOptions());
+            return new BackfillSink(lake, new TableLocation(lakes.baseName(path), settings.address));
         }
         if (Store.at(settings.address).hasSeams() && path.getObjectName().contains("$")) {
             throw refuse(

@@ -124,8 +124,12 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
                         : takesKeyOnlyDeletions() ? spec.takingKeyOnlyDeletions() : spec;
         write.checkJob(input);
         choice.explain(provider);
-        DataStreamSink<RowData> sink =
-                input.sinkTo(new LakeseamSink(write)).name(asSummaryString());
+        return attach(write, provider, input, asSummaryString());
+    }
+
+    /** Ends a stream in a sink, with the parallelism and the uid that its options give. */
+    static DataStreamSink<RowData> attach(WriteSpec spec, ProviderContext provider, DataStream<RowData> input, String name) {
+        DataStreamSink<RowData> sink = input.sinkTo(new LakeseamSink(spec)).name(name);
         Optional<Integer> parallelism = Optional.ofNullable(spec.settings().parallelism);
         sink.getTransformation()
                 .setParallelism(

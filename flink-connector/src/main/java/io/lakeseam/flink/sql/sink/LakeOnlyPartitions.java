@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sql.sink;
 
+import io.lakeseam.flink.table.TableLayout;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.context.RecreatedPartitions;
@@ -30,7 +31,7 @@ import org.apache.fluss.metadata.TableBucket;
 
 /**
  * The partitions of a Fluss key table in which the lake may have rows that Fluss lacks, because
- * they were dropped after they were tiered. A scan finds those rows, but Fluss ignores their
+ * they were backfilled, or dropped after they were tiered. A scan finds those rows, but Fluss ignores their
  * deletion, and its sink would create their partition again to update them.
  */
 @Internal
@@ -50,10 +51,7 @@ public final class LakeOnlyPartitions implements Serializable {
     private final KeyBuckets buckets;
     private final int bucketCount;
 
-    private LakeOnlyPartitions(StoredTable store) {
-        FlussTable fluss = store.log();
-        RecreatedPartitions.Watch watch = new RecreatedPartitions.Watch(store);
-        watch.look();
+    private LakeOnlyPartitions(FlussTable fluss, RecreatedPartitions.Watch watch) {
         Map<TableBucket, Long> seams = fluss.partitionSeams();
         Map<String, Long> ids = fluss.partitions();
         this.table = fluss.name();
@@ -72,14 +70,16 @@ public final class LakeOnlyPartitions implements Serializable {
         }
     }
 
-    /** Empty unless a key table has dropped a partition that it had tiered. */
+    /** Empty unless a key table has dropped a partition that it had tiered, or had a backfill. */
     public static Optional<LakeOnlyPartitions> of(StoredTable store) {
         FlussTable fluss = store.log();
-        return !fluss.layout().hasPrimaryKey()
-                        || !fluss.layout().bucketFunction().equals("paimon")
-                        || fluss.droppedSeams().isEmpty()
-                ? Optional.empty()
-                : Optional.of(new LakeOnlyPartitions(store));
+        TableLayout layout = fluss.layout();
+        if (!layout.hasPrimaryKey() || layout.partitionKey().isEmpty() || !layout.bucketFunction().equals("paimon")) {
+            return Optional.empty();
+        }
+        RecreatedPartitions.Watch watch = new RecreatedPartitions.Watch(store);
+        watch.look();
+        return watch.hasSeenAny() ? Optional.of(new LakeOnlyPartitions(fluss, watch)) : Optional.empty();
     }
 
     boolean isLive(RowData partition) {
@@ -89,7 +89,7 @@ public final class LakeOnlyPartitions implements Serializable {
     void checkTruncation() {
         if (!doubted.isEmpty()) {
             throw refuse(
-                    "Cannot truncate %s: its lake may have rows of partition %s that Fluss lacks, because a partition was dropped. Nothing was deleted. Use DELETE, and leave out the partitions that Fluss no longer has.",
+                    "Cannot truncate %s: its lake may have rows of partition %s that Fluss lacks, because a partition was dropped or backfilled. Nothing was deleted. Use DELETE, and leave out the partitions that Fluss no longer has.",
                     table, doubted.first());
         }
     }
@@ -130,7 +130,7 @@ public final class LakeOnlyPartitions implements Serializable {
         String partition = partition(row, fields);
         if (!live.contains(partition)) {
             throw refuse(
-                    "Cannot %s %s: only its lake has the rows of partition %s, because Fluss has dropped it. Nothing was written. Leave that partition out, or create it again first.",
+                    "Cannot %s %s: only its lake has the rows of partition %s, because it was backfilled or Fluss has dropped it. Nothing was written. Leave that partition out, or replace its rows with INSERT OVERWRITE on %2$s$lake.",
                     verb, table, partition);
         }
         // A bucket's first round may start from a KV snapshot, which has no deletions.

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import java.util.Map;
+import io.lakeseam.flink.paimon.TableCopies;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.PaimonCalls;
@@ -41,7 +43,7 @@ final class AppendFileWriters {
         this.table = table;
         this.options = table.coreOptions();
         this.format = ColumnarFormat.sharing(options.toConfiguration(), setup.rowGroupMemory());
-        this.paths = table.store().pathFactory();
+        this.paths = TableCopies.with(table, Map.of("file.format", ColumnarFormat.IDENTIFIER)).store().pathFactory();
         this.runs = runs;
         this.view = new PaimonPageRow(columns);
         this.streamsLeft =

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.paimon.ColumnarFormat;
+import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.TableCopies;
@@ -48,6 +50,10 @@ final class KeyFileWriters {
     private final SpilledRuns runs;
     private final KeyOrder order;
     private final KeyValueFileWriterFactory.Builder files;
+
+    /** The encoder, if it can write the table but Paimon's class loader cannot find it. */
+    private final @Nullable FileFormat unseenFormat;
+
     private final MergeFunction<KeyValue> engine;
     private final Projection binaryKey;
     private final boolean writesChangelog;
@@ -66,6 +72,7 @@ final class KeyFileWriters {
         this.options = table.coreOptions();
         this.runs = runs;
         this.order = new KeyOrder(table);
+        this.unseenFormat = ColumnarFormat.encoderObstacle(options).isEmpty() ? ColumnarFormat.of(options.toConfiguration()) : null;
         Map<String, FileStorePathFactory> paths = new HashMap<>();
         this.files =
                 KeyValueFileWriterFactory.builder(
@@ -73,7 +80,7 @@ final class KeyFileWriters {
                         table.schema().id(),
                         new RowType(fields.keyFields(table.schema())),
                         table.rowType(),
-                        FileFormat.fileFormat(options),
+                        unseenFormat == null ? FileFormat.fileFormat(options) : unseenFormat,
                         format -> paths.computeIfAbsent(format, absent -> paths(table, format)),
                         options.targetFileSize(true));
         this.engine = RepairedTables.mergeEngine(table).create();
@@ -113,6 +120,9 @@ final class KeyFileWriters {
         Buffer(BucketId id, WriterContainer<?> stock) {
             super(id, stock, runs, SortIndex.BYTES_PER_ROW);
             this.writers = files.build(id.partition(), id.bucket(), options);
+            if (unseenFormat != null) {
+                PaimonHooks.addFormat(writers, unseenFormat);
+            }
             this.nextSequence = stock.writer.maxSequenceNumber() + 1 + sequenceGap;
         }
 

@@ -145,9 +145,11 @@ public final class TableWriter implements AutoCloseable {
         options.put(
                 CoreOptions.LOOKUP_CACHE_MAX_MEMORY_SIZE.key(),
                 Long.toString(setup.fitted(CoreOptions.LOOKUP_CACHE_MAX_MEMORY_SIZE, 2)));
-        if (setup.columnar && setup.table.obstacle().isEmpty()) {
-            options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
+        if (setup.columnar) {
             options.put(ColumnarFormat.ROW_GROUP_MEMORY, Long.toString(setup.rowGroupMemory()));
+            if (setup.table.obstacle().isEmpty()) {
+                options.put(CoreOptions.FILE_FORMAT.key(), ColumnarFormat.IDENTIFIER);
+            }
         }
 
         return RepairedTables.of(TableCopies.over(files, stored, stored.schema().copy(options)));
