@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.tiering;
 
+import org.apache.flink.table.api.TableResult;
 import io.lakeseam.e2e.support.Model;
 import java.util.ArrayList;
 import java.util.Set;
@@ -205,4 +206,47 @@ class BackfillRacesTest extends TieringTest {
         tiering.awaitEnd(idOf(table));
         assertThat(lakeRows(table)).containsExactly(Row.of(1, "now", 1));
     }
+
+
+@Test void aTimeAfterItsCommitIsRefusedUntilFlussShowsIt() throws Exception {
+ create(log());
+ FaultyFiles.afterCommit(snapshot -> stall());
+ TableResult running = faultySession().execute(insert("faulty", "old"));
+ stalled.await();
+ String past = "SELECT * FROM " + table + at(table.mark());
+ table.put(50, "now", 0).mark();
+ try {
+  assertRefused(() -> sql.rows(past), "backfilled", "does not show");
+ } finally {
+  released.countDown();
+ }
+ running.await();
+ assertThat(sql.rows(past)).hasSize(table.rows().size() - 1 + backfilled.size());
+}
+
+@Test void itIsShownEvenIfItsSnapshotExpiresAtOnce() throws Exception {
+ create(keyed().partitionedBy("p"));
+ table.tier();
+ FaultyFiles.afterCommit(snapshot -> stall());
+ TableResult running = faultySession().execute(insert("faulty", "old"));
+ stalled.await();
+ PaimonRows.compact(lakeOf(table), true);
+ expireAllButTheLastSnapshot(table);
+ released.countDown();
+ running.await();
+ assertHasAll();
+ assertTieringGoesOn();
+}
+
+@Test void anAttemptWhoseSnapshotIdHasExpiredIsNotTakenForLanded() throws Exception {
+ create(log());
+ FaultyFiles.beforeCommit(snapshot -> { stall(); FaultyFiles.reset(); throw new FaultyFiles.Crash(); });
+ TableResult running = faultySession("restart-strategy.type", "fixed-delay", "restart-strategy.fixed-delay.delay", "0 s").execute(insert("faulty", "old"));
+ stalled.await();
+ table.tier().put(50, "now", 0).tier();
+ expireAllButTheLastSnapshot(table);
+ released.countDown();
+ assertRefused(running::await, "Cannot tell whether", "expired");
+}
+
 }

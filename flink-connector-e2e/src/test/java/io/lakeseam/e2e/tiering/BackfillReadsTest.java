@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.tiering;
 
+import java.util.Map;
 import io.lakeseam.e2e.support.Model;
 import java.time.Instant;
 import java.util.List;
@@ -81,10 +82,7 @@ class BackfillReadsTest extends TieringTest {
         sql.run(run, target, table.live().name(), bookmark);
         backfill(table);
         table.put(10, "now", 1).tier();
-        lakeOf(table)
-                .newExpireSnapshots()
-                .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).build())
-                .expire();
+        expireAllButTheLastSnapshot(table);
 
         assertRefused(
                 () -> sql.run(run, target, table.live().name(), bookmark),
@@ -151,4 +149,40 @@ class BackfillReadsTest extends TieringTest {
             again.awaitRows(withOld(table.put(12, "now", 1).tier().rows())).checkpoint();
         }
     }
+
+
+@Test void aKeyTablesPastIsRefusedOnlyWhereItNeedsAnExpiredBackfill() throws Exception {
+ Model table = create(true);
+ Instant before = table.mark();
+ List<Row> then = table.rows();
+ backfill(table);
+ table.mark();
+ table.put(11, "now", 2).tier();
+ expireAllButTheLastSnapshot(table);
+ assertSameRows(sql.rows("SELECT * FROM " + table + at(before)), then);
+
+ Instant after = table.put(99, "old", 1).mark();
+ table.put(12, "now", 2).tier();
+ expireAllButTheLastSnapshot(table);
+ assertRefused(() -> sql.rows("SELECT * FROM " + table + at(after)), "partition old was backfilled");
+}
+
+private static String between(Instant from, Instant to) {
+ return hint("scan.startup.mode", "timestamp", "scan.startup.timestamp", "" + from.toEpochMilli(), "scan.bounded.mode", "timestamp", "scan.bounded.timestamp", "" + to.toEpochMilli());
+}
+
+@Test void aLogTablesRangeStopsAtItAndAtALaterOverwriteOfItsRows() throws Exception {
+ Model table = create(false);
+ Instant first = table.mark();
+ Instant second = table.put(1, "gone", 1).tier().mark();
+ backfill(table);
+ Instant third = table.mark();
+ assertThat(sql.rows("SELECT p FROM " + table + between(first, second))).containsExactly(Row.of("gone"));
+ assertRefused(() -> sql.rows("SELECT * FROM " + table + between(second, third)), "partition old was backfilled");
+
+ table.live().dropPartition(Map.of("p", "gone"));
+ sql.run("INSERT OVERWRITE %s PARTITION (p = 'gone') VALUES (1, 2)", lake(table));
+ assertRefused(() -> sql.rows("SELECT * FROM " + table + between(first, second)), "partition gone was backfilled");
+}
+
 }

@@ -205,4 +205,14 @@ class BackfillTest extends TieringTest {
         assertThat(sql.rows("SELECT v FROM %s WHERE k = 2 AND p = 'old'", table)).containsExactly(Row.of(1));
         assertThat(sql.rows("SELECT * FROM %s", table)).hasSize(4);
     }
+
+
+@Test void aTableThatMergesItsRowsMustBeToldThatABackfillDoesNot() throws Exception {
+ Model table = fluss(shape("keyed").option("table.merge-engine", "first_row"));
+ String row = " VALUES (1, 'old', 1)";
+ assertRefused(() -> sql.explain("INSERT INTO " + lake(table) + row), "first_row", "deduplicate");
+ sql.run("INSERT INTO " + lake(table) + hint("merge-engine", "deduplicate") + row);
+ assertBothRead(table, List.of(Row.of(1, "old", 1)));
+}
+
 }

@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.tiering;
 
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import io.lakeseam.e2e.stack.TieringJob;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
@@ -279,4 +281,36 @@ class TieringJobTest extends TieringTest {
                         "none");
         assertRefused(() -> tiering.cluster().awaitEnd(job.getJobID()), "127.0.0.1:1", "did not answer");
     }
+
+
+@Test void deletionVectorsHideNothingOfALogTable() throws Exception {
+ stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+ Model table = fluss(log().option("paimon.deletion-vectors.enabled", "true"));
+ table.put(0, 10, TieringJobTest::row).tier().put(10, 20, TieringJobTest::row).tier();
+ PaimonRows.compact(lakeOf(table), true);
+ table.put(20, 30, TieringJobTest::row).tier();
+ assertThat(table.live().readableSeams()).isEqualTo(table.live().logEnds());
+ assertBothRead(table, table.rows());
+}
+
+@Test void aKeyThatTheSinkWouldRefuseDoesNotStopATable() throws Exception {
+ stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+ Model table = fluss(TableShape.of("k DOUBLE NOT NULL, v INT").key("k").buckets(2));
+ table.put(-0d, 1).put(1d, 2).tier();
+ assertThat(lakeRows(table)).hasSize(2);
+}
+
+@ParameterizedTest @ValueSource(booleans = {false, true})
+void anErrorThatComesEachTimeFailsItsRound(boolean ofMemory) throws Exception {
+ Model table = fluss(log()).put(0, 10, TieringJobTest::row).flush();
+ FaultyFiles.beforeWrite(name -> { throw ofMemory ? new OutOfMemoryError("Of the test.") : new AssertionError("Of the test."); });
+ JobClient job = start(TieringJob.LAKESEAM, faulty());
+ tiering.request(idOf(table));
+ await().until(() -> metric(job, "failedRounds") > 0);
+ assertThat(metric(job, "numRestarts") == 0).isEqualTo(ofMemory);
+ FaultyFiles.reset();
+ tiering.awaitEnd(idOf(table));
+ assertSameRows(lakeRows(table), table.rows());
+}
+
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.tiering;
 
+import org.apache.paimon.options.ExpireConfig;
 import io.lakeseam.flink.compat.Line;
 import org.apache.paimon.table.FileStoreTable;
 import java.util.TreeSet;
@@ -144,4 +145,10 @@ abstract class TieringTest extends StackTest {
         }
         return names;
     }
+
+
+void expireAllButTheLastSnapshot(Model table) throws Exception {
+ lakeOf(table).newExpireSnapshots().config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).build()).expire();
+}
+
 }

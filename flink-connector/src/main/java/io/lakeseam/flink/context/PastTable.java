@@ -1,5 +1,8 @@
 package io.lakeseam.flink.context;
 
+import java.util.List;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import io.lakeseam.flink.paimon.backfill.Backfill;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
@@ -46,7 +49,7 @@ public final class PastTable implements AutoCloseable {
     private @Nullable LogTimes logs;
     private @Nullable Long turnedOn;
     private @Nullable Map<TableBucket, Long> droppedSeams;
-    private @Nullable Set<String> doubted;
+    private @Nullable Set<String> doubted; private @Nullable List<Backfill> backfills;
 
     /**
      * Looks at some partitions of a table.
@@ -169,12 +172,29 @@ public final class PastTable implements AutoCloseable {
      * left, and so would not show that.
      */
     private void checkNothingVanished(long millis, boolean lasting) throws MissingPast {
-        partitions.check(millis);
+        partitions.check(millis); checkHasItsBackfills(millis, lasting);
         if (lake != null && !now.table.layout().hasPrimaryKey()) {
             new PastLogLake(this, now, lake, selected).check(millis, lasting); } }
 
-    /**
-     * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be
+    /** Fails if the snapshot that a read of the time starts from lacks a backfill that came before. */
+private void checkHasItsBackfills(long millis, boolean lasting) throws MissingPast {
+ if (lake == null) { return; }
+ backfills = backfills == null ? new Backfills(store.lake()).all() : backfills;
+ long shown = requireNonNull(now.table.lake()).snapshotId();
+ long from = backfills.isEmpty() ? shown : Optional.ofNullable(frozenAt(millis).lake()).map(FrozenLake::snapshotId).orElse(0L);
+ for (Backfill backfill : backfills) {
+  Optional<String> partition = backfill.firstOf(selected::contains);
+  if (partition.isPresent() && backfill.snapshotId > from
+     && (backfill.committedMillis <= millis || (lasting && store.lake().snapshots().find(backfill.snapshotId).isEmpty()))) {
+   throw backfill.snapshotId > shown
+     ? new MissingPast(backfill.describe(partition.get()) + ", and Fluss does not show that yet", "Try again once that statement has returned")
+     : new MissingPast(backfill.describe(partition.get()) + ", and no snapshot that is left has those rows without later changes", "To keep more, raise the lake's snapshot.time-retained");
+  }
+ }
+}
+
+/**
+ * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be
      * read but a later one cannot.
      */
     private Map<TableBucket, BucketRange> rebuild(long millis, FrozenTable frozen, boolean lasting)
@@ -289,6 +309,9 @@ public final class PastTable implements AutoCloseable {
                     bucket ->
                             now.partitionIds.containsKey(bucket.getKey())
                                     || !selected.contains(bucket.getKey()));
+ // Fluss never had the rows of a partition that a later backfill has made.
+ Set<String> made = Backfills.partitionsMadeBy(lake.backfills());
+ dropped.removeIf(bucket -> made.contains(bucket.getKey()) && (from == null || !lake.buckets(from).contains(bucket)));
         }
         return dropped;
     }

@@ -207,9 +207,7 @@ public final class RecreatedPartitions {
         /** Whether there are backfills that the last look did not see. */
         private boolean findsBackfills() {
             long shown = store.log().readableLakeSnapshot().map(LakeSnapshot::getSnapshotId).orElse(0L);
-            if (shown <= lookedAt || (!store.log().isTiered() && store.head().table.lake() == null)) {
-                return false;
-            }
+            if (shown <= lookedAt || (!store.log().isTiered() && store.head().table.lake() == null)) { lookedAt = shown; return false; }
             List<Backfill> found = new ArrayList<>(new Backfills(store.lake()).after(lookedAt));
             found.removeIf(backfill -> backfill.snapshotId > shown);
             lookedAt = shown;

@@ -69,7 +69,7 @@ public final class BackfillCommitter {
 
     private boolean land(FlussTable fluss, PaimonTable lake, FileChanges written) {
         
-        FileChanges changes = skipsLevel0(lake) ?  BackfillChanges.asCompacted(written) : written;
+        FileChanges changes = BackfillTarget.skipsLevel0(lake) ?  BackfillChanges.asCompacted(written) : written;
         LakeCommit commit = new LakeCommit(lake, user, Map.of());
         for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
             Optional<Snapshot> base = lake.snapshots().latest();
@@ -88,9 +88,7 @@ public final class BackfillCommitter {
                                         overwritesWritten ? null : overwrite,
                                         lastCheck);
                 if (landed.isPresent()) {
-                    UnusedFiles.delete(lake.unwrap(), BackfillChanges.compactedAway(written));
-                    return true;
-                }
+                    UnusedFiles.delete(lake.unwrap(), BackfillChanges.compactedAway(written)); return true; } new Backfills(lake).tidyUp();
             } catch (LakeseamException e) {
                 // After any other error, Flink gives the restarted committer the same files.
                 if (Failures.isRefusal(e)) {
@@ -120,7 +118,7 @@ public final class BackfillCommitter {
         }
         changed.forEach(partition -> target.check(partition, live, spec != null));
         new BackfillPublisher(fluss, lake).checkPossible(base);
-        if (spec == null && !skipsLevel0(lake) && commit.wouldLoseRows(base, changes)) {
+        if (spec == null && !BackfillTarget.skipsLevel0(lake) && commit.wouldLoseRows(base, changes)) {
             throw refuse(
                     "Cannot backfill %s: another statement has written the same buckets meanwhile, and its rows would win. Nothing was written. Run this one again.",
                     target);
@@ -136,7 +134,7 @@ public final class BackfillCommitter {
         counts.forEach(
                 (partition, rows) -> {
                     target.check(partition, live, overwrite != null);
-                    if (skipsLevel0(lake) && overwrite == null && rows.before > 0) {
+                    if (BackfillTarget.skipsLevel0(lake) && overwrite == null && rows.before > 0) {
                         throw refuse(
                                 "Cannot add rows to partition %s in the lake of %s: it has rows already, and with deletion vectors or the first-row engine the new ones would appear only with a compaction. Nothing was written. Use INSERT OVERWRITE, and select the old rows too.",
                                 partition, target);
@@ -145,7 +143,5 @@ public final class BackfillCommitter {
         new Backfills(lake).announce(new Backfill(snapshot, target.stampMillis, counts));
     }
 
-private static boolean skipsLevel0(PaimonTable lake) {
- return lake.unwrap().coreOptions().batchScanSkipLevel0();
-}
+
 }

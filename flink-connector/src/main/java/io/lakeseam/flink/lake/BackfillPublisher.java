@@ -59,16 +59,14 @@ final class BackfillPublisher {
         if (ReadableSeams.wouldLoseRows(fluss, shown)) {
             throw refuse(
                     "Cannot backfill %s yet: its log has lost its start, and its lake does not show those rows, so Fluss's union read would miss them from then on. Nothing was written. Let tiering finish a round first%s.",
-                    fluss.name(), hasVectors() ? ", after a compaction of the lake" : "");
+                    fluss.name(), lake.hasKeyVectors() ? ", after a compaction of the lake" : "");
         }
     }
 
-    private boolean hasVectors() {
-        return lake.unwrap().coreOptions().deletionVectorsEnabled();
-    }
+    
 
     private Map<TableBucket, Long> shownBy(Snapshot snapshot, Map<TableBucket, Long> tiered) {
-        return hasVectors()
+        return lake.hasKeyVectors()
                 ? new ReadableSeams(fluss, lake, snapshot, tiered, register.readable().offsets)
                         .offsets
                 : tiered;
@@ -98,18 +96,18 @@ final class BackfillPublisher {
                 snapshots.newest(newestId, shown.snapshotId, TieredLake::isBackfill);
         Snapshot round = snapshots.newest(newestId, 0, this::isRound).orElse(null);
         long roundId = round == null ? 0 : round.id();
-        boolean hasExpired = backfill.isEmpty() && !new Backfills(lake).after(shown.snapshotId).isEmpty();
-        if (backfill.isEmpty() && !hasExpired && !tiered.isDangling) {
+        if (backfill.isEmpty() && !new Backfills(lake).after(shown.snapshotId).isEmpty()) {
+ // Its snapshot has expired. Another job's compaction in Fluss's list would look like a rollback.
+ new LakeCommit(lake, TieredLake.BACKFILL_USER + "stand-in", Map.of()).after(newest, new FileChanges(List.of()), snapshot -> {});
+ return false; }
+        if (backfill.isEmpty() && !tiered.isDangling) {
             // With deletion vectors, a round that is being registered may name an older snapshot.
-            return !hasVectors() || tiered.snapshotId >= roundId || !isYoung(requireNonNull(round));
+            return !lake.hasKeyVectors() || tiered.snapshotId >= roundId || !isYoung(requireNonNull(round));
         }
         if (tiered.isDangling) {
   LoggerFactory.getLogger(BackfillPublisher.class).info("A round of tiering has overtaken the backfill of {}.", fluss.name());
 }
-Snapshot target = newest.orElseThrow();
-        if (!hasExpired) {
-            target = round != null && roundId > RoundCommitter.idOf(backfill) ? round : backfill.orElse(target);
-        }
+Snapshot target = round != null && roundId > RoundCommitter.idOf(backfill) ? round : backfill.or(() -> newest).orElseThrow();
         if (round == null) {
             add(target, null, tiered.offsets);
             return false;
@@ -154,9 +152,9 @@ Snapshot target = newest.orElseThrow();
      *     round, so an entry that comes after that one dangles, and cannot set the seams back.
      */
     private void add(Snapshot target, @Nullable String roundsFile, Map<TableBucket, Long> seams) {
-        if (!hasVectors()) {
+        if (!lake.hasKeyVectors()) {
             String file = roundsFile == null ? register.write(seams) : roundsFile;
-            register.add(target.id(), file, file, SeamRegister.KEEP_ALL, Map.of());
+            register.add(target.id(), file, file);
             return;
         }
         // Fluss's job would make the last compaction readable if it had no entry.
@@ -168,14 +166,10 @@ Snapshot target = newest.orElseThrow();
                                 register.add(
                                         compaction.id(),
                                         register.write(seams),
-                                        null,
-                                        SeamRegister.KEEP_ALL,
-                                        Map.of()));
+                                        null));
         register.add(
                 target.id(),
                 register.write(seams),
-                register.write(shownBy(target, seams)),
-                SeamRegister.KEEP_ALL,
-                Map.of());
+                register.write(shownBy(target, seams)));
     }
 }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.lake;
 
+import javax.annotation.Nullable;
 import io.lakeseam.flink.fluss.FlussTable;
 import java.util.Set;
 import io.lakeseam.flink.config.LakeOptions;
@@ -32,7 +33,7 @@ public final class BackfillTarget implements Serializable {
     /** The stamp of all of its rows. */
     final long stampMillis = System.currentTimeMillis();
 
-    private final TableLayout layout;
+    private final TableLayout layout; private final @Nullable String mergeEngine;
 
     /** Looks the table up, and refuses one that takes no backfill. */
     public BackfillTarget(TableLocation location) {
@@ -41,7 +42,7 @@ public final class BackfillTarget implements Serializable {
             FlussTable fluss = store.log();
             checkTiered(fluss);
             this.tableId = fluss.id();
-            this.layout = fluss.layout();
+            this.layout = fluss.layout(); this.mergeEngine = fluss.storedOptions().get("table.merge-engine");
             // This refuses a user who may not write the lake.
             store.lakeForWriting();
         }
@@ -65,8 +66,9 @@ public final class BackfillTarget implements Serializable {
      * would skip their files without one.
      */
     public SinkTable forWriters(PaimonTable lake, Map<String, String> given, boolean overwrites) {
-        for (Map.Entry<String, String> option : given.entrySet()) {
-            if (!LakeOptions.mayChange(option.getKey(), option.getValue())
+        boolean keepsLastRows = "deduplicate".equalsIgnoreCase(given.get(CoreOptions.MERGE_ENGINE.key()));
+if (mergeEngine != null && !keepsLastRows) { throw refuse("Cannot backfill %s: Fluss merges its rows by '%s', but its lake keeps the last row of each key. Merge them in the query, and say so with the hint 'merge-engine' = 'deduplicate'.", location, mergeEngine); }
+for (Map.Entry<String, String> option : given.entrySet()) { if (!(keepsLastRows && option.getKey().equals(CoreOptions.MERGE_ENGINE.key())) && !LakeOptions.mayChange(option.getKey(), option.getValue())
                     && !option.getKey().equals(CoreOptions.DYNAMIC_PARTITION_OVERWRITE.key())) {
                 throw refuse(
                         "Cannot backfill %s with the option '%s': its lake could hold other rows than the table. Remove that option.",
@@ -74,10 +76,10 @@ public final class BackfillTarget implements Serializable {
             }
         }
         new TieredLake(lake).checkKeepsRows(Set.of());
-        CoreOptions stored = lake.unwrap().coreOptions();
+        
         Map<String, String> options = new HashMap<>();
-        options.put("write-only", Boolean.toString(!stored.batchScanSkipLevel0()));
-        if (stored.batchScanSkipLevel0()) {
+        options.put("write-only", Boolean.toString(!skipsLevel0(lake)));
+        if (skipsLevel0(lake)) {
             options.put("deletion-vectors.enabled", "false");
             options.put("full-compaction.delta-commits", "1");
         }
@@ -88,7 +90,10 @@ public final class BackfillTarget implements Serializable {
         return SinkTable.ofLake(lake, options);
     }
 
-    /** Marks rows of the lake's type as backfilled: they have no bucket and no offset. */
+    /** Whether a read of the lake leaves out the files that have not been compacted. */
+static boolean skipsLevel0(PaimonTable lake) { return lake.layout().hasPrimaryKey() && lake.unwrap().coreOptions().batchScanSkipLevel0(); }
+
+/** Marks rows of the lake's type as backfilled: they have no bucket and no offset. */
     public RowPage mark(SinkTable lake, RowPage rows) { return new LogValues(lake.layout().rowType()).withoutOffsets(rows, LogValues.NONE, stampMillis);
     }
 

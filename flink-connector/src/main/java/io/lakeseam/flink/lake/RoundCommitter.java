@@ -36,6 +36,9 @@ public final class RoundCommitter {
     private static final Logger LOG = LoggerFactory.getLogger(RoundCommitter.class);
     private static final int ATTEMPTS = 30;
 
+/** Earlier rounds have dealt with the compactions that lie more snapshots back than this. */
+private static final int LOOK_BACK = 16;
+
     private final FlussTable fluss;
     private final PaimonTable lake;
     private final TieredLake rounds;
@@ -68,14 +71,14 @@ public final class RoundCommitter {
         startSnapshot = idOf(lake.snapshots().latest());
         Optional<Snapshot> round =
                 rounds.newest(startSnapshot, start.snapshotId, this::isRoundOfThisTable);
-        if (round.isPresent()) {
-            LOG.info("Registering snapshot {} of {} with Fluss.", round.get().id(), fluss.name());
+        // Another entry for a file that is gone would only make Fluss's list longer.
+if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().id()))) { LOG.info("Registering snapshot {} of {} with Fluss.", round.get().id(), fluss.name());
             long id =
                     rounds.newest(startSnapshot, round.get().id(), TieredLake::isBackfill)
                             .orElse(round.get())
                             .id();
             String file = TieredLake.seamsFileOf(round.get()).orElseThrow();
-            add(id, file, hidesLevel0() ? null : file, SeamRegister.KEEP_ALL, Map.of());
+            add(id, file, lake.hasKeyVectors() ? null : file, SeamRegister.KEEP_ALL, Map.of());
             start = register.latest();
         }
         if (start.isDangling) {
@@ -117,7 +120,7 @@ public final class RoundCommitter {
         }
         Snapshot appended = append(changes, file);
         Snapshot last = compact(appended, changes, file).orElse(appended);
-        if (hidesLevel0()) {
+        if (lake.hasKeyVectors()) {
             registerWithVectors(appended, last, file, seams, moved);
         } else {
             add(last.id(), file, file, start.snapshotId, moved);
@@ -208,15 +211,13 @@ public final class RoundCommitter {
             if (commit.isInDoubt()) {
                 throw e;
             }
-            LOG.info("Leaving out a compaction of {}.", fluss.name(), e);
+            LOG.info("Leaving out a compaction of {}.", fluss.name(), lake.safeCause(e));
         }
         commit.discard(compactions);
         return landed;
     }
 
-    private boolean hidesLevel0() {
-        return lake.unwrap().coreOptions().deletionVectorsEnabled();
-    }
+    
 
     /**
      * The readable snapshot is the newest compaction. As in Fluss's job, a round's own compaction
@@ -231,9 +232,7 @@ public final class RoundCommitter {
         SeamRegister.Seams shown = register.readable();
         Snapshot compaction =
                 rounds.newest(
-                                last.id(),
-                                shown.snapshotId,
-                                any -> any.commitKind() == Snapshot.CommitKind.COMPACT && (shown.snapshotId > 0 || !isRoundOfThisTable(any)))
+                                last.id(), Math.max(shown.snapshotId, start.snapshotId - LOOK_BACK), any -> any.commitKind() == Snapshot.CommitKind.COMPACT && (shown.snapshotId > 0 || !isRoundOfThisTable(any)))
                         .orElse(null);
         if (compaction == null) {
             add(last.id(), file, null, SeamRegister.KEEP_ALL, moved);
@@ -270,7 +269,7 @@ public final class RoundCommitter {
     }
 
     /**
-     * The lease is renewed first. An entry that came while another job plans a round would make
+     * The lease is renewed before each attempt. An entry that came while another job plans a round would make
      * Fluss's job believe that its plan had started from that entry, and write rows twice.
      */
     private void add(
@@ -279,9 +278,7 @@ public final class RoundCommitter {
             @Nullable String readable,
             long keepFrom,
             Map<TableBucket, SeamRegister.Position> moved) {
-        renewLease.run();
-        registering = true;
-        register.add(snapshotId, tiered, readable, keepFrom, moved);
+        register.add(snapshotId, tiered, readable, keepFrom, moved, () -> { renewLease.run(); registering = true; });
         registering = false;
     }
 
@@ -293,9 +290,9 @@ public final class RoundCommitter {
     /** Expires what the lake's options say. Call it after {@link #commit}. */
     public void expire() {
         try {
-            newCommit("").maintain();
+            new Backfills(lake).tidyUp(); newCommit("").maintain();
         } catch (Exception e) {
-            LOG.warn("The next round will expire the snapshots of {}.", fluss.name(), e);
+            LOG.warn("The next round will expire the snapshots of {}.", fluss.name(), lake.safeCause(e));
         }
     }
 

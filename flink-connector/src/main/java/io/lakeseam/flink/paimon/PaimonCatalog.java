@@ -67,7 +67,7 @@ public final class PaimonCatalog implements AutoCloseable {
     private static final SharedResources<Catalog> OPEN =
             new SharedResources<>(Duration.ofSeconds(3));
 
-    private final StoreAddress address;
+    final StoreAddress address;
     private final Catalog catalog;
     private final AutoCloseable ownership;
     private final AtomicBoolean closed = new AtomicBoolean();

@@ -219,7 +219,8 @@ final class LeaseKeeper implements AutoCloseable {
             Thread.currentThread().interrupt();
         } finally {
             held.values().forEach(table -> table.round.cancel());
-            threads.shutdown();
+            // After a failover, the next enumerator registers its metrics in the same group.
+metrics.values().forEach(TableMetrics::remove); threads.shutdown();
             leases.close();
         }
     }

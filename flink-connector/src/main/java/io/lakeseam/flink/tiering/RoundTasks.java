@@ -1,5 +1,8 @@
 package io.lakeseam.flink.tiering;
 
+import java.util.Collection;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import static io.lakeseam.flink.error.Failures.unavailable;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import io.lakeseam.flink.fluss.lake.TieringLease;
@@ -10,7 +13,10 @@ import java.util.ArrayList;
 
 /** The tasks of one round on their way through the readers. The {@link Dispatcher} changes it. */
 final class RoundTasks {
-    final TieringLease lease;
+    /** A task may be what makes its readers fail, and with them the tasks of other tables. */
+private static final int MOST_RETRIES = 3;
+
+final TieringLease lease;
 
     /** Gets the results of all tasks that ran. */
     final CompletableFuture<List<CopyResult>> done = new CompletableFuture<>();
@@ -18,7 +24,7 @@ final class RoundTasks {
     private final Deque<List<BucketBacklog>> required;
     private final Deque<List<BucketBacklog>> optional;
     private final long cutNanos;
-    private final List<CopyResult> results = new ArrayList<>();
+    private final Collection<CopyResult> results = new ConcurrentLinkedQueue<>(); private int retries;
     private int running;
     private boolean givenUp;
 
@@ -53,9 +59,11 @@ final class RoundTasks {
 
     /** Takes back the task of a reader that has failed. */
     void retry(CopyTask task) {
-        running--;
-        required.addFirst(task.buckets);
-    }
+ if (++retries > MOST_RETRIES) {
+  finished(new CopyResult(task.id, unavailable(null, "Cannot tier %s: its tasks have lost their readers %d times in one round. Look for the cause in the TaskManagers' logs.", lease.table, retries)));
+  return;
+ }
+ running--; required.addFirst(task.buckets); }
 
     void finished(CopyResult result) {
         running--;
@@ -72,6 +80,8 @@ final class RoundTasks {
 
     /** Completes {@link #done} if nothing runs or will, and says whether it has. */
     boolean tryToEnd() {
-        return running == 0 && !hasNext() && (done.complete(List.copyOf(results)) || done.isDone());
-    }
+        return running == 0 && !hasNext() && end(); }
+
+/** Completes {@link #done} with the results that there are. Any thread may call it. */
+boolean end() { return done.complete(List.copyOf(results)) || done.isDone(); }
 }

@@ -52,7 +52,7 @@ final class TieringEnumerator
     public void cancel(RoundTasks tasks) {
         if (closed) {
             // The coordinator's thread is waiting in close, and the readers stop by themselves.
-            tasks.done.complete(List.of());
+            tasks.end();
         } else if (!tasks.done.isDone()) {
             context.runInCoordinatorThread(() -> dispatcher.cancel(tasks));
         }

@@ -76,7 +76,7 @@ final class TieringReader implements SourceReader<Void, TieringSource.Nothing> {
                         ConfigurationUtils.parseTempDirectories(flink))) {
             CopyResult result = copier.run();
             return () -> send(result);
-        } catch (Exception | LinkageError e) {
+        } catch (Exception | LinkageError | VirtualMachineError e) {
             return () -> send(new CopyResult(task.id, Round.shown(address, task.table, e)));
         } catch (Error e) {
             return () -> ExceptionUtils.rethrow(e);

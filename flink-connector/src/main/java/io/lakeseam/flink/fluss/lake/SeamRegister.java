@@ -68,7 +68,10 @@ public final class SeamRegister {
                 .map(entry -> entry.offsets);
     }
 
-    private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
+    /** Whether a snapshot has an entry whose file is gone. */
+public boolean isDangling(long snapshotId) { return ask(admin -> admin.getLakeSnapshot(table.path(), snapshotId)).isDangling; }
+
+private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
         return cluster.call(
                 "find the seams of " + table.name(),
                 fluss -> {
@@ -154,10 +157,7 @@ public final class SeamRegister {
             String tiered,
             @Nullable String readable,
             long keepFrom,
-            Map<TableBucket, Position> moved) {
-        cluster.call(
-                "register lake snapshot " + snapshotId + " of " + table.name(),
-                fluss -> {
+            Map<TableBucket, Position> moved, Runnable beforeEachAttempt) { cluster.call( "register lake snapshot " + snapshotId + " of " + table.name(), fluss -> { beforeEachAttempt.run();
                     CommitLakeTableSnapshotRequest request = new CommitLakeTableSnapshotRequest();
                     PbLakeTableSnapshotMetadata entry =
                             request.addLakeTableSnapshotMetadata()
@@ -183,7 +183,10 @@ public final class SeamRegister {
                 });
     }
 
-    private void tell(PbLakeTableSnapshotInfo servers, Map<TableBucket, Position> moved) {
+    /** As the other {@code add}, for a caller without a lease. It moves no seam and drops no entry. */
+public void add(long snapshotId, String tiered, @Nullable String readable) { add(snapshotId, tiered, readable, KEEP_ALL, Map.of(), () -> {}); }
+
+private void tell(PbLakeTableSnapshotInfo servers, Map<TableBucket, Position> moved) {
         servers.setTableId(table.id());
         moved.forEach(
                 (bucket, position) -> {

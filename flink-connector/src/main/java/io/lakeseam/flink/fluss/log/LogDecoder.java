@@ -35,14 +35,21 @@ final class LogDecoder implements AutoCloseable {
     /** Stands for the schema of batches that the server has projected. */
     private static final int PROJECTED = -1;
 
-    private final FlussTable table;
+    private static final int MOST_RESERVED = 32 << 20;
+
+private final FlussTable table;
     private final RowType wanted;
     private final RowEncoder encoder;
     private final boolean keepUpdateBefore;
     private final int[] projection;
     private final Map<Integer, Version> versions = new HashMap<>();
 
-    LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
+/** How large the rows of the last batch were, for each of its records and of its bytes. */
+private double bytesPerRecord;
+
+private double bytesPerByte;
+
+LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
         this.table = table;
         this.wanted = wanted;
         this.encoder = new RowEncoder(wanted);
@@ -89,7 +96,12 @@ final class LogDecoder implements AutoCloseable {
             return;
         }
         int version = projected ? PROJECTED : batch.schemaId();
-        versions.computeIfAbsent(version, Version::new).decode(batch, from, stop, page);
+        int before = page.usedBytes();
+ // One batch can be far larger than a page, which would be copied each time that it doubles.
+ page.reserve(before + (int) Math.min(MOST_RESERVED, 1.1 * Math.min(bytesPerRecord * batch.getRecordCount(), bytesPerByte * batch.sizeInBytes())));
+ versions.computeIfAbsent(version, Version::new).decode(batch, from, stop, page);
+ bytesPerRecord = (double) (page.usedBytes() - before) / batch.getRecordCount();
+ bytesPerByte = (double) (page.usedBytes() - before) / batch.sizeInBytes();
     }
 
     private org.apache.fluss.types.RowType storedType(int version) {

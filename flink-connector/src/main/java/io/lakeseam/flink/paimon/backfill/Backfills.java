@@ -129,10 +129,13 @@ public final class Backfills {
                 });
     }
 
-    /** Whether a backfill has landed under a commit user. */
+    /** Whether a backfill has landed under a commit user. It refuses to guess. */
     public boolean hasOneOf(String user) {
-        return call(() -> files().stream().anyMatch(file -> isOf(file, user) && hasLanded(file)));
-    }
+ List<Path> landed = call(() -> files().stream().filter(file -> isOf(file, user) && hasLanded(file)).collect(toList()));
+ if (!landed.isEmpty() && call(() -> landed.stream().allMatch(file -> TableSnapshots.kept(table, idOf(file)).isEmpty()))) {
+  throw refuse("Cannot tell whether this backfill of %s was committed before its job restarted: the snapshot that would say so has expired. The lake has all of its rows or none. Look which, and keep more snapshots.", lake.name());
+ }
+ return !landed.isEmpty(); }
 
     private boolean isOf(Path file, String user) {
         return path(idOf(file), user).getName().equals(file.getName());

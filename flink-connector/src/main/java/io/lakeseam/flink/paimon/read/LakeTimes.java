@@ -217,7 +217,7 @@ public final class LakeTimes {
 
     /** With deletion vectors, a read leaves out the files that have not been compacted. */
     private boolean isHidden(DataFileMeta file) {
-        return file.level() == 0 && table.coreOptions().deletionVectorsEnabled();
+        return file.level() == 0 && lake.hasKeyVectors();
     }
 
     /**

@@ -30,28 +30,29 @@ public final class BackfillChecks {
         this.partitions = partitions;
     }
 
-    /** A read of the table itself that starts at a place in the log promises only the log. */
+    /** A stream of the table itself that starts at a place in the log promises only the log. */
     private boolean apply() {
         ScanSettings settings = table.settings;
         return !settings.ignoresBackfills
                 && (settings.startup == StartupMode.FULL
                         || (settings.startup == StartupMode.TIMESTAMP
-                                && settings.form != RowForm.ROWS));
+                                && (settings.form != RowForm.ROWS || !settings.follows)));
     }
 
     /** Refuses a range of changes that has a backfill. */
     void checkRange(StoredTable store, ReadContext end) {
         ReadContext after = table.afterContext();
         long known = after == null || after.isOfThePast() ? 0 : lakeOf(after);
-        if (!apply() || lakeOf(end) <= known) {
-            return;
-        }
+        if (!apply() || (lakeOf(end) <= known && (shownBy(store) <= known || !hasALake(store)))) { return; }
         for (Backfill backfill : new Backfills(store.lake()).after(known)) {
             boolean isBefore =
                     after == null
                             ? backfill.committedMillis < table.settings.startupMillis
                             : has(after, backfill);
-            if (!isBefore && has(end, backfill)) {
+            // A later overwrite has taken away the records that the lake had of a dropped partition.
+boolean erases = backfill.partitions.keySet().stream().filter(backfill::hasReplaced).anyMatch(partitions::selects);
+boolean isWithin = end.isOfThePast() ? backfill.committedMillis <= end.asOf().toEpochMilli() : has(end, backfill);
+if (!isBefore && (isWithin || erases)) {
                 refuseIfSelected(backfill, "read the changes of", table.howToStartAfresh());
             }
         }

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write.writer;
 
+import io.lakeseam.flink.paimon.repair.FloatKeys;
 import java.util.HashMap;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.config.LakeOptions;
@@ -70,7 +71,9 @@ public final class TieredRowsWriter implements AutoCloseable {
         return LakeOptions.changingRows(table.options(), !table.primaryKeys().isEmpty())
                 .or(() -> others.keySet().stream().filter(others::get).findFirst())
                 .map(key -> "its lake sets " + key)
-                .or(() -> ColumnarFormat.encoderObstacle(options));
+                .or(() -> ColumnarFormat.encoderObstacle(options))
+ // Lakeseam's writer refuses some such keys, which would stop the table for good.
+ .or(() -> Optional.ofNullable(FloatKeys.of(table)).map(keys -> "its key has a FLOAT or a DOUBLE"));
     }
 
     /** Takes rows of one partition and bucket, in the lake's type, and owns the page from now. */
