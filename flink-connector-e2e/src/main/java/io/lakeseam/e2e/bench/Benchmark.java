@@ -143,7 +143,7 @@ public final class Benchmark {
             all.put("tiering-memory", tiering::manyPartitions);
             all.put("backfill", () -> tiering.backfills(tables));
         }
-        all.put("upserts", new SteadyStream(bench, scale)::run);
+        all.put("lookups", new Lookups(bench, stack, scale)::run); all.put("lookups-disk", new Lookups(bench, stack, scale)::onDisk); all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(
                 "kinds",
                 () -> {

@@ -1,5 +1,9 @@
 package io.lakeseam.e2e.ship;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.util.Set;
+import org.junit.jupiter.api.condition.EnabledIf;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -186,7 +190,8 @@ class StandaloneClusterTest extends StackTest {
                                             // The lib folder has no lake plugin, which a lookup
                                             // must not need.
                                             + "INSERT INTO fresh.%5$s SELECT -1, -v FROM (SELECT 7 AS x, PROCTIME() AS now) JOIN %4$s FOR SYSTEM_TIME AS OF now ON id = x;%n"
-                                            + "INSERT INTO paimon.shop.%3$s SELECT * FROM %4$s;%nINSERT INTO lake.shop.%3$s SELECT * FROM official.%5$s LIMIT 5;%n",
+                                            + "INSERT INTO fresh.%5$s SELECT -2, MAX(id) FROM (SELECT 1 AS x, PROCTIME() AS now) JOIN %4$s /*+ OPTIONS('lookup.cache' = 'FULL', 'scan.memory' = '1kb') */ FOR SYSTEM_TIME AS OF now ON v = x;%n"
++ "INSERT INTO paimon.shop.%3$s SELECT * FROM %4$s;%nINSERT INTO lake.shop.%3$s SELECT * FROM official.%5$s LIMIT 5;%n",
                                     Sql.with(stack.fluss()),
                                     stack.warehouse().path(),
                                     copy,
@@ -196,7 +201,7 @@ class StandaloneClusterTest extends StackTest {
 
         assertSameRows(
                 stored(copy),
-                Stream.concat(table.rows().stream(), Stream.of(Row.of(-1, -1))).collect(toList()));
+                Stream.concat(table.rows().stream(), Stream.of(Row.of(-1, -1), Row.of(-2, 693))).collect(toList()));
     }
 
     @Test
@@ -229,4 +234,23 @@ class StandaloneClusterTest extends StackTest {
                     .hasMessageNotContaining("NoClassDefFoundError");
         }
     }
+
+
+static boolean hasTieringJob() { return Line.FLINK.startsWith("1."); }
+
+@ParameterizedTest @ValueSource(booleans = {false, true}) @EnabledIf("hasTieringJob")
+void theJarIsATieringJob(boolean alsoInLib) throws Exception {
+ Path jar = lib.stream().filter(any -> any.getFileName().toString().startsWith("lakeseam-")).findFirst().orElseThrow();
+ List<Path> jars = new ArrayList<>(lib);
+ jars.removeIf(any -> !alsoInLib && any.equals(jar));
+ stack.tierWith(Set::of);
+ stack.tiering().use(Set.of());
+ try (StandaloneCluster cluster = new StandaloneCluster(home, 1, jars)) {
+  cluster.submitDetached(jar, stack.tiering().arguments().entrySet().stream().flatMap(argument -> Stream.of("--" + argument.getKey(), argument.getValue())).collect(toList()));
+  table.tier();
+ }
+ assertThat(PaimonRows.files(stack.warehouse().table(table.live().name()))).anyMatch(file -> file.fileName().endsWith(".lakeseam.parquet"));
+ assertThat(table.live().seams()).isEqualTo(table.live().logEnds());
+ assertReads(table);
+}
 }

@@ -54,7 +54,8 @@ class BackfillTest extends TieringTest {
             case "log":
                 return log();
             case "keyless":
-                return TableShape.of(COLUMNS).buckets(2).partitionedBy("p");
+                // Fluss's union read hangs on an empty bucket.
+return TableShape.of(COLUMNS).buckets(1).partitionedBy("p");
             case "vectors":
                 return keyed().partitionedBy("p").option("paimon.deletion-vectors.enabled", "true");
             default:

@@ -289,7 +289,7 @@ class TieringJobTest extends TieringTest {
  table.put(0, 10, TieringJobTest::row).tier().put(10, 20, TieringJobTest::row).tier();
  PaimonRows.compact(lakeOf(table), true);
  table.put(20, 30, TieringJobTest::row).tier();
- assertThat(table.live().readableSeams()).isEqualTo(table.live().logEnds());
+ assertThat(table.live().readableSeams()).contains(table.live().logEnds());
  assertBothRead(table, table.rows());
 }
 

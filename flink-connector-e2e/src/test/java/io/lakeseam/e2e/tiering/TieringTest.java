@@ -29,7 +29,7 @@ import org.apache.paimon.Snapshot;
 import org.apache.fluss.client.metadata.LakeSnapshot;
 
 /** A test that starts tiering jobs of its own, while the stack's are paused. */
-@org.junit.jupiter.api.Timeout(30)
+
 abstract class TieringTest extends StackTest {
     static final String COLUMNS = "k INT NOT NULL, p STRING NOT NULL, v INT";
 

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.compat;
 
+import org.apache.flink.table.functions.FunctionContext;
+import org.apache.flink.runtime.execution.Environment;
 import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.InvocationHandler;
@@ -100,4 +102,17 @@ public final class FlinkInternals {
         }
         return steps;
     }
+
+
+/** The task that runs a table function. Flink shows it neither its job nor its temporary folders. */
+public static Environment taskOf(FunctionContext function) {
+ try {
+  Object context = PrivateFields.get(function, "context");
+  // Each asynchronous function has a wrapper around its context.
+  while (!(context instanceof StreamingRuntimeContext)) { context = PrivateFields.get(context, "runtimeContext"); }
+  return (Environment) PrivateFields.get(context, "taskEnvironment");
+ } catch (ReflectiveOperationException e) {
+  throw new LinkageError("This Flink keeps a function's task elsewhere.", e);
+ }
+}
 }

@@ -46,9 +46,8 @@ public final class StatementOptions {
                 || known.contains("sink." + key);
     }
 
-    /** The engine that the options choose. */
-    public static Engine engine(
-            Object owner, Map<String, String> options, ConfigOption<Engine> option) {
+    /** The value that the options give one of them, or its default. */
+public static <T> T value(Object owner, Map<String, String> options, ConfigOption<T> option) {
         return new OptionParser(owner, options).get(option);
     }
 

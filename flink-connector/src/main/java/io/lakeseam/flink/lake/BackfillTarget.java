@@ -1,5 +1,6 @@
 package io.lakeseam.flink.lake;
 
+import static java.util.Objects.requireNonNullElse;
 import javax.annotation.Nullable;
 import io.lakeseam.flink.fluss.FlussTable;
 import java.util.Set;
@@ -66,9 +67,8 @@ public final class BackfillTarget implements Serializable {
      * would skip their files without one.
      */
     public SinkTable forWriters(PaimonTable lake, Map<String, String> given, boolean overwrites) {
-        boolean keepsLastRows = "deduplicate".equalsIgnoreCase(given.get(CoreOptions.MERGE_ENGINE.key()));
-if (mergeEngine != null && !keepsLastRows) { throw refuse("Cannot backfill %s: Fluss merges its rows by '%s', but its lake keeps the last row of each key. Merge them in the query, and say so with the hint 'merge-engine' = 'deduplicate'.", location, mergeEngine); }
-for (Map.Entry<String, String> option : given.entrySet()) { if (!(keepsLastRows && option.getKey().equals(CoreOptions.MERGE_ENGINE.key())) && !LakeOptions.mayChange(option.getKey(), option.getValue())
+        
+for (Map.Entry<String, String> option : given.entrySet()) { if ( !LakeOptions.mayChange(option.getKey(), option.getValue())
                     && !option.getKey().equals(CoreOptions.DYNAMIC_PARTITION_OVERWRITE.key())) {
                 throw refuse(
                         "Cannot backfill %s with the option '%s': its lake could hold other rows than the table. Remove that option.",
@@ -90,7 +90,14 @@ for (Map.Entry<String, String> option : given.entrySet()) { if (!(keepsLastRows 
         return SinkTable.ofLake(lake, options);
     }
 
-    /** Whether a read of the lake leaves out the files that have not been compacted. */
+    /** Refuses a table whose rows Fluss merges, unless the statement has said that none need it. */
+public void checkMergeEngine(@Nullable String hinted) {
+ if (hinted == null ? mergeEngine != null : !hinted.equalsIgnoreCase("deduplicate")) {
+  throw refuse("Cannot backfill %s with the merge engine '%s': its lake keeps the last row of each key. Merge the rows in the query, and say so with the hint 'merge-engine' = 'deduplicate'.", location, requireNonNullElse(hinted, "" + mergeEngine));
+ }
+}
+
+/** Whether a read of the lake leaves out the files that have not been compacted. */
 static boolean skipsLevel0(PaimonTable lake) { return lake.layout().hasPrimaryKey() && lake.unwrap().coreOptions().batchScanSkipLevel0(); }
 
 /** Marks rows of the lake's type as backfilled: they have no bucket and no offset. */

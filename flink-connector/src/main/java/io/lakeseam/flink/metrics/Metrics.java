@@ -32,7 +32,10 @@ public final class Metrics {
     public static final String FAILED_ROUNDS = "failedRounds";
     public static final String LAST_ROUND_MILLIS = "lastRoundMillis";
 
-    private Metrics() {}
+    public static final String CACHE_LAG_MILLIS = "cacheLagMillis";
+public static final String CACHE_ON_DISK = "cacheOnDisk";
+
+private Metrics() {}
 
     /** A counter that any thread may add to. */
     public static Counter counter(MetricGroup operator, String name) {

@@ -1,5 +1,7 @@
 package io.lakeseam.flink.official;
 
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
+import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.Dependencies;
@@ -91,13 +93,31 @@ public final class FlussConnector implements OfficialConnector {
             // A lookup never reads the lake, but the source would ask for the lake's plugin.
             options.put(ConfigOptions.TABLE_DATALAKE_ENABLED.key(), "false");
         }
-        DynamicTableSource source =
-                SharedFlussCatalog.source(FactoryContexts.withOptions(context, options));
+        Map<String, String> own = context.getCatalogTable().getOptions();
+if ("FULL".equalsIgnoreCase(own.get(LookupOptions.CACHE_TYPE.key()))) {
+ // That is for Lakeseam's lookups. Fluss's source refuses it even in a scan.
+ options.put(LookupOptions.CACHE_TYPE.key(), "NONE");
+}
+if (purpose != Purpose.CHOSEN) {
+ lookupDefaults(context).forEach((key, value) -> { if (!own.containsKey(key)) { options.putIfAbsent(key, value); } });
+}
+DynamicTableSource source = SharedFlussCatalog.source(FactoryContexts.withOptions(context, options));
         return purpose == Purpose.SCAN ? FlussScanLimits.around(source, context) : source;
     }
 
-    @Override
-    public Optional<String> scanFault(Context context) {
+    /**
+ * Fluss's client waits 100 ms for a batch of 128 lookups, and Flink never has that many in flight.
+ * Two batches of half of them keep both sides busy. The wait also paces the client's retries, so it
+ * cannot be far shorter.
+ */
+private static Map<String, String> lookupDefaults(Context context) {
+ boolean async = !"false".equalsIgnoreCase(context.getCatalogTable().getOptions().get("lookup.async"));
+ int inFlight = async ? context.getConfiguration().get(ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY) : 1;
+ int batch = Math.min(ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.defaultValue(), Math.max(1, inFlight / 2));
+ return Map.of(ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.key(), Integer.toString(batch), ConfigOptions.CLIENT_LOOKUP_BATCH_TIMEOUT.key(), "5 ms");
+}
+
+@Override public Optional<String> scanFault(Context context) {
         return FlussScanLimits.fault(context);
     }
 

@@ -11,7 +11,7 @@ public final class TieringLease {
     final long epoch;
     final int coordinatorEpoch;
 
-    TieringLease(TableName table, long tableId, long epoch, int coordinatorEpoch) {
+    public TieringLease(TableName table, long tableId, long epoch, int coordinatorEpoch) {
         this.table = table;
         this.tableId = tableId;
         this.epoch = epoch;

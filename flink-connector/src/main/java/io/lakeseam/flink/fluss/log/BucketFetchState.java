@@ -37,7 +37,20 @@ final class BucketFetchState {
     /** Whether the start may move on if it expires. That ends with the first fetched batch. */
     boolean startMayExpire;
 
-    private Backlog reported = Backlog.UNKNOWN;
+    /** The {@link System#nanoTime} up to which the log has been delivered, or when it was added. */
+private long deliveredUpTo = System.nanoTime();
+
+private boolean hasCaughtUp;
+
+/** Where the log ended at a later time, or -1 if that has been delivered too. */
+private long markOffset = -1;
+
+private long markNanos;
+
+/** When the last request was sent. Its answer has every write from before then. */
+long askedNanos;
+
+private Backlog reported = Backlog.UNKNOWN;
 
     /**
      * Whether to fetch this bucket alone and unprojected, because a shared fetch brought nothing.
@@ -86,7 +99,31 @@ final class BucketFetchState {
         return fetchFrom > before;
     }
 
-    private Backlog backlog() {
+    /** Notes where the log ends, as its leader has just said. */
+void endsAt(long offset) {
+ answered = true;
+ highWatermark = offset;
+ passMark();
+ if (markOffset < 0) {
+  markOffset = offset;
+  markNanos = askedNanos;
+  passMark();
+ }
+}
+
+private void passMark() {
+ if (markOffset >= 0 && next >= markOffset) {
+  deliveredUpTo = markNanos;
+  hasCaughtUp = true;
+  markOffset = -1;
+ }
+}
+
+long deliveredUpTo() { return deliveredUpTo; }
+
+boolean hasCaughtUp() { return hasCaughtUp; }
+
+private Backlog backlog() {
         return paused
                 ? Backlog.NONE
                 : !answered || stalled != null
@@ -122,7 +159,7 @@ final class BucketFetchState {
             bufferedBytes -= first.batch.sizeInBytes();
             last = first.batch;
         }
-        return new LogChunk(this, page, parts, last);
+        passMark(); return new LogChunk(this, page, parts, last);
     }
 
     /** A batch, and whether the server projected it. */

@@ -94,12 +94,12 @@ final class LogFetcher {
             List<BucketFetchState> logs,
             Supplier<CompletableFuture<T>> request,
             Consumer<T> answered) {
-        logs.forEach(log -> log.inFlight = true);
+        long now = System.nanoTime(); for (BucketFetchState log : logs) { log.inFlight = true; log.askedNanos = now; }
         Deadline deadline = Deadline.after(cluster.timeout());
         // Wait half of the timeout, so that a leader which hangs leaves time to try its successor.
         long patience = cluster.timeout().toMillis() / 2 + options.waitMillis;
         CompletableFuture.completedFuture(true)
-                .thenCompose(now -> request.get())
+                .thenCompose(begun -> request.get())
                 .orTimeout(patience, TimeUnit.MILLISECONDS)
                 .whenComplete(
                         (answer, error) ->
@@ -235,9 +235,9 @@ final class LogFetcher {
         boolean wasAlone = log.fetchAlone;
         boolean wasBehind = log.fetchFrom < Math.min(log.highWatermark, result.getHighWatermark());
         log.fetchAlone = false;
-        log.answered = true;
+        
         log.startMayExpire &= result.fetchFromRemote() || log.fetchFrom < result.getHighWatermark();
-        log.highWatermark = result.getHighWatermark();
+        log.endsAt(result.getHighWatermark());
         if (result.fetchFromRemote()) {
             log.remote = RemoteSegment.first(requireNonNull(result.remoteLogFetchInfo()));
         } else if (log.accept(result.recordsOrEmpty(), projected)) {

@@ -1,5 +1,6 @@
 package io.lakeseam.flink.fluss.log;
 
+import java.time.Duration;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
 
@@ -85,20 +86,24 @@ public final class LogPoller implements AutoCloseable {
      * Waits for the next rows of any range. Null after {@link #wakeUp}, or when the backlog of a
      * range with no stop has changed.
      */
-    public @Nullable LogChunk poll() {
-        long waited = 0;
+    public @Nullable LogChunk poll() { return poll(IDLE_NANOS, false); }
+
+/** As {@link #poll()}, but null after one wait of at most that long, whatever the backlogs are. */
+public @Nullable LogChunk poll(Duration longest) { return poll(longest.toNanos(), true); }
+
+private @Nullable LogChunk poll(long longestWait, boolean waitsOnce) { long waited = 0;
         while (true) {
             metrics.polled(waited);
             for (Runnable answer = answers.poll(); answer != null; answer = answers.poll()) {
                 answer.run();
             }
-            long wait = fetchMore();
+            long wait = Math.min(longestWait, fetchMore());
             for (BucketFetchState log : logs.values()) {
                 if (log.hasNews()) {
                     return deliver(log);
                 }
             }
-            if (woken || logs.values().stream().anyMatch(BucketFetchState::owesReport)) {
+            if (woken || (waitsOnce ? waited > 0 : logs.values().stream().anyMatch(BucketFetchState::owesReport))) {
                 woken = false;
                 return null;
             }
@@ -122,8 +127,17 @@ public final class LogPoller implements AutoCloseable {
         return backlogs;
     }
 
-    /**
-     * Lets a range begin later, if the log's retention passes its start before any of it is read.
+    /** The {@link System#nanoTime} before which every write to the logs has been delivered. */
+public long deliveredUpTo() {
+ long now = System.nanoTime();
+ return now - logs.values().stream().mapToLong(log -> now - log.deliveredUpTo()).max().orElse(0);
+}
+
+/** Whether each log has been delivered up to its end at least once. */
+public boolean hasCaughtUp() { return logs.values().stream().allMatch(BucketFetchState::hasCaughtUp); }
+
+/**
+ * Lets a range begin later, if the log's retention passes its start before any of it is read.
      */
     public void letStartExpire(String id) {
         requireNonNull(logs.get(id)).startMayExpire = true;

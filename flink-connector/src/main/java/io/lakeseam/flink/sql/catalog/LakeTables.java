@@ -146,7 +146,7 @@ final class LakeTables {
 
     private CatalogTable describeLake(ObjectPath path, Map<String, String> naming) {
         if (!lakeName(path).equals(baseName(path))
-                || StatementOptions.engine(
+                || StatementOptions.value(
                                 catalog, settings.tableDefaults, LakeseamOptions.SCAN_ENGINE)
                         == Engine.OFFICIAL) {
             CatalogTable table =

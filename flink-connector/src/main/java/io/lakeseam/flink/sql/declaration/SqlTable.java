@@ -238,7 +238,7 @@ public final class SqlTable {
 
     /** The engine that the statement, the table or the catalog has set, in that order. */
     public Engine engine(ConfigOption<Engine> option) {
-        return StatementOptions.engine(name, merge(defaults, effective()), option);
+        return StatementOptions.value(name, merge(defaults, effective()), option);
     }
 
     /** Whether its catalog has a scan.context. */

@@ -76,7 +76,7 @@ public final class RulesConfig implements CalciteConfig {
         if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)) {
             addRules(program, root, context, statistics);
         }
-        program.addLast("lakeseam_bookmarks", guarded(BookmarkedScans::keepApart));
+        program.addLast("lakeseam_lookups", guarded(CachedLookups::describe)); program.addLast("lakeseam_bookmarks", guarded(BookmarkedScans::keepApart));
         return program;
     }
 
@@ -181,6 +181,7 @@ public final class RulesConfig implements CalciteConfig {
     public Option<FlinkChainedProgram<StreamOptimizeContext>> getStreamProgram() {
         FlinkChainedProgram<StreamOptimizeContext> program = new FlinkChainedProgram<>();
         program.addLast("lakeseam", RulesConfig::optimizeStream);
+program.addLast("lakeseam_lookups", (root, context) -> PlanningContext.current().isCompilingAPlan() ? root : CachedLookups.describe(root));
         return Option.apply(program);
     }
 

@@ -73,9 +73,9 @@ public final class BackfillSink
         }
         BackfillTarget target = new BackfillTarget(fluss);
         target.checkNamed(partition, overwrite);
-        WriteSpec spec =
+        target.checkMergeEngine(lake.given().get("merge-engine")); Map<String, String> options = new HashMap<>(lake.sinkOptions()); options.remove("merge-engine"); WriteSpec spec =
                 WriteSpec.ofBackfill(
-                        target, lake.sinkOptions(), lake.session(), columns, overwrite ? partition : null);
+                        target, options, lake.session(), columns, overwrite ? partition : null);
         return new DataStreamSinkProvider() {
             @Override
             public DataStreamSink<?> consumeDataStream(

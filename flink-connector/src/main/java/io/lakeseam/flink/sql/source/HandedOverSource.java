@@ -1,5 +1,6 @@
 package io.lakeseam.flink.sql.source;
 
+import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
@@ -134,7 +135,8 @@ final class HandedOverSource
 
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-        PlanningContext.current().settleUntimed(table.context.getObjectIdentifier());
+        if (FullCache.isAskedFor(table)) { throw choice.conflict(table, LookupOptions.CACHE_TYPE); }
+PlanningContext.current().settleUntimed(table.context.getObjectIdentifier());
         LookupRuntimeProvider provider =
                 ((LookupTableSource) official).getLookupRuntimeProvider(context);
         return choice.isExplicit()

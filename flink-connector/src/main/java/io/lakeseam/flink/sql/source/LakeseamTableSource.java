@@ -1,5 +1,7 @@
 package io.lakeseam.flink.sql.source;
 
+import static java.util.Objects.requireNonNull;
+import io.lakeseam.flink.compat.LineShuffle;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
 
@@ -62,8 +64,7 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /**
- * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the
- * official connector's.
+ * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the official connector's, or those of the {@link FullCache}.
  */
 @Internal
 public class LakeseamTableSource
@@ -87,7 +88,10 @@ public class LakeseamTableSource
      */
     private final boolean plansAsFluss;
 
-    private ScanSpec spec;
+    /** Null unless the options ask for one. */
+final @Nullable FullCache cache;
+
+private ScanSpec spec;
     private @Nullable WatermarkStrategy<RowData> watermarks;
     private List<ResolvedExpression> offered = List.of();
 
@@ -114,7 +118,7 @@ public class LakeseamTableSource
         this.table = choice.own().orElseThrow();
         this.key = Declarations.primaryKey(sql.context);
         this.dynamicKeys = PlanningContext.pruningKeys(sql.context);
-        this.spec = spec;
+        this.spec = spec; this.cache = FullCache.isAskedFor(sql) ? new FullCache(sql) : null;
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
@@ -228,15 +232,16 @@ public class LakeseamTableSource
                     "Cannot look up %s through this view: a condition on its partitions, or a nested field, was planned for a scan. Join the table itself.",
                     sql);
         }
-        DynamicTableSource official =
-                HandedOverSource.create(sql, EngineChoice.ofLookupJoin(sql), Purpose.LOOKUP);
+        if (cache != null) { return cache.provider(spec, context); } DynamicTableSource official = HandedOverSource.create(sql, EngineChoice.ofLookupJoin(sql), Purpose.LOOKUP);
         ((SupportsFilterPushDown) official).applyFilters(offered);
         ((SupportsProjectionPushDown) official)
                 .applyProjection(paths, DataTypes.of(spec.shape.outputType()));
         return ((LookupTableSource) official).getLookupRuntimeProvider(context);
     }
 
-    /** Runs a tree whose one scan is this source's. */
+    public boolean hasFullCache() { return cache != null; }
+
+/** Runs a tree whose one scan is this source's. */
     private DataStreamScanProvider provider(PlanNode root) {
         ScanProvider scan =
                 new ScanProvider(
@@ -464,7 +469,7 @@ public class LakeseamTableSource
         if (plansAsFluss) {
             return sql.needsMetadata ? new WithMetadata(this) : new LakeseamTableSource(this);
         }
-        return sql.needsMetadata ? new WithBoth(this) : new WithWatermarks(this);
+        if (cache != null && sql.mayBeForLookups) { return new WithShuffle(this); } return sql.needsMetadata ? new WithBoth(this) : new WithWatermarks(this);
     }
 
     @Override
@@ -492,4 +497,11 @@ public class LakeseamTableSource
             super(source);
         }
     }
+
+
+private static final class WithShuffle extends LakeseamTableSource implements SupportsReadingMetadata, SupportsWatermarkPushDown, LineShuffle {
+ WithShuffle(LakeseamTableSource source) { super(source); }
+
+ @Override public Optional<Router> router() { return requireNonNull(cache).nextShuffle(); }
+}
 }
