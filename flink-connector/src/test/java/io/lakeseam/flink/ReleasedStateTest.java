@@ -33,7 +33,7 @@ class ReleasedStateTest {
                 arguments(
                         "enumerator",
                         new EnumeratorState.Serializer<>(new ScanSplit.Serializer()),
-                        List.of(1, 3, 4)),
+                        List.of(1, 3, 4, 5)),
                 arguments("join-split", new JoinSplit.Serializer(), List.of(1, 3, 4)),
                 arguments("commit", new Commit.Serializer(), List.of(1, 2, 3)),
                 arguments("owed-bucket", new BucketId.Serializer(), List.of(1)));

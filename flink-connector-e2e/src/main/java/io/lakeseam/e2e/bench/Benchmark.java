@@ -1,12 +1,12 @@
 package io.lakeseam.e2e.bench;
 
-import io.lakeseam.flink.compat.Line;
 import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkArgument;
 
 import io.lakeseam.e2e.stack.Program;
 import io.lakeseam.e2e.stack.S3Server;
 import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.flink.compat.Line;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -137,13 +137,11 @@ public final class Benchmark {
         all.put("past", () -> reads.past(tables.nowAndPast()));
         all.put("increments", new Increments(bench, tables, scale)::run);
         if (Line.FLINK.startsWith("1.")) {
-            TieringRaces tiering = new TieringRaces(bench, stack, scale);
-            all.put("tiering", tiering::rounds);
-            all.put("tiering-tables", tiering::smallTables);
-            all.put("tiering-memory", tiering::manyPartitions);
-            all.put("backfill", () -> tiering.backfills(tables));
+            all.putAll(new TieringRaces(bench, stack, scale).workloads(tables));
         }
-        all.put("lookups", new Lookups(bench, stack, scale)::run); all.put("lookups-disk", new Lookups(bench, stack, scale)::onDisk); all.put("upserts", new SteadyStream(bench, scale)::run);
+        all.put("lookups", new Lookups(bench, stack, scale)::run);
+        all.put("lookups-disk", new Lookups(bench, stack, scale)::onDisk);
+        all.put("upserts", new SteadyStream(bench, scale)::run);
         all.put(
                 "kinds",
                 () -> {

@@ -20,10 +20,12 @@ enum Question {
             "What does an increment cost?",
             "Table | Median run | Mean run | Runs that compacted | Full copy | Full copy ÷ median run"),
     TIERING("What does tiering cost?", "Round | Lakeseam | Official | Ratio"),
-    BACKFILLS("How fast are backfills?", "Table | Backfill | Through Fluss and its tiering | Ratio | A plain Paimon table"),
+    BACKFILLS(
+            "How fast are backfills?",
+            "Table | Backfill | Through Fluss and its tiering | Ratio | A plain Paimon table"),
     LOOKUPS("How fast are lookup joins?", "Join | Lakeseam | Official | Ratio"),
-CACHES("How small and how fresh is a full cache?", "Measure | Figure"),
-CEILINGS("How much faster could it be?", "Measure | Figure"),
+    CACHES("How small and how fresh is a full cache?", "Measure | Figure"),
+    CEILINGS("How much faster could it be?", "Measure | Figure"),
     GROWTH("How does the time grow?", "Workload | Time for ten times the rows"),
     DIMENSIONS("What does ten times the table cost?", "Statement | Lakeseam | Official | Ratio"),
     FOOTPRINTS(

@@ -33,16 +33,25 @@ public final class SmallHeap {
      * Runs a main method in a JVM of its own, and adds its findings to the report. It gets Fluss's
      * address, the warehouse, the arguments, and the heap's size.
      */
-    static void fork(Bench bench, Class<?> main, int megabytes, Object... arguments) throws Exception {
- output(bench, main, megabytes, arguments).lines().map(line -> line.split("\t", -1)).forEach(cells -> bench.report.row(Question.SMALL_HEAP, cells[0], cells[1], cells[2]));
-}
+    static void fork(Bench bench, Class<?> main, int megabytes, Object... arguments)
+            throws Exception {
+        output(bench, main, megabytes, arguments)
+                .lines()
+                .map(line -> line.split("\t", -1))
+                .forEach(
+                        cells ->
+                                bench.report.row(
+                                        Question.SMALL_HEAP, cells[0], cells[1], cells[2]));
+    }
 
-/** The same for a main method that prints only its time. */
-static double seconds(Bench bench, Class<?> main, int megabytes, Object... arguments) throws Exception {
- return Double.parseDouble(output(bench, main, megabytes, arguments).strip());
-}
+    /** The same for a main method that prints only its time. */
+    static double seconds(Bench bench, Class<?> main, int megabytes, Object... arguments)
+            throws Exception {
+        return Double.parseDouble(output(bench, main, megabytes, arguments).strip());
+    }
 
-private static String output(Bench bench, Class<?> main, int megabytes, Object... arguments) throws Exception {
+    private static String output(Bench bench, Class<?> main, int megabytes, Object... arguments)
+            throws Exception {
         List<String> command =
                 new ArrayList<>(
                         List.of(
@@ -65,7 +74,13 @@ private static String output(Bench bench, Class<?> main, int megabytes, Object..
         command.add(Integer.toString(megabytes));
         Process child =
                 new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-        String output = new String(child.getInputStream().readAllBytes(), UTF_8); checkState(child.waitFor() == 0, "A workload failed with a heap of %s MB, after: %s", megabytes, output); return output;
+        String output = new String(child.getInputStream().readAllBytes(), UTF_8);
+        checkState(
+                child.waitFor() == 0,
+                "A workload failed with a heap of %s MB, after: %s",
+                megabytes,
+                output);
+        return output;
     }
 
     public static void main(String[] args) {

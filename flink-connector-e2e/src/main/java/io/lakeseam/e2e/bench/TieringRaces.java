@@ -1,31 +1,32 @@
 package io.lakeseam.e2e.bench;
 
-import java.util.Locale;
-import io.lakeseam.e2e.stack.Tiering;
-import org.apache.flink.api.common.JobID;
-import io.lakeseam.e2e.stack.FlinkCluster;
-import java.util.Map;
-import io.lakeseam.e2e.stack.Program;
-import io.lakeseam.e2e.stack.LiveTable;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.List;
-import io.lakeseam.e2e.stack.Stack;
-import java.time.Duration;
-import java.util.ArrayList;
-import io.lakeseam.e2e.stack.Tpch;
-import java.util.Set;
-import io.lakeseam.e2e.stack.TieringJob;
-import io.lakeseam.e2e.stack.JobMetrics;
 import static org.apache.flink.util.Preconditions.checkState;
 import static org.awaitility.Awaitility.await;
-import org.apache.flink.configuration.Configuration;
-import org.apache.flink.table.data.utils.JoinedRowData;
+
 import com.sun.management.OperatingSystemMXBean;
+import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.JobMetrics;
+import io.lakeseam.e2e.stack.LiveTable;
+import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tiering;
+import io.lakeseam.e2e.stack.TieringJob;
+import io.lakeseam.e2e.stack.Tpch;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
-import org.apache.flink.util.FileUtils;
-import java.nio.file.Path;
+import org.apache.flink.table.data.utils.JoinedRowData;
+import org.apache.flink.util.function.ThrowingRunnable;
 
 /** Times Lakeseam's tiering job beside Fluss's, and backfills beside inserts through Fluss. */
 final class TieringRaces {
@@ -42,6 +43,15 @@ final class TieringRaces {
         this.bench = bench;
         this.stack = stack;
         this.scale = scale;
+    }
+
+    Map<String, ThrowingRunnable<Exception>> workloads(Tables tables) {
+        Map<String, ThrowingRunnable<Exception>> all = new LinkedHashMap<>();
+        all.put("tiering", this::rounds);
+        all.put("tiering-tables", this::smallTables);
+        all.put("tiering-memory", this::manyPartitions);
+        all.put("backfill", () -> backfills(tables));
+        return all;
     }
 
     /** The processor time of one round over a quarter of the line items. */
@@ -155,7 +165,8 @@ final class TieringRaces {
                                     Bench.secondsSince(start),
                                     bench.scan("lake.shop.plain_load").run().answer);
                         });
-        bench.report.compareInTable(Question.BACKFILLS, "A " + kind, seconds, Report.seconds(seconds[2]));
+        bench.report.compareInTable(
+                Question.BACKFILLS, "A " + kind, seconds, Report.seconds(seconds[2]));
     }
 
     private void insert(String target) throws Exception {
@@ -183,7 +194,10 @@ final class TieringRaces {
     void manyPartitions() throws Exception {
         int count = (int) Math.max(2, PARTITIONS * Math.min(1, scale));
         LiveTable table =
-                create(TableShape.of(Tpch.LINEITEM + ", p STRING").partitionedBy("p").buckets(1, "l_orderkey"));
+                create(
+                        TableShape.of(Tpch.LINEITEM + ", p STRING")
+                                .partitionedBy("p")
+                                .buckets(1, "l_orderkey"));
         for (int i = 0; i < count; i++) {
             table.createPartition(Map.of("p", Integer.toString(i)));
         }
@@ -192,7 +206,9 @@ final class TieringRaces {
         Tpch.lineitems(scale / 10, rows::add);
         for (int i = 0; i < rows.size(); i++) {
             String partition = Long.toString((long) i * count / rows.size());
-            table.write(new JoinedRowData(rows.get(i), GenericRowData.of(StringData.fromString(partition))));
+            table.write(
+                    new JoinedRowData(
+                            rows.get(i), GenericRowData.of(StringData.fromString(partition))));
         }
         table.flush();
         stack.tiering().use(Set.of());
@@ -217,13 +233,24 @@ final class TieringRaces {
                                             "datalake.format", "paimon",
                                             "datalake.paimon.warehouse", args[1]);
                             JobID job =
-                                    Tiering.submit(flink.environment(Map.of()), TieringJob.LAKESEAM, arguments)
+                                    Tiering.submit(
+                                                    flink.environment(Map.of()),
+                                                    TieringJob.LAKESEAM,
+                                                    arguments)
                                             .getJobID();
                             await().atMost(Duration.ofMinutes(20))
-                                    .until(() -> flink.isRunning(job) && JobMetrics.sum(job, "rounds") > 0);
-                            checkState(JobMetrics.sum(job, "failedRounds") == 0, "A round has failed.");
+                                    .until(
+                                            () ->
+                                                    flink.isRunning(job)
+                                                            && JobMetrics.sum(job, "rounds") > 0);
+                            checkState(
+                                    JobMetrics.sum(job, "failedRounds") == 0,
+                                    "A round has failed.");
                             SmallHeap.print(
-                                    String.format(Locale.ROOT, "A round of tiering in %,d partitions", Integer.parseInt(args[2])),
+                                    String.format(
+                                            Locale.ROOT,
+                                            "A round of tiering in %,d partitions",
+                                            Integer.parseInt(args[2])),
                                     new Bench.Lap(Bench.secondsSince(start), 0),
                                     0);
                         }

@@ -1,10 +1,9 @@
 package io.lakeseam.e2e.demo;
 
-import java.util.Set;
-import io.lakeseam.e2e.stack.TieringJob;
 import io.lakeseam.e2e.stack.LiveTable;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TieringJob;
 import io.lakeseam.e2e.stack.Tpch;
 import java.math.BigDecimal;
 import java.nio.file.Path;
@@ -14,6 +13,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.types.Row;
@@ -39,7 +39,7 @@ public final class Shop {
         this.stack = stack;
         this.lineitem = stack.create("lineitem", Tpch.lineitemShape());
         stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
- LiveTable orders = stack.create("orders", Tpch.shape("orders"));
+        LiveTable orders = stack.create("orders", Tpch.shape("orders"));
         Tpch.rows("orders", SCALE, orders::write);
         Tpch.lineitems(SCALE, this::write);
         orders.tier();

@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.stack;
 
-import org.apache.fluss.server.zk.data.ZkData;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
 import static org.awaitility.Awaitility.await;
@@ -26,6 +25,7 @@ import org.apache.fluss.server.zk.ZooKeeperClient;
 import org.apache.fluss.server.zk.ZooKeeperUtils;
 import org.apache.fluss.server.zk.data.TableRegistration;
 import org.apache.fluss.server.zk.data.TabletServerRegistration;
+import org.apache.fluss.server.zk.data.ZkData;
 
 /**
  * A real Fluss cluster on loopback: ZooKeeper, a coordinator and tablet servers, with a Paimon
@@ -168,8 +168,12 @@ public final class FlussServers implements AutoCloseable {
     }
 
     void forgetSeams(long tableId) throws Exception {
-        try (ZooKeeperClient session = ZooKeeperUtils.startZookeeperClient(Configuration.fromMap(settings), error -> {})) {
-            session.getCuratorClient().delete().quietly().forPath(ZkData.LakeTableZNode.path(tableId));
+        try (ZooKeeperClient session =
+                ZooKeeperUtils.startZookeeperClient(Configuration.fromMap(settings), error -> {})) {
+            session.getCuratorClient()
+                    .delete()
+                    .quietly()
+                    .forPath(ZkData.LakeTableZNode.path(tableId));
         }
     }
 

@@ -1,23 +1,20 @@
 package io.lakeseam.e2e.stack;
 
-import java.util.ArrayList;
-import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
-import java.util.concurrent.CompletionException;
-import org.apache.fluss.record.LogRecordBatch;
-import org.apache.fluss.client.metadata.LakeSnapshot;
-import java.util.HashMap;
-import static java.util.stream.Collectors.toMap;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 import static org.awaitility.Awaitility.await;
 import static org.awaitility.pollinterval.FibonacciPollInterval.fibonacci;
 
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntPredicate;
@@ -29,10 +26,12 @@ import org.apache.fluss.client.Connection;
 import org.apache.fluss.client.FlussConnection;
 import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.client.metadata.KvSnapshots;
+import org.apache.fluss.client.metadata.LakeSnapshot;
 import org.apache.fluss.client.table.Table;
 import org.apache.fluss.client.table.writer.AppendWriter;
 import org.apache.fluss.client.table.writer.TableWriter;
 import org.apache.fluss.client.table.writer.UpsertWriter;
+import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
 import org.apache.fluss.flink.row.FlinkAsFlussRow;
 import org.apache.fluss.flink.utils.FlinkConversions;
 import org.apache.fluss.metadata.PartitionSpec;
@@ -41,6 +40,7 @@ import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.metadata.TableChange;
 import org.apache.fluss.metadata.TableInfo;
 import org.apache.fluss.metadata.TablePath;
+import org.apache.fluss.record.LogRecordBatch;
 import org.apache.fluss.server.coordinator.CoordinatorContext;
 import org.apache.fluss.server.replica.Replica;
 
@@ -135,30 +135,39 @@ public final class LiveTable {
 
     /** The id of the last lake snapshot that Fluss has registered, or 0. */
     public long lakeSnapshotId() {
-        return registered(admin.getLatestLakeSnapshot(path)).map(LakeSnapshot::getSnapshotId).orElse(0L);
+        return registered(admin.getLatestLakeSnapshot(path))
+                .map(LakeSnapshot::getSnapshotId)
+                .orElse(0L);
     }
 
     /** How far each bucket has been tiered, by its partition's name and its number. */
     public Map<List<Object>, Long> seams() {
-        return byName(registered(admin.getLatestLakeSnapshot(path)).map(LakeSnapshot::getTableBucketsOffset).orElse(Map.of()));
+        return byName(
+                registered(admin.getLatestLakeSnapshot(path))
+                        .map(LakeSnapshot::getTableBucketsOffset)
+                        .orElse(Map.of()));
     }
 
     /** The seams that a read goes by, if the lake has a readable snapshot. */
     public Optional<Map<List<Object>, Long>> readableSeams() {
-        return registered(admin.getReadableLakeSnapshot(path)).map(lake -> byName(lake.getTableBucketsOffset()));
+        return registered(admin.getReadableLakeSnapshot(path))
+                .map(lake -> byName(lake.getTableBucketsOffset()));
     }
 
     /** Where each log that is not empty ends. */
     public Map<List<Object>, Long> logEnds() {
-        return byName(leaders().stream().filter(leader -> leader.getLogHighWatermark() > 0)
-                .collect(toMap(Replica::getTableBucket, Replica::getLogHighWatermark)));
+        return byName(
+                leaders().stream()
+                        .filter(leader -> leader.getLogHighWatermark() > 0)
+                        .collect(toMap(Replica::getTableBucket, Replica::getLogHighWatermark)));
     }
 
     /** The stamp of each record in the servers' own logs, by its partition, bucket and offset. */
     public Map<List<Object>, Long> stamps() {
         Map<List<Object>, Long> stamps = new HashMap<>();
         for (Replica leader : leaders()) {
-            for (LogRecordBatch batch : leader.getLogTablet().activeLogSegment().getFileLogRecords().batches()) {
+            for (LogRecordBatch batch :
+                    leader.getLogTablet().activeLogSegment().getFileLogRecords().batches()) {
                 for (int i = 0; i < batch.getRecordCount(); i++) {
                     List<Object> record = new ArrayList<>(nameOf(leader));
                     record.add(batch.baseLogOffset() + i);
@@ -181,12 +190,15 @@ public final class LiveTable {
     }
 
     private Map<List<Object>, Long> byName(Map<TableBucket, Long> offsets) {
-        return leaders().stream().filter(leader -> offsets.containsKey(leader.getTableBucket()))
+        return leaders().stream()
+                .filter(leader -> offsets.containsKey(leader.getTableBucket()))
                 .collect(toMap(LiveTable::nameOf, leader -> offsets.get(leader.getTableBucket())));
     }
 
     private static List<Object> nameOf(Replica leader) {
-        return List.of(requireNonNullElse(leader.getPhysicalTablePath().getPartitionName(), ""), leader.getTableBucket().getBucket());
+        return List.of(
+                requireNonNullElse(leader.getPhysicalTablePath().getPartitionName(), ""),
+                leader.getTableBucket().getBucket());
     }
 
     /** Has each bucket with changes take a KV snapshot. */

@@ -1,31 +1,32 @@
 package io.lakeseam.e2e.stack;
 
-import java.util.UUID;
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.List;
-import java.time.Duration;
-import java.io.Serializable;
-import java.util.Map;
-import static org.awaitility.Awaitility.await;
 import static java.util.Objects.requireNonNull;
-import org.apache.flink.streaming.util.TestStreamEnvironment;
-import org.apache.flink.api.connector.source.Source;
-import org.apache.flink.api.connector.source.SplitEnumerator;
-import org.apache.flink.streaming.api.datastream.DataStreamSource;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.configuration.Configuration;
-import java.lang.reflect.Proxy;
+import static org.awaitility.Awaitility.await;
+
+import java.io.Serializable;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
-import java.lang.reflect.Field;
-import org.apache.fluss.flink.tiering.LakeTieringJobBuilder;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.datastream.DataStreamSource;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.util.TestStreamEnvironment;
 
 /**
- * A tiering job that can be kept from asking for tables between rounds, so that a test says which of
- * two jobs takes the next one. Cancelling Fluss's job would do the same, at several seconds each.
+ * A tiering job that can be kept from asking for tables between rounds, so that a test says which
+ * of two jobs takes the next one. Cancelling Fluss's job would do the same, at several seconds
+ * each.
  */
 final class PausableJob {
     static final int PARALLELISM = 2;
@@ -37,7 +38,8 @@ final class PausableJob {
     /**
      * @param arguments as {@link LakeseamTiering#addTo} takes them
      */
-    PausableJob(FlinkCluster cluster, TieringJob kind, Map<String, String> arguments) throws Exception {
+    PausableJob(FlinkCluster cluster, TieringJob kind, Map<String, String> arguments)
+            throws Exception {
         this.kind = kind;
         Configuration settings =
                 Configuration.fromMap(
@@ -69,9 +71,14 @@ final class PausableJob {
     void setPaused(boolean paused) throws ReflectiveOperationException {
         Object enumerator = requireNonNull(ENUMERATORS.get(id));
         Object owner = kind == TieringJob.FLUSS ? enumerator : Tiering.field(enumerator, "keeper");
-        Field field = owner.getClass().getDeclaredField(kind == TieringJob.FLUSS ? "closed" : "capacity");
+        Field field =
+                owner.getClass().getDeclaredField(kind == TieringJob.FLUSS ? "closed" : "capacity");
         field.setAccessible(true);
-        field.set(owner, kind == TieringJob.FLUSS ? (Object) paused : (Object) (paused ? 0 : 4 * PARALLELISM));
+        field.set(
+                owner,
+                kind == TieringJob.FLUSS
+                        ? (Object) paused
+                        : (Object) (paused ? 0 : 4 * PARALLELISM));
     }
 
     void forget() {

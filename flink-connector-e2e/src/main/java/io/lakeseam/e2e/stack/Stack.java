@@ -1,17 +1,18 @@
 package io.lakeseam.e2e.stack;
 
-import java.util.stream.Stream;
 import static java.util.stream.Collectors.toList;
-import java.util.Random;
-import java.util.Set;
-import java.util.function.Supplier;
-import java.util.Locale;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.util.FileUtils;
@@ -144,7 +145,8 @@ public final class Stack implements AutoCloseable {
     /** Empties a table's lake and drops its seams, so that its log can be tiered once more. */
     public void forgetLake(LiveTable table) throws Exception {
         servers.forgetSeams(table.info().getTableId());
-        try (Stream<Path> folders = Files.list(Path.of(warehouse.table(table.name()).location().toUri()))) {
+        try (Stream<Path> folders =
+                Files.list(Path.of(warehouse.table(table.name()).location().toUri()))) {
             for (Path folder : folders.filter(any -> !any.endsWith("schema")).collect(toList())) {
                 FileUtils.deleteDirectory(folder.toFile());
             }
@@ -153,7 +155,9 @@ public final class Stack implements AutoCloseable {
 
     /** Fluss's own job, unless {@code -Dlakeseam.tiering} names the other. */
     public static Set<TieringJob> usualTieringJob() {
-        return Set.of(TieringJob.valueOf(System.getProperty("lakeseam.tiering", "fluss").toUpperCase(Locale.ROOT)));
+        return Set.of(
+                TieringJob.valueOf(
+                        System.getProperty("lakeseam.tiering", "fluss").toUpperCase(Locale.ROOT)));
     }
 
     /** Says which of the stack's jobs may take each round from now on. */

@@ -1,21 +1,22 @@
 package io.lakeseam.e2e.stack;
 
-import java.util.Set;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import java.time.Duration;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.EnumMap;
-import io.lakeseam.flink.tiering.LakeseamTiering;
-import static org.awaitility.Awaitility.await;
-import static java.util.stream.Collectors.toSet;
 import static java.util.Objects.requireNonNull;
-import org.apache.fluss.server.coordinator.LakeTableTieringManager;
-import org.apache.fluss.flink.tiering.LakeTieringJobBuilder;
+import static java.util.stream.Collectors.toSet;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.flink.tiering.LakeseamTiering;
+import java.lang.reflect.Field;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.fluss.flink.tiering.LakeTieringJobBuilder;
+import org.apache.fluss.server.coordinator.LakeTableTieringManager;
 import org.apache.fluss.utils.PropertiesUtils;
-import java.lang.reflect.Field;
 
 /**
  * Fluss's tiering job and Lakeseam's, on a Flink cluster of their own.
@@ -60,7 +61,9 @@ public final class Tiering implements AutoCloseable {
         return LakeTieringJobBuilder.newBuilder(
                         env,
                         flussSettings(PropertiesUtils.extractAndRemovePrefix(arguments, "fluss.")),
-                        flussSettings(PropertiesUtils.extractAndRemovePrefix(arguments, "datalake.paimon.")),
+                        flussSettings(
+                                PropertiesUtils.extractAndRemovePrefix(
+                                        arguments, "datalake.paimon.")),
                         flussSettings(PropertiesUtils.extractPrefix(arguments, "lake.tiering.")),
                         "paimon")
                 .build();

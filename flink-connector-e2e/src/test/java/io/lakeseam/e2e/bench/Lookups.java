@@ -1,177 +1,308 @@
 package io.lakeseam.e2e.bench;
 
-import java.util.concurrent.ScheduledExecutorService;
-import io.lakeseam.e2e.stack.LiveTable;
-import java.util.concurrent.TimeUnit;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.stream.DoubleStream;
-import io.lakeseam.e2e.stack.Stack;
-import io.lakeseam.e2e.support.SqlJob;
-import java.util.concurrent.Future;
-import java.util.Random;
-import java.util.stream.IntStream;
-import io.lakeseam.e2e.stack.Warehouse;
-import io.lakeseam.e2e.stack.Program;
-import java.util.Set;
-import io.lakeseam.e2e.stack.Sql;
-import java.time.Duration;
-import java.util.Locale;
-import java.util.HashMap;
-import java.util.concurrent.Executors;
+import static org.apache.flink.util.Preconditions.checkState;
+import static org.awaitility.Awaitility.await;
+
 import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.LiveTable;
+import io.lakeseam.e2e.stack.Program;
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.Stack;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Warehouse;
+import io.lakeseam.e2e.support.SqlJob;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
-import org.apache.flink.table.data.DecimalData;
-import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.types.Row;
-import org.apache.flink.configuration.Configuration;
-import java.lang.management.ManagementFactory;
-import static org.awaitility.Awaitility.await;
-import static org.apache.flink.util.Preconditions.checkState;
 
 /** Times lookup joins into a table of orders that gets 1,000 updates a second. */
 final class Lookups {
- private static final Map<String, String> WIDE_BUFFER = Map.of("table.exec.async-lookup.buffer-capacity", "10000");
- private static final String FULL = "'lookup.cache' = 'FULL'";
- private static final String NONE = "'lookup.cache' = 'NONE'";
- private static final int SMALL_HEAP_MB = 256;
+    private static final Map<String, String> WIDE_BUFFER =
+            Map.of("table.exec.async-lookup.buffer-capacity", "10000");
+    private static final String FULL = "'lookup.cache' = 'FULL'";
+    private static final String NONE = "'lookup.cache' = 'NONE'";
+    private static final int SMALL_HEAP_MB = 256;
 
- private final Bench bench;
- private final Stack stack;
- private final int rows;
- private final long lookups;
+    private final Bench bench;
+    private final Stack stack;
+    private final int rows;
+    private final long lookups;
 
- Lookups(Bench bench, Stack stack, double scale) {
-  this.bench = bench;
-  this.stack = stack;
-  this.rows = (int) (1_500_000 * scale);
-  this.lookups = (long) (10_000_000 * scale);
- }
-
- private static TableShape shape() {
-  return TableShape.of("id BIGINT NOT NULL, customer BIGINT, status STRING, price DECIMAL(15, 2), note STRING").key("id").buckets(4);
- }
-
- /** An update changes the price and the note's length, so the join's answer leaves those out. */
- private static GenericRowData row(long id, int noteBytes, Random random) {
-  char[] note = new char[noteBytes / 2 + random.nextInt(noteBytes)];
-  for (int i = 0; i < note.length; i++) { note[i] = (char) ('a' + random.nextInt(16)); }
-  return GenericRowData.of(id, id * 31 % 150_000, StringData.fromString(id % 2 == 0 ? "O" : "F"), DecimalData.fromUnscaledLong(random.nextInt(50_000_000), 15, 2), StringData.fromString(new String(note)));
- }
-
- /** Returns the rows' binary size. */
- private long fill(LiveTable table, int noteBytes) throws Exception {
-  Random random = new Random(0);
-  RowDataSerializer binary = new RowDataSerializer(shape().rowType());
-  long bytes = 0;
-  for (long id = 0; id < rows; id++) {
-   GenericRowData row = row(id, noteBytes, random);
-   bytes += binary.toBinaryRow(row).getSizeInBytes();
-   table.write(row);
-  }
-  table.tier();
-  return bytes;
- }
-
- private AutoCloseable updating(LiveTable table, int noteBytes) {
-  Random random = new Random(1);
-  ScheduledExecutorService writer = Executors.newSingleThreadScheduledExecutor();
-  Future<?> writing = writer.scheduleAtFixedRate(() -> IntStream.range(0, 100).forEach(i -> table.write(row(random.nextInt(rows), noteBytes, random))), 0, 100, TimeUnit.MILLISECONDS);
-  return () -> {
-   checkState(!writing.isDone(), "The updates have failed.");
-   writer.shutdown();
-   checkState(writer.awaitTermination(1, TimeUnit.MINUTES), "The updates go on.");
-  };
- }
-
- /** The keys jump through the whole table, and the sink is an aggregate that needs every column. */
- private static Bench.Contender join(Bench bench, Map<String, String> settings, String table, String options, long rows, long lookups) {
-  return () -> {
-   Map<String, String> all = new HashMap<>(settings);
-   all.put("execution.runtime-mode", "BATCH");
-   Sql session = bench.session(all);
-   session.tables().createTemporaryView("numbers", session.environment().fromSequence(0, lookups - 1).setParallelism(2));
-   return Bench.query(session, "SELECT COUNT(*), SUM(customer), COUNT(status), COUNT(price), COUNT(note) FROM (SELECT MOD(f0 * 611953, CAST(%d AS BIGINT)) AS x, PROCTIME() AS now FROM numbers) JOIN %s /*+ OPTIONS(%s) */ FOR SYSTEM_TIME AS OF now ON id = x", rows, table, options).run();
-  };
- }
-
- void run() throws Exception {
-  LiveTable table = stack.create("dimension", shape());
-  long bytes = fill(table, 48);
-  try (AutoCloseable updates = updating(table, 48)) {
-   String partial = "'lookup.cache' = 'PARTIAL', 'lookup.partial-cache.max-rows' = '" + 2 * rows + "'";
-   double[] seconds = bench.race(Duration.ZERO,
-     join(bench, Map.of(), "fresh.shop.dimension", FULL, rows, lookups),
-     join(bench, WIDE_BUFFER, "official.shop.dimension", NONE, rows, lookups),
-     join(bench, WIDE_BUFFER, "official.shop.dimension", partial, rows, lookups));
-   bench.report.compareInTable(Question.LOOKUPS, "Full cache, against 10,000 lookups in flight", seconds);
-   bench.report.compareInTable(Question.LOOKUPS, "Full cache, against that and a partial cache of the whole table", new double[] {seconds[0], seconds[2]});
-   bench.report.compareInTable(Question.LOOKUPS, "No cache, default settings, a hundredth of the lookups",
-     bench.race(Duration.ZERO, join(bench, Map.of(), "fresh.shop.dimension", NONE, rows, lookups / 100), join(bench, Map.of(), "official.shop.dimension", NONE, rows, lookups / 100)));
-   footprint(table, bytes);
-  }
-  table.drop();
- }
-
- /** A stream that asks for one key, with the cache and without it. */
- private void footprint(LiveTable table, long bytes) throws Exception {
-  long[] heap = new long[2];
-  for (int cached = 0; cached < 2; cached++) {
-   Sql session = bench.session(Map.of());
-   session.execute("CREATE TEMPORARY TABLE ticks (x BIGINT, now AS PROCTIME()) WITH ('connector' = 'datagen', 'rows-per-second' = '200', 'fields.x.min' = '%d', 'fields.x.max' = '%1$d')", rows);
-   try (SqlJob job = new SqlJob(stack, session, "SELECT d.* FROM ticks JOIN fresh.shop.dimension /*+ OPTIONS(" + (cached == 1 ? FULL : NONE) + ") */ FOR SYSTEM_TIME AS OF now d ON id = x")) {
-    job.awaitRunning();
-    System.gc();
-    heap[cached] = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-    if (cached == 1) { freshness(table, job); }
-   }
-  }
-  bench.report.row(Question.CACHES, "Heap ÷ the rows' binary size", Report.cell("%.2f", (heap[1] - heap[0]) / (double) bytes));
- }
-
- private void freshness(LiveTable table, SqlJob job) throws Exception {
-  double[] millis = new double[20];
-  for (int i = 0; i < millis.length; i++) {
-   long customer = -1 - i;
-   long start = System.nanoTime();
-   
-   table.write(GenericRowData.of((long) rows, customer, null, null, null));
-   table.flush();
-   await().pollInSameThread().pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(5)).until(() -> job.rows().stream().anyMatch(row -> row.getField(1).equals(customer)));
-   millis[i] = 1000 * Bench.secondsSince(start);
-  }
-  bench.report.row(Question.CACHES, "From a write to the first joined row that has it, slowest of 20", Report.cell("%.0f ms", DoubleStream.of(millis).max().orElseThrow()));
- }
-
- /** A table of three times the heap, in a JVM of its own. */
- void onDisk() throws Exception {
-  LiveTable table = stack.create("wide_dimension", shape());
-  int noteBytes = 490;
-  long bytes = fill(table, noteBytes);
-  try (AutoCloseable updates = updating(table, noteBytes)) {
-   double own = SmallHeap.seconds(bench, InSmallHeap.class, SMALL_HEAP_MB, rows, lookups);
-   double official = join(bench, WIDE_BUFFER, "official.shop.wide_dimension", NONE, rows, lookups).run().seconds;
-   bench.report.compareInTable(Question.LOOKUPS, String.format(Locale.ROOT, "Full cache of %,d MB in a heap of %d MB, against 10,000 in flight", bytes >> 20, SMALL_HEAP_MB), new double[] {own, official});
-  }
-  table.drop();
- }
-
- /** Runs the join once, and prints its seconds. */
- public static final class InSmallHeap {
-  private InSmallHeap() {}
-
-  public static void main(String[] args) {
-   Program.run(() -> {
-    try (FlinkCluster flink = new FlinkCluster(1, 2, new Configuration()); Warehouse warehouse = new Warehouse(args[1])) {
-     Bench bench = new Bench(flink, Map.of("bootstrap.servers", args[0]), warehouse, 1, 0);
-     long lookups = Long.parseLong(args[3]);
-     Bench.Lap lap = join(bench, Map.of(), "fresh.shop.wide_dimension", FULL, Long.parseLong(args[2]), lookups).run();
-     checkState(((Row) ((Set<?>) lap.answer).iterator().next()).getField(0).equals(lookups), "Rows are missing.");
-     System.out.println(lap.seconds);
+    Lookups(Bench bench, Stack stack, double scale) {
+        this.bench = bench;
+        this.stack = stack;
+        this.rows = (int) (1_500_000 * scale);
+        this.lookups = (long) (10_000_000 * scale);
     }
-   });
-  }
- }
+
+    private static TableShape shape() {
+        return TableShape.of(
+                        "id BIGINT NOT NULL, customer BIGINT, status STRING, price DECIMAL(15, 2), note STRING")
+                .key("id")
+                .buckets(4);
+    }
+
+    /** An update changes the price and the note's length, so the join's answer leaves those out. */
+    private static GenericRowData row(long id, int noteBytes, Random random) {
+        char[] note = new char[noteBytes / 2 + random.nextInt(noteBytes)];
+        for (int i = 0; i < note.length; i++) {
+            note[i] = (char) ('a' + random.nextInt(16));
+        }
+        return GenericRowData.of(
+                id,
+                id * 31 % 150_000,
+                StringData.fromString(id % 2 == 0 ? "O" : "F"),
+                DecimalData.fromUnscaledLong(random.nextInt(50_000_000), 15, 2),
+                StringData.fromString(new String(note)));
+    }
+
+    /** Returns the rows' binary size. */
+    private long fill(LiveTable table, int noteBytes) throws Exception {
+        Random random = new Random(0);
+        RowDataSerializer binary = new RowDataSerializer(shape().rowType());
+        long bytes = 0;
+        for (long id = 0; id < rows; id++) {
+            GenericRowData row = row(id, noteBytes, random);
+            bytes += binary.toBinaryRow(row).getSizeInBytes();
+            table.write(row);
+        }
+        table.tier();
+        return bytes;
+    }
+
+    private AutoCloseable updating(LiveTable table, int noteBytes) {
+        Random random = new Random(1);
+        ScheduledExecutorService writer = Executors.newSingleThreadScheduledExecutor();
+        Future<?> writing =
+                writer.scheduleAtFixedRate(
+                        () ->
+                                IntStream.range(0, 100)
+                                        .forEach(
+                                                i ->
+                                                        table.write(
+                                                                row(
+                                                                        random.nextInt(rows),
+                                                                        noteBytes,
+                                                                        random))),
+                        0,
+                        100,
+                        TimeUnit.MILLISECONDS);
+        return () -> {
+            checkState(!writing.isDone(), "The updates have failed.");
+            writer.shutdown();
+            checkState(writer.awaitTermination(1, TimeUnit.MINUTES), "The updates go on.");
+        };
+    }
+
+    /**
+     * The keys jump through the whole table, and the sink is an aggregate that needs every column.
+     */
+    private static Bench.Contender join(
+            Bench bench,
+            Map<String, String> settings,
+            String table,
+            String options,
+            long rows,
+            long lookups) {
+        return () -> {
+            Map<String, String> all = new HashMap<>(settings);
+            all.put("execution.runtime-mode", "BATCH");
+            Sql session = bench.session(all);
+            session.tables()
+                    .createTemporaryView(
+                            "numbers",
+                            session.environment().fromSequence(0, lookups - 1).setParallelism(2));
+            return Bench.query(
+                            session,
+                            "SELECT COUNT(*), SUM(customer), COUNT(status), COUNT(price), COUNT(note) FROM (SELECT MOD(f0 * 611953, CAST(%d AS BIGINT)) AS x, PROCTIME() AS now FROM numbers) JOIN %s /*+ OPTIONS(%s) */ FOR SYSTEM_TIME AS OF now ON id = x",
+                            rows,
+                            table,
+                            options)
+                    .run();
+        };
+    }
+
+    void run() throws Exception {
+        LiveTable table = stack.create("dimension", shape());
+        long bytes = fill(table, 48);
+        try (AutoCloseable updates = updating(table, 48)) {
+            String partial =
+                    "'lookup.cache' = 'PARTIAL', 'lookup.partial-cache.max-rows' = '"
+                            + 2 * rows
+                            + "'";
+            double[] seconds =
+                    bench.race(
+                            Duration.ZERO,
+                            join(bench, Map.of(), "fresh.shop.dimension", FULL, rows, lookups),
+                            join(
+                                    bench,
+                                    WIDE_BUFFER,
+                                    "official.shop.dimension",
+                                    NONE,
+                                    rows,
+                                    lookups),
+                            join(
+                                    bench,
+                                    WIDE_BUFFER,
+                                    "official.shop.dimension",
+                                    partial,
+                                    rows,
+                                    lookups));
+            bench.report.compareInTable(
+                    Question.LOOKUPS, "Full cache, against 10,000 lookups in flight", seconds);
+            bench.report.compareInTable(
+                    Question.LOOKUPS,
+                    "Full cache, against that and a partial cache of the whole table",
+                    new double[] {seconds[0], seconds[2]});
+            bench.report.compareInTable(
+                    Question.LOOKUPS,
+                    "No cache, default settings, a hundredth of the lookups",
+                    bench.race(
+                            Duration.ZERO,
+                            join(
+                                    bench,
+                                    Map.of(),
+                                    "fresh.shop.dimension",
+                                    NONE,
+                                    rows,
+                                    lookups / 100),
+                            join(
+                                    bench,
+                                    Map.of(),
+                                    "official.shop.dimension",
+                                    NONE,
+                                    rows,
+                                    lookups / 100)));
+            footprint(table, bytes);
+        }
+        table.drop();
+    }
+
+    /** A stream that asks for one key, with the cache and without it. */
+    private void footprint(LiveTable table, long bytes) throws Exception {
+        long[] heap = new long[2];
+        for (int cached = 0; cached < 2; cached++) {
+            Sql session = bench.session(Map.of());
+            session.execute(
+                    "CREATE TEMPORARY TABLE ticks (x BIGINT, now AS PROCTIME()) WITH ('connector' = 'datagen', 'rows-per-second' = '200', 'fields.x.min' = '%d', 'fields.x.max' = '%1$d')",
+                    rows);
+            try (SqlJob job =
+                    new SqlJob(
+                            stack,
+                            session,
+                            "SELECT d.* FROM ticks JOIN fresh.shop.dimension /*+ OPTIONS("
+                                    + (cached == 1 ? FULL : NONE)
+                                    + ") */ FOR SYSTEM_TIME AS OF now d ON id = x")) {
+                job.awaitRunning();
+                System.gc();
+                heap[cached] = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+                if (cached == 1) {
+                    freshness(table, job);
+                }
+            }
+        }
+        bench.report.row(
+                Question.CACHES,
+                "Heap ÷ the rows' binary size",
+                Report.cell("%.2f", (heap[1] - heap[0]) / (double) bytes));
+    }
+
+    private void freshness(LiveTable table, SqlJob job) throws Exception {
+        double[] millis = new double[20];
+        for (int i = 0; i < millis.length; i++) {
+            long customer = -1 - i;
+            long start = System.nanoTime();
+
+            table.write(GenericRowData.of((long) rows, customer, null, null, null));
+            table.flush();
+            await().pollInSameThread()
+                    .pollDelay(Duration.ZERO)
+                    .pollInterval(Duration.ofMillis(5))
+                    .until(
+                            () ->
+                                    job.rows().stream()
+                                            .anyMatch(row -> row.getField(1).equals(customer)));
+            millis[i] = 1000 * Bench.secondsSince(start);
+        }
+        bench.report.row(
+                Question.CACHES,
+                "From a write to the first joined row that has it, slowest of 20",
+                Report.cell("%.0f ms", DoubleStream.of(millis).max().orElseThrow()));
+    }
+
+    /** A table of three times the heap, in a JVM of its own. */
+    void onDisk() throws Exception {
+        LiveTable table = stack.create("wide_dimension", shape());
+        int noteBytes = 490;
+        long bytes = fill(table, noteBytes);
+        try (AutoCloseable updates = updating(table, noteBytes)) {
+            double own = SmallHeap.seconds(bench, InSmallHeap.class, SMALL_HEAP_MB, rows, lookups);
+            double official =
+                    join(bench, WIDE_BUFFER, "official.shop.wide_dimension", NONE, rows, lookups)
+                            .run()
+                            .seconds;
+            bench.report.compareInTable(
+                    Question.LOOKUPS,
+                    String.format(
+                            Locale.ROOT,
+                            "Full cache of %,d MB in a heap of %d MB, against 10,000 in flight",
+                            bytes >> 20,
+                            SMALL_HEAP_MB),
+                    new double[] {own, official});
+        }
+        table.drop();
+    }
+
+    /** Runs the join once, and prints its seconds. */
+    public static final class InSmallHeap {
+        private InSmallHeap() {}
+
+        public static void main(String[] args) {
+            Program.run(
+                    () -> {
+                        try (FlinkCluster flink = new FlinkCluster(1, 2, new Configuration());
+                                Warehouse warehouse = new Warehouse(args[1])) {
+                            Bench bench =
+                                    new Bench(
+                                            flink,
+                                            Map.of("bootstrap.servers", args[0]),
+                                            warehouse,
+                                            1,
+                                            0);
+                            long lookups = Long.parseLong(args[3]);
+                            Bench.Lap lap =
+                                    join(
+                                                    bench,
+                                                    Map.of(),
+                                                    "fresh.shop.wide_dimension",
+                                                    FULL,
+                                                    Long.parseLong(args[2]),
+                                                    lookups)
+                                            .run();
+                            checkState(
+                                    ((Row) ((Set<?>) lap.answer).iterator().next())
+                                            .getField(0)
+                                            .equals(lookups),
+                                    "Rows are missing.");
+                            System.out.println(lap.seconds);
+                        }
+                    });
+        }
+    }
 }

@@ -83,7 +83,9 @@ final class History {
                         "retire",
                         "expire",
                         "snapshot",
-                        "freeze", "change", "backfill");
+                        "freeze",
+                        "change",
+                        "backfill");
         steps.add(step);
         if (step.equals("tier") && tiered) {
             write();
@@ -110,22 +112,39 @@ final class History {
             contexts.put(file, model.rows());
         } else if (step.equals("change") && keyed && !hasGap && !model.rows().isEmpty()) {
             change();
-        } else if (step.equals("backfill") && !hasGap) { backfill(); } else { write(); } if (random.oneIn(2)) { mark(); } }
+        } else if (step.equals("backfill") && !hasGap) {
+            backfill();
+        } else {
+            write();
+        }
+        if (random.oneIn(2)) {
+            mark();
+        }
+    }
 
-/** It is refused where Fluss has the rows that it would change, and while tiering is off. */
-private void backfill() throws Exception {
- String partition = random.pick(PARTITIONS.get(2), "2999-02-02");
- boolean overwrites = random.oneIn(3);
- Row row = Row.of(random.below(6), partition, random.below(100));
- if (run(String.format("INSERT %s fresh.shop.`%s$lake` VALUES (%s, '%s', %s)", overwrites ? "OVERWRITE" : "INTO", table.live().name(), row.getField(0), partition, row.getField(2)))) {
-  if (overwrites) { model.expireInLake(partition); }
-  model.backfill(row);
-  hasLake = true;
-  hasLost = true;
- }
-}
+    /** It is refused where Fluss has the rows that it would change, and while tiering is off. */
+    private void backfill() throws Exception {
+        String partition = random.pick(PARTITIONS.get(2), "2999-02-02");
+        boolean overwrites = random.oneIn(3);
+        Row row = Row.of(random.below(6), partition, random.below(100));
+        if (run(
+                String.format(
+                        "INSERT %s fresh.shop.`%s$lake` VALUES (%s, '%s', %s)",
+                        overwrites ? "OVERWRITE" : "INTO",
+                        table.live().name(),
+                        row.getField(0),
+                        partition,
+                        row.getField(2)))) {
+            if (overwrites) {
+                model.expireInLake(partition);
+            }
+            model.backfill(row);
+            hasLake = true;
+            hasLost = true;
+        }
+    }
 
-private boolean run(String statement) throws Exception {
+    private boolean run(String statement) throws Exception {
         steps.add(statement);
         boolean ran = operator.tries(statement);
         steps.add(ran ? "ran" : "refused");

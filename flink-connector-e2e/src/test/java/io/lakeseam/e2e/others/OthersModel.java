@@ -34,9 +34,11 @@ final class OthersModel {
         }
     }
 
-    void backfill(Row row) { lake.put(List.of(keyed ? row.getField(0) : appended++, row.getField(1)), row); }
+    void backfill(Row row) {
+        lake.put(List.of(keyed ? row.getField(0) : appended++, row.getField(1)), row);
+    }
 
-void delete(Row row) {
+    void delete(Row row) {
         List<Object> key = List.of(row.getField(0), row.getField(1));
         tail.put(key, Optional.empty());
         inFluss.remove(key);

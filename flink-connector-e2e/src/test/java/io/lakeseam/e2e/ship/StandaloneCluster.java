@@ -243,11 +243,20 @@ final class StandaloneCluster implements AutoCloseable {
     }
 
     /** As {@code flink run -d}, for a jar that names its main class. */
-String submitDetached(Path jar, List<String> args) throws Exception {
- return run(classPath, Stream.concat(Stream.of("org.apache.flink.client.cli.CliFrontend", "run", "-d", jar.toString()), args.stream()).toArray(String[]::new));
-}
+    String submitDetached(Path jar, List<String> args) throws Exception {
+        return run(
+                classPath,
+                Stream.concat(
+                                Stream.of(
+                                        "org.apache.flink.client.cli.CliFrontend",
+                                        "run",
+                                        "-d",
+                                        jar.toString()),
+                                args.stream())
+                        .toArray(String[]::new));
+    }
 
-private String run(String jars, String... command) throws Exception {
+    private String run(String jars, String... command) throws Exception {
         Path log = home.resolve(logs + ".log");
         Process process = launch(jars, command);
         try {

@@ -1,9 +1,5 @@
 package io.lakeseam.e2e.ship;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Set;
-import org.junit.jupiter.api.condition.EnabledIf;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -20,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -28,6 +25,9 @@ import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The built jars, on a cluster of separate JVMs. */
 @Timeout(value = 6, unit = TimeUnit.MINUTES)
@@ -191,7 +191,7 @@ class StandaloneClusterTest extends StackTest {
                                             // must not need.
                                             + "INSERT INTO fresh.%5$s SELECT -1, -v FROM (SELECT 7 AS x, PROCTIME() AS now) JOIN %4$s FOR SYSTEM_TIME AS OF now ON id = x;%n"
                                             + "INSERT INTO fresh.%5$s SELECT -2, MAX(id) FROM (SELECT 1 AS x, PROCTIME() AS now) JOIN %4$s /*+ OPTIONS('lookup.cache' = 'FULL', 'scan.memory' = '1kb') */ FOR SYSTEM_TIME AS OF now ON v = x;%n"
-+ "INSERT INTO paimon.shop.%3$s SELECT * FROM %4$s;%nINSERT INTO lake.shop.%3$s SELECT * FROM official.%5$s LIMIT 5;%n",
+                                            + "INSERT INTO paimon.shop.%3$s SELECT * FROM %4$s;%nINSERT INTO lake.shop.%3$s SELECT * FROM official.%5$s LIMIT 5;%n",
                                     Sql.with(stack.fluss()),
                                     stack.warehouse().path(),
                                     copy,
@@ -201,7 +201,8 @@ class StandaloneClusterTest extends StackTest {
 
         assertSameRows(
                 stored(copy),
-                Stream.concat(table.rows().stream(), Stream.of(Row.of(-1, -1), Row.of(-2, 693))).collect(toList()));
+                Stream.concat(table.rows().stream(), Stream.of(Row.of(-1, -1), Row.of(-2, 693)))
+                        .collect(toList()));
     }
 
     @Test
@@ -235,22 +236,37 @@ class StandaloneClusterTest extends StackTest {
         }
     }
 
+    static boolean hasTieringJob() {
+        return Line.FLINK.startsWith("1.");
+    }
 
-static boolean hasTieringJob() { return Line.FLINK.startsWith("1."); }
-
-@ParameterizedTest @ValueSource(booleans = {false, true}) @EnabledIf("hasTieringJob")
-void theJarIsATieringJob(boolean alsoInLib) throws Exception {
- Path jar = lib.stream().filter(any -> any.getFileName().toString().startsWith("lakeseam-")).findFirst().orElseThrow();
- List<Path> jars = new ArrayList<>(lib);
- jars.removeIf(any -> !alsoInLib && any.equals(jar));
- stack.tierWith(Set::of);
- stack.tiering().use(Set.of());
- try (StandaloneCluster cluster = new StandaloneCluster(home, 1, jars)) {
-  cluster.submitDetached(jar, stack.tiering().arguments().entrySet().stream().flatMap(argument -> Stream.of("--" + argument.getKey(), argument.getValue())).collect(toList()));
-  table.tier();
- }
- assertThat(PaimonRows.files(stack.warehouse().table(table.live().name()))).anyMatch(file -> file.fileName().endsWith(".lakeseam.parquet"));
- assertThat(table.live().seams()).isEqualTo(table.live().logEnds());
- assertReads(table);
-}
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    @EnabledIf("hasTieringJob")
+    void theJarIsATieringJob(boolean alsoInLib) throws Exception {
+        Path jar =
+                lib.stream()
+                        .filter(any -> any.getFileName().toString().startsWith("lakeseam-"))
+                        .findFirst()
+                        .orElseThrow();
+        List<Path> jars = new ArrayList<>(lib);
+        jars.removeIf(any -> !alsoInLib && any.equals(jar));
+        stack.tierWith(Set::of);
+        stack.tiering().use(Set.of());
+        try (StandaloneCluster cluster = new StandaloneCluster(home, 1, jars)) {
+            cluster.submitDetached(
+                    jar,
+                    stack.tiering().arguments().entrySet().stream()
+                            .flatMap(
+                                    argument ->
+                                            Stream.of(
+                                                    "--" + argument.getKey(), argument.getValue()))
+                            .collect(toList()));
+            table.tier();
+        }
+        assertThat(PaimonRows.files(stack.warehouse().table(table.live().name())))
+                .anyMatch(file -> file.fileName().endsWith(".lakeseam.parquet"));
+        assertThat(table.live().seams()).isEqualTo(table.live().logEnds());
+        assertReads(table);
+    }
 }

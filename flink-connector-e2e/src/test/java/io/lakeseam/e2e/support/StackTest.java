@@ -1,9 +1,5 @@
 package io.lakeseam.e2e.support;
 
-import java.lang.reflect.Method;
-import org.junit.jupiter.api.extension.ExtensionContext;
-import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
-import org.junit.jupiter.api.extension.InvocationInterceptor;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -15,6 +11,7 @@ import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.sink.LakeseamSink;
+import java.lang.reflect.Method;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -35,7 +32,10 @@ import org.apache.flink.util.ExceptionUtils;
 import org.apache.paimon.flink.LogicalTypeConversion;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.InvocationInterceptor;
 import org.junit.jupiter.api.extension.PreInterruptCallback;
+import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.function.Executable;
 
@@ -59,7 +59,10 @@ public abstract class StackTest {
             new InvocationInterceptor() {
                 @Override
                 public void interceptTestTemplateMethod(
-                        Invocation<Void> test, ReflectiveInvocationContext<Method> call, ExtensionContext context) throws Throwable {
+                        Invocation<Void> test,
+                        ReflectiveInvocationContext<Method> call,
+                        ExtensionContext context)
+                        throws Throwable {
                     List<Object> arguments = call.getArguments();
                     if (arguments.size() == 1 && arguments.get(0) instanceof Integer) {
                         stack.drawTieringJobs((Integer) arguments.get(0));
@@ -87,7 +90,7 @@ public abstract class StackTest {
     @AfterEach
     void cleanUp() throws Exception {
         FaultyFiles.reset();
- stack.tierWith(Stack::usualTieringJob);
+        stack.tierWith(Stack::usualTieringJob);
         for (JobID job : cancelJobs()) {
             stack.flink().cluster().requestJobResult(job).get();
         }

@@ -1,35 +1,35 @@
 package io.lakeseam.e2e.tiering;
 
-import org.apache.flink.table.api.TableResult;
-import io.lakeseam.e2e.support.Model;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.List;
-import java.time.Duration;
-import io.lakeseam.e2e.stack.TieringJob;
-import java.util.concurrent.atomic.AtomicLong;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.Map;
-import org.junit.jupiter.api.Test;
-import io.lakeseam.e2e.stack.Sql;
-import java.util.HashMap;
-import io.lakeseam.e2e.support.FaultyFiles;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.apache.flink.types.Row;
-import org.apache.paimon.Snapshot;
-import org.apache.flink.core.execution.JobClient;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.condition.EnabledIf;
-import io.lakeseam.e2e.support.PaimonRows;
 import static io.lakeseam.e2e.tiering.BackfillTest.lake;
 import static io.lakeseam.e2e.tiering.BackfillTest.rows;
 import static io.lakeseam.e2e.tiering.BackfillTest.values;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.Sql;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.TieringJob;
+import io.lakeseam.e2e.support.FaultyFiles;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.table.api.TableResult;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Backfills that crash, or that meet a round of tiering at each of its steps. */
 @EnabledIf("hasOwnJob")
@@ -57,7 +57,10 @@ class BackfillRacesTest extends TieringTest {
 
     private String insert(String catalog, String partition) {
         backfilled.addAll(rows(partition, 0, 10, 9));
-        return "INSERT INTO " + lake(table).replace("fresh", catalog) + " " + values(rows(partition, 0, 10, 9));
+        return "INSERT INTO "
+                + lake(table).replace("fresh", catalog)
+                + " "
+                + values(rows(partition, 0, 10, 9));
     }
 
     private void assertHasAll() throws Exception {
@@ -85,10 +88,11 @@ class BackfillRacesTest extends TieringTest {
         create(log());
         AtomicBoolean dead = new AtomicBoolean();
         if (landed) {
-            FaultyFiles.afterCommit(snapshot -> {
-                    dead.set(true);
-                    throw new FaultyFiles.Crash();
-                });
+            FaultyFiles.afterCommit(
+                    snapshot -> {
+                        dead.set(true);
+                        throw new FaultyFiles.Crash();
+                    });
         }
         // The committer cannot find out what has become of its attempt.
         FaultyFiles.beforeRead(
@@ -99,10 +103,17 @@ class BackfillRacesTest extends TieringTest {
                     }
                 });
         Sql session =
-                faultySession("restart-strategy.type", "fixed-delay", "restart-strategy.fixed-delay.delay", "0 s");
+                faultySession(
+                        "restart-strategy.type",
+                        "fixed-delay",
+                        "restart-strategy.fixed-delay.delay",
+                        "0 s");
         if (!landed) {
             FaultyFiles.beforeCommit(
-                    snapshot -> { FaultyFiles.reset(); dead.set(true); throw new FaultyFiles.Crash();
+                    snapshot -> {
+                        FaultyFiles.reset();
+                        dead.set(true);
+                        throw new FaultyFiles.Crash();
                     });
         }
         session.run(insert("faulty", "old"));
@@ -133,7 +144,9 @@ class BackfillRacesTest extends TieringTest {
         FaultyFiles.afterCommit(snapshot -> committed.set(true));
         FaultyFiles.beforeRead(
                 name -> {
-                    if (committed.get() && name.equals("snapshot-1") && mostSeen.getAndIncrement() == 0) {
+                    if (committed.get()
+                            && name.equals("snapshot-1")
+                            && mostSeen.getAndIncrement() == 0) {
                         assertThatCode(table::tier).doesNotThrowAnyException();
                     }
                 });
@@ -162,7 +175,7 @@ class BackfillRacesTest extends TieringTest {
     void afterALostRoundItOutdatesWhatFlusssJobHasPlanned() throws Exception {
         create(log());
         AtomicBoolean dead = new AtomicBoolean();
-        
+
         FaultyFiles.Hook<String> die =
                 name -> {
                     if (dead.get()) {
@@ -207,46 +220,58 @@ class BackfillRacesTest extends TieringTest {
         assertThat(lakeRows(table)).containsExactly(Row.of(1, "now", 1));
     }
 
+    @Test
+    void aTimeAfterItsCommitIsRefusedUntilFlussShowsIt() throws Exception {
+        create(log());
+        FaultyFiles.afterCommit(snapshot -> stall());
+        TableResult running = faultySession().execute(insert("faulty", "old"));
+        stalled.await();
+        String past = "SELECT * FROM " + table + at(table.mark());
+        table.put(50, "now", 0).mark();
+        try {
+            assertRefused(() -> sql.rows(past), "backfilled", "does not show");
+        } finally {
+            released.countDown();
+        }
+        running.await();
+        assertThat(sql.rows(past)).hasSize(table.rows().size() - 1 + backfilled.size());
+    }
 
-@Test void aTimeAfterItsCommitIsRefusedUntilFlussShowsIt() throws Exception {
- create(log());
- FaultyFiles.afterCommit(snapshot -> stall());
- TableResult running = faultySession().execute(insert("faulty", "old"));
- stalled.await();
- String past = "SELECT * FROM " + table + at(table.mark());
- table.put(50, "now", 0).mark();
- try {
-  assertRefused(() -> sql.rows(past), "backfilled", "does not show");
- } finally {
-  released.countDown();
- }
- running.await();
- assertThat(sql.rows(past)).hasSize(table.rows().size() - 1 + backfilled.size());
-}
+    @Test
+    void itIsShownEvenIfItsSnapshotExpiresAtOnce() throws Exception {
+        create(keyed().partitionedBy("p"));
+        table.tier();
+        FaultyFiles.afterCommit(snapshot -> stall());
+        TableResult running = faultySession().execute(insert("faulty", "old"));
+        stalled.await();
+        PaimonRows.compact(lakeOf(table), true);
+        expireAllButTheLastSnapshot(table);
+        released.countDown();
+        running.await();
+        assertHasAll();
+        assertTieringGoesOn();
+    }
 
-@Test void itIsShownEvenIfItsSnapshotExpiresAtOnce() throws Exception {
- create(keyed().partitionedBy("p"));
- table.tier();
- FaultyFiles.afterCommit(snapshot -> stall());
- TableResult running = faultySession().execute(insert("faulty", "old"));
- stalled.await();
- PaimonRows.compact(lakeOf(table), true);
- expireAllButTheLastSnapshot(table);
- released.countDown();
- running.await();
- assertHasAll();
- assertTieringGoesOn();
-}
-
-@Test void anAttemptWhoseSnapshotIdHasExpiredIsNotTakenForLanded() throws Exception {
- create(log());
- FaultyFiles.beforeCommit(snapshot -> { stall(); FaultyFiles.reset(); throw new FaultyFiles.Crash(); });
- TableResult running = faultySession("restart-strategy.type", "fixed-delay", "restart-strategy.fixed-delay.delay", "0 s").execute(insert("faulty", "old"));
- stalled.await();
- table.tier().put(50, "now", 0).tier();
- expireAllButTheLastSnapshot(table);
- released.countDown();
- assertRefused(running::await, "Cannot tell whether", "expired");
-}
-
+    @Test
+    void anAttemptWhoseSnapshotIdHasExpiredIsNotTakenForLanded() throws Exception {
+        create(log());
+        FaultyFiles.beforeCommit(
+                snapshot -> {
+                    stall();
+                    FaultyFiles.reset();
+                    throw new FaultyFiles.Crash();
+                });
+        TableResult running =
+                faultySession(
+                                "restart-strategy.type",
+                                "fixed-delay",
+                                "restart-strategy.fixed-delay.delay",
+                                "0 s")
+                        .execute(insert("faulty", "old"));
+        stalled.await();
+        table.tier().put(50, "now", 0).tier();
+        expireAllButTheLastSnapshot(table);
+        released.countDown();
+        assertRefused(running::await, "Cannot tell whether", "expired");
+    }
 }

@@ -1,30 +1,30 @@
 package io.lakeseam.e2e.tiering;
 
-import io.lakeseam.e2e.support.Rows;
-import java.util.ArrayList;
-import io.lakeseam.e2e.stack.TieringJob;
-import java.util.Map;
-import java.util.stream.IntStream;
-import java.time.Instant;
-import java.util.List;
-import io.lakeseam.e2e.stack.TableShape;
-import io.lakeseam.e2e.support.Model;
-import java.util.EnumMap;
-import java.util.Set;
-import java.util.Arrays;
-import io.lakeseam.e2e.support.RandomRows;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.TieringJob;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.Rows;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.paimon.Snapshot;
+import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.api.condition.EnabledIf;
-import org.apache.flink.table.types.logical.IntType;
-import org.apache.paimon.predicate.Predicate;
-import io.lakeseam.e2e.support.PaimonRows;
 
 /**
  * Draws two equal tables with the same history, and has each job tier one of them. Fluss's lake is
@@ -148,7 +148,8 @@ class SameLakeTest extends TieringTest {
 
     private void compare() throws Exception {
         Model fluss = twins.get(TieringJob.FLUSS);
-        assertSameRows(unstamped(stored(own().live().name())), unstamped(stored(fluss.live().name())));
+        assertSameRows(
+                unstamped(stored(own().live().name())), unstamped(stored(fluss.live().name())));
         assertThat(changesByKey(own())).isEqualTo(changesByKey(fluss));
         assertThat(snapshots(own())).isEqualTo(snapshots(fluss));
         assertThat(own().live().seams()).isEqualTo(fluss.live().seams());
@@ -169,7 +170,11 @@ class SameLakeTest extends TieringTest {
             assertThat(row.<Instant>getFieldAs(bucket + 2).toEpochMilli())
                     .isEqualTo(
                             logged.getOrDefault(
-                                    List.of(partition, row.getField(bucket), row.getField(bucket + 1)), -1L));
+                                    List.of(
+                                            partition,
+                                            row.getField(bucket),
+                                            row.getField(bucket + 1)),
+                                    -1L));
         }
     }
 

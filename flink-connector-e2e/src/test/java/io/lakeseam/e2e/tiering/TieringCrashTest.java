@@ -1,30 +1,31 @@
 package io.lakeseam.e2e.tiering;
 
-import io.lakeseam.e2e.support.Rows;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.List;
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import io.lakeseam.e2e.stack.TieringJob;
 import io.lakeseam.e2e.support.FaultyFiles;
-import io.lakeseam.e2e.support.RandomRows;
 import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.RandomRows;
+import io.lakeseam.e2e.support.Rows;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.paimon.Snapshot;
-import org.apache.flink.core.execution.JobClient;
+import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.api.condition.EnabledIf;
-import io.lakeseam.e2e.support.PaimonRows;
 
 /**
- * Crashes Lakeseam's job at each step of a round. It or Fluss's job then takes over, perhaps after a
- * backfill, and the lake must have each record once.
+ * Crashes Lakeseam's job at each step of a round. It or Fluss's job then takes over, perhaps after
+ * a backfill, and the lake must have each record once.
  */
 @EnabledIf("hasOwnJob")
 class TieringCrashTest extends TieringTest {
@@ -114,7 +115,8 @@ class TieringCrashTest extends TieringTest {
                         dieIf(
                                 step.equals("between")
                                         || (step.equals("last")
-                                                && snapshot.commitKind() == Snapshot.CommitKind.COMPACT)));
+                                                && snapshot.commitKind()
+                                                        == Snapshot.CommitKind.COMPACT)));
         // The job reads files once more after both commits, to expire snapshots.
         FaultyFiles.beforeRead(name -> dieIf(table.live().lakeSnapshotId() > registered));
         JobClient job = start(TieringJob.LAKESEAM, faulty());
@@ -146,7 +148,9 @@ class TieringCrashTest extends TieringTest {
         if (random.oneIn(6)) {
             Row row = Row.of(steps.size(), "old" + steps.size(), 0);
             steps.add("backfill");
-            sql.run("INSERT INTO fresh.shop.`%s$lake` VALUES (%d, '%s', 0)", table.live().name(), row.getField(0), row.getField(1));
+            sql.run(
+                    "INSERT INTO fresh.shop.`%s$lake` VALUES (%d, '%s', 0)",
+                    table.live().name(), row.getField(0), row.getField(1));
             backfilled.add(row);
         }
     }
@@ -157,9 +161,15 @@ class TieringCrashTest extends TieringTest {
             assertSameRows(lakeRows(table), expected());
         }
         int bucket = table.type().getFieldCount();
-        List<Row> records = keyed ? PaimonRows.changelog(lakeOf(table)) : stored(table.live().name());
+        List<Row> records =
+                keyed ? PaimonRows.changelog(lakeOf(table)) : stored(table.live().name());
         assertThat(records)
-                .map(row -> List.of(row.getField(1), row.getField(bucket), row.getField(bucket + 1)))
+                .map(
+                        row ->
+                                List.of(
+                                        row.getField(1),
+                                        row.getField(bucket),
+                                        row.getField(bucket + 1)))
                 .filteredOn(record -> !record.get(1).equals(-1))
                 .containsExactlyInAnyOrderElementsOf(table.live().stamps().keySet());
     }

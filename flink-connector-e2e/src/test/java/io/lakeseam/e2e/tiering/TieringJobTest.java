@@ -1,33 +1,34 @@
 package io.lakeseam.e2e.tiering;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.lakeseam.e2e.stack.TieringJob;
-import java.util.concurrent.CountDownLatch;
-import java.util.stream.IntStream;
-import java.time.Instant;
-import java.util.List;
-import java.time.Duration;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.Test;
-import io.lakeseam.e2e.support.Model;
-import io.lakeseam.e2e.stack.JobMetrics;
-import java.util.Set;
-import java.util.HashSet;
-import io.lakeseam.e2e.support.FaultyFiles;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.lakeseam.e2e.stack.JobMetrics;
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.TieringJob;
+import io.lakeseam.e2e.support.FaultyFiles;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.types.Row;
 import org.apache.paimon.Snapshot;
-import org.apache.flink.core.execution.JobClient;
-import org.junit.jupiter.api.condition.EnabledIf;
-import io.lakeseam.e2e.support.PaimonRows;
 import org.apache.paimon.schema.SchemaChange;
 import org.apache.paimon.types.DataTypes;
-import org.apache.flink.api.common.JobStatus;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What Lakeseam's tiering job does when tables fail, stall or are shared with another job. */
 @EnabledIf("hasOwnJob")
@@ -69,7 +70,10 @@ class TieringJobTest extends TieringTest {
         assertThat(metric(job, "lagOffsets")).isEqualTo(10 + 20);
         assertThat(metric(job, "rowsTiered")).isEqualTo(40);
         assertThat(metric(job, "bytesTiered"))
-                .isEqualTo(PaimonRows.files(lakeOf(sound)).stream().mapToLong(file -> file.fileSize()).sum());
+                .isEqualTo(
+                        PaimonRows.files(lakeOf(sound)).stream()
+                                .mapToLong(file -> file.fileSize())
+                                .sum());
         assertThat(metric(job, "lastRoundMillis")).isPositive();
 
         released.countDown();
@@ -89,7 +93,8 @@ class TieringJobTest extends TieringTest {
         // It asks for one table, and then not again for a long time.
         tiering.use(Set.of());
         tiering.request(idOf(table));
-        JobClient zombie = start(TieringJob.LAKESEAM, faulty("fluss.tiering.poll.table.interval", "1 h"));
+        JobClient zombie =
+                start(TieringJob.LAKESEAM, faulty("fluss.tiering.poll.table.interval", "1 h"));
         stalled.await();
         tiering.revoke(idOf(table));
         stack.tierWith(() -> Set.of(TieringJob.FLUSS));
@@ -154,10 +159,15 @@ class TieringJobTest extends TieringTest {
         sql.run(
                 "INSERT INTO %s%s SELECT a * 300 + b FROM (VALUES %s) A (a), (VALUES %3$s) B (b)",
                 table,
-                hint("client.writer.batch-timeout", "2 s", "client.writer.dynamic-batch-size.enabled", "false"),
+                hint(
+                        "client.writer.batch-timeout",
+                        "2 s",
+                        "client.writer.dynamic-batch-size.enabled",
+                        "false"),
                 IntStream.range(0, 300).mapToObj(i -> "(" + i + ")").collect(joining(", ")));
         table.tier();
-        assertSameRows(lakeRows(table), IntStream.range(0, 90_000).mapToObj(Row::of).collect(toList()));
+        assertSameRows(
+                lakeRows(table), IntStream.range(0, 90_000).mapToObj(Row::of).collect(toList()));
     }
 
     @Test
@@ -187,7 +197,10 @@ class TieringJobTest extends TieringTest {
                         keyed().option("table.datalake.auto-compaction", "true")
                                 .option("paimon.deletion-vectors.enabled", "true"));
         start(TieringJob.LAKESEAM, faulty());
-        table.put(0, 500, TieringJobTest::row).tier().put(0, 9, i -> Row.of(i, "p" + i % 3, -1)).tier();
+        table.put(0, 500, TieringJobTest::row)
+                .tier()
+                .put(0, 9, i -> Row.of(i, "p" + i % 3, -1))
+                .tier();
         FaultyFiles.beforeCommit(snapshot -> stall());
         table.put(5, 20, i -> Row.of(i, "p" + i % 3, -2)).flush();
         tiering.request(idOf(table));
@@ -210,7 +223,8 @@ class TieringJobTest extends TieringTest {
         stack.warehouse()
                 .alter(
                         table.live().name(),
-                        SchemaChange.updateColumnType("__timestamp", DataTypes.TIMESTAMP_WITH_LOCAL_TIME_ZONE(6)));
+                        SchemaChange.updateColumnType(
+                                "__timestamp", DataTypes.TIMESTAMP_WITH_LOCAL_TIME_ZONE(6)));
         stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
         table.put(0, 30, TieringJobTest::row).flush().live().snapshotKv();
         Instant before = mark();
@@ -223,7 +237,9 @@ class TieringJobTest extends TieringTest {
         for (Row row : stored(table.live().name())) {
             boolean ofSnapshot = row.<Integer>getFieldAs(0) < 20 && !row.getField(1).equals("old");
             assertThat(row.<Instant>getFieldAs(5))
-                    .isBetween(ofSnapshot ? Instant.ofEpochMilli(-1) : before, ofSnapshot ? Instant.ofEpochMilli(-1) : mark());
+                    .isBetween(
+                            ofSnapshot ? Instant.ofEpochMilli(-1) : before,
+                            ofSnapshot ? Instant.ofEpochMilli(-1) : mark());
         }
     }
 
@@ -251,10 +267,15 @@ class TieringJobTest extends TieringTest {
             JobClient job =
                     savepoint == null
                             ? start(kind, tiering.arguments())
-                            : start(kind, tiering.arguments(), "execution.state-recovery.path", savepoint);
+                            : start(
+                                    kind,
+                                    tiering.arguments(),
+                                    "execution.state-recovery.path",
+                                    savepoint);
             table.put(0, 10, TieringJobTest::row).tier();
             await().until(() -> tiering.cluster().isRunning(job.getJobID()));
-            savepoint = tiering.cluster().stop(job.getJobID(), stack.directory().toUri().toString());
+            savepoint =
+                    tiering.cluster().stop(job.getJobID(), stack.directory().toUri().toString());
         }
         assertSameRows(lakeRows(table), table.rows());
     }
@@ -262,7 +283,12 @@ class TieringJobTest extends TieringTest {
     @Test
     void aLakeThatWasRolledBackIsNotTieredOver() throws Exception {
         JobClient job = start(TieringJob.LAKESEAM, faulty());
-        Model table = fluss(log()).put(0, 5, TieringJobTest::row).tier().put(5, 9, TieringJobTest::row).tier();
+        Model table =
+                fluss(log())
+                        .put(0, 5, TieringJobTest::row)
+                        .tier()
+                        .put(5, 9, TieringJobTest::row)
+                        .tier();
         lakeOf(table).rollbackTo(1);
         table.put(9, 12, TieringJobTest::row).flush();
         tiering.request(idOf(table));
@@ -279,38 +305,53 @@ class TieringJobTest extends TieringTest {
                         faulty("fluss.bootstrap.servers", "127.0.0.1:1", "remote.timeout", "1 s"),
                         "restart-strategy.type",
                         "none");
-        assertRefused(() -> tiering.cluster().awaitEnd(job.getJobID()), "127.0.0.1:1", "did not answer");
+        assertRefused(
+                () -> tiering.cluster().awaitEnd(job.getJobID()), "127.0.0.1:1", "did not answer");
     }
 
+    @Test
+    void deletionVectorsHideNothingOfALogTable() throws Exception {
+        stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+        Model table = fluss(log().option("paimon.deletion-vectors.enabled", "true"));
+        table.put(0, 10, TieringJobTest::row).tier().put(10, 20, TieringJobTest::row).tier();
+        PaimonRows.compact(lakeOf(table), true);
+        table.put(20, 30, TieringJobTest::row).tier();
+        assertThat(table.live().readableSeams()).contains(table.live().logEnds());
+        assertBothRead(table, table.rows());
+    }
 
-@Test void deletionVectorsHideNothingOfALogTable() throws Exception {
- stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
- Model table = fluss(log().option("paimon.deletion-vectors.enabled", "true"));
- table.put(0, 10, TieringJobTest::row).tier().put(10, 20, TieringJobTest::row).tier();
- PaimonRows.compact(lakeOf(table), true);
- table.put(20, 30, TieringJobTest::row).tier();
- assertThat(table.live().readableSeams()).contains(table.live().logEnds());
- assertBothRead(table, table.rows());
-}
+    @Test
+    void aKeyThatTheSinkWouldRefuseDoesNotStopATable() throws Exception {
+        stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+        Model table = fluss(TableShape.of("k DOUBLE NOT NULL, v INT").key("k").buckets(2));
+        table.put(-0d, 1).put(1d, 2).tier();
+        assertThat(lakeRows(table)).hasSize(2);
+    }
 
-@Test void aKeyThatTheSinkWouldRefuseDoesNotStopATable() throws Exception {
- stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
- Model table = fluss(TableShape.of("k DOUBLE NOT NULL, v INT").key("k").buckets(2));
- table.put(-0d, 1).put(1d, 2).tier();
- assertThat(lakeRows(table)).hasSize(2);
-}
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anErrorThatComesEachTimeFailsItsRound(boolean ofMemory) throws Exception {
+        Model table = fluss(log()).put(0, 10, TieringJobTest::row).flush();
+        FaultyFiles.beforeWrite(
+                name -> {
+                    throw ofMemory
+                            ? new OutOfMemoryError("Of the test.")
+                            : new AssertionError("Of the test.");
+                });
+        JobClient job = start(TieringJob.LAKESEAM, faulty());
+        tiering.request(idOf(table));
+        await().until(() -> metric(job, "failedRounds") > 0);
+        assertThat(metric(job, "numRestarts") == 0).isEqualTo(ofMemory);
+        FaultyFiles.reset();
+        tiering.awaitEnd(idOf(table));
+        assertSameRows(lakeRows(table), table.rows());
+    }
 
-@ParameterizedTest @ValueSource(booleans = {false, true})
-void anErrorThatComesEachTimeFailsItsRound(boolean ofMemory) throws Exception {
- Model table = fluss(log()).put(0, 10, TieringJobTest::row).flush();
- FaultyFiles.beforeWrite(name -> { throw ofMemory ? new OutOfMemoryError("Of the test.") : new AssertionError("Of the test."); });
- JobClient job = start(TieringJob.LAKESEAM, faulty());
- tiering.request(idOf(table));
- await().until(() -> metric(job, "failedRounds") > 0);
- assertThat(metric(job, "numRestarts") == 0).isEqualTo(ofMemory);
- FaultyFiles.reset();
- tiering.awaitEnd(idOf(table));
- assertSameRows(lakeRows(table), table.rows());
-}
-
+    @Test
+    void aPartitionColumnMayBeBinary() throws Exception {
+        stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+        Model table = fluss(TableShape.of("k INT, p BYTES").buckets(1, "k").partitionedBy("p"));
+        table.put(1, new byte[] {1}).tier().put(2, new byte[] {1}).tier();
+        assertSameRows(lakeRows(table), table.rows());
+    }
 }

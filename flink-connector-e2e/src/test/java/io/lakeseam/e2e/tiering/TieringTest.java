@@ -1,35 +1,33 @@
 package io.lakeseam.e2e.tiering;
 
-import org.apache.paimon.options.ExpireConfig;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.e2e.stack.TableShape;
+import io.lakeseam.e2e.stack.Tiering;
+import io.lakeseam.e2e.stack.TieringJob;
+import io.lakeseam.e2e.support.FaultyFiles;
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.PaimonRows;
+import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.compat.Line;
-import org.apache.paimon.table.FileStoreTable;
-import java.util.TreeSet;
 import java.nio.file.Files;
 import java.util.ArrayList;
-import org.apache.paimon.table.source.ScanMode;
-import io.lakeseam.e2e.stack.TieringJob;
-import java.util.Map;
-import java.util.stream.IntStream;
 import java.util.List;
-import io.lakeseam.e2e.stack.TableShape;
-import java.util.stream.Stream;
-import io.lakeseam.e2e.support.Model;
+import java.util.Map;
 import java.util.Set;
-import io.lakeseam.e2e.support.StackTest;
-import io.lakeseam.e2e.stack.Tiering;
-import io.lakeseam.e2e.support.FaultyFiles;
-import static java.util.stream.Collectors.toList;
-import io.lakeseam.e2e.support.PaimonRows;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.types.Row;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.options.ExpireConfig;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.source.ScanMode;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import org.apache.paimon.Snapshot;
-import org.apache.fluss.client.metadata.LakeSnapshot;
 
 /** A test that starts tiering jobs of its own, while the stack's are paused. */
-
 abstract class TieringTest extends StackTest {
     static final String COLUMNS = "k INT NOT NULL, p STRING NOT NULL, v INT";
 
@@ -72,7 +70,8 @@ abstract class TieringTest extends StackTest {
     }
 
     /** From now on, only the jobs that the test has started take rounds. */
-    JobClient start(TieringJob kind, Map<String, String> arguments, String... flink) throws Exception {
+    JobClient start(TieringJob kind, Map<String, String> arguments, String... flink)
+            throws Exception {
         stack.tierWith(Set::of);
         tiering.use(Set.of());
         Map<String, String> settings =
@@ -103,7 +102,9 @@ abstract class TieringTest extends StackTest {
     /** The lake's rows without its system columns, as Paimon's own reader gives them. */
     List<Row> lakeRows(Model table) throws Exception {
         int[] own = IntStream.range(0, table.type().getFieldCount()).toArray();
-        return stored(table.live().name()).stream().map(row -> Row.project(row, own)).collect(toList());
+        return stored(table.live().name()).stream()
+                .map(row -> Row.project(row, own))
+                .collect(toList());
     }
 
     /** Checks the union reads of Lakeseam and of Fluss's own connector, in one job. */
@@ -146,9 +147,10 @@ abstract class TieringTest extends StackTest {
         return names;
     }
 
-
-void expireAllButTheLastSnapshot(Model table) throws Exception {
- lakeOf(table).newExpireSnapshots().config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).build()).expire();
-}
-
+    void expireAllButTheLastSnapshot(Model table) throws Exception {
+        lakeOf(table)
+                .newExpireSnapshots()
+                .config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).build())
+                .expire();
+    }
 }

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.compat;
 
-import java.io.FileNotFoundException;
 import io.lakeseam.flink.error.Failures;
+import java.io.FileNotFoundException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonProcessingException;

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.compat;
 
-import org.apache.flink.table.functions.FunctionContext;
-import org.apache.flink.runtime.execution.Environment;
 import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.InvocationHandler;
@@ -17,9 +15,11 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.metrics.MetricNames;
 import org.apache.flink.runtime.metrics.scope.ScopeFormat;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
+import org.apache.flink.table.functions.FunctionContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -103,16 +103,20 @@ public final class FlinkInternals {
         return steps;
     }
 
-
-/** The task that runs a table function. Flink shows it neither its job nor its temporary folders. */
-public static Environment taskOf(FunctionContext function) {
- try {
-  Object context = PrivateFields.get(function, "context");
-  // Each asynchronous function has a wrapper around its context.
-  while (!(context instanceof StreamingRuntimeContext)) { context = PrivateFields.get(context, "runtimeContext"); }
-  return (Environment) PrivateFields.get(context, "taskEnvironment");
- } catch (ReflectiveOperationException e) {
-  throw new LinkageError("This Flink keeps a function's task elsewhere.", e);
- }
-}
+    /**
+     * The task that runs a table function. Flink shows it neither its job nor its temporary
+     * folders.
+     */
+    public static Environment taskOf(FunctionContext function) {
+        try {
+            Object context = PrivateFields.get(function, "context");
+            // Each asynchronous function has a wrapper around its context.
+            while (!(context instanceof StreamingRuntimeContext)) {
+                context = PrivateFields.get(context, "runtimeContext");
+            }
+            return (Environment) PrivateFields.get(context, "taskEnvironment");
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("This Flink keeps a function's task elsewhere.", e);
+        }
+    }
 }

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.compat;
 
-import org.apache.paimon.format.FileFormat;
-import org.apache.paimon.io.KeyValueFileWriterFactory;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
@@ -15,8 +13,10 @@ import org.apache.flink.annotation.Internal;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.catalog.SnapshotCommit;
 import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.format.FileFormat;
 import org.apache.paimon.index.HashBucketAssigner;
 import org.apache.paimon.index.PartitionIndex;
+import org.apache.paimon.io.KeyValueFileWriterFactory;
 import org.apache.paimon.manifest.ManifestCommittable;
 import org.apache.paimon.operation.FileStoreCommit;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;

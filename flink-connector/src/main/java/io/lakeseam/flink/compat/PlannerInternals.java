@@ -61,14 +61,4 @@ public final class PlannerInternals {
             throw new LinkageError("This Flink keeps an interval join's bounds elsewhere.", e);
         }
     }
-
-
-/** Changes the table of a planned lookup join, whose constructor differs between Flink's versions. */
-public static void setLookedUpTable(Object lookupJoin, Object table) {
- try {
-  PrivateFields.set(lookupJoin, "temporalTable", table);
- } catch (ReflectiveOperationException e) {
-  LoggerFactory.getLogger(PlannerInternals.class).debug("EXPLAIN will not show a lookup's engine.", e);
- }
-}
 }

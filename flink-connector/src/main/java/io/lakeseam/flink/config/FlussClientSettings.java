@@ -29,7 +29,8 @@ public final class FlussClientSettings implements Serializable {
     private static final long serialVersionUID = 1L;
 
     /** File systems and security plugins define their own. A tiering job may tune the network. */
-    private static final List<String> OPEN_PREFIXES = List.of("client.fs.", "client.security.", "netty.");
+    private static final List<String> OPEN_PREFIXES =
+            List.of("client.fs.", "client.security.", "netty.");
 
     private static final Pattern ADDRESS = Pattern.compile(".+:(\\d{1,5})");
 

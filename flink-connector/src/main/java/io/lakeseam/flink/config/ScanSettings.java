@@ -54,7 +54,7 @@ public final class ScanSettings implements Serializable {
 
     public final boolean ignoresBackfills;
 
- public final SqlScanSettings sql;
+    public final SqlScanSettings sql;
 
     public static ScanSettings parse(Map<String, String> options, Session session) {
         return parse(options, session, OptionScope.SCAN);
@@ -96,7 +96,7 @@ public final class ScanSettings implements Serializable {
                         && asOf.isEmpty();
         this.flussCompatible = parser.find(LakeseamOptions.FLUSS_COMPATIBLE).orElse(null);
         this.ignoresBackfills = parser.get(LakeseamOptions.IGNORE_BACKFILLS);
- this.sql = new SqlScanSettings(parser);
+        this.sql = new SqlScanSettings(parser);
         if (bookmark != null) {
             checkBookmark(bookmark, session);
         }

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.config;
 
-import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.error.Suggestions;
 import io.lakeseam.flink.table.TableName;
 import java.util.HashSet;
@@ -47,7 +46,7 @@ public final class StatementOptions {
     }
 
     /** The value that the options give one of them, or its default. */
-public static <T> T value(Object owner, Map<String, String> options, ConfigOption<T> option) {
+    public static <T> T value(Object owner, Map<String, String> options, ConfigOption<T> option) {
         return new OptionParser(owner, options).get(option);
     }
 

@@ -1,14 +1,15 @@
 package io.lakeseam.flink.config;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.error.Suggestions;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.io.Serializable;
-import io.lakeseam.flink.error.Suggestions;
 import org.apache.flink.annotation.Internal;
-import java.time.Duration;
-import java.util.List;
-import java.util.HashMap;
-import static io.lakeseam.flink.error.Failures.refuse;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.fluss.utils.PropertiesUtils;
@@ -29,7 +30,9 @@ public final class TieringSettings implements Serializable {
                     .defaultValue(Duration.ofSeconds(1));
 
     private static final ConfigOption<Boolean> EXPIRES =
-            ConfigOptions.key("lake.tiering.auto-expire-snapshot").booleanType().defaultValue(false);
+            ConfigOptions.key("lake.tiering.auto-expire-snapshot")
+                    .booleanType()
+                    .defaultValue(false);
 
     private static final List<String> KEYS =
             List.of(
@@ -55,7 +58,8 @@ public final class TieringSettings implements Serializable {
         arguments.forEach((key, value) -> inAddress(key).ifPresent(own -> address.put(own, value)));
         if (!arguments.containsKey(SERVERS) || !arguments.containsKey(FORMAT)) {
             throw refuse(
-                    "%s needs --%s and --%s, as Fluss's own does. Add them.", OWNER, SERVERS, FORMAT);
+                    "%s needs --%s and --%s, as Fluss's own does. Add them.",
+                    OWNER, SERVERS, FORMAT);
         }
         if (!"paimon".equalsIgnoreCase(arguments.get(FORMAT))) {
             throw refuse(

@@ -1,19 +1,19 @@
 package io.lakeseam.flink.context;
 
-import java.util.Optional;
 import io.lakeseam.flink.paimon.backfill.Backfill;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.TableHead;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
 import org.apache.fluss.metadata.TableBucket;
 
 /**
  * Shows that the lake of a log table still has every row of a past time, or fails.
  *
- * <p>Each offset of a log is one row, so the seams and the backfills say how many rows the lake must have. If it has
- * fewer, they expired before tiering was turned on, or were removed from the lake. A time can be
- * read only if those rows were gone by then.
+ * <p>Each offset of a log is one row, so the seams and the backfills say how many rows the lake
+ * must have. If it has fewer, they expired before tiering was turned on, or were removed from the
+ * lake. A time can be read only if those rows were gone by then.
  */
 final class PastLogLake {
     private final PastTable table;
@@ -83,12 +83,23 @@ final class PastLogLake {
     private void checkBackfills(long millis, boolean lasting) throws MissingPast {
         for (Backfill backfill : lake.backfills()) {
             boolean ranThen = lasting || millis >= backfill.stampMillis;
-            Optional<String> partition = backfill.firstOf(name -> selected.contains(name) && (ranThen || backfill.hasReplaced(name)));
-            if (millis < backfill.committedMillis && partition.isPresent() && (ranThen || backfill.overwrites)) {
+            Optional<String> partition =
+                    backfill.firstOf(
+                            name ->
+                                    selected.contains(name)
+                                            && (ranThen || backfill.hasReplaced(name)));
+            if (millis < backfill.committedMillis
+                    && partition.isPresent()
+                    && (ranThen || backfill.overwrites)) {
                 throw new MissingPast(
                         backfill.describe(partition.get())
-                                + (backfill.hasReplaced(partition.get()) ? ", in place of the rows that it had" : ", by a statement that was running then"),
-                        "Choose another time" + (partition.get().isEmpty() ? "" : ", or filter that partition out"));
+                                + (backfill.hasReplaced(partition.get())
+                                        ? ", in place of the rows that it had"
+                                        : ", by a statement that was running then"),
+                        "Choose another time"
+                                + (partition.get().isEmpty()
+                                        ? ""
+                                        : ", or filter that partition out"));
             }
         }
     }
@@ -110,7 +121,8 @@ final class PastLogLake {
                 && (id == null
                         ? table.turnedOnMillis() <= millis
                         : lake.rows(name::equals)
-                                >= tiered(bucket -> id.equals(bucket.getPartitionId())) + Math.max(0, backfilled(name::equals)));
+                                >= tiered(bucket -> id.equals(bucket.getPartitionId()))
+                                        + Math.max(0, backfilled(name::equals)));
     }
 
     private long tiered(Predicate<TableBucket> buckets) {

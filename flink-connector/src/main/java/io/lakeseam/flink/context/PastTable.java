@@ -1,8 +1,5 @@
 package io.lakeseam.flink.context;
 
-import java.util.List;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import io.lakeseam.flink.paimon.backfill.Backfill;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
@@ -10,6 +7,8 @@ import static java.util.stream.Collectors.toSet;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.LogTimes;
 import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.FrozenTable;
@@ -19,6 +18,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -49,7 +49,8 @@ public final class PastTable implements AutoCloseable {
     private @Nullable LogTimes logs;
     private @Nullable Long turnedOn;
     private @Nullable Map<TableBucket, Long> droppedSeams;
-    private @Nullable Set<String> doubted; private @Nullable List<Backfill> backfills;
+    private @Nullable Set<String> doubted;
+    private @Nullable List<Backfill> backfills;
 
     /**
      * Looks at some partitions of a table.
@@ -107,7 +108,9 @@ public final class PastTable implements AutoCloseable {
         try {
             Map<TableBucket, BucketRange> ranges = rebuild(millis, frozen, false);
             if (!present) {
-                checkNothingVanished(millis, false); } return ranges;
+                checkNothingVanished(millis, false);
+            }
+            return ranges;
         } catch (MissingPast gap) {
             throw refuse(
                     "Cannot read %s as of %s: %s. %s. %s.",
@@ -161,7 +164,8 @@ public final class PastTable implements AutoCloseable {
     private boolean lastsFrom(long millis) {
         try {
             rebuild(millis, frozenAt(millis), true);
-            checkNothingVanished(millis, true); return true;
+            checkNothingVanished(millis, true);
+            return true;
         } catch (MissingPast gap) {
             return false;
         }
@@ -172,29 +176,53 @@ public final class PastTable implements AutoCloseable {
      * left, and so would not show that.
      */
     private void checkNothingVanished(long millis, boolean lasting) throws MissingPast {
-        partitions.check(millis); checkHasItsBackfills(millis, lasting);
+        partitions.check(millis);
+        checkHasItsBackfills(millis, lasting);
         if (lake != null && !now.table.layout().hasPrimaryKey()) {
-            new PastLogLake(this, now, lake, selected).check(millis, lasting); } }
+            new PastLogLake(this, now, lake, selected).check(millis, lasting);
+        }
+    }
 
-    /** Fails if the snapshot that a read of the time starts from lacks a backfill that came before. */
-private void checkHasItsBackfills(long millis, boolean lasting) throws MissingPast {
- if (lake == null) { return; }
- backfills = backfills == null ? new Backfills(store.lake()).all() : backfills;
- long shown = requireNonNull(now.table.lake()).snapshotId();
- long from = backfills.isEmpty() ? shown : Optional.ofNullable(frozenAt(millis).lake()).map(FrozenLake::snapshotId).orElse(0L);
- for (Backfill backfill : backfills) {
-  Optional<String> partition = backfill.firstOf(selected::contains);
-  if (partition.isPresent() && backfill.snapshotId > from
-     && (backfill.committedMillis <= millis || (lasting && store.lake().snapshots().find(backfill.snapshotId).isEmpty()))) {
-   throw backfill.snapshotId > shown
-     ? new MissingPast(backfill.describe(partition.get()) + ", and Fluss does not show that yet", "Try again once that statement has returned")
-     : new MissingPast(backfill.describe(partition.get()) + ", and no snapshot that is left has those rows without later changes", "To keep more, raise the lake's snapshot.time-retained");
-  }
- }
-}
+    /**
+     * Fails if the snapshot that a read of the time starts from lacks a backfill that came before.
+     */
+    private void checkHasItsBackfills(long millis, boolean lasting) throws MissingPast {
+        if (lake == null) {
+            return;
+        }
+        backfills = backfills == null ? new Backfills(store.lake()).all() : backfills;
+        long shown = requireNonNull(now.table.lake()).snapshotId();
+        long from =
+                backfills.isEmpty()
+                        ? shown
+                        : Optional.ofNullable(frozenAt(millis).lake())
+                                .map(FrozenLake::snapshotId)
+                                .orElse(0L);
+        for (Backfill backfill : backfills) {
+            Optional<String> partition = backfill.firstOf(selected::contains);
+            if (partition.isPresent()
+                    && backfill.snapshotId > from
+                    && (backfill.committedMillis <= millis
+                            || (lasting
+                                    && store.lake()
+                                            .snapshots()
+                                            .find(backfill.snapshotId)
+                                            .isEmpty()))) {
+                throw backfill.snapshotId > shown
+                        ? new MissingPast(
+                                backfill.describe(partition.get())
+                                        + ", and Fluss does not show that yet",
+                                "Try again once that statement has returned")
+                        : new MissingPast(
+                                backfill.describe(partition.get())
+                                        + ", and no snapshot that is left has those rows without later changes",
+                                "To keep more, raise the lake's snapshot.time-retained");
+            }
+        }
+    }
 
-/**
- * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be
+    /**
+     * Finds each bucket's range at a time. With {@code lasting}, it also fails if this time can be
      * read but a later one cannot.
      */
     private Map<TableBucket, BucketRange> rebuild(long millis, FrozenTable frozen, boolean lasting)
@@ -309,9 +337,12 @@ private void checkHasItsBackfills(long millis, boolean lasting) throws MissingPa
                     bucket ->
                             now.partitionIds.containsKey(bucket.getKey())
                                     || !selected.contains(bucket.getKey()));
- // Fluss never had the rows of a partition that a later backfill has made.
- Set<String> made = Backfills.partitionsMadeBy(lake.backfills());
- dropped.removeIf(bucket -> made.contains(bucket.getKey()) && (from == null || !lake.buckets(from).contains(bucket)));
+            // Fluss never had the rows of a partition that a later backfill has made.
+            Set<String> made = Backfills.partitionsMadeBy(lake.backfills());
+            dropped.removeIf(
+                    bucket ->
+                            made.contains(bucket.getKey())
+                                    && (from == null || !lake.buckets(from).contains(bucket)));
         }
         return dropped;
     }

@@ -1,19 +1,18 @@
 package io.lakeseam.flink.context;
 
-import org.apache.fluss.client.metadata.LakeSnapshot;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import java.util.ArrayList;
-import io.lakeseam.flink.paimon.backfill.Backfill;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.log.LogTimes;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
 import io.lakeseam.flink.paimon.read.LakeTimes;
 import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.PartitionNames;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -24,6 +23,7 @@ import java.util.function.Predicate;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.fluss.client.metadata.LakeSnapshot;
 import org.apache.fluss.metadata.TableBucket;
 
 /**
@@ -47,7 +47,9 @@ public final class RecreatedPartitions {
         this.fluss = fluss;
 
         this.live = live;
-        this.mayExist = !droppedSeams.isEmpty() && mayExist(ids(droppedSeams), lake.partitions(), lake.backfills(), live);
+        this.mayExist =
+                !droppedSeams.isEmpty()
+                        && mayExist(ids(droppedSeams), lake.partitions(), lake.backfills(), live);
     }
 
     /** The names that Fluss has, or had, for the partitions of its lake. */
@@ -80,7 +82,9 @@ public final class RecreatedPartitions {
     }
 
     private static Set<String> backfilled(List<Backfill> backfills) {
-        return backfills.stream().flatMap(backfill -> backfill.partitions.keySet().stream()).collect(toSet());
+        return backfills.stream()
+                .flatMap(backfill -> backfill.partitions.keySet().stream())
+                .collect(toSet());
     }
 
     private static Predicate<TableBucket> isOf(Map<String, Long> partitions) {
@@ -100,9 +104,16 @@ public final class RecreatedPartitions {
     /**
      * Each dropped partition leaves a name that only the lake has, unless the name is used again.
      */
-    private static boolean mayExist(Set<Long> dropped, Set<String> inLake, List<Backfill> backfills, Map<String, Long> live) {
+    private static boolean mayExist(
+            Set<Long> dropped,
+            Set<String> inLake,
+            List<Backfill> backfills,
+            Map<String, Long> live) {
         Set<String> made = Backfills.partitionsMadeBy(backfills);
-        return dropped.size() > inLake.stream().filter(name -> !live.containsKey(name) && !made.contains(name)).count();
+        return dropped.size()
+                > inLake.stream()
+                        .filter(name -> !live.containsKey(name) && !made.contains(name))
+                        .count();
     }
 
     /**
@@ -163,8 +174,8 @@ public final class RecreatedPartitions {
         private Set<Long> dropped = Set.of();
         private Set<String> inLake = Set.of();
         private final List<Backfill> backfills = new ArrayList<>();
- private long lookedAt;
- private boolean lakeExpires;
+        private long lookedAt;
+        private boolean lakeExpires;
         private boolean anyMayHaveComeAgain;
 
         public Watch(StoredTable store) {
@@ -206,15 +217,22 @@ public final class RecreatedPartitions {
 
         /** Whether there are backfills that the last look did not see. */
         private boolean findsBackfills() {
-            long shown = store.log().readableLakeSnapshot().map(LakeSnapshot::getSnapshotId).orElse(0L);
-            if (shown <= lookedAt || (!store.log().isTiered() && store.head().table.lake() == null)) { lookedAt = shown; return false; }
+            long shown =
+                    store.log().readableLakeSnapshot().map(LakeSnapshot::getSnapshotId).orElse(0L);
+            if (shown <= lookedAt
+                    || (!store.log().isTiered() && store.head().table.lake() == null)) {
+                lookedAt = shown;
+                return false;
+            }
             List<Backfill> found = new ArrayList<>(new Backfills(store.lake()).after(lookedAt));
             found.removeIf(backfill -> backfill.snapshotId > shown);
             lookedAt = shown;
             return backfills.addAll(found);
         }
 
-        /** Whether the table has dropped a tiered partition or had a backfill, as of the last look. */
+        /**
+         * Whether the table has dropped a tiered partition or had a backfill, as of the last look.
+         */
         public boolean hasSeenAny() {
             return !dropped.isEmpty() || !backfills.isEmpty();
         }

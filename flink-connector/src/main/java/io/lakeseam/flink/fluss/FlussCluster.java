@@ -61,9 +61,12 @@ public final class FlussCluster implements AutoCloseable {
 
     /** The table as it is now. */
     public FlussTable table(TableName name) {
-        return find(name).orElseThrow(() -> refuse(
-                    "Fluss at %s has no table %s. Create it first, or correct the name.",
-                    address.servers(), name));
+        return find(name)
+                .orElseThrow(
+                        () ->
+                                refuse(
+                                        "Fluss at %s has no table %s. Create it first, or correct the name.",
+                                        address.servers(), name));
     }
 
     public Optional<FlussTable> find(TableName name) {

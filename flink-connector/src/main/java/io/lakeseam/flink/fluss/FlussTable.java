@@ -1,7 +1,5 @@
 package io.lakeseam.flink.fluss;
 
-import java.util.ArrayList;
-import java.util.Collections;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unsupported;
 import static java.util.stream.Collectors.toMap;
@@ -11,7 +9,9 @@ import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;

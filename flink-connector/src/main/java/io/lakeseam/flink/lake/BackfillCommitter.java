@@ -1,27 +1,28 @@
 package io.lakeseam.flink.lake;
 
-import io.lakeseam.flink.fluss.FlussTable;
-import java.util.Set;
-import io.lakeseam.flink.store.StoredTable;
-import org.apache.paimon.Snapshot;
-import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import io.lakeseam.flink.paimon.TieredLake;
-import io.lakeseam.flink.error.Failures;
-import io.lakeseam.flink.paimon.commit.UnusedFiles;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.paimon.commit.LakeCommit;
-import io.lakeseam.flink.paimon.PaimonTable;
-import io.lakeseam.flink.paimon.commit.BackfillChanges;
-import io.lakeseam.flink.paimon.backfill.Backfill;
-import org.apache.flink.annotation.Internal;
-import java.util.function.Consumer;
-import java.util.Map;
-import java.util.TreeSet;
-import java.util.Optional;
-import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unavailable;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import io.lakeseam.flink.paimon.commit.BackfillChanges;
+import io.lakeseam.flink.paimon.commit.LakeCommit;
+import io.lakeseam.flink.paimon.commit.UnusedFiles;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.store.StoredTable;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.Snapshot;
 
 /** Commits all files of a backfill with one snapshot, once, and then makes Fluss show it. */
 @Internal
@@ -68,8 +69,9 @@ public final class BackfillCommitter {
     }
 
     private boolean land(FlussTable fluss, PaimonTable lake, FileChanges written) {
-        
-        FileChanges changes = BackfillTarget.skipsLevel0(lake) ?  BackfillChanges.asCompacted(written) : written;
+
+        FileChanges changes =
+                BackfillTarget.skipsLevel0(lake) ? BackfillChanges.asCompacted(written) : written;
         LakeCommit commit = new LakeCommit(lake, user, Map.of());
         for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
             Optional<Snapshot> base = lake.snapshots().latest();
@@ -88,7 +90,10 @@ public final class BackfillCommitter {
                                         overwritesWritten ? null : overwrite,
                                         lastCheck);
                 if (landed.isPresent()) {
-                    UnusedFiles.delete(lake.unwrap(), BackfillChanges.compactedAway(written)); return true; } new Backfills(lake).tidyUp();
+                    UnusedFiles.delete(lake.unwrap(), BackfillChanges.compactedAway(written));
+                    return true;
+                }
+                new Backfills(lake).tidyUp();
             } catch (LakeseamException e) {
                 // After any other error, Flink gives the restarted committer the same files.
                 if (Failures.isRefusal(e)) {
@@ -118,7 +123,9 @@ public final class BackfillCommitter {
         }
         changed.forEach(partition -> target.check(partition, live, spec != null));
         new BackfillPublisher(fluss, lake).checkPossible(base);
-        if (spec == null && !BackfillTarget.skipsLevel0(lake) && commit.wouldLoseRows(base, changes)) {
+        if (spec == null
+                && !BackfillTarget.skipsLevel0(lake)
+                && commit.wouldLoseRows(base, changes)) {
             throw refuse(
                     "Cannot backfill %s: another statement has written the same buckets meanwhile, and its rows would win. Nothing was written. Run this one again.",
                     target);
@@ -130,7 +137,7 @@ public final class BackfillCommitter {
             FlussTable fluss, PaimonTable lake, Optional<Snapshot> base, Snapshot snapshot) {
         Map<String, Backfill.RowCounts> counts = BackfillChanges.counts(lake, base, snapshot);
         Set<String> live = fluss.partitionIds().keySet();
-        
+
         counts.forEach(
                 (partition, rows) -> {
                     target.check(partition, live, overwrite != null);
@@ -142,6 +149,4 @@ public final class BackfillCommitter {
                 });
         new Backfills(lake).announce(new Backfill(snapshot, target.stampMillis, counts));
     }
-
-
 }

@@ -1,32 +1,33 @@
 package io.lakeseam.flink.lake;
 
-import org.slf4j.LoggerFactory;
-import io.lakeseam.flink.fluss.FlussTable;
-import org.apache.paimon.Snapshot;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import io.lakeseam.flink.paimon.TieredLake;
+import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.concurrent.Deadline;
-import java.time.Duration;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.paimon.commit.LakeCommit;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.List;
+import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.lake.SeamRegister;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import io.lakeseam.flink.paimon.commit.LakeCommit;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import static io.lakeseam.flink.error.Failures.unavailable;
-import static io.lakeseam.flink.error.Failures.refuse;
-import static java.util.Objects.requireNonNull;
+import javax.annotation.Nullable;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
+import org.slf4j.LoggerFactory;
 
 /**
  * Registers a lake's newest backfill with Fluss, with the seams of the last round of tiering. It
  * has no lease, and Fluss no compare-and-set, so a tiering job may be at any step meanwhile.
  *
- * <p>Fluss's job plans a round from the registered seams. Before it commits, it only checks that the
- * lake has no round with a higher snapshot id than the registered one. So no entry made here may
- * move the seams forward past that check, or the job would write rows twice.
+ * <p>Fluss's job plans a round from the registered seams. Before it commits, it only checks that
+ * the lake has no round with a higher snapshot id than the registered one. So no entry made here
+ * may move the seams forward past that check, or the job would write rows twice.
  */
 final class BackfillPublisher {
     /** After this time, a round that Fluss does not know is taken for one whose job has ended. */
@@ -63,8 +64,6 @@ final class BackfillPublisher {
         }
     }
 
-    
-
     private Map<TableBucket, Long> shownBy(Snapshot snapshot, Map<TableBucket, Long> tiered) {
         return lake.hasKeyVectors()
                 ? new ReadableSeams(fluss, lake, snapshot, tiered, register.readable().offsets)
@@ -97,24 +96,35 @@ final class BackfillPublisher {
         Snapshot round = snapshots.newest(newestId, 0, this::isRound).orElse(null);
         long roundId = round == null ? 0 : round.id();
         if (backfill.isEmpty() && !new Backfills(lake).after(shown.snapshotId).isEmpty()) {
- // Its snapshot has expired. Another job's compaction in Fluss's list would look like a rollback.
- new LakeCommit(lake, TieredLake.BACKFILL_USER + "stand-in", Map.of()).after(newest, new FileChanges(List.of()), snapshot -> {});
- return false; }
+            // Its snapshot has expired. Another job's compaction in Fluss's list would look like a
+            // rollback.
+            new LakeCommit(lake, TieredLake.BACKFILL_USER + "stand-in", Map.of())
+                    .after(newest, new FileChanges(List.of()), snapshot -> {});
+            return false;
+        }
         if (backfill.isEmpty() && !tiered.isDangling) {
             // With deletion vectors, a round that is being registered may name an older snapshot.
-            return !lake.hasKeyVectors() || tiered.snapshotId >= roundId || !isYoung(requireNonNull(round));
+            return !lake.hasKeyVectors()
+                    || tiered.snapshotId >= roundId
+                    || !isYoung(requireNonNull(round));
         }
         if (tiered.isDangling) {
-  LoggerFactory.getLogger(BackfillPublisher.class).info("A round of tiering has overtaken the backfill of {}.", fluss.name());
-}
-Snapshot target = round != null && roundId > RoundCommitter.idOf(backfill) ? round : backfill.or(() -> newest).orElseThrow();
+            LoggerFactory.getLogger(BackfillPublisher.class)
+                    .info("A round of tiering has overtaken the backfill of {}.", fluss.name());
+        }
+        Snapshot target =
+                round != null && roundId > RoundCommitter.idOf(backfill)
+                        ? round
+                        : backfill.or(() -> newest).orElseThrow();
         if (round == null) {
             add(target, null, tiered.offsets);
             return false;
         }
         String file = TieredLake.seamsFileOf(round).orElseThrow();
         Optional<Map<TableBucket, Long>> known =
-                tiered.snapshotId >= roundId ? Optional.of(tiered.offsets) : tiered.isDangling ? register.at(roundId) : Optional.empty();
+                tiered.snapshotId >= roundId
+                        ? Optional.of(tiered.offsets)
+                        : tiered.isDangling ? register.at(roundId) : Optional.empty();
         if (known.isPresent()) {
             add(target, file, known.get());
         } else if (!isYoung(round)) {
@@ -148,8 +158,8 @@ Snapshot target = round != null && roundId > RoundCommitter.idOf(backfill) ? rou
     }
 
     /**
-     * @param roundsFile the file of a round that is registered. Fluss's job deletes it with its next
-     *     round, so an entry that comes after that one dangles, and cannot set the seams back.
+     * @param roundsFile the file of a round that is registered. Fluss's job deletes it with its
+     *     next round, so an entry that comes after that one dangles, and cannot set the seams back.
      */
     private void add(Snapshot target, @Nullable String roundsFile, Map<TableBucket, Long> seams) {
         if (!lake.hasKeyVectors()) {
@@ -162,14 +172,7 @@ Snapshot target = round != null && roundId > RoundCommitter.idOf(backfill) ? rou
                 .newest(target.id(), 0, any -> any.commitKind() == Snapshot.CommitKind.COMPACT)
                 .filter(compaction -> register.at(compaction.id()).isEmpty())
                 .ifPresent(
-                        compaction ->
-                                register.add(
-                                        compaction.id(),
-                                        register.write(seams),
-                                        null));
-        register.add(
-                target.id(),
-                register.write(seams),
-                register.write(shownBy(target, seams)));
+                        compaction -> register.add(compaction.id(), register.write(seams), null));
+        register.add(target.id(), register.write(seams), register.write(shownBy(target, seams)));
     }
 }

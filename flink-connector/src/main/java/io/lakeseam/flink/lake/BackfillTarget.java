@@ -1,27 +1,28 @@
 package io.lakeseam.flink.lake;
 
+import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNullElse;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.fluss.FlussTable;
-import java.util.Set;
+
 import io.lakeseam.flink.config.LakeOptions;
-import io.lakeseam.flink.store.StoredTable;
-import java.io.Serializable;
-import io.lakeseam.flink.table.PartitionNames;
-import io.lakeseam.flink.paimon.TieredLake;
-import io.lakeseam.flink.table.LogValues;
 import io.lakeseam.flink.config.TableLocation;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.LogValues;
+import io.lakeseam.flink.table.PartitionNames;
+import io.lakeseam.flink.table.TableLayout;
+import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
-import org.apache.flink.annotation.Internal;
 import java.util.Map;
-import io.lakeseam.flink.table.TableLayout;
-import org.apache.paimon.CoreOptions;
-import static io.lakeseam.flink.error.Failures.refuse;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.paimon.CoreOptions;
 
 /** The Fluss table whose lake a statement backfills, and the rules of what it may write there. */
 @Internal
@@ -34,7 +35,8 @@ public final class BackfillTarget implements Serializable {
     /** The stamp of all of its rows. */
     final long stampMillis = System.currentTimeMillis();
 
-    private final TableLayout layout; private final @Nullable String mergeEngine;
+    private final TableLayout layout;
+    private final @Nullable String mergeEngine;
 
     /** Looks the table up, and refuses one that takes no backfill. */
     public BackfillTarget(TableLocation location) {
@@ -43,7 +45,8 @@ public final class BackfillTarget implements Serializable {
             FlussTable fluss = store.log();
             checkTiered(fluss);
             this.tableId = fluss.id();
-            this.layout = fluss.layout(); this.mergeEngine = fluss.storedOptions().get("table.merge-engine");
+            this.layout = fluss.layout();
+            this.mergeEngine = fluss.storedOptions().get("table.merge-engine");
             // This refuses a user who may not write the lake.
             store.lakeForWriting();
         }
@@ -67,8 +70,9 @@ public final class BackfillTarget implements Serializable {
      * would skip their files without one.
      */
     public SinkTable forWriters(PaimonTable lake, Map<String, String> given, boolean overwrites) {
-        
-for (Map.Entry<String, String> option : given.entrySet()) { if ( !LakeOptions.mayChange(option.getKey(), option.getValue())
+
+        for (Map.Entry<String, String> option : given.entrySet()) {
+            if (!LakeOptions.mayChange(option.getKey(), option.getValue())
                     && !option.getKey().equals(CoreOptions.DYNAMIC_PARTITION_OVERWRITE.key())) {
                 throw refuse(
                         "Cannot backfill %s with the option '%s': its lake could hold other rows than the table. Remove that option.",
@@ -76,7 +80,7 @@ for (Map.Entry<String, String> option : given.entrySet()) { if ( !LakeOptions.ma
             }
         }
         new TieredLake(lake).checkKeepsRows(Set.of());
-        
+
         Map<String, String> options = new HashMap<>();
         options.put("write-only", Boolean.toString(!skipsLevel0(lake)));
         if (skipsLevel0(lake)) {
@@ -91,17 +95,23 @@ for (Map.Entry<String, String> option : given.entrySet()) { if ( !LakeOptions.ma
     }
 
     /** Refuses a table whose rows Fluss merges, unless the statement has said that none need it. */
-public void checkMergeEngine(@Nullable String hinted) {
- if (hinted == null ? mergeEngine != null : !hinted.equalsIgnoreCase("deduplicate")) {
-  throw refuse("Cannot backfill %s with the merge engine '%s': its lake keeps the last row of each key. Merge the rows in the query, and say so with the hint 'merge-engine' = 'deduplicate'.", location, requireNonNullElse(hinted, "" + mergeEngine));
- }
-}
+    public void checkMergeEngine(@Nullable String hinted) {
+        if (hinted == null ? mergeEngine != null : !hinted.equalsIgnoreCase("deduplicate")) {
+            throw refuse(
+                    "Cannot backfill %s with the merge engine '%s': its lake keeps the last row of each key. Merge the rows in the query, and say so with the hint 'merge-engine' = 'deduplicate'.",
+                    location, requireNonNullElse(hinted, "" + mergeEngine));
+        }
+    }
 
-/** Whether a read of the lake leaves out the files that have not been compacted. */
-static boolean skipsLevel0(PaimonTable lake) { return lake.layout().hasPrimaryKey() && lake.unwrap().coreOptions().batchScanSkipLevel0(); }
+    /** Whether a read of the lake leaves out the files that have not been compacted. */
+    static boolean skipsLevel0(PaimonTable lake) {
+        return lake.layout().hasPrimaryKey() && lake.unwrap().coreOptions().batchScanSkipLevel0();
+    }
 
-/** Marks rows of the lake's type as backfilled: they have no bucket and no offset. */
-    public RowPage mark(SinkTable lake, RowPage rows) { return new LogValues(lake.layout().rowType()).withoutOffsets(rows, LogValues.NONE, stampMillis);
+    /** Marks rows of the lake's type as backfilled: they have no bucket and no offset. */
+    public RowPage mark(SinkTable lake, RowPage rows) {
+        return new LogValues(lake.layout().rowType())
+                .withoutOffsets(rows, LogValues.NONE, stampMillis);
     }
 
     /**

@@ -1,19 +1,20 @@
 package io.lakeseam.flink.lake;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.lake.SeamRegister;
-import java.util.Map;
 import io.lakeseam.flink.fluss.log.LogOffsets;
-import io.lakeseam.flink.paimon.read.LakeTimes;
-import java.util.Optional;
-import org.apache.paimon.Snapshot;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.List;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.read.LakeTimes;
 import java.util.ArrayList;
 import java.util.HashMap;
-import static java.util.Objects.requireNonNull;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
 
 /**
  * The seams that go with a read of a lake that has deletion vectors. Such a read skips level 0, so
@@ -74,7 +75,9 @@ final class ReadableSeams {
         return hidden;
     }
 
-    /** Gives each bucket an earlier round's seam, if none of its hidden changes lies before that. */
+    /**
+     * Gives each bucket an earlier round's seam, if none of its hidden changes lies before that.
+     */
     private void takeThoseBefore(Map<TableBucket, Long> hidden, Map<TableBucket, Long> then) {
         for (TableBucket bucket : List.copyOf(hidden.keySet())) {
             Long seam = then.get(bucket);

@@ -1,31 +1,31 @@
 package io.lakeseam.flink.lake;
 
-import io.lakeseam.flink.fluss.FlussTable;
-import java.util.Set;
-import org.apache.paimon.Snapshot;
-import io.lakeseam.flink.paimon.write.BucketId;
-import org.slf4j.Logger;
+import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unavailable;
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import io.lakeseam.flink.paimon.TieredLake;
-import io.lakeseam.flink.paimon.commit.UnusedFiles;
-import io.lakeseam.flink.paimon.commit.LakeCommit;
-import javax.annotation.Nullable;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.HashMap;
-import io.lakeseam.flink.paimon.commit.BackfillChanges;
-import io.lakeseam.flink.paimon.backfill.Backfill;
-import org.apache.flink.annotation.Internal;
+import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.fluss.lake.SeamRegister;
-import org.slf4j.LoggerFactory;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
+import io.lakeseam.flink.paimon.commit.BackfillChanges;
+import io.lakeseam.flink.paimon.commit.LakeCommit;
+import io.lakeseam.flink.paimon.commit.UnusedFiles;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import static io.lakeseam.flink.error.Failures.unavailable;
-import static io.lakeseam.flink.error.Failures.refuse;
-import static java.util.Objects.requireNonNull;
-import org.apache.fluss.config.TableConfig;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.paimon.Snapshot;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The two commits of one round of tiering: to the lake, and then to Fluss. It is used only while
@@ -36,8 +36,8 @@ public final class RoundCommitter {
     private static final Logger LOG = LoggerFactory.getLogger(RoundCommitter.class);
     private static final int ATTEMPTS = 30;
 
-/** Earlier rounds have dealt with the compactions that lie more snapshots back than this. */
-private static final int LOOK_BACK = 16;
+    /** Earlier rounds have dealt with the compactions that lie more snapshots back than this. */
+    private static final int LOOK_BACK = 16;
 
     private final FlussTable fluss;
     private final PaimonTable lake;
@@ -72,7 +72,8 @@ private static final int LOOK_BACK = 16;
         Optional<Snapshot> round =
                 rounds.newest(startSnapshot, start.snapshotId, this::isRoundOfThisTable);
         // Another entry for a file that is gone would only make Fluss's list longer.
-if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().id()))) { LOG.info("Registering snapshot {} of {} with Fluss.", round.get().id(), fluss.name());
+        if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().id()))) {
+            LOG.info("Registering snapshot {} of {} with Fluss.", round.get().id(), fluss.name());
             long id =
                     rounds.newest(startSnapshot, round.get().id(), TieredLake::isBackfill)
                             .orElse(round.get())
@@ -150,7 +151,8 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
                     return landed.get();
                 }
             }
-            throw mustStartAgain("other jobs have committed first, " + ATTEMPTS + " times in a row");
+            throw mustStartAgain(
+                    "other jobs have committed first, " + ATTEMPTS + " times in a row");
         } catch (RuntimeException e) {
             commit.discard(changes);
             throw e;
@@ -217,8 +219,6 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
         return landed;
     }
 
-    
-
     /**
      * The readable snapshot is the newest compaction. As in Fluss's job, a round's own compaction
      * is never the first: Fluss's union read can give extra rows once it has a readable snapshot.
@@ -232,7 +232,12 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
         SeamRegister.Seams shown = register.readable();
         Snapshot compaction =
                 rounds.newest(
-                                last.id(), Math.max(shown.snapshotId, start.snapshotId - LOOK_BACK), any -> any.commitKind() == Snapshot.CommitKind.COMPACT && (shown.snapshotId > 0 || !isRoundOfThisTable(any)))
+                                last.id(),
+                                Math.max(shown.snapshotId, start.snapshotId - LOOK_BACK),
+                                any ->
+                                        any.commitKind() == Snapshot.CommitKind.COMPACT
+                                                && (shown.snapshotId > 0
+                                                        || !isRoundOfThisTable(any)))
                         .orElse(null);
         if (compaction == null) {
             add(last.id(), file, null, SeamRegister.KEEP_ALL, moved);
@@ -246,7 +251,8 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
                         ? null
                         : new ReadableSeams(fluss, lake, compaction, tiered, shown.offsets);
         if (readable == null
-                || (shown.snapshotId == 0 && ReadableSeams.wouldLoseRows(fluss, readable.offsets))) {
+                || (shown.snapshotId == 0
+                        && ReadableSeams.wouldLoseRows(fluss, readable.offsets))) {
             add(last.id(), file, null, SeamRegister.KEEP_ALL, moved);
             return;
         }
@@ -269,8 +275,9 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
     }
 
     /**
-     * The lease is renewed before each attempt. An entry that came while another job plans a round would make
-     * Fluss's job believe that its plan had started from that entry, and write rows twice.
+     * The lease is renewed before each attempt. An entry that came while another job plans a round
+     * would make Fluss's job believe that its plan had started from that entry, and write rows
+     * twice.
      */
     private void add(
             long snapshotId,
@@ -278,7 +285,16 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
             @Nullable String readable,
             long keepFrom,
             Map<TableBucket, SeamRegister.Position> moved) {
-        register.add(snapshotId, tiered, readable, keepFrom, moved, () -> { renewLease.run(); registering = true; });
+        register.add(
+                snapshotId,
+                tiered,
+                readable,
+                keepFrom,
+                moved,
+                () -> {
+                    renewLease.run();
+                    registering = true;
+                });
         registering = false;
     }
 
@@ -290,9 +306,13 @@ if (round.isPresent() && !(start.isDangling && register.isDangling(round.get().i
     /** Expires what the lake's options say. Call it after {@link #commit}. */
     public void expire() {
         try {
-            new Backfills(lake).tidyUp(); newCommit("").maintain();
+            new Backfills(lake).tidyUp();
+            newCommit("").maintain();
         } catch (Exception e) {
-            LOG.warn("The next round will expire the snapshots of {}.", fluss.name(), lake.safeCause(e));
+            LOG.warn(
+                    "The next round will expire the snapshots of {}.",
+                    fluss.name(),
+                    lake.safeCause(e));
         }
     }
 

@@ -33,9 +33,9 @@ public final class Metrics {
     public static final String LAST_ROUND_MILLIS = "lastRoundMillis";
 
     public static final String CACHE_LAG_MILLIS = "cacheLagMillis";
-public static final String CACHE_ON_DISK = "cacheOnDisk";
+    public static final String CACHE_ON_DISK = "cacheOnDisk";
 
-private Metrics() {}
+    private Metrics() {}
 
     /** A counter that any thread may add to. */
     public static Counter counter(MetricGroup operator, String name) {

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.official;
 
-import org.apache.flink.table.api.config.ExecutionConfigOptions;
-import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.Dependencies;
@@ -16,12 +14,14 @@ import java.util.Map;
 import java.util.Optional;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
 import org.apache.fluss.config.ConfigOptions;
 
@@ -94,30 +94,52 @@ public final class FlussConnector implements OfficialConnector {
             options.put(ConfigOptions.TABLE_DATALAKE_ENABLED.key(), "false");
         }
         Map<String, String> own = context.getCatalogTable().getOptions();
-if ("FULL".equalsIgnoreCase(own.get(LookupOptions.CACHE_TYPE.key()))) {
- // That is for Lakeseam's lookups. Fluss's source refuses it even in a scan.
- options.put(LookupOptions.CACHE_TYPE.key(), "NONE");
-}
-if (purpose != Purpose.CHOSEN) {
- lookupDefaults(context).forEach((key, value) -> { if (!own.containsKey(key)) { options.putIfAbsent(key, value); } });
-}
-DynamicTableSource source = SharedFlussCatalog.source(FactoryContexts.withOptions(context, options));
+        if ("FULL".equalsIgnoreCase(own.get(LookupOptions.CACHE_TYPE.key()))) {
+            // That is for Lakeseam's lookups. Fluss's source refuses it even in a scan.
+            options.put(LookupOptions.CACHE_TYPE.key(), "NONE");
+        }
+        if (purpose != Purpose.CHOSEN) {
+            lookupDefaults(context)
+                    .forEach(
+                            (key, value) -> {
+                                if (!own.containsKey(key)) {
+                                    options.putIfAbsent(key, value);
+                                }
+                            });
+        }
+        DynamicTableSource source =
+                SharedFlussCatalog.source(FactoryContexts.withOptions(context, options));
         return purpose == Purpose.SCAN ? FlussScanLimits.around(source, context) : source;
     }
 
     /**
- * Fluss's client waits 100 ms for a batch of 128 lookups, and Flink never has that many in flight.
- * Two batches of half of them keep both sides busy. The wait also paces the client's retries, so it
- * cannot be far shorter.
- */
-private static Map<String, String> lookupDefaults(Context context) {
- boolean async = !"false".equalsIgnoreCase(context.getCatalogTable().getOptions().get("lookup.async"));
- int inFlight = async ? context.getConfiguration().get(ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY) : 1;
- int batch = Math.min(ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.defaultValue(), Math.max(1, inFlight / 2));
- return Map.of(ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.key(), Integer.toString(batch), ConfigOptions.CLIENT_LOOKUP_BATCH_TIMEOUT.key(), "5 ms");
-}
+     * Fluss's client waits 100 ms for a batch of 128 lookups, and Flink never has that many in
+     * flight. Two batches of half of them keep both sides busy. The wait also paces the client's
+     * retries, so it cannot be far shorter.
+     */
+    private static Map<String, String> lookupDefaults(Context context) {
+        boolean async =
+                !"false"
+                        .equalsIgnoreCase(
+                                context.getCatalogTable().getOptions().get("lookup.async"));
+        int inFlight =
+                async
+                        ? context.getConfiguration()
+                                .get(ExecutionConfigOptions.TABLE_EXEC_ASYNC_LOOKUP_BUFFER_CAPACITY)
+                        : 1;
+        int batch =
+                Math.min(
+                        ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.defaultValue(),
+                        Math.max(1, inFlight / 2));
+        return Map.of(
+                ConfigOptions.CLIENT_LOOKUP_MAX_BATCH_SIZE.key(),
+                Integer.toString(batch),
+                ConfigOptions.CLIENT_LOOKUP_BATCH_TIMEOUT.key(),
+                "5 ms");
+    }
 
-@Override public Optional<String> scanFault(Context context) {
+    @Override
+    public Optional<String> scanFault(Context context) {
         return FlussScanLimits.fault(context);
     }
 

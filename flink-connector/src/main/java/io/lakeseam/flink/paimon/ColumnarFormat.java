@@ -73,7 +73,8 @@ public final class ColumnarFormat extends FileFormat {
     /** Why it cannot even write new files, for which Paimon need not find the format itself. */
     public static Optional<String> encoderObstacle(CoreOptions options) {
         return options.fileFormatString().equals("parquet")
-                ? EncoderSettings.unsupported(options.toConfiguration()).map(key -> "it sets " + key)
+                ? EncoderSettings.unsupported(options.toConfiguration())
+                        .map(key -> "it sets " + key)
                 : Optional.of("its file.format is " + options.fileFormatString());
     }
 

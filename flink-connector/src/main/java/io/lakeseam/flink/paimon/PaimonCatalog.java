@@ -1,6 +1,5 @@
 package io.lakeseam.flink.paimon;
 
-import org.apache.paimon.table.DelegatedFileStoreTable;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.unsupported;
@@ -44,6 +43,7 @@ import org.apache.paimon.privilege.NoPrivilegeException;
 import org.apache.paimon.privilege.PrivilegeManager;
 import org.apache.paimon.privilege.PrivilegedCatalog;
 import org.apache.paimon.privilege.PrivilegedFileStoreTable;
+import org.apache.paimon.table.DelegatedFileStoreTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.utils.TimeUtils;

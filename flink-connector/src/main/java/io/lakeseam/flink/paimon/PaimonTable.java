@@ -393,13 +393,13 @@ public final class PaimonTable {
         }
     }
 
+    /** Whether it is a key table with deletion vectors, whose reads skip what is not compacted. */
+    public boolean hasKeyVectors() {
+        return !table.primaryKeys().isEmpty() && table.coreOptions().deletionVectorsEnabled();
+    }
 
-/** Whether it is a key table with deletion vectors, whose reads skip what is not compacted. */
-public boolean hasKeyVectors() { return !table.primaryKeys().isEmpty() && table.coreOptions().deletionVectorsEnabled(); }
-
-
-
-/** The error, or null if it would show a secret. */
-public @Nullable Throwable safeCause(Throwable error) { return catalog.address.safeCause(error); }
-
+    /** The error, or null if it would show a secret. */
+    public @Nullable Throwable safeCause(Throwable error) {
+        return catalog.address.safeCause(error);
+    }
 }

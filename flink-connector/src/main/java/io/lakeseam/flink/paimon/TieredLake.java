@@ -101,9 +101,12 @@ public final class TieredLake {
                 id);
     }
 
-    /** Refuses a lake that has lost the snapshot which Fluss has registered, other than by expiry. */
+    /**
+     * Refuses a lake that has lost the snapshot which Fluss has registered, other than by expiry.
+     */
     public void checkNotRolledBack(long registered, long newest) {
-        if (newest < registered || lake.snapshots().find(registered).filter(this::tookTheIdOfARound).isPresent()) {
+        if (newest < registered
+                || lake.snapshots().find(registered).filter(this::tookTheIdOfARound).isPresent()) {
             throw rolledBack(registered);
         }
     }
@@ -116,7 +119,8 @@ public final class TieredLake {
     }
 
     /** The newest snapshot in {@code (after, from]} that passes a test, if it has not expired. */
-    public Optional<Snapshot> newest(long from, long after, java.util.function.Predicate<Snapshot> test) {
+    public Optional<Snapshot> newest(
+            long from, long after, java.util.function.Predicate<Snapshot> test) {
         return lake.call(
                 "read the snapshots of " + lake.name(),
                 () -> TableSnapshots.back(table, from, after).filter(test).findFirst());
@@ -164,9 +168,18 @@ public final class TieredLake {
                 lake.store().newTagManager()) {
             @Override
             public int expireUntil(long earliest, long end) {
-                Optional<Snapshot> round = snapshots.latestSnapshotOfUser(TIERING_USER).or(() ->
-     TableSnapshots.back(lake, TableSnapshots.latestId(lake), 0).filter(TieredLake::isBackfill).findFirst());
- long needed = round.map(Snapshot::id).orElse(end);
+                Optional<Snapshot> round =
+                        snapshots
+                                .latestSnapshotOfUser(TIERING_USER)
+                                .or(
+                                        () ->
+                                                TableSnapshots.back(
+                                                                lake,
+                                                                TableSnapshots.latestId(lake),
+                                                                0)
+                                                        .filter(TieredLake::isBackfill)
+                                                        .findFirst());
+                long needed = round.map(Snapshot::id).orElse(end);
                 while (round.isPresent()
                         && needed > earliest
                         && lake.coreOptions().deletionVectorsEnabled()

@@ -1,16 +1,17 @@
 package io.lakeseam.flink.sink;
 
-import org.slf4j.LoggerFactory;
+import static io.lakeseam.flink.error.Failures.unavailable;
+
 import io.lakeseam.flink.LakeseamException;
-import java.util.Collection;
-import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.lake.BackfillCommitter;
 import io.lakeseam.flink.lake.BackfillTarget;
-import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.commit.Commit;
-import static io.lakeseam.flink.error.Failures.unavailable;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import java.util.Collection;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.slf4j.LoggerFactory;
 
 /** Flink's committer for a backfill. A batch job has one commit, which a restart gives it again. */
 final class BackfillSinkCommitter implements Committer<Commit> {

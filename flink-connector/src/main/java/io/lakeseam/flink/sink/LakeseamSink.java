@@ -96,7 +96,8 @@ public final class LakeseamSink
     @Override
     public Committer<Commit> createCommitter(CommitterInitContext context) {
         return spec.backfill()
-                .<Committer<Commit>>map(target -> new BackfillSinkCommitter(spec, target, id, context))
+                .<Committer<Commit>>map(
+                        target -> new BackfillSinkCommitter(spec, target, id, context))
                 .orElseGet(() -> new PaimonCommitter(spec, id, context));
     }
 

@@ -172,7 +172,8 @@ final class WriteOperator extends CommitUserOperator<Bundle, RowData> {
 
     /** The rows of a backfill travel without the lake's system columns. */
     private Bundle asStored(Bundle bundle) {
-        return job.spec.backfill()
+        return job.spec
+                .backfill()
                 .map(target -> target.mark(job.spec.table(), bundle.rows))
                 .map(rows -> new Bundle(bundle.partition, bundle.bucket, bundle.route, rows))
                 .orElse(bundle);

@@ -1,17 +1,17 @@
 package io.lakeseam.flink.sink;
 
-import io.lakeseam.flink.store.StoredTable;
-import io.lakeseam.flink.config.Session;
-import io.lakeseam.flink.lake.BackfillTarget;
-import io.lakeseam.flink.config.OptionScope;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.config.OptionScope;
+import io.lakeseam.flink.config.Session;
 import io.lakeseam.flink.config.SinkSettings;
 import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.lake.BackfillTarget;
 import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.RowTypes;
 import java.io.IOException;
 import java.io.Serializable;
@@ -116,8 +116,14 @@ public final class WriteSpec implements Serializable {
             @Nullable Map<String, String> overwrite) {
         TableLocation location = TableLocation.parse(options, session, OptionScope.SINK);
         try (StoredTable store = StoredTable.open(location)) {
-            SinkTable table = target.forWriters(store.lake(), location.tableOptions(), overwrite != null);
-            WriteSpec adding = of(location, table, new SinkSettings(table, options, store.storedOptions()), input);
+            SinkTable table =
+                    target.forWriters(store.lake(), location.tableOptions(), overwrite != null);
+            WriteSpec adding =
+                    of(
+                            location,
+                            table,
+                            new SinkSettings(table, options, store.storedOptions()),
+                            input);
             WriteSpec spec = overwrite == null ? adding : adding.overwriting(overwrite);
             spec.backfill = target;
             return spec;

@@ -1,11 +1,11 @@
 package io.lakeseam.flink.store;
 
-import io.lakeseam.flink.paimon.backfill.Backfills;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
 import io.lakeseam.flink.paimon.PaimonCatalog;
 import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfills;
 import java.util.HashMap;
 import java.util.Map;
 import javax.annotation.Nullable;
@@ -17,7 +17,8 @@ import org.apache.paimon.Snapshot;
  * The lake snapshot that a read of a Fluss table starts from, with its seams.
  *
  * <p>Turning tiering off takes no row out of a table. So the lake is still read, unless Fluss has
- * all the rows. Fluss has them all for a key table that has dropped no tiered partition, and has had no backfill.
+ * all the rows. Fluss has them all for a key table that has dropped no tiered partition, and has
+ * had no backfill.
  */
 final class LakeSeams {
     static final LakeSeams NONE = new LakeSeams(null, Map.of(), false, null);
@@ -48,7 +49,9 @@ final class LakeSeams {
         Map<TableBucket, Long> seams = new HashMap<>(registered.getTableBucketsOffset());
         try {
             if (!fluss.isTiered()) {
-                if (fluss.layout().hasPrimaryKey() && fluss.droppedSeams().isEmpty() && !wasBackfilled(table)) {
+                if (fluss.layout().hasPrimaryKey()
+                        && fluss.droppedSeams().isEmpty()
+                        && !wasBackfilled(table)) {
                     return NONE;
                 }
                 if (!exists(table)) {
@@ -72,7 +75,9 @@ final class LakeSeams {
     }
 
     private static boolean wasBackfilled(StoredTable table) {
-        return !table.layout().partitionKey().isEmpty() && exists(table) && !new Backfills(table.lake()).all().isEmpty();
+        return !table.layout().partitionKey().isEmpty()
+                && exists(table)
+                && !new Backfills(table.lake()).all().isEmpty();
     }
 
     private static boolean exists(StoredTable table) {

@@ -25,7 +25,6 @@ import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.TableLayout;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

@@ -146,7 +146,8 @@ public abstract class StoredTable implements AutoCloseable {
     private synchronized PaimonCatalog catalog() {
         if (catalog == null) {
             StoreAddress address = lakeAddress();
-            catalog = isLakeChecked() ? PaimonCatalog.unguarded(address) : new PaimonCatalog(address);
+            catalog =
+                    isLakeChecked() ? PaimonCatalog.unguarded(address) : new PaimonCatalog(address);
         }
         return catalog;
     }

@@ -1,8 +1,5 @@
 package io.lakeseam.flink.table;
 
-import java.util.TreeSet;
-import java.util.Objects;
-import java.util.function.Predicate;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
@@ -17,7 +14,10 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -188,29 +188,58 @@ public final class Filter implements Serializable {
     }
 
     /** Whether the filter is true for a row that has all of its columns. */
-public boolean test(RowData row, RowType type) { return on(type).test(row); }
+    public boolean test(RowData row, RowType type) {
+        return on(type).test(row);
+    }
 
-/** The same test, made once for many rows. */
-public Predicate<RowData> on(RowType type) {
- if (op == Op.AND || op == Op.OR) {
-  List<Predicate<RowData>> tests = children().stream().map(child -> child.on(type)).collect(toList());
-  boolean decisive = op == Op.OR;
-  return row -> {
-   for (Predicate<RowData> test : tests) { if (test.test(row) == decisive) { return decisive; } }
-   return !decisive;
-  };
- }
- int index = type.getFieldIndex(column);
- if (op == Op.IS_NULL || op == Op.IS_NOT_NULL) { return row -> row.isNullAt(index) == (op == Op.IS_NULL); }
- RowData.FieldGetter getter = RowData.createFieldGetter(type.getTypeAt(index), index);
- Set<Object> values = new TreeSet<>(literals(type.getTypeAt(index)));
- Predicate<Object> passes = op == Op.IN ? values::contains : value -> values.stream().anyMatch(literal -> holds(value, literal));
- return row -> !row.isNullAt(index) && passes.test(getter.getFieldOrNull(row));
-}
+    /** The same test, made once for many rows. */
+    public Predicate<RowData> on(RowType type) {
+        if (op == Op.AND || op == Op.OR) {
+            List<Predicate<RowData>> tests =
+                    children().stream().map(child -> child.on(type)).collect(toList());
+            boolean decisive = op == Op.OR;
+            return row -> {
+                for (Predicate<RowData> test : tests) {
+                    if (test.test(row) == decisive) {
+                        return decisive;
+                    }
+                }
+                return !decisive;
+            };
+        }
+        int index = type.getFieldIndex(column);
+        if (op == Op.IS_NULL || op == Op.IS_NOT_NULL) {
+            return row -> row.isNullAt(index) == (op == Op.IS_NULL);
+        }
+        RowData.FieldGetter getter = RowData.createFieldGetter(type.getTypeAt(index), index);
+        Set<Object> values = new TreeSet<>(literals(type.getTypeAt(index)));
+        Predicate<Object> passes =
+                op == Op.IN
+                        ? values::contains
+                        : value -> values.stream().anyMatch(literal -> holds(value, literal));
+        return row -> !row.isNullAt(index) && passes.test(getter.getFieldOrNull(row));
+    }
 
-@SuppressWarnings("unchecked") private boolean holds(Object value, Object literal) { int order = ((Comparable<Object>) value).compareTo(literal); switch (op) { case NOT_EQUAL: return order != 0; case LESS: return order < 0; case LESS_OR_EQUAL: return order <= 0; case GREATER: return order > 0; case GREATER_OR_EQUAL: return order >= 0; default: return value.toString().startsWith(literal.toString()); } }
+    @SuppressWarnings("unchecked")
+    private boolean holds(Object value, Object literal) {
+        int order = ((Comparable<Object>) value).compareTo(literal);
+        switch (op) {
+            case NOT_EQUAL:
+                return order != 0;
+            case LESS:
+                return order < 0;
+            case LESS_OR_EQUAL:
+                return order <= 0;
+            case GREATER:
+                return order > 0;
+            case GREATER_OR_EQUAL:
+                return order >= 0;
+            default:
+                return value.toString().startsWith(literal.toString());
+        }
+    }
 
-private static Object internal(Object literal, LogicalType logical) {
+    private static Object internal(Object literal, LogicalType logical) {
         ValueType type = new ValueType(logical);
         if (literal instanceof Long) {
             return type.fromNumber((Long) literal);
@@ -236,15 +265,25 @@ private static Object internal(Object literal, LogicalType logical) {
                 : toString();
     }
 
-    @Override public boolean equals(@Nullable Object other) {
- if (!(other instanceof Filter)) { return false; }
- Filter that = (Filter) other;
- return op == that.op && column.equals(that.column) && Arrays.equals(literals, that.literals) && Arrays.equals(children, that.children);
-}
+    @Override
+    public boolean equals(@Nullable Object other) {
+        if (!(other instanceof Filter)) {
+            return false;
+        }
+        Filter that = (Filter) other;
+        return op == that.op
+                && column.equals(that.column)
+                && Arrays.equals(literals, that.literals)
+                && Arrays.equals(children, that.children);
+    }
 
-@Override public int hashCode() { return Objects.hash(op, column, Arrays.hashCode(literals), Arrays.hashCode(children)); }
+    @Override
+    public int hashCode() {
+        return Objects.hash(op, column, Arrays.hashCode(literals), Arrays.hashCode(children));
+    }
 
-@Override public String toString() {
+    @Override
+    public String toString() {
         if (op == Op.AND || op == Op.OR) {
             return children().stream()
                     .map(Filter::toString)

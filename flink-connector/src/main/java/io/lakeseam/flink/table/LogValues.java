@@ -1,13 +1,13 @@
 package io.lakeseam.flink.table;
 
 import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.binary.RowEncoder;
+import io.lakeseam.flink.data.binary.RowPage;
 import java.util.stream.IntStream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
-import io.lakeseam.flink.data.binary.RowPage;
-import org.apache.flink.table.data.GenericRowData;
-import io.lakeseam.flink.data.binary.RowEncoder;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.utils.JoinedRowData;
 import org.apache.flink.table.data.utils.ProjectedRowData;
 import org.apache.flink.table.types.logical.RowType;

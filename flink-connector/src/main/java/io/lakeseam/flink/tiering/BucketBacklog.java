@@ -1,8 +1,8 @@
 package io.lakeseam.flink.tiering;
 
-import org.apache.fluss.metadata.TableBucket;
 import java.io.Serializable;
 import javax.annotation.Nullable;
+import org.apache.fluss.metadata.TableBucket;
 
 /** What a round is to tier of one bucket. */
 final class BucketBacklog implements Serializable {
@@ -17,7 +17,11 @@ final class BucketBacklog implements Serializable {
     final boolean isFirst;
 
     BucketBacklog(
-            TableBucket bucket, @Nullable String partition, long start, long stop, boolean isFirst) {
+            TableBucket bucket,
+            @Nullable String partition,
+            long start,
+            long stop,
+            boolean isFirst) {
         this.bucket = bucket;
         this.partition = partition;
         this.start = start;

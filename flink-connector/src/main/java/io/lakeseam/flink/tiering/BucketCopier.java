@@ -1,46 +1,49 @@
 package io.lakeseam.flink.tiering;
 
-import io.lakeseam.flink.fluss.FlussTable;
-import java.util.Set;
-import io.lakeseam.flink.fluss.kv.KvSnapshotReader;
-import io.lakeseam.flink.store.StoredTable;
-import java.util.HashSet;
-import java.util.function.LongSupplier;
-import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.fluss.log.ScannerMetrics;
-import io.lakeseam.flink.paimon.write.writer.TieredRowsWriter;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.fluss.log.LogChunk;
-import io.lakeseam.flink.concurrent.Deadline;
-import io.lakeseam.flink.table.LogValues;
-import io.lakeseam.flink.error.Failures;
-import java.util.ArrayList;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.config.TableLocation;
-import io.lakeseam.flink.fluss.log.LogPoller;
-import io.lakeseam.flink.table.LogColumns;
-import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.config.StoreAddress;
-import io.lakeseam.flink.compat.Dependencies;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.HashMap;
-import java.util.List;
-import io.lakeseam.flink.table.RowTypes;
-import io.lakeseam.flink.fluss.lake.SeamRegister;
-import io.lakeseam.flink.spill.SpillSpace;
-import java.util.Map;
-import io.lakeseam.flink.fluss.kv.KvBaselines;
-import java.util.Optional;
-import io.lakeseam.flink.fluss.lake.PluginWriter;
-import static io.lakeseam.flink.error.Failures.unavailable;
 import static io.lakeseam.flink.error.Failures.refuse;
+import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
-import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
-import org.apache.flink.util.IOUtils;
 
-/** Runs one {@link CopyTask}: it reads the buckets' KV snapshots and logs, and writes their files. */
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.Dependencies;
+import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.data.binary.RowPage;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.fluss.kv.KvBaselines;
+import io.lakeseam.flink.fluss.kv.KvSnapshotReader;
+import io.lakeseam.flink.fluss.lake.PluginWriter;
+import io.lakeseam.flink.fluss.lake.SeamRegister;
+import io.lakeseam.flink.fluss.log.LogChunk;
+import io.lakeseam.flink.fluss.log.LogPoller;
+import io.lakeseam.flink.fluss.log.ScannerMetrics;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.writer.TieredRowsWriter;
+import io.lakeseam.flink.spill.SpillSpace;
+import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.LogColumns;
+import io.lakeseam.flink.table.LogValues;
+import io.lakeseam.flink.table.RowTypes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import javax.annotation.Nullable;
+import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.util.IOUtils;
+import org.apache.fluss.metadata.TableBucket;
+
+/**
+ * Runs one {@link CopyTask}: it reads the buckets' KV snapshots and logs, and writes their files.
+ */
 final class BucketCopier implements AutoCloseable {
     private final CopyTask task;
     private final StoredTable store;
@@ -53,7 +56,10 @@ final class BucketCopier implements AutoCloseable {
     private long rows;
 
     BucketCopier(
-            CopyTask task, StoreAddress address, LongSupplier heapShare, String[] spillDirectories) {
+            CopyTask task,
+            StoreAddress address,
+            LongSupplier heapShare,
+            String[] spillDirectories) {
         this.task = task;
         this.store = StoredTable.open(new TableLocation(task.table, address));
         this.heapShare = heapShare;
@@ -69,7 +75,8 @@ final class BucketCopier implements AutoCloseable {
         RowType type = openWriter(fluss, store.lakeForWriting());
         List<BucketBacklog> logs = new ArrayList<>();
         for (BucketBacklog backlog : task.buckets) {
-            KvBaselines.KvSnapshot snapshot = backlog.isFirst ? snapshots.get(backlog.bucket) : null;
+            KvBaselines.KvSnapshot snapshot =
+                    backlog.isFirst ? snapshots.get(backlog.bucket) : null;
             if (snapshot == null) {
                 logs.add(backlog);
             } else {
@@ -78,7 +85,9 @@ final class BucketCopier implements AutoCloseable {
         }
         copyLogs(fluss, type, logs);
         FileChanges files =
-                own != null ? own.finish() : FileChanges.ofMessages(requireNonNull(plugin).finish());
+                own != null
+                        ? own.finish()
+                        : FileChanges.ofMessages(requireNonNull(plugin).finish());
         return new CopyResult(task.id, reached, rows, files);
     }
 
@@ -138,7 +147,8 @@ final class BucketCopier implements AutoCloseable {
         try (SpillSpace space =
                         new SpillSpace(task.table, spillDirectories, Long.MAX_VALUE, bytes -> {});
                 KvSnapshotReader reader =
-                        KvSnapshotReader.open(fluss, backlog.bucket, snapshot.snapshotId, type, space)
+                        KvSnapshotReader.open(
+                                        fluss, backlog.bucket, snapshot.snapshotId, type, space)
                                 .orElseThrow(() -> expired(fluss, backlog))) {
             for (RowPage page = reader.next(); page != null; page = reader.next()) {
                 write(backlog, values.withoutOffsets(page, number, LogValues.NONE));
@@ -154,7 +164,8 @@ final class BucketCopier implements AutoCloseable {
                 fluss.describe(backlog.partition, backlog.bucket.getBucket()));
     }
 
-    private void copyLogs(FlussTable fluss, RowType type, List<BucketBacklog> logs) throws Exception {
+    private void copyLogs(FlussTable fluss, RowType type, List<BucketBacklog> logs)
+            throws Exception {
         LogValues values = new LogValues(type);
         ScannerMetrics unreported = new ScannerMetrics(new UnregisteredMetricsGroup(), fluss);
         try (LogPoller poller = new LogPoller(fluss, type, true, unreported)) {
@@ -162,7 +173,8 @@ final class BucketCopier implements AutoCloseable {
                 BucketBacklog log = logs.get(i);
                 String name = fluss.describe(log.partition, log.bucket.getBucket());
                 boolean needsAll = log.isFirst && fluss.info().hasPrimaryKey();
-                poller.add(Integer.toString(i), name, log.bucket, needsAll ? 0 : log.start, log.stop);
+                poller.add(
+                        Integer.toString(i), name, log.bucket, needsAll ? 0 : log.start, log.stop);
                 if (log.isFirst && !needsAll) {
                     poller.letStartExpire(Integer.toString(i));
                 }

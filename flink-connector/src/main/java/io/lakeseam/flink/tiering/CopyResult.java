@@ -1,16 +1,16 @@
 package io.lakeseam.flink.tiering;
 
-import java.io.IOException;
 import io.lakeseam.flink.fluss.lake.SeamRegister;
-import java.util.Map;
 import io.lakeseam.flink.paimon.write.FileChanges;
-import org.apache.fluss.metadata.TableBucket;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.ArrayList;
+import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.util.SerializedThrowable;
+import org.apache.fluss.metadata.TableBucket;
 
 /** What has become of a {@link CopyTask}. One that has failed has no files. */
 final class CopyResult implements SourceEvent {
@@ -25,7 +25,8 @@ final class CopyResult implements SourceEvent {
     final @Nullable SerializedThrowable failure;
     private final byte[] files;
 
-    CopyResult(long id, Map<TableBucket, SeamRegister.Position> reached, long rows, FileChanges files)
+    CopyResult(
+            long id, Map<TableBucket, SeamRegister.Position> reached, long rows, FileChanges files)
             throws IOException {
         this.id = id;
         this.reached = new HashMap<>(reached);

@@ -1,21 +1,22 @@
 package io.lakeseam.flink.tiering;
 
-import java.util.TreeMap;
-import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.Optional;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.function.BiConsumer;
 import java.util.HashMap;
 import java.util.List;
-import java.util.ArrayList;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.Objects.requireNonNull;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
 import org.apache.flink.api.connector.source.SourceEvent;
 
 /**
- * Gives the tasks of all rounds to the readers. A reader runs one task of each of a few tables, so a
- * large table gets every reader and still keeps no other waiting. One thread uses it.
+ * Gives the tasks of all rounds to the readers. A reader runs one task of each of a few tables, so
+ * a large table gets every reader and still keeps no other waiting. One thread uses it.
  */
 final class Dispatcher {
     static final int TASKS_PER_READER = 4;

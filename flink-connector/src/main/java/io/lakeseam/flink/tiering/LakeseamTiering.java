@@ -1,25 +1,26 @@
 package io.lakeseam.flink.tiering;
 
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import io.lakeseam.flink.compat.Dependencies;
-import org.apache.flink.annotation.PublicEvolving;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import io.lakeseam.flink.config.TieringSettings;
-import io.lakeseam.flink.compat.Line;
 import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.compat.Dependencies;
+import io.lakeseam.flink.compat.Line;
+import io.lakeseam.flink.config.TieringSettings;
+import java.util.Map;
+import org.apache.flink.annotation.PublicEvolving;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
-import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
-import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.fluss.flink.adapter.MultipleParameterToolAdapter;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.slf4j.LoggerFactory;
 
 /**
- * Tiers all of a Fluss cluster's tables into Paimon, in place of Fluss's own job or beside it. It is
- * the jar's main class, and takes the arguments of that job.
+ * Tiers all of a Fluss cluster's tables into Paimon, in place of Fluss's own job or beside it. It
+ * is the jar's main class, and takes the arguments of that job.
  *
  * <pre>{@code
  * flink run lakeseam-flink-1.20-VERSION.jar \

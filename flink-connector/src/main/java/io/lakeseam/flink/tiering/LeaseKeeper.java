@@ -1,34 +1,34 @@
 package io.lakeseam.flink.tiering;
 
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.ConcurrentHashMap;
-import org.slf4j.Logger;
-import java.util.concurrent.Executors;
 import io.lakeseam.flink.LakeseamException;
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.config.TieringSettings;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.fluss.lake.TieringLease;
+import io.lakeseam.flink.fluss.lake.TieringLeases;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
-import io.lakeseam.flink.error.Failures;
 import java.util.Collections;
-import io.lakeseam.flink.fluss.lake.TieringLease;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import io.lakeseam.flink.config.TieringSettings;
-import java.util.function.Consumer;
-import java.util.concurrent.TimeUnit;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Comparator;
-import io.lakeseam.flink.fluss.lake.TieringLeases;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Asks Fluss's coordinator for the tables that are due, starts a {@link Round} for each, keeps their
- * leases alive, and gives them back. It has a thread of its own.
+ * Asks Fluss's coordinator for the tables that are due, starts a {@link Round} for each, keeps
+ * their leases alive, and gives them back. It has a thread of its own.
  */
 final class LeaseKeeper implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LeaseKeeper.class);
@@ -103,7 +103,9 @@ final class LeaseKeeper implements AutoCloseable {
         while (!stopping) {
             news.drainPermits();
             if (!beat()) {
-                awaitNews(Collections.min(List.of(settings.pollInterval, LONGEST_SILENCE, nextPauseEnd())));
+                awaitNews(
+                        Collections.min(
+                                List.of(settings.pollInterval, LONGEST_SILENCE, nextPauseEnd())));
             }
             if (nextSweep.expired()) {
                 nextSweep = Deadline.after(SWEEP_INTERVAL);
@@ -139,7 +141,8 @@ final class LeaseKeeper implements AutoCloseable {
         states.forEach(
                 (lease, state) -> {
                     if (state != TieringLease.State.RUNNING || answer.lost.contains(lease)) {
-                        Optional.ofNullable(held.remove(lease)).ifPresent(table -> table.round.cancel());
+                        Optional.ofNullable(held.remove(lease))
+                                .ifPresent(table -> table.round.cancel());
                     }
                 });
         if (answer.granted != null) {
@@ -196,7 +199,7 @@ final class LeaseKeeper implements AutoCloseable {
 
     private void forgetDroppedTables() {
         try {
-            for (Map.Entry<TableName, TableMetrics> table : metrics.entrySet()) {
+            for (Map.Entry<TableName, TableMetrics> table : List.copyOf(metrics.entrySet())) {
                 if (table.getValue().isOverdue() && !leases.isTiered(table.getKey())) {
                     table.getValue().remove();
                     metrics.remove(table.getKey());
@@ -220,7 +223,8 @@ final class LeaseKeeper implements AutoCloseable {
         } finally {
             held.values().forEach(table -> table.round.cancel());
             // After a failover, the next enumerator registers its metrics in the same group.
-metrics.values().forEach(TableMetrics::remove); threads.shutdown();
+            metrics.values().forEach(TableMetrics::remove);
+            threads.shutdown();
             leases.close();
         }
     }

@@ -1,31 +1,32 @@
 package io.lakeseam.flink.tiering;
 
-import io.lakeseam.flink.fluss.FlussTable;
-import io.lakeseam.flink.store.StoredTable;
-import io.lakeseam.flink.lake.RoundCommitter;
-import org.slf4j.Logger;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.table.TableName;
-import java.time.Duration;
-import io.lakeseam.flink.error.Failures;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.config.TableLocation;
-import java.util.concurrent.CancellationException;
-import io.lakeseam.flink.fluss.lake.TieringLease;
-import io.lakeseam.flink.config.StoreAddress;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.HashMap;
-import java.util.List;
-import io.lakeseam.flink.config.TieringSettings;
-import io.lakeseam.flink.fluss.lake.SeamRegister;
-import java.util.Objects;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import java.util.Optional;
-import io.lakeseam.flink.fluss.lake.TieringLeases;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNullElseGet;
+
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.config.TieringSettings;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.fluss.lake.SeamRegister;
+import io.lakeseam.flink.fluss.lake.TieringLease;
+import io.lakeseam.flink.fluss.lake.TieringLeases;
+import io.lakeseam.flink.lake.RoundCommitter;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.table.TableName;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import javax.annotation.Nullable;
+import org.apache.fluss.metadata.TableBucket;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One round of tiering of one table, from its plan to its commits. It has a thread of its own. */
 final class Round {
@@ -36,7 +37,7 @@ final class Round {
     private final TieringLeases leases;
     private final TableMetrics metrics;
     private final Readers readers;
-    
+
     private @Nullable RoundTasks tasks;
     private boolean cancelled;
     private volatile @Nullable RoundCommitter committer;
@@ -57,7 +58,8 @@ final class Round {
     /** Gives what to tell the coordinator. */
     TieringLease.State run() {
         long began = System.currentTimeMillis();
-        try (StoredTable store = StoredTable.open(new TableLocation(lease.table, settings.address))) {
+        try (StoredTable store =
+                StoredTable.open(new TableLocation(lease.table, settings.address))) {
             FlussTable fluss = store.log();
             fluss.checkId(lease.tableId);
             metrics.begin(fluss.config().getDataLakeFreshness());
@@ -76,7 +78,8 @@ final class Round {
         }
     }
 
-    private TieringLease.State tier(FlussTable fluss, PaimonTable lake, long began) throws Exception {
+    private TieringLease.State tier(FlussTable fluss, PaimonTable lake, long began)
+            throws Exception {
         RoundCommitter commits = new RoundCommitter(fluss, lake, this::renewLease);
         committer = commits;
         RoundPlan plan = RoundPlan.of(fluss, commits.begin());
@@ -86,7 +89,10 @@ final class Round {
         results.forEach(result -> moved.putAll(result.reached));
         FileChanges files = CopyResult.files(results);
         Optional<Exception> failure =
-                results.stream().<Exception>map(result -> result.failure).filter(Objects::nonNull).findFirst();
+                results.stream()
+                        .<Exception>map(result -> result.failure)
+                        .filter(Objects::nonNull)
+                        .findFirst();
         boolean lacksRequired =
                 plan.required.stream()
                         .flatMap(List::stream)

@@ -1,22 +1,23 @@
 package io.lakeseam.flink.tiering;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import io.lakeseam.flink.fluss.FlussTable;
-import java.util.Set;
-import java.util.HashSet;
+import io.lakeseam.flink.fluss.lake.SeamRegister;
 import io.lakeseam.flink.fluss.log.LogOffsets;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.fluss.metadata.TableBucket;
-import java.util.HashMap;
-import java.util.List;
-import io.lakeseam.flink.fluss.lake.SeamRegister;
-import java.util.Map;
-import java.util.function.Predicate;
-import java.util.Comparator;
-import java.util.Optional;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.Objects.requireNonNull;
 
 /** What one round is to tier, cut into tasks for the readers. */
 final class RoundPlan {
@@ -37,7 +38,10 @@ final class RoundPlan {
      * @param isRequired tells the buckets that must be in the round
      * @param keepsBuckets whether the lake has the table's buckets
      */
-    RoundPlan(List<BucketBacklog> buckets, Predicate<BucketBacklog> isRequired, boolean keepsBuckets) {
+    RoundPlan(
+            List<BucketBacklog> buckets,
+            Predicate<BucketBacklog> isRequired,
+            boolean keepsBuckets) {
         this.buckets = buckets;
         Map<Boolean, List<BucketBacklog>> kinds =
                 buckets.stream().collect(Collectors.partitioningBy(isRequired));
@@ -76,14 +80,18 @@ final class RoundPlan {
                 fluss.info().hasBucketKey());
     }
 
-    private static List<List<BucketBacklog>> tasks(List<BucketBacklog> buckets, boolean keepsBuckets) {
+    private static List<List<BucketBacklog>> tasks(
+            List<BucketBacklog> buckets, boolean keepsBuckets) {
         Comparator<BucketBacklog> byPartition =
                 Comparator.comparing(backlog -> requireNonNullElse(backlog.partition, ""));
-        Comparator<BucketBacklog> byNumber = Comparator.comparing(backlog -> backlog.bucket.getBucket());
+        Comparator<BucketBacklog> byNumber =
+                Comparator.comparing(backlog -> backlog.bucket.getBucket());
         // Without buckets in the lake, a task writes one file for each partition. It must have only
         // one log's rows, since reads of changes find those by the file's statistics.
         buckets.sort(
-                keepsBuckets ? byPartition.thenComparing(byNumber) : byNumber.thenComparing(byPartition));
+                keepsBuckets
+                        ? byPartition.thenComparing(byNumber)
+                        : byNumber.thenComparing(byPartition));
         List<List<BucketBacklog>> tasks = new ArrayList<>();
         List<BucketBacklog> task = new ArrayList<>();
         long records = 0;

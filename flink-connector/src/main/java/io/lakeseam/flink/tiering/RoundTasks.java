@@ -1,22 +1,22 @@
 package io.lakeseam.flink.tiering;
 
-import java.util.Collection;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import static io.lakeseam.flink.error.Failures.unavailable;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
+
 import io.lakeseam.flink.fluss.lake.TieringLease;
-import java.util.Deque;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** The tasks of one round on their way through the readers. The {@link Dispatcher} changes it. */
 final class RoundTasks {
     /** A task may be what makes its readers fail, and with them the tasks of other tables. */
-private static final int MOST_RETRIES = 3;
+    private static final int MOST_RETRIES = 3;
 
-final TieringLease lease;
+    final TieringLease lease;
 
     /** Gets the results of all tasks that ran. */
     final CompletableFuture<List<CopyResult>> done = new CompletableFuture<>();
@@ -24,7 +24,8 @@ final TieringLease lease;
     private final Deque<List<BucketBacklog>> required;
     private final Deque<List<BucketBacklog>> optional;
     private final long cutNanos;
-    private final Collection<CopyResult> results = new ConcurrentLinkedQueue<>(); private int retries;
+    private final Collection<CopyResult> results = new ConcurrentLinkedQueue<>();
+    private int retries;
     private int running;
     private boolean givenUp;
 
@@ -59,11 +60,20 @@ final TieringLease lease;
 
     /** Takes back the task of a reader that has failed. */
     void retry(CopyTask task) {
- if (++retries > MOST_RETRIES) {
-  finished(new CopyResult(task.id, unavailable(null, "Cannot tier %s: its tasks have lost their readers %d times in one round. Look for the cause in the TaskManagers' logs.", lease.table, retries)));
-  return;
- }
- running--; required.addFirst(task.buckets); }
+        if (++retries > MOST_RETRIES) {
+            finished(
+                    new CopyResult(
+                            task.id,
+                            unavailable(
+                                    null,
+                                    "Cannot tier %s: its tasks have lost their readers %d times in one round. Look for the cause in the TaskManagers' logs.",
+                                    lease.table,
+                                    retries)));
+            return;
+        }
+        running--;
+        required.addFirst(task.buckets);
+    }
 
     void finished(CopyResult result) {
         running--;
@@ -80,8 +90,11 @@ final TieringLease lease;
 
     /** Completes {@link #done} if nothing runs or will, and says whether it has. */
     boolean tryToEnd() {
-        return running == 0 && !hasNext() && end(); }
+        return running == 0 && !hasNext() && end();
+    }
 
-/** Completes {@link #done} with the results that there are. Any thread may call it. */
-boolean end() { return done.complete(List.copyOf(results)) || done.isDone(); }
+    /** Completes {@link #done} with the results that there are. Any thread may call it. */
+    boolean end() {
+        return done.complete(List.copyOf(results)) || done.isDone();
+    }
 }

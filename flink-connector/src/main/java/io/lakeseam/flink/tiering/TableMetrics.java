@@ -1,17 +1,17 @@
 package io.lakeseam.flink.tiering;
 
 import io.lakeseam.flink.fluss.lake.SeamRegister;
-import java.util.Map;
-import org.apache.fluss.metadata.TableBucket;
 import io.lakeseam.flink.metrics.Metrics;
 import io.lakeseam.flink.table.TableName;
 import java.time.Duration;
-import java.util.List;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.ThreadSafeSimpleCounter;
 import org.apache.flink.runtime.metrics.groups.AbstractMetricGroup;
+import org.apache.fluss.metadata.TableBucket;
 
 /** The metrics of one table's tiering, and how long to wait after its failures. */
 final class TableMetrics {
@@ -76,7 +76,11 @@ final class TableMetrics {
 
     void failed() {
         failures.inc();
-        pause = Collections.min(List.of(LONGEST_PAUSE, pause.isZero() ? FIRST_PAUSE : pause.multipliedBy(2)));
+        pause =
+                Collections.min(
+                        List.of(
+                                LONGEST_PAUSE,
+                                pause.isZero() ? FIRST_PAUSE : pause.multipliedBy(2)));
     }
 
     /** Fluss offers a table again as soon as its round has failed, so the job waits this long. */
@@ -89,7 +93,9 @@ final class TableMetrics {
         return System.currentTimeMillis() > dueMillis;
     }
 
-    /** Flink's interface has no way to remove metrics, and the lag of a dropped table would grow. */
+    /**
+     * Flink's interface has no way to remove metrics, and the lag of a dropped table would grow.
+     */
     void remove() {
         if (group instanceof AbstractMetricGroup) {
             ((AbstractMetricGroup<?>) group).close();

@@ -1,12 +1,13 @@
 package io.lakeseam.flink.tiering;
 
+import static java.util.Objects.requireNonNull;
+
 import io.lakeseam.flink.config.TieringSettings;
 import java.util.List;
-import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import javax.annotation.Nullable;
-import static java.util.Objects.requireNonNull;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.util.ExceptionUtils;
 
 /** Joins the {@link LeaseKeeper} and its rounds to the readers, on the coordinator's thread. */
@@ -32,7 +33,9 @@ final class TieringEnumerator
                         settings,
                         context.metricGroup(),
                         this,
-                        error -> context.runInCoordinatorThread(() -> ExceptionUtils.rethrow(error)));
+                        error ->
+                                context.runInCoordinatorThread(
+                                        () -> ExceptionUtils.rethrow(error)));
         keeper.start();
     }
 

@@ -1,35 +1,34 @@
 package io.lakeseam.flink.tiering;
 
-import org.apache.flink.api.connector.source.SourceReaderContext;
+import io.lakeseam.flink.compat.FlinkInternals;
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.spill.TaskMemory;
+import java.io.Closeable;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.time.Duration;
-import javax.annotation.Nullable;
-import java.util.Queue;
-import io.lakeseam.flink.config.StoreAddress;
-import java.util.HashMap;
-import java.util.ArrayDeque;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import io.lakeseam.flink.compat.FlinkInternals;
-import io.lakeseam.flink.spill.TaskMemory;
-import java.util.Optional;
-import java.io.Closeable;
-import java.util.concurrent.ExecutorService;
+import javax.annotation.Nullable;
+import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
-import org.apache.flink.core.io.InputStatus;
-import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ConfigurationUtils;
 import org.apache.flink.configuration.TaskManagerOptions;
-import org.apache.flink.configuration.Configuration;
-import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.connector.base.source.reader.synchronization.FutureCompletingBlockingQueue;
 import org.apache.flink.util.IOUtils;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.slf4j.LoggerFactory;
 
 /** Runs each {@link CopyTask} on a thread of its own, and sends its result to the enumerator. */
 final class TieringReader implements SourceReader<Void, TieringSource.Nothing> {

@@ -13,22 +13,27 @@ import java.util.Map;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.groups.OperatorIOMetricGroup;
 import org.apache.flink.metrics.groups.OperatorMetricGroup;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
+import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.metrics.MetricNames;
 import org.apache.flink.runtime.metrics.NoOpMetricRegistry;
 import org.apache.flink.runtime.metrics.groups.InternalSinkCommitterMetricGroup;
 import org.apache.flink.runtime.metrics.groups.JobManagerMetricGroup;
+import org.apache.flink.streaming.api.functions.async.RichAsyncFunction;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
+import org.apache.flink.table.functions.FunctionContext;
 import org.apache.fluss.client.FlussConnection;
 import org.apache.fluss.rpc.RpcClient;
 import org.apache.fluss.server.log.ListOffsetsParam;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
+import org.apache.paimon.io.KeyValueFileWriterFactory;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.table.source.snapshot.IncrementalDiffStartingScanner;
 import org.apache.paimon.table.system.AuditLogTable;
@@ -274,5 +279,30 @@ class CanaryTest {
         public OperatorIOMetricGroup getIOMetricGroup() {
             return UnregisteredMetricsGroup.createOperatorIOMetricGroup();
         }
+    }
+
+    @Test
+    void aFunctionsContextLeadsToItsTask() throws Exception {
+        assertThat(FunctionContext.class.getDeclaredField("context").getType())
+                .isEqualTo(RuntimeContext.class);
+        assertThat(StreamingRuntimeContext.class.getDeclaredField("taskEnvironment").getType())
+                .isEqualTo(Environment.class);
+        assertThat(
+                        Class.forName(
+                                        RichAsyncFunction.class.getName()
+                                                + "$RichAsyncFunctionRuntimeContext")
+                                .getDeclaredField("runtimeContext"))
+                .isNotNull();
+    }
+
+    @Test
+    void aKeyTablesFileWritersKeepTheirFormatsInAMap() throws Exception {
+        assertThat(
+                        KeyValueFileWriterFactory.class
+                                .getDeclaredField("formatContext")
+                                .getType()
+                                .getDeclaredField("formatFactory")
+                                .getType())
+                .isEqualTo(Map.class);
     }
 }

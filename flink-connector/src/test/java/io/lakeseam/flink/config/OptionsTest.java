@@ -45,6 +45,7 @@ class OptionsTest {
                         "scan.context=",
                         "scan.after-context=",
                         "scan.bookmark=",
+                        "scan.ignore-backfills=false",
                         "scan.startup.mode=full",
                         "scan.startup.timestamp=",
                         "scan.bounded.mode=",

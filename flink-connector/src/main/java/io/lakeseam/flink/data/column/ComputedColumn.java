@@ -1,9 +1,9 @@
 package io.lakeseam.flink.data.column;
 
 import io.lakeseam.flink.data.Storage;
-import org.apache.flink.table.data.TimestampData;
 import java.util.function.IntToLongFunction;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LogicalType;
 
 /** A column without nulls of numbers or whole milliseconds, computed from each row's index. */
@@ -33,6 +33,8 @@ public final class ComputedColumn extends Column {
 
     @Override
     public Object object(int row) {
-        return type.storage == Storage.LONG_TIMESTAMP ? TimestampData.fromEpochMillis(number(row)) : type.fromNumber(number(row));
+        return type.storage == Storage.LONG_TIMESTAMP
+                ? TimestampData.fromEpochMillis(number(row))
+                : type.fromNumber(number(row));
     }
 }

@@ -64,7 +64,10 @@ public final class KeyLookup {
         if (value == null) {
             // The lake may have the key from a backfill, or a dropped partition of this name.
             boolean maybeInLake =
-                    partition != null && (table.isTiered() || (table.mayHaveALake() && table.latestLakeSnapshot().isPresent()));
+                    partition != null
+                            && (table.isTiered()
+                                    || (table.mayHaveALake()
+                                            && table.latestLakeSnapshot().isPresent()));
             return maybeInLake ? Optional.empty() : Optional.of(List.of());
         }
         MemorySegment bytes = MemorySegment.wrap(value);

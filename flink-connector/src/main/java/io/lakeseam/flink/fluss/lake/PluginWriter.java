@@ -1,34 +1,34 @@
 package io.lakeseam.flink.fluss.lake;
 
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.data.Storage;
+import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.table.LogColumns;
 import java.io.IOException;
 import java.util.ArrayList;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.table.LogColumns;
-import java.util.stream.IntStream;
-import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.config.StoreAddress;
 import java.util.LinkedHashMap;
-import org.apache.fluss.metadata.TableBucket;
 import java.util.List;
-import org.apache.flink.annotation.Internal;
-import org.apache.flink.types.RowKind;
-import io.lakeseam.flink.data.Storage;
 import java.util.Map;
+import java.util.stream.IntStream;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
-import org.apache.fluss.record.ChangeType;
-import static io.lakeseam.flink.error.Failures.refuse;
-import org.apache.fluss.lake.writer.LakeTieringFactory;
-import org.apache.fluss.lake.writer.LakeWriter;
-import org.apache.fluss.lake.lakestorage.LakeStoragePluginSetUp;
+import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
+import org.apache.flink.util.IOUtils;
 import org.apache.fluss.config.Configuration;
 import org.apache.fluss.flink.row.FlinkAsFlussRow;
 import org.apache.fluss.flink.tiering.source.TieringWriterInitContext;
-import org.apache.fluss.flink.utils.FlinkConversions;
+import org.apache.fluss.lake.lakestorage.LakeStoragePluginSetUp;
+import org.apache.fluss.lake.writer.LakeTieringFactory;
+import org.apache.fluss.lake.writer.LakeWriter;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.record.ChangeType;
 import org.apache.fluss.record.GenericRecord;
-import org.apache.flink.util.IOUtils;
-import org.apache.flink.table.data.utils.ProjectedRowData;
-import org.apache.flink.table.types.logical.RowType;
 
 /**
  * Writes a table's records with Fluss's own Paimon plugin, as Fluss's tiering job does. It serves

@@ -1,42 +1,42 @@
 package io.lakeseam.flink.fluss.lake;
 
+import io.lakeseam.flink.compat.ErrorTexts;
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.fluss.FlussCluster;
 import io.lakeseam.flink.fluss.FlussTable;
 import java.io.Serializable;
-import io.lakeseam.flink.fluss.FlussCluster;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import org.apache.fluss.client.metadata.LakeSnapshot;
-import io.lakeseam.flink.error.Failures;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import javax.annotation.Nullable;
-import org.apache.fluss.client.admin.Admin;
-import org.apache.fluss.metadata.TableBucket;
-import io.lakeseam.flink.compat.ErrorTexts;
 import org.apache.flink.annotation.Internal;
-import java.util.Map;
-import org.apache.fluss.rpc.protocol.ApiError;
-import java.util.concurrent.ExecutionException;
-import java.util.Optional;
-import org.apache.fluss.rpc.messages.PrepareLakeTableSnapshotRequest;
-import org.apache.fluss.rpc.messages.PbTableOffsets;
-import org.apache.fluss.rpc.messages.PbBucketOffset;
-import org.apache.fluss.rpc.messages.PbPrepareLakeTableRespForTable;
-import org.apache.fluss.rpc.messages.CommitLakeTableSnapshotRequest;
-import org.apache.fluss.rpc.messages.PbLakeTableSnapshotMetadata;
-import org.apache.fluss.rpc.messages.PbLakeTableSnapshotInfo;
-import org.apache.fluss.rpc.messages.PbLakeTableOffsetForBucket;
-import org.apache.fluss.rpc.messages.PbCommitLakeTableSnapshotRespForTable;
-import org.apache.fluss.utils.json.TableBucketOffsets;
+import org.apache.fluss.client.admin.Admin;
+import org.apache.fluss.client.metadata.LakeSnapshot;
 import org.apache.fluss.exception.LakeTableSnapshotNotExistException;
 import org.apache.fluss.fs.FSDataInputStream;
 import org.apache.fluss.fs.FsPath;
+import org.apache.fluss.metadata.TableBucket;
+import org.apache.fluss.rpc.messages.CommitLakeTableSnapshotRequest;
+import org.apache.fluss.rpc.messages.PbBucketOffset;
+import org.apache.fluss.rpc.messages.PbCommitLakeTableSnapshotRespForTable;
+import org.apache.fluss.rpc.messages.PbLakeTableOffsetForBucket;
+import org.apache.fluss.rpc.messages.PbLakeTableSnapshotInfo;
+import org.apache.fluss.rpc.messages.PbLakeTableSnapshotMetadata;
+import org.apache.fluss.rpc.messages.PbPrepareLakeTableRespForTable;
+import org.apache.fluss.rpc.messages.PbTableOffsets;
+import org.apache.fluss.rpc.messages.PrepareLakeTableSnapshotRequest;
+import org.apache.fluss.rpc.protocol.ApiError;
+import org.apache.fluss.utils.json.TableBucketOffsets;
 
 /**
  * The list in which Fluss pairs a table's lake snapshots with their seams.
  *
  * <p>The seams lie in a file that the coordinator writes to its remote storage. An entry names a
  * snapshot, the file of what has been tiered, and the file of what a read of the snapshot shows.
- * The last entry counts, whatever its snapshot id. There is no compare-and-set, and an entry that is
- * dropped from the list takes its files with it.
+ * The last entry counts, whatever its snapshot id. There is no compare-and-set, and an entry that
+ * is dropped from the list takes its files with it.
  */
 @Internal
 public final class SeamRegister {
@@ -69,9 +69,11 @@ public final class SeamRegister {
     }
 
     /** Whether a snapshot has an entry whose file is gone. */
-public boolean isDangling(long snapshotId) { return ask(admin -> admin.getLakeSnapshot(table.path(), snapshotId)).isDangling; }
+    public boolean isDangling(long snapshotId) {
+        return ask(admin -> admin.getLakeSnapshot(table.path(), snapshotId)).isDangling;
+    }
 
-private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
+    private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
         return cluster.call(
                 "find the seams of " + table.name(),
                 fluss -> {
@@ -82,8 +84,7 @@ private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
                     } catch (ExecutionException e) {
                         boolean gone = ErrorTexts.isSeamsFileGone(e);
                         if (gone
-                                || Failures.causedBy(
-                                        e, LakeTableSnapshotNotExistException.class)) {
+                                || Failures.causedBy(e, LakeTableSnapshotNotExistException.class)) {
                             return new Seams(0, Map.of(), gone);
                         }
                         throw e;
@@ -157,7 +158,12 @@ private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
             String tiered,
             @Nullable String readable,
             long keepFrom,
-            Map<TableBucket, Position> moved, Runnable beforeEachAttempt) { cluster.call( "register lake snapshot " + snapshotId + " of " + table.name(), fluss -> { beforeEachAttempt.run();
+            Map<TableBucket, Position> moved,
+            Runnable beforeEachAttempt) {
+        cluster.call(
+                "register lake snapshot " + snapshotId + " of " + table.name(),
+                fluss -> {
+                    beforeEachAttempt.run();
                     CommitLakeTableSnapshotRequest request = new CommitLakeTableSnapshotRequest();
                     PbLakeTableSnapshotMetadata entry =
                             request.addLakeTableSnapshotMetadata()
@@ -183,10 +189,14 @@ private Seams ask(Function<Admin, CompletableFuture<LakeSnapshot>> request) {
                 });
     }
 
-    /** As the other {@code add}, for a caller without a lease. It moves no seam and drops no entry. */
-public void add(long snapshotId, String tiered, @Nullable String readable) { add(snapshotId, tiered, readable, KEEP_ALL, Map.of(), () -> {}); }
+    /**
+     * As the other {@code add}, for a caller without a lease. It moves no seam and drops no entry.
+     */
+    public void add(long snapshotId, String tiered, @Nullable String readable) {
+        add(snapshotId, tiered, readable, KEEP_ALL, Map.of(), () -> {});
+    }
 
-private void tell(PbLakeTableSnapshotInfo servers, Map<TableBucket, Position> moved) {
+    private void tell(PbLakeTableSnapshotInfo servers, Map<TableBucket, Position> moved) {
         servers.setTableId(table.id());
         moved.forEach(
                 (bucket, position) -> {

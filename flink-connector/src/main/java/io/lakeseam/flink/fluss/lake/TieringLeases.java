@@ -1,15 +1,16 @@
 package io.lakeseam.flink.fluss.lake;
 
-import java.util.Set;
-import java.util.Map;
-import java.util.HashSet;
-import io.lakeseam.flink.config.StoreAddress;
-import io.lakeseam.flink.table.TableName;
-import io.lakeseam.flink.fluss.FlussCluster;
-import javax.annotation.Nullable;
-import org.apache.flink.annotation.Internal;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.stream.Collectors.toSet;
+
+import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.fluss.FlussCluster;
+import io.lakeseam.flink.table.TableName;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
 import org.apache.fluss.rpc.messages.LakeTieringHeartbeatRequest;
 import org.apache.fluss.rpc.messages.LakeTieringHeartbeatResponse;
 import org.apache.fluss.rpc.messages.PbHeartbeatReqForTable;

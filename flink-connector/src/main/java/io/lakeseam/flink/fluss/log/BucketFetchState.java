@@ -38,19 +38,19 @@ final class BucketFetchState {
     boolean startMayExpire;
 
     /** The {@link System#nanoTime} up to which the log has been delivered, or when it was added. */
-private long deliveredUpTo = System.nanoTime();
+    private long deliveredUpTo = System.nanoTime();
 
-private boolean hasCaughtUp;
+    private boolean hasCaughtUp;
 
-/** Where the log ended at a later time, or -1 if that has been delivered too. */
-private long markOffset = -1;
+    /** Where the log ended at a later time, or -1 if that has been delivered too. */
+    private long markOffset = -1;
 
-private long markNanos;
+    private long markNanos;
 
-/** When the last request was sent. Its answer has every write from before then. */
-long askedNanos;
+    /** When the last request was sent. Its answer has every write from before then. */
+    long askedNanos;
 
-private Backlog reported = Backlog.UNKNOWN;
+    private Backlog reported = Backlog.UNKNOWN;
 
     /**
      * Whether to fetch this bucket alone and unprojected, because a shared fetch brought nothing.
@@ -100,30 +100,34 @@ private Backlog reported = Backlog.UNKNOWN;
     }
 
     /** Notes where the log ends, as its leader has just said. */
-void endsAt(long offset) {
- answered = true;
- highWatermark = offset;
- passMark();
- if (markOffset < 0) {
-  markOffset = offset;
-  markNanos = askedNanos;
-  passMark();
- }
-}
+    void endsAt(long offset) {
+        answered = true;
+        highWatermark = offset;
+        passMark();
+        if (markOffset < 0) {
+            markOffset = offset;
+            markNanos = askedNanos;
+            passMark();
+        }
+    }
 
-private void passMark() {
- if (markOffset >= 0 && next >= markOffset) {
-  deliveredUpTo = markNanos;
-  hasCaughtUp = true;
-  markOffset = -1;
- }
-}
+    private void passMark() {
+        if (markOffset >= 0 && next >= markOffset) {
+            deliveredUpTo = markNanos;
+            hasCaughtUp = true;
+            markOffset = -1;
+        }
+    }
 
-long deliveredUpTo() { return deliveredUpTo; }
+    long deliveredUpTo() {
+        return deliveredUpTo;
+    }
 
-boolean hasCaughtUp() { return hasCaughtUp; }
+    boolean hasCaughtUp() {
+        return hasCaughtUp;
+    }
 
-private Backlog backlog() {
+    private Backlog backlog() {
         return paused
                 ? Backlog.NONE
                 : !answered || stalled != null
@@ -159,7 +163,8 @@ private Backlog backlog() {
             bufferedBytes -= first.batch.sizeInBytes();
             last = first.batch;
         }
-        passMark(); return new LogChunk(this, page, parts, last);
+        passMark();
+        return new LogChunk(this, page, parts, last);
     }
 
     /** A batch, and whether the server projected it. */

@@ -37,19 +37,19 @@ final class LogDecoder implements AutoCloseable {
 
     private static final int MOST_RESERVED = 32 << 20;
 
-private final FlussTable table;
+    private final FlussTable table;
     private final RowType wanted;
     private final RowEncoder encoder;
     private final boolean keepUpdateBefore;
     private final int[] projection;
     private final Map<Integer, Version> versions = new HashMap<>();
 
-/** How large the rows of the last batch were, for each of its records and of its bytes. */
-private double bytesPerRecord;
+    /** How large the rows of the last batch were, for each of its records and of its bytes. */
+    private double bytesPerRecord;
 
-private double bytesPerByte;
+    private double bytesPerByte;
 
-LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
+    LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
         this.table = table;
         this.wanted = wanted;
         this.encoder = new RowEncoder(wanted);
@@ -97,11 +97,19 @@ LogDecoder(FlussTable table, RowType wanted, boolean keepUpdateBefore) {
         }
         int version = projected ? PROJECTED : batch.schemaId();
         int before = page.usedBytes();
- // One batch can be far larger than a page, which would be copied each time that it doubles.
- page.reserve(before + (int) Math.min(MOST_RESERVED, 1.1 * Math.min(bytesPerRecord * batch.getRecordCount(), bytesPerByte * batch.sizeInBytes())));
- versions.computeIfAbsent(version, Version::new).decode(batch, from, stop, page);
- bytesPerRecord = (double) (page.usedBytes() - before) / batch.getRecordCount();
- bytesPerByte = (double) (page.usedBytes() - before) / batch.sizeInBytes();
+        // One batch can be far larger than a page, which would be copied each time that it doubles.
+        page.reserve(
+                before
+                        + (int)
+                                Math.min(
+                                        MOST_RESERVED,
+                                        1.1
+                                                * Math.min(
+                                                        bytesPerRecord * batch.getRecordCount(),
+                                                        bytesPerByte * batch.sizeInBytes())));
+        versions.computeIfAbsent(version, Version::new).decode(batch, from, stop, page);
+        bytesPerRecord = (double) (page.usedBytes() - before) / batch.getRecordCount();
+        bytesPerByte = (double) (page.usedBytes() - before) / batch.sizeInBytes();
     }
 
     private org.apache.fluss.types.RowType storedType(int version) {

@@ -94,7 +94,11 @@ final class LogFetcher {
             List<BucketFetchState> logs,
             Supplier<CompletableFuture<T>> request,
             Consumer<T> answered) {
-        long now = System.nanoTime(); for (BucketFetchState log : logs) { log.inFlight = true; log.askedNanos = now; }
+        long now = System.nanoTime();
+        for (BucketFetchState log : logs) {
+            log.inFlight = true;
+            log.askedNanos = now;
+        }
         Deadline deadline = Deadline.after(cluster.timeout());
         // Wait half of the timeout, so that a leader which hangs leaves time to try its successor.
         long patience = cluster.timeout().toMillis() / 2 + options.waitMillis;
@@ -235,7 +239,7 @@ final class LogFetcher {
         boolean wasAlone = log.fetchAlone;
         boolean wasBehind = log.fetchFrom < Math.min(log.highWatermark, result.getHighWatermark());
         log.fetchAlone = false;
-        
+
         log.startMayExpire &= result.fetchFromRemote() || log.fetchFrom < result.getHighWatermark();
         log.endsAt(result.getHighWatermark());
         if (result.fetchFromRemote()) {

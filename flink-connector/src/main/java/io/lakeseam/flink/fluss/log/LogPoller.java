@@ -1,11 +1,11 @@
 package io.lakeseam.flink.fluss.log;
 
-import java.time.Duration;
 import static io.lakeseam.flink.error.Failures.unavailable;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.fluss.FlussTable;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -86,12 +86,19 @@ public final class LogPoller implements AutoCloseable {
      * Waits for the next rows of any range. Null after {@link #wakeUp}, or when the backlog of a
      * range with no stop has changed.
      */
-    public @Nullable LogChunk poll() { return poll(IDLE_NANOS, false); }
+    public @Nullable LogChunk poll() {
+        return poll(IDLE_NANOS, false);
+    }
 
-/** As {@link #poll()}, but null after one wait of at most that long, whatever the backlogs are. */
-public @Nullable LogChunk poll(Duration longest) { return poll(longest.toNanos(), true); }
+    /**
+     * As {@link #poll()}, but null after one wait of at most that long, whatever the backlogs are.
+     */
+    public @Nullable LogChunk poll(Duration longest) {
+        return poll(longest.toNanos(), true);
+    }
 
-private @Nullable LogChunk poll(long longestWait, boolean waitsOnce) { long waited = 0;
+    private @Nullable LogChunk poll(long longestWait, boolean waitsOnce) {
+        long waited = 0;
         while (true) {
             metrics.polled(waited);
             for (Runnable answer = answers.poll(); answer != null; answer = answers.poll()) {
@@ -103,7 +110,10 @@ private @Nullable LogChunk poll(long longestWait, boolean waitsOnce) { long wait
                     return deliver(log);
                 }
             }
-            if (woken || (waitsOnce ? waited > 0 : logs.values().stream().anyMatch(BucketFetchState::owesReport))) {
+            if (woken
+                    || (waitsOnce
+                            ? waited > 0
+                            : logs.values().stream().anyMatch(BucketFetchState::owesReport))) {
                 woken = false;
                 return null;
             }
@@ -128,16 +138,22 @@ private @Nullable LogChunk poll(long longestWait, boolean waitsOnce) { long wait
     }
 
     /** The {@link System#nanoTime} before which every write to the logs has been delivered. */
-public long deliveredUpTo() {
- long now = System.nanoTime();
- return now - logs.values().stream().mapToLong(log -> now - log.deliveredUpTo()).max().orElse(0);
-}
+    public long deliveredUpTo() {
+        long now = System.nanoTime();
+        return now
+                - logs.values().stream()
+                        .mapToLong(log -> now - log.deliveredUpTo())
+                        .max()
+                        .orElse(0);
+    }
 
-/** Whether each log has been delivered up to its end at least once. */
-public boolean hasCaughtUp() { return logs.values().stream().allMatch(BucketFetchState::hasCaughtUp); }
+    /** Whether each log has been delivered up to its end at least once. */
+    public boolean hasCaughtUp() {
+        return logs.values().stream().allMatch(BucketFetchState::hasCaughtUp);
+    }
 
-/**
- * Lets a range begin later, if the log's retention passes its start before any of it is read.
+    /**
+     * Lets a range begin later, if the log's retention passes its start before any of it is read.
      */
     public void letStartExpire(String id) {
         requireNonNull(logs.get(id)).startMayExpire = true;

@@ -1,16 +1,17 @@
 package io.lakeseam.flink.paimon.backfill;
 
-import java.util.TreeMap;
-import java.util.Map;
-import java.time.Instant;
-import java.util.function.Predicate;
-import java.util.Optional;
-import org.apache.paimon.Snapshot;
-import org.apache.flink.annotation.Internal;
 import static org.apache.flink.util.Preconditions.checkArgument;
+
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
-import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 import org.apache.paimon.utils.JsonSerdeUtil;
 
 /**

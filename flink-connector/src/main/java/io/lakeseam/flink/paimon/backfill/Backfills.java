@@ -1,30 +1,31 @@
 package io.lakeseam.flink.paimon.backfill;
 
-import java.util.regex.Pattern;
-import java.util.Set;
-import java.io.UncheckedIOException;
-import java.io.FileNotFoundException;
-import org.apache.paimon.table.FileStoreTable;
-import java.io.IOException;
-import java.util.stream.Stream;
-import io.lakeseam.flink.error.Failures;
-import java.util.ArrayList;
-import io.lakeseam.flink.paimon.PaimonTable;
-import java.util.HashMap;
-import java.util.List;
-import io.lakeseam.flink.paimon.TableSnapshots;
-import org.apache.flink.annotation.Internal;
-import java.util.Map;
-import java.util.concurrent.Callable;
-import java.util.Optional;
-import java.util.Comparator;
-import java.net.URLEncoder;
-import static java.util.stream.Collectors.toList;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.apache.paimon.fs.Path;
-import org.apache.paimon.fs.FileStatus;
+import static java.util.stream.Collectors.toList;
+
+import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TableSnapshots;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.fs.FileIO;
+import org.apache.paimon.fs.FileStatus;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.table.FileStoreTable;
 
 /**
  * The backfills of a lake, each in a file {@code lakeseam/backfills/SNAPSHOT.USER.json}.
@@ -124,18 +125,35 @@ public final class Backfills {
         lake.call(
                 "record a backfill of " + lake.name(),
                 () -> {
-                    table.fileIO().overwriteFileUtf8(path(backfill.snapshotId, backfill.user), backfill.toJson());
+                    table.fileIO()
+                            .overwriteFileUtf8(
+                                    path(backfill.snapshotId, backfill.user), backfill.toJson());
                     return true;
                 });
     }
 
     /** Whether a backfill has landed under a commit user. It refuses to guess. */
     public boolean hasOneOf(String user) {
- List<Path> landed = call(() -> files().stream().filter(file -> isOf(file, user) && hasLanded(file)).collect(toList()));
- if (!landed.isEmpty() && call(() -> landed.stream().allMatch(file -> TableSnapshots.kept(table, idOf(file)).isEmpty()))) {
-  throw refuse("Cannot tell whether this backfill of %s was committed before its job restarted: the snapshot that would say so has expired. The lake has all of its rows or none. Look which, and keep more snapshots.", lake.name());
- }
- return !landed.isEmpty(); }
+        List<Path> landed =
+                call(
+                        () ->
+                                files().stream()
+                                        .filter(file -> isOf(file, user) && hasLanded(file))
+                                        .collect(toList()));
+        if (!landed.isEmpty()
+                && call(
+                        () ->
+                                landed.stream()
+                                        .allMatch(
+                                                file ->
+                                                        TableSnapshots.kept(table, idOf(file))
+                                                                .isEmpty()))) {
+            throw refuse(
+                    "Cannot tell whether this backfill of %s was committed before its job restarted: the snapshot that would say so has expired. The lake has all of its rows or none. Look which, and keep more snapshots.",
+                    lake.name());
+        }
+        return !landed.isEmpty();
+    }
 
     private boolean isOf(Path file, String user) {
         return path(idOf(file), user).getName().equals(file.getName());

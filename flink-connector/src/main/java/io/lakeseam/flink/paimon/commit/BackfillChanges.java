@@ -1,31 +1,31 @@
 package io.lakeseam.flink.paimon.commit;
 
-import java.util.Set;
-import org.apache.paimon.Snapshot;
-import io.lakeseam.flink.paimon.write.BucketId;
-import org.apache.paimon.table.FileStoreTable;
-import org.apache.paimon.table.sink.CommitMessageImpl;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import java.util.function.Function;
-import java.util.ArrayList;
+import static java.util.stream.Collectors.toSet;
+
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import io.lakeseam.flink.paimon.backfill.Backfill;
-import org.apache.flink.annotation.Internal;
-import org.apache.paimon.io.DataFileMeta;
 import java.util.Map;
-import java.util.TreeMap;
-import org.apache.paimon.data.BinaryRow;
 import java.util.Optional;
-import org.apache.paimon.table.sink.CommitMessage;
-import static java.util.stream.Collectors.toSet;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.io.DataIncrement;
-import org.apache.paimon.manifest.PartitionEntry;
-import org.apache.paimon.manifest.FileKind;
-import org.apache.paimon.table.source.ScanMode;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.Snapshot;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.DataGetters;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataIncrement;
+import org.apache.paimon.manifest.FileKind;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.source.ScanMode;
 
 /** What a backfill's files mean for a lake. */
 @Internal
@@ -90,7 +90,7 @@ public final class BackfillChanges {
             PaimonTable lake, Optional<Snapshot> base, Snapshot snapshot) {
         FileStoreTable table = lake.unwrap();
         Map<BinaryRow, Long> added = new HashMap<>();
-        
+
         table.store()
                 .newScan()
                 .withSnapshot(snapshot)

@@ -1,33 +1,30 @@
 package io.lakeseam.flink.paimon.commit;
 
-import java.util.Set;
-import org.apache.paimon.Snapshot;
-import io.lakeseam.flink.paimon.write.BucketId;
-import org.apache.paimon.table.FileStoreTable;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import io.lakeseam.flink.LakeseamException;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.paimon.TableCopies;
-import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.paimon.PaimonTable;
-import org.apache.flink.util.ExceptionUtils;
+import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.TableSnapshots;
-import org.apache.flink.annotation.Internal;
-import java.util.function.Consumer;
+import io.lakeseam.flink.paimon.repair.RepairedTables;
+import io.lakeseam.flink.paimon.write.BucketId;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.SinkTable;
 import java.util.Map;
 import java.util.Optional;
-import io.lakeseam.flink.compat.PaimonHooks;
+import java.util.Set;
+import java.util.function.Consumer;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.IOUtils;
-import io.lakeseam.flink.paimon.repair.RepairedTables;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.Objects.requireNonNull;
-import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.Snapshot;
 import org.apache.paimon.manifest.ManifestCommittable;
-import org.apache.paimon.io.DataFilePathFactory;
-import org.apache.paimon.index.IndexPathFactory;
-import org.apache.paimon.index.IndexFileMeta;
-import org.apache.paimon.utils.FileStorePathFactory;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.TableCommitImpl;
 
 /**
  * Commits to the lake of a Fluss table. Each attempt lands right after a snapshot that the caller
@@ -45,7 +42,8 @@ public final class LakeCommit {
     public LakeCommit(PaimonTable lake, String user, Map<String, String> properties) {
         // Paimon's retry would take a twin's snapshot for its own, as all rounds have one user and
         // one identifier. Expiry must wait until Fluss knows the new snapshot.
-        this.table = SinkTable.ofLake(lake, Map.of("commit.max-retries", "0", "write-only", "true"));
+        this.table =
+                SinkTable.ofLake(lake, Map.of("commit.max-retries", "0", "write-only", "true"));
         this.stored = table.forCommits();
         this.user = user;
         this.properties = properties;

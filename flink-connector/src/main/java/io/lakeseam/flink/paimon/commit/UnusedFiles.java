@@ -1,19 +1,20 @@
 package io.lakeseam.flink.paimon.commit;
 
-import java.util.Set;
+import static java.util.stream.Collectors.toSet;
+
 import io.lakeseam.flink.paimon.write.FileChanges;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import org.apache.flink.annotation.Internal;
+import org.apache.paimon.index.IndexFileMeta;
+import org.apache.paimon.io.CompactIncrement;
+import org.apache.paimon.io.DataFileMeta;
+import org.apache.paimon.io.DataFilePathFactory;
+import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.CommitMessageImpl;
-import org.apache.flink.annotation.Internal;
-import org.apache.paimon.io.DataFileMeta;
-import static java.util.stream.Collectors.toSet;
-import org.apache.paimon.io.DataFilePathFactory;
-import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.utils.FileStorePathFactory;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.io.DataIncrement;
 
 /** Deletes the files of changes that are certain never to be in a snapshot. */
 @Internal
@@ -30,7 +31,9 @@ public final class UnusedFiles {
             DataIncrement data = message.newFilesIncrement();
             CompactIncrement compaction = message.compactIncrement();
             Set<String> inputs =
-                    compaction.compactBefore().stream().map(DataFileMeta::fileName).collect(toSet());
+                    compaction.compactBefore().stream()
+                            .map(DataFileMeta::fileName)
+                            .collect(toSet());
             List<DataFileMeta> written = new ArrayList<>(compaction.compactAfter());
             written.removeIf(file -> inputs.contains(file.fileName()));
             written.addAll(compaction.changelogFiles());

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.read;
 
-import io.lakeseam.flink.table.LogValues;
 import io.lakeseam.flink.table.LogColumns;
+import io.lakeseam.flink.table.LogValues;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.stats.SimpleStatsEvolution;

@@ -1,8 +1,5 @@
 package io.lakeseam.flink.paimon.read;
 
-import io.lakeseam.flink.paimon.backfill.Backfill;
-import io.lakeseam.flink.paimon.backfill.Backfills;
-import io.lakeseam.flink.paimon.TieredLake;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
@@ -10,6 +7,9 @@ import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.PaimonTable;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.backfill.Backfill;
+import io.lakeseam.flink.paimon.backfill.Backfills;
 import java.io.FileNotFoundException;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -46,7 +46,7 @@ public final class LakeTimes {
             new HashMap<>();
 
     private final Map<Long, Optional<Snapshot>> snapshots = new HashMap<>();
- private @Nullable List<Backfill> backfills;
+    private @Nullable List<Backfill> backfills;
 
     /** Looks at no snapshot after the given one. */
     public LakeTimes(PaimonTable lake, Snapshot newest) {
@@ -114,10 +114,9 @@ public final class LakeTimes {
     private boolean addsNothingLater(Snapshot snapshot, long millis) {
         return TieredLake.isRound(snapshot)
                 ? stamps(snapshot, ScanMode.DELTA).allMatch(file -> file.endsBy(millis))
-                : snapshot.commitKind() != Snapshot.CommitKind.OVERWRITE && !TieredLake.isBackfill(snapshot);
+                : snapshot.commitKind() != Snapshot.CommitKind.OVERWRITE
+                        && !TieredLake.isBackfill(snapshot);
     }
-
-    
 
     /** The buckets that have files in a snapshot. */
     public Set<Map.Entry<String, Integer>> buckets(Snapshot snapshot) {
@@ -140,7 +139,11 @@ public final class LakeTimes {
     /** The backfills that the newest snapshot has, oldest first. */
     public List<Backfill> backfills() {
         if (backfills == null) {
-            backfills = new Backfills(lake).all().stream().filter(backfill -> backfill.snapshotId <= newest.id()).collect(toList());
+            backfills =
+                    new Backfills(lake)
+                            .all().stream()
+                                    .filter(backfill -> backfill.snapshotId <= newest.id())
+                                    .collect(toList());
         }
         return backfills;
     }
@@ -210,8 +213,17 @@ public final class LakeTimes {
      */
     public Map<Map.Entry<String, Integer>, Long> hiddenFrom() {
         Map<Map.Entry<String, Integer>, Long> offsets = new HashMap<>();
-        files(newest, ScanMode.ALL).forEach((bucket, files) -> files.stream().filter(this::isHidden)
-                .forEach(file -> offsets.merge(bucket, stamps(file).firstOffset, Math::min)));
+        files(newest, ScanMode.ALL)
+                .forEach(
+                        (bucket, files) ->
+                                files.stream()
+                                        .filter(this::isHidden)
+                                        .forEach(
+                                                file ->
+                                                        offsets.merge(
+                                                                bucket,
+                                                                stamps(file).firstOffset,
+                                                                Math::min)));
         return offsets;
     }
 

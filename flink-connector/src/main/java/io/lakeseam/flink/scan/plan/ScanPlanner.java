@@ -164,7 +164,7 @@ public final class ScanPlanner implements AutoCloseable {
         }
         try {
             new BackfillChecks(table, partitions).checkRange(store, context);
- return new ChangeRanges(store, spec, context, partitions).works();
+            return new ChangeRanges(store, spec, context, partitions).works();
         } catch (LakeseamException e) {
             if (table.increment() == null
                     || table.afterContext() != null

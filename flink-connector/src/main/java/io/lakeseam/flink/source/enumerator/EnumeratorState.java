@@ -95,7 +95,8 @@ public final class EnumeratorState<S> {
 
     /**
      * The splits, after their own version, the table and partition ids, and the lease. Version 3
-     * adds the query's signature. Version 4 adds the partitions' names, and version 5 the lake snapshot.
+     * adds the query's signature. Version 4 adds the partitions' names, and version 5 the lake
+     * snapshot.
      */
     public static final class Serializer<S> extends StateSerializer<EnumeratorState<S>> {
         private final SimpleVersionedSerializer<S> splits;
@@ -131,8 +132,8 @@ public final class EnumeratorState<S> {
                     new TreeMap<>(requireNonNullElse(names, Map.of())).entrySet()) {
                 out.writeLong(name.getKey());
                 out.writeUTF(name.getValue());
-}
-out.writeLong(state.lakeSnapshot);
+            }
+            out.writeLong(state.lakeSnapshot);
         }
 
         @Override
@@ -152,7 +153,9 @@ out.writeLong(state.lakeSnapshot);
             for (int i = 0; i < named; i++) {
                 names.put(in.readLong(), in.readUTF());
             }
-            return new EnumeratorState<>( pending, tableId, partitions, leaseId, query, named < 0 ? null : names).withBackfillsUpTo(stored < 5 ? 0 : in.readLong());
+            return new EnumeratorState<>(
+                            pending, tableId, partitions, leaseId, query, named < 0 ? null : names)
+                    .withBackfillsUpTo(stored < 5 ? 0 : in.readLong());
         }
     }
 }

@@ -50,7 +50,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
 
     private volatile long tableId;
     private volatile long lakeSnapshot;
- private String leaseId = "";
+    private String leaseId = "";
     private QuerySignature signature;
 
     /** Whether a checkpoint refers to the lease, so that it must outlive this enumerator. */
@@ -99,7 +99,8 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
         }
         long backfills = splitter.backfillInterval().toMillis();
         if (backfills > 0) {
-            context.callAsync(() -> splitter.checkBackfills(lakeSnapshot), this::checked, 0, backfills);
+            context.callAsync(
+                    () -> splitter.checkBackfills(lakeSnapshot), this::checked, 0, backfills);
         }
     }
 
@@ -126,7 +127,7 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
     private void adopt(EnumeratorState<S> state) {
         planned = true;
         tableId = state.tableId;
- lakeSnapshot = state.lakeSnapshot;
+        lakeSnapshot = state.lakeSnapshot;
         partitions.addAll(state.partitions);
         leaseId = state.leaseId;
         assigner.add(state.pending);
@@ -198,11 +199,13 @@ public final class LakeseamEnumerator<S extends LakeseamSplit>
             releasedBy = Math.min(releasedBy, checkpointId);
         }
         return new EnumeratorState<>(
-                assigner.pending(),
-                tableId,
-                partitions,
-                leaseId,
-                signature, splitter.partitionNames()).withBackfillsUpTo(lakeSnapshot);
+                        assigner.pending(),
+                        tableId,
+                        partitions,
+                        leaseId,
+                        signature,
+                        splitter.partitionNames())
+                .withBackfillsUpTo(lakeSnapshot);
     }
 
     @Override

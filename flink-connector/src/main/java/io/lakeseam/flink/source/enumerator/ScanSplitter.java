@@ -1,21 +1,20 @@
 package io.lakeseam.flink.source.enumerator;
 
-import io.lakeseam.flink.store.FrozenLake;
-import java.util.Optional;
-import io.lakeseam.flink.scan.plan.PartitionChoice;
-import io.lakeseam.flink.config.LakeseamOptions;
-import io.lakeseam.flink.scan.plan.BackfillChecks;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
+import io.lakeseam.flink.config.LakeseamOptions;
 import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.scan.plan.BackfillChecks;
 import io.lakeseam.flink.scan.plan.BucketWork;
+import io.lakeseam.flink.scan.plan.PartitionChoice;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.split.ScanSplit;
+import io.lakeseam.flink.store.FrozenLake;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
 import io.lakeseam.flink.table.RowForm;
@@ -27,6 +26,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -87,11 +87,14 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                         .filter(Objects::nonNull)
                         .collect(toSet());
         return new EnumeratorState<>(
-                splits,
-                requireNonNullElse(planner.frozen().flussId(), -1L),
-                follows() ? partitions : Set.of(),
-                planner.lease(works) ? leaseId : "")
-   .withBackfillsUpTo(Optional.ofNullable(planner.frozen().lake()).map(FrozenLake::snapshotId).orElse(0L));
+                        splits,
+                        requireNonNullElse(planner.frozen().flussId(), -1L),
+                        follows() ? partitions : Set.of(),
+                        planner.lease(works) ? leaseId : "")
+                .withBackfillsUpTo(
+                        Optional.ofNullable(planner.frozen().lake())
+                                .map(FrozenLake::snapshotId)
+                                .orElse(0L));
     }
 
     /** The state of a stream that goes on from Fluss's source. Its readers have all its splits. */
@@ -109,7 +112,9 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
                 table.layout().partitionKey().isEmpty()
                         ? null
                         : seen.takenOver(log, fluss.partitions);
-        return new EnumeratorState<ScanSplit>( List.of(), log.id(), followed, "", QuerySignature.UNKNOWN, names).withBackfillsUpTo(BackfillChecks.shownBy(planner.store()));
+        return new EnumeratorState<ScanSplit>(
+                        List.of(), log.id(), followed, "", QuerySignature.UNKNOWN, names)
+                .withBackfillsUpTo(BackfillChecks.shownBy(planner.store()));
     }
 
     List<ScanSplit> splits(int readers, Predicate<RowData> dynamic) {
@@ -201,12 +206,15 @@ public final class ScanSplitter implements Splitter<ScanSplit> {
     @Override
     public Duration backfillInterval() {
         Duration interval = table.settings.discoveryInterval;
-        return !follows() ? Duration.ZERO : interval.isZero() ? LakeseamOptions.DISCOVERY_INTERVAL.defaultValue() : interval;
+        return !follows()
+                ? Duration.ZERO
+                : interval.isZero() ? LakeseamOptions.DISCOVERY_INTERVAL.defaultValue() : interval;
     }
 
     @Override
     public long checkBackfills(long lakeSnapshot) {
-        return new BackfillChecks(table, new PartitionChoice(table.layout(), spec.filter, values -> true))
+        return new BackfillChecks(
+                        table, new PartitionChoice(table.layout(), spec.filter, values -> true))
                 .checkSince(planner.store(), lakeSnapshot);
     }
 

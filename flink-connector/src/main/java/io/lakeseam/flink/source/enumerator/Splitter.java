@@ -73,7 +73,9 @@ public interface Splitter<S> extends AutoCloseable {
         return Duration.ZERO;
     }
 
-    /** Fails if there is a backfill after a lake snapshot, and gives a later one with none before. */
+    /**
+     * Fails if there is a backfill after a lake snapshot, and gives a later one with none before.
+     */
     default long checkBackfills(long lakeSnapshot) {
         return lakeSnapshot;
     }

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.sql.catalog;
 
-import io.lakeseam.flink.sql.sink.BackfillSink;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.PlannerRules;
@@ -13,6 +12,7 @@ import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.declaration.TableDescriptions;
 import io.lakeseam.flink.sql.planner.CompiledHints;
 import io.lakeseam.flink.sql.planner.TimesInAQuery;
+import io.lakeseam.flink.sql.sink.BackfillSink;
 import io.lakeseam.flink.sql.sink.LakeseamTableSink;
 import io.lakeseam.flink.sql.source.LakeseamTableSource;
 import io.lakeseam.flink.store.Store;
@@ -147,7 +147,8 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
         }
         if (path.getObjectName().endsWith("$lake") && lakes.has(path)) {
             SqlTable lake = table(context, context.getCatalogTable().getOptions());
-            return new BackfillSink(lake, new TableLocation(lakes.baseName(path), settings.address));
+            return new BackfillSink(
+                    lake, new TableLocation(lakes.baseName(path), settings.address));
         }
         if (Store.at(settings.address).hasSeams() && path.getObjectName().contains("$")) {
             throw refuse(

@@ -101,7 +101,13 @@ public final class EngineChoice<T> {
 
     /** For a table whose scan would be Lakeseam's, once Flink asks for lookups. */
     public static EngineChoice<SourceTable> ofLookupJoin(SqlTable table) {
-        EngineChoice<SourceTable> choice = handOver(table, SCAN, table.hasSeams() ? "a lookup join without 'lookup.cache' = 'FULL'" : "a lookup join");
+        EngineChoice<SourceTable> choice =
+                handOver(
+                        table,
+                        SCAN,
+                        table.hasSeams()
+                                ? "a lookup join without 'lookup.cache' = 'FULL'"
+                                : "a lookup join");
         choice.refuseChosenRows(table);
         return choice;
     }
@@ -290,7 +296,7 @@ public final class EngineChoice<T> {
     }
 
     /** The error for an option that the official connector would not honour. */
-public LakeseamException conflict(SqlTable table, ConfigOption<?> option) {
+    public LakeseamException conflict(SqlTable table, ConfigOption<?> option) {
         return refuse(
                 "Cannot use %s with its %s: the official connector runs this statement (%s), and has no such option. Remove it.",
                 table, option.key(), reason);

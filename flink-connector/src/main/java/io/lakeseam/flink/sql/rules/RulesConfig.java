@@ -76,7 +76,11 @@ public final class RulesConfig implements CalciteConfig {
         if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)) {
             addRules(program, root, context, statistics);
         }
-        program.addLast("lakeseam_lookups", guarded(CachedLookups::describe)); program.addLast("lakeseam_bookmarks", guarded(BookmarkedScans::keepApart));
+        program.addBefore(
+                FlinkBatchProgram.PHYSICAL(),
+                "lakeseam_lookups",
+                (plan, same) -> CachedLookups.mark(plan));
+        program.addLast("lakeseam_bookmarks", guarded(BookmarkedScans::keepApart));
         return program;
     }
 
@@ -144,7 +148,7 @@ public final class RulesConfig implements CalciteConfig {
     private static RelNode optimizeStream(RelNode root, StreamOptimizeContext context) {
         TableConfig session = context.getTableConfig();
         RelNode timed = prepare(root, session);
-        RelNode plan = FlinkStreamProgram.buildProgram(session).optimize(timed, context);
+        RelNode plan = streamProgram(session).optimize(timed, context);
         StreamWindows.checkEnd(plan, session);
         if (!StreamWindows.holdIdleRows(plan, session)
                 || session.getOptional(PHASES)
@@ -155,11 +159,23 @@ public final class RulesConfig implements CalciteConfig {
         Optional<String> before = session.getConfiguration().getOptional(PHASES);
         session.set(PHASES, "ONE_PHASE");
         try {
-            return FlinkStreamProgram.buildProgram(session).optimize(timed, context);
+            return streamProgram(session).optimize(timed, context);
         } finally {
             session.getConfiguration().removeConfig(PHASES);
             before.ifPresent(set -> session.set(PHASES, set));
         }
+    }
+
+    private static FlinkChainedProgram<StreamOptimizeContext> streamProgram(TableConfig session) {
+        FlinkChainedProgram<StreamOptimizeContext> program =
+                FlinkStreamProgram.buildProgram(session);
+        if (!PlanningContext.current().isCompilingAPlan()) {
+            program.addBefore(
+                    FlinkStreamProgram.PHYSICAL(),
+                    "lakeseam_lookups",
+                    (plan, context) -> CachedLookups.mark(plan));
+        }
+        return program;
     }
 
     /** No rule changes the nodes that it is given, so Flink's plan still stands if one fails. */
@@ -181,7 +197,7 @@ public final class RulesConfig implements CalciteConfig {
     public Option<FlinkChainedProgram<StreamOptimizeContext>> getStreamProgram() {
         FlinkChainedProgram<StreamOptimizeContext> program = new FlinkChainedProgram<>();
         program.addLast("lakeseam", RulesConfig::optimizeStream);
-program.addLast("lakeseam_lookups", (root, context) -> PlanningContext.current().isCompilingAPlan() ? root : CachedLookups.describe(root));
+
         return Option.apply(program);
     }
 

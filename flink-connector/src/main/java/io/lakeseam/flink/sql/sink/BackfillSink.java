@@ -1,35 +1,35 @@
 package io.lakeseam.flink.sql.sink;
 
-import io.lakeseam.flink.sql.declaration.SqlTable;
-import org.apache.flink.table.connector.ProviderContext;
-import org.apache.flink.streaming.api.datastream.DataStream;
+import static io.lakeseam.flink.error.Failures.refuse;
+
+import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.config.TableLocation;
+import io.lakeseam.flink.lake.BackfillTarget;
 import io.lakeseam.flink.sink.WriteSpec;
 import io.lakeseam.flink.sql.declaration.Declarations;
-import io.lakeseam.flink.LakeseamException;
-import org.apache.flink.table.connector.ChangelogMode;
-import io.lakeseam.flink.lake.BackfillTarget;
-import org.apache.flink.streaming.api.datastream.DataStreamSink;
-import javax.annotation.Nullable;
-import io.lakeseam.flink.config.TableLocation;
-import java.util.Collections;
+import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.table.LogColumns;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
-import org.apache.flink.annotation.Internal;
 import java.util.Map;
-import org.apache.flink.table.data.RowData;
-import static io.lakeseam.flink.error.Failures.refuse;
-import org.apache.flink.table.connector.sink.DynamicTableSink;
+import javax.annotation.Nullable;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.RowLevelModificationScanContext;
 import org.apache.flink.table.connector.sink.DataStreamSinkProvider;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.abilities.SupportsOverwrite;
 import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelDelete;
 import org.apache.flink.table.connector.sink.abilities.SupportsRowLevelUpdate;
 import org.apache.flink.table.connector.sink.abilities.SupportsTruncate;
-import org.apache.flink.table.connector.RowLevelModificationScanContext;
-import org.apache.flink.table.catalog.Column;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.runtime.util.EnvironmentInformation;
 
 /** The sink of {@code t$lake}, which writes rows straight into a Fluss table's lake. */
 @Internal
@@ -73,7 +73,10 @@ public final class BackfillSink
         }
         BackfillTarget target = new BackfillTarget(fluss);
         target.checkNamed(partition, overwrite);
-        target.checkMergeEngine(lake.given().get("merge-engine")); Map<String, String> options = new HashMap<>(lake.sinkOptions()); options.remove("merge-engine"); WriteSpec spec =
+        target.checkMergeEngine(lake.given().get("merge-engine"));
+        Map<String, String> options = new HashMap<>(lake.sinkOptions());
+        options.remove("merge-engine");
+        WriteSpec spec =
                 WriteSpec.ofBackfill(
                         target, options, lake.session(), columns, overwrite ? partition : null);
         return new DataStreamSinkProvider() {

@@ -128,7 +128,8 @@ final class InsertSink implements DynamicTableSink, SupportsOverwrite, SupportsP
     }
 
     /** Ends a stream in a sink, with the parallelism and the uid that its options give. */
-    static DataStreamSink<RowData> attach(WriteSpec spec, ProviderContext provider, DataStream<RowData> input, String name) {
+    static DataStreamSink<RowData> attach(
+            WriteSpec spec, ProviderContext provider, DataStream<RowData> input, String name) {
         DataStreamSink<RowData> sink = input.sinkTo(new LakeseamSink(spec)).name(name);
         Optional<Integer> parallelism = Optional.ofNullable(spec.settings().parallelism);
         sink.getTransformation()

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.sql.sink;
 
-import io.lakeseam.flink.table.TableLayout;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.context.RecreatedPartitions;
@@ -9,6 +8,7 @@ import io.lakeseam.flink.fluss.KeyBuckets;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.PartitionNames;
 import io.lakeseam.flink.table.RowTypes;
+import io.lakeseam.flink.table.TableLayout;
 import io.lakeseam.flink.table.TableName;
 import java.io.Serializable;
 import java.util.AbstractMap.SimpleImmutableEntry;
@@ -31,8 +31,8 @@ import org.apache.fluss.metadata.TableBucket;
 
 /**
  * The partitions of a Fluss key table in which the lake may have rows that Fluss lacks, because
- * they were backfilled, or dropped after they were tiered. A scan finds those rows, but Fluss ignores their
- * deletion, and its sink would create their partition again to update them.
+ * they were backfilled, or dropped after they were tiered. A scan finds those rows, but Fluss
+ * ignores their deletion, and its sink would create their partition again to update them.
  */
 @Internal
 public final class LakeOnlyPartitions implements Serializable {
@@ -74,12 +74,16 @@ public final class LakeOnlyPartitions implements Serializable {
     public static Optional<LakeOnlyPartitions> of(StoredTable store) {
         FlussTable fluss = store.log();
         TableLayout layout = fluss.layout();
-        if (!layout.hasPrimaryKey() || layout.partitionKey().isEmpty() || !layout.bucketFunction().equals("paimon")) {
+        if (!layout.hasPrimaryKey()
+                || layout.partitionKey().isEmpty()
+                || !layout.bucketFunction().equals("paimon")) {
             return Optional.empty();
         }
         RecreatedPartitions.Watch watch = new RecreatedPartitions.Watch(store);
         watch.look();
-        return watch.hasSeenAny() ? Optional.of(new LakeOnlyPartitions(fluss, watch)) : Optional.empty();
+        return watch.hasSeenAny()
+                ? Optional.of(new LakeOnlyPartitions(fluss, watch))
+                : Optional.empty();
     }
 
     boolean isLive(RowData partition) {

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.sql.source;
 
-import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.stream.Collectors.toList;
 
@@ -31,6 +30,7 @@ import org.apache.flink.table.connector.source.SourceProvider;
 import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
 import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
@@ -135,8 +135,10 @@ final class HandedOverSource
 
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-        if (FullCache.isAskedFor(table)) { throw choice.conflict(table, LookupOptions.CACHE_TYPE); }
-PlanningContext.current().settleUntimed(table.context.getObjectIdentifier());
+        if (FullCache.isAskedFor(table)) {
+            throw choice.conflict(table, LookupOptions.CACHE_TYPE);
+        }
+        PlanningContext.current().settleUntimed(table.context.getObjectIdentifier());
         LookupRuntimeProvider provider =
                 ((LookupTableSource) official).getLookupRuntimeProvider(context);
         return choice.isExplicit()

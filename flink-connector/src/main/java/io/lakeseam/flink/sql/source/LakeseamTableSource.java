@@ -1,11 +1,11 @@
 package io.lakeseam.flink.sql.source;
 
-import static java.util.Objects.requireNonNull;
-import io.lakeseam.flink.compat.LineShuffle;
 import static io.lakeseam.flink.error.Failures.refuse;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.Engine;
+import io.lakeseam.flink.compat.LineShuffle;
 import io.lakeseam.flink.compat.PlannerInternals;
 import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.official.FlussFilters;
@@ -25,7 +25,6 @@ import io.lakeseam.flink.sql.planner.EngineChoice;
 import io.lakeseam.flink.sql.planner.FilterTranslator;
 import io.lakeseam.flink.table.ChangeMode;
 import io.lakeseam.flink.table.Filter;
-import io.lakeseam.flink.table.RowForm;
 import io.lakeseam.flink.table.TableLayout;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -39,7 +38,6 @@ import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.connector.ChangelogMode;
@@ -64,7 +62,8 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /**
- * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the official connector's, or those of the {@link FullCache}.
+ * Takes what the planner pushes down, and makes a {@link LakeseamSource} of it. Lookups are the
+ * official connector's, or those of the {@link FullCache}.
  */
 @Internal
 public class LakeseamTableSource
@@ -88,10 +87,8 @@ public class LakeseamTableSource
      */
     private final boolean plansAsFluss;
 
-    /** Null unless the options ask for one. */
-final @Nullable FullCache cache;
-
-private ScanSpec spec;
+    final @Nullable FullCache cache;
+    private ScanSpec spec;
     private @Nullable WatermarkStrategy<RowData> watermarks;
     private List<ResolvedExpression> offered = List.of();
 
@@ -118,7 +115,8 @@ private ScanSpec spec;
         this.table = choice.own().orElseThrow();
         this.key = Declarations.primaryKey(sql.context);
         this.dynamicKeys = PlanningContext.pruningKeys(sql.context);
-        this.spec = spec; this.cache = FullCache.isAskedFor(sql) ? new FullCache(sql) : null;
+        this.spec = spec;
+        this.cache = FullCache.isAskedFor(sql) ? new FullCache(sql) : null;
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
@@ -214,34 +212,20 @@ private ScanSpec spec;
         return provider(new ScanNode(spec));
     }
 
-    /** Makes the official source, and pushes down to it what this one has taken. */
     @Override
     public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-        int[][] paths = spec.shape.paths();
-        if (table.settings.form != RowForm.ROWS) {
-            throw refuse(
-                    "Cannot look up %s: only a scan gives changes. Join the table itself.", sql);
-        }
-        if (spec.shape.hasMetadata()) {
-            throw refuse(
-                    "Cannot look up %s with its metadata columns, which only a scan has. Leave them out of the query.",
-                    sql);
-        }
-        if (isPlannedForAScan()) {
-            throw refuse(
-                    "Cannot look up %s through this view: a condition on its partitions, or a nested field, was planned for a scan. Join the table itself.",
-                    sql);
-        }
-        if (cache != null) { return cache.provider(spec, context); } DynamicTableSource official = HandedOverSource.create(sql, EngineChoice.ofLookupJoin(sql), Purpose.LOOKUP);
-        ((SupportsFilterPushDown) official).applyFilters(offered);
-        ((SupportsProjectionPushDown) official)
-                .applyProjection(paths, DataTypes.of(spec.shape.outputType()));
-        return ((LookupTableSource) official).getLookupRuntimeProvider(context);
+        LookupJoins.check(sql, spec, isPlannedForAScan());
+        return cache == null
+                ? LookupJoins.handOver(sql, spec, offered, context)
+                : cache.provider(spec, context);
     }
 
-    public boolean hasFullCache() { return cache != null; }
+    /** The engine and the moment of its lookups, if those have a full cache. */
+    public Optional<String> describeCache() {
+        return Optional.ofNullable(cache).map(any -> FullCache.describe(table));
+    }
 
-/** Runs a tree whose one scan is this source's. */
+    /** Runs a tree whose one scan is this source's. */
     private DataStreamScanProvider provider(PlanNode root) {
         ScanProvider scan =
                 new ScanProvider(
@@ -469,7 +453,10 @@ private ScanSpec spec;
         if (plansAsFluss) {
             return sql.needsMetadata ? new WithMetadata(this) : new LakeseamTableSource(this);
         }
-        if (cache != null && sql.mayBeForLookups) { return new WithShuffle(this); } return sql.needsMetadata ? new WithBoth(this) : new WithWatermarks(this);
+        if (cache != null && sql.mayBeForLookups) {
+            return new WithShuffle(this);
+        }
+        return sql.needsMetadata ? new WithBoth(this) : new WithWatermarks(this);
     }
 
     @Override
@@ -498,10 +485,15 @@ private ScanSpec spec;
         }
     }
 
+    private static final class WithShuffle extends LakeseamTableSource
+            implements SupportsReadingMetadata, SupportsWatermarkPushDown, LineShuffle {
+        WithShuffle(LakeseamTableSource source) {
+            super(source);
+        }
 
-private static final class WithShuffle extends LakeseamTableSource implements SupportsReadingMetadata, SupportsWatermarkPushDown, LineShuffle {
- WithShuffle(LakeseamTableSource source) { super(source); }
-
- @Override public Optional<Router> router() { return requireNonNull(cache).nextShuffle(); }
-}
+        @Override
+        public Optional<Router> router() {
+            return requireNonNull(cache).nextShuffle();
+        }
+    }
 }

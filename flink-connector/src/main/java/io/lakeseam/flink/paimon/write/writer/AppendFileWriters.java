@@ -1,17 +1,17 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import java.util.Map;
-import io.lakeseam.flink.paimon.TableCopies;
 import static java.util.Objects.requireNonNull;
 
 import io.lakeseam.flink.compat.PaimonCalls;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.paimon.ColumnarFormat;
+import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import javax.annotation.Nullable;
 import org.apache.paimon.CoreOptions;
 import org.apache.paimon.format.FileFormat;
@@ -43,7 +43,10 @@ final class AppendFileWriters {
         this.table = table;
         this.options = table.coreOptions();
         this.format = ColumnarFormat.sharing(options.toConfiguration(), setup.rowGroupMemory());
-        this.paths = TableCopies.with(table, Map.of("file.format", ColumnarFormat.IDENTIFIER)).store().pathFactory();
+        this.paths =
+                TableCopies.with(table, Map.of("file.format", ColumnarFormat.IDENTIFIER))
+                        .store()
+                        .pathFactory();
         this.runs = runs;
         this.view = new PaimonPageRow(columns);
         this.streamsLeft =

@@ -1,9 +1,9 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.compat.PaimonHooks;
 import io.lakeseam.flink.data.binary.RowPage;
 import io.lakeseam.flink.error.Failures;
+import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.TableCopies;
 import io.lakeseam.flink.paimon.repair.RepairedTables;
 import io.lakeseam.flink.paimon.repair.SplittingMerge;
@@ -72,7 +72,10 @@ final class KeyFileWriters {
         this.options = table.coreOptions();
         this.runs = runs;
         this.order = new KeyOrder(table);
-        this.unseenFormat = ColumnarFormat.encoderObstacle(options).isEmpty() ? ColumnarFormat.of(options.toConfiguration()) : null;
+        this.unseenFormat =
+                ColumnarFormat.encoderObstacle(options).isEmpty()
+                        ? ColumnarFormat.of(options.toConfiguration())
+                        : null;
         Map<String, FileStorePathFactory> paths = new HashMap<>();
         this.files =
                 KeyValueFileWriterFactory.builder(

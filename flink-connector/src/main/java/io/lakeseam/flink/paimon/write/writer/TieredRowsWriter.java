@@ -1,28 +1,29 @@
 package io.lakeseam.flink.paimon.write.writer;
 
-import io.lakeseam.flink.paimon.repair.FloatKeys;
-import java.util.HashMap;
-import io.lakeseam.flink.paimon.write.PaimonPageRow;
 import io.lakeseam.flink.config.LakeOptions;
-import io.lakeseam.flink.paimon.write.Bundle;
-import org.apache.paimon.table.FileStoreTable;
 import io.lakeseam.flink.config.PaimonKeys;
-import java.util.function.LongSupplier;
-import io.lakeseam.flink.paimon.ColumnarFormat;
-import io.lakeseam.flink.paimon.write.FileChanges;
-import io.lakeseam.flink.paimon.TieredLake;
 import io.lakeseam.flink.data.binary.RowPage;
-import io.lakeseam.flink.paimon.write.SinkTable;
+import io.lakeseam.flink.paimon.ColumnarFormat;
 import io.lakeseam.flink.paimon.PaimonTable;
-import org.apache.paimon.table.BucketMode;
-import org.apache.flink.annotation.Internal;
+import io.lakeseam.flink.paimon.TieredLake;
+import io.lakeseam.flink.paimon.repair.FloatKeys;
+import io.lakeseam.flink.paimon.write.Bundle;
+import io.lakeseam.flink.paimon.write.FileChanges;
+import io.lakeseam.flink.paimon.write.PaimonPageRow;
+import io.lakeseam.flink.paimon.write.SinkTable;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.TreeMap;
-import org.apache.paimon.data.BinaryRow;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.LongSupplier;
+import org.apache.flink.annotation.Internal;
 import org.apache.paimon.CoreOptions;
-import org.apache.paimon.table.sink.RowKeyExtractor;
+import org.apache.paimon.data.BinaryRow;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.BatchWriteBuilder;
+import org.apache.paimon.table.sink.RowKeyExtractor;
+import org.apache.paimon.types.DataTypeFamily;
 
 /** Writes the records of some of a Fluss table's buckets into the same buckets of its lake. */
 @Internal
@@ -68,19 +69,30 @@ public final class TieredRowsWriter implements AutoCloseable {
         others.put(
                 "changelog-producer",
                 options.changelogProducer() == CoreOptions.ChangelogProducer.FULL_COMPACTION);
+        // Lakeseam's writer looks at a partition's files, and Paimon cannot filter by such a value.
+        if (table.schema().logicalPartitionType().getFieldTypes().stream()
+                .anyMatch(type -> type.is(DataTypeFamily.BINARY_STRING))) {
+            return Optional.of("it is partitioned by a binary column");
+        }
         return LakeOptions.changingRows(table.options(), !table.primaryKeys().isEmpty())
                 .or(() -> others.keySet().stream().filter(others::get).findFirst())
                 .map(key -> "its lake sets " + key)
                 .or(() -> ColumnarFormat.encoderObstacle(options))
- // Lakeseam's writer refuses some such keys, which would stop the table for good.
- .or(() -> Optional.ofNullable(FloatKeys.of(table)).map(keys -> "its key has a FLOAT or a DOUBLE"));
+                // Lakeseam's writer refuses some such keys, which would stop the table for good.
+                .or(
+                        () ->
+                                Optional.ofNullable(FloatKeys.of(table))
+                                        .map(keys -> "its key has a FLOAT or a DOUBLE"));
     }
 
     /** Takes rows of one partition and bucket, in the lake's type, and owns the page from now. */
     public void write(int bucket, RowPage rows) throws Exception {
         keys.setRecord(view.at(rows, 0));
         byte[] partition =
-                (table.layout().partitionKey().isEmpty() ? BinaryRow.EMPTY_ROW : keys.partition().copy()).toBytes();
+                (table.layout().partitionKey().isEmpty()
+                                ? BinaryRow.EMPTY_ROW
+                                : keys.partition().copy())
+                        .toBytes();
         int target = table.isBucketed() ? bucket : BucketMode.UNAWARE_BUCKET;
         if (rows.size() <= MOST_ROWS) {
             writer.write(new Bundle(partition, target, 0, rows));
