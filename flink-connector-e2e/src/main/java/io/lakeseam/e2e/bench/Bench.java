@@ -70,14 +70,19 @@ final class Bench {
 
     /** The same, with another time to warm up. */
     double[] race(Duration warming, Contender... contenders) throws Exception {
-        double[][] seconds = new double[contenders.length][runs];
-        Object agreed = null;
         for (Contender contender : contenders) {
             Deadline warm = Deadline.after(warming);
             do {
                 contender.run();
             } while (!warm.expired());
         }
+        return raceWarm(contenders);
+    }
+
+    /** The same for contenders whose code has been warmed up already. */
+    double[] raceWarm(Contender... contenders) throws Exception {
+        double[][] seconds = new double[contenders.length][runs];
+        Object agreed = null;
         for (int run = 0; run < runs; run++) {
             for (int i = 0; i < contenders.length; i++) {
                 System.gc();

@@ -78,13 +78,7 @@ public final class Benchmark {
         Writes writes = new Writes(bench);
         Streams streams = new Streams(bench);
         Map<String, ThrowingRunnable<Exception>> all = new LinkedHashMap<>();
-        all.put(
-                "scan",
-                () -> {
-                    tables.lineitem();
-                    tables.tiny();
-                    reads.scan();
-                });
+        all.put("scan", () -> scan(tables, reads));
         all.put(
                 "pushdown",
                 () -> {
@@ -173,6 +167,12 @@ public final class Benchmark {
                     reads.capture();
                 });
         return all;
+    }
+
+    private static void scan(Tables tables, Reads reads) throws Exception {
+        tables.lineitem();
+        tables.tiny();
+        reads.scan();
     }
 
     private static void growth(Tables tables, Reads reads, Writes writes) throws Exception {

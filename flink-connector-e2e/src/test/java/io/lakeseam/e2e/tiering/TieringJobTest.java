@@ -348,10 +348,25 @@ class TieringJobTest extends TieringTest {
     }
 
     @Test
-    void aPartitionColumnMayBeBinary() throws Exception {
+    void aBinaryPartitionColumnGoesToFlusssWriter() throws Exception {
         stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
         Model table = fluss(TableShape.of("k INT, p BYTES").buckets(1, "k").partitionedBy("p"));
-        table.put(1, new byte[] {1}).tier().put(2, new byte[] {1}).tier();
+        // Paimon cannot write such a lake a second time, under either job.
+        table.put(1, new byte[] {1}).put(2, new byte[] {2}).tier();
         assertSameRows(lakeRows(table), table.rows());
+    }
+
+    @Test
+    void aLakeWithDeletionVectorsIsReadableOnceEachBucketHasBeenCompacted() throws Exception {
+        stack.tierWith(() -> Set.of(TieringJob.LAKESEAM));
+        Model table =
+                fluss(keyed().partitionedBy("p").option("paimon.deletion-vectors.enabled", "true"));
+        table.put(1, "a", 1).put(1, "b", 1).tier();
+        sql.rows("CALL lake.sys.compact(`table` => '%s', partitions => 'p=a')", table.name());
+        assertThat(table.put(2, "a", 1).tier().live().readableSeams()).isEmpty();
+
+        PaimonRows.compact(lakeOf(table), true);
+        assertThat(table.put(3, "a", 1).tier().live().readableSeams()).isPresent();
+        assertReads(table);
     }
 }

@@ -250,7 +250,9 @@ public final class RoundCommitter {
                 tiered == null
                         ? null
                         : new ReadableSeams(fluss, lake, compaction, tiered, shown.offsets);
+        // As in Fluss's job, each bucket that has been tiered must have been compacted once.
         if (readable == null
+                || !readable.offsets.keySet().containsAll(requireNonNull(tiered).keySet())
                 || (shown.snapshotId == 0
                         && ReadableSeams.wouldLoseRows(fluss, readable.offsets))) {
             add(last.id(), file, null, SeamRegister.KEEP_ALL, moved);

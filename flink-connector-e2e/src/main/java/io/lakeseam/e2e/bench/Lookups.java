@@ -1,7 +1,6 @@
 package io.lakeseam.e2e.bench;
 
 import static org.apache.flink.util.Preconditions.checkState;
-import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
 import io.lakeseam.e2e.stack.LiveTable;
@@ -10,10 +9,10 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.stack.Warehouse;
-import io.lakeseam.e2e.support.SqlJob;
 import java.lang.management.ManagementFactory;
-import java.time.Duration;
 import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
@@ -22,6 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.apache.flink.configuration.Configuration;
@@ -30,6 +30,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
 
 /** Times lookup joins into a table of orders that gets 1,000 updates a second. */
 final class Lookups {
@@ -142,28 +143,39 @@ final class Lookups {
         LiveTable table = stack.create("dimension", shape());
         long bytes = fill(table, 48);
         try (AutoCloseable updates = updating(table, 48)) {
+            // Before any join, whose cache could still be there.
+            footprint(table, bytes);
             String partial =
                     "'lookup.cache' = 'PARTIAL', 'lookup.partial-cache.max-rows' = '"
                             + 2 * rows
                             + "'";
-            double[] seconds =
-                    bench.race(
-                            Duration.ZERO,
-                            join(bench, Map.of(), "fresh.shop.dimension", FULL, rows, lookups),
-                            join(
-                                    bench,
-                                    WIDE_BUFFER,
-                                    "official.shop.dimension",
-                                    NONE,
-                                    rows,
-                                    lookups),
-                            join(
-                                    bench,
-                                    WIDE_BUFFER,
-                                    "official.shop.dimension",
-                                    partial,
-                                    rows,
-                                    lookups));
+            List<LongFunction<Bench.Contender>> joins =
+                    List.of(
+                            count ->
+                                    join(
+                                            bench,
+                                            Map.of(),
+                                            "fresh.shop.dimension",
+                                            FULL,
+                                            rows,
+                                            count),
+                            count ->
+                                    join(
+                                            bench,
+                                            WIDE_BUFFER,
+                                            "official.shop.dimension",
+                                            NONE,
+                                            rows,
+                                            count),
+                            count ->
+                                    join(
+                                            bench,
+                                            WIDE_BUFFER,
+                                            "official.shop.dimension",
+                                            partial,
+                                            rows,
+                                            count));
+            double[] seconds = race(lookups, joins);
             bench.report.compareInTable(
                     Question.LOOKUPS, "Full cache, against 10,000 lookups in flight", seconds);
             bench.report.compareInTable(
@@ -173,47 +185,59 @@ final class Lookups {
             bench.report.compareInTable(
                     Question.LOOKUPS,
                     "No cache, default settings, a hundredth of the lookups",
-                    bench.race(
-                            Duration.ZERO,
-                            join(
-                                    bench,
-                                    Map.of(),
-                                    "fresh.shop.dimension",
-                                    NONE,
-                                    rows,
-                                    lookups / 100),
-                            join(
-                                    bench,
-                                    Map.of(),
-                                    "official.shop.dimension",
-                                    NONE,
-                                    rows,
-                                    lookups / 100)));
-            footprint(table, bytes);
+                    race(
+                            lookups / 100,
+                            List.of(
+                                    count ->
+                                            join(
+                                                    bench,
+                                                    Map.of(),
+                                                    "fresh.shop.dimension",
+                                                    NONE,
+                                                    rows,
+                                                    count),
+                                    count ->
+                                            join(
+                                                    bench,
+                                                    Map.of(),
+                                                    "official.shop.dimension",
+                                                    NONE,
+                                                    rows,
+                                                    count))));
         }
         table.drop();
+    }
+
+    /** Each warms up on a tenth of the lookups. */
+    private double[] race(long count, List<LongFunction<Bench.Contender>> joins) throws Exception {
+        for (LongFunction<Bench.Contender> join : joins) {
+            join.apply(count / 10).run();
+        }
+        return bench.raceWarm(
+                joins.stream().map(join -> join.apply(count)).toArray(Bench.Contender[]::new));
     }
 
     /** A stream that asks for one key, with the cache and without it. */
     private void footprint(LiveTable table, long bytes) throws Exception {
         long[] heap = new long[2];
+        table.write(row(rows, 48, new Random(2)));
+        table.flush();
         for (int cached = 0; cached < 2; cached++) {
             Sql session = bench.session(Map.of());
             session.execute(
                     "CREATE TEMPORARY TABLE ticks (x BIGINT, now AS PROCTIME()) WITH ('connector' = 'datagen', 'rows-per-second' = '200', 'fields.x.min' = '%d', 'fields.x.max' = '%1$d')",
                     rows);
-            try (SqlJob job =
-                    new SqlJob(
-                            stack,
-                            session,
-                            "SELECT d.* FROM ticks JOIN fresh.shop.dimension /*+ OPTIONS("
-                                    + (cached == 1 ? FULL : NONE)
-                                    + ") */ FOR SYSTEM_TIME AS OF now d ON id = x")) {
-                job.awaitRunning();
+            try (CloseableIterator<Row> joined =
+                    session.execute(
+                                    "SELECT d.* FROM ticks JOIN fresh.shop.dimension /*+ OPTIONS("
+                                            + (cached == 1 ? FULL : NONE)
+                                            + ") */ FOR SYSTEM_TIME AS OF now d ON id = x")
+                            .collect()) {
+                joined.next();
                 System.gc();
                 heap[cached] = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
                 if (cached == 1) {
-                    freshness(table, job);
+                    freshness(table, joined);
                 }
             }
         }
@@ -223,7 +247,7 @@ final class Lookups {
                 Report.cell("%.2f", (heap[1] - heap[0]) / (double) bytes));
     }
 
-    private void freshness(LiveTable table, SqlJob job) throws Exception {
+    private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
         double[] millis = new double[20];
         for (int i = 0; i < millis.length; i++) {
             long customer = -1 - i;
@@ -231,13 +255,9 @@ final class Lookups {
 
             table.write(GenericRowData.of((long) rows, customer, null, null, null));
             table.flush();
-            await().pollInSameThread()
-                    .pollDelay(Duration.ZERO)
-                    .pollInterval(Duration.ofMillis(5))
-                    .until(
-                            () ->
-                                    job.rows().stream()
-                                            .anyMatch(row -> row.getField(1).equals(customer)));
+            while (!joined.next().getField(1).equals(customer)) {
+                checkState(Bench.secondsSince(start) < 60, "A write has not shown.");
+            }
             millis[i] = 1000 * Bench.secondsSince(start);
         }
         bench.report.row(
