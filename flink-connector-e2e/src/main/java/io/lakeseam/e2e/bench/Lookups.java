@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import java.util.concurrent.locks.LockSupport;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -224,14 +225,12 @@ final class Lookups {
         table.flush();
         for (int cached = 0; cached < 2; cached++) {
             Sql session = bench.session(Map.of());
-            session.execute(
-                    "CREATE TEMPORARY TABLE ticks (x BIGINT, now AS PROCTIME()) WITH ('connector' = 'datagen', 'rows-per-second' = '200', 'fields.x.min' = '%d', 'fields.x.max' = '%1$d')",
-                    rows);
+            session.tables().createTemporaryView("ticks", session.environment().fromSequence(0, Long.MAX_VALUE).map(Lookups::tick));
             try (CloseableIterator<Row> joined =
                     session.execute(
-                                    "SELECT d.* FROM ticks JOIN fresh.shop.dimension /*+ OPTIONS("
+                                    "SELECT d.* FROM (SELECT f0 + %d AS x, PROCTIME() AS now FROM ticks) JOIN fresh.shop.dimension /*+ OPTIONS("
                                             + (cached == 1 ? FULL : NONE)
-                                            + ") */ FOR SYSTEM_TIME AS OF now d ON id = x")
+                                            + ") */ FOR SYSTEM_TIME AS OF now d ON id = x", rows)
                             .collect()) {
                 joined.next();
                 System.gc();
@@ -247,7 +246,10 @@ final class Lookups {
                 Report.cell("%.2f", (heap[1] - heap[0]) / (double) bytes));
     }
 
-    private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
+    /** Flink's own generator emits a second's rows at once. */
+private static long tick(long number) { LockSupport.parkNanos(5_000_000); return 0; }
+
+private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
         double[] millis = new double[20];
         for (int i = 0; i < millis.length; i++) {
             long customer = -1 - i;

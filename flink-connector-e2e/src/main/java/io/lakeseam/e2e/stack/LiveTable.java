@@ -96,7 +96,7 @@ public final class LiveTable {
     }
 
     /** Appends or upserts a row, or deletes its key if it is a deletion. */
-    public void write(RowData row) {
+    public synchronized void write(RowData row) {
         FlinkAsFlussRow fluss = new FlinkAsFlussRow(row);
         watch(
                 writer instanceof AppendWriter
