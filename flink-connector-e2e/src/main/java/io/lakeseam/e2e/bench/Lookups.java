@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.bench;
 
-import java.util.concurrent.locks.LockSupport;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -22,6 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -225,12 +225,18 @@ final class Lookups {
         table.flush();
         for (int cached = 0; cached < 2; cached++) {
             Sql session = bench.session(Map.of());
-            session.tables().createTemporaryView("ticks", session.environment().fromSequence(0, Long.MAX_VALUE).map(Lookups::tick));
+            session.tables()
+                    .createTemporaryView(
+                            "ticks",
+                            session.environment()
+                                    .fromSequence(0, Long.MAX_VALUE)
+                                    .map(Lookups::tick));
             try (CloseableIterator<Row> joined =
                     session.execute(
                                     "SELECT d.* FROM (SELECT f0 + %d AS x, PROCTIME() AS now FROM ticks) JOIN fresh.shop.dimension /*+ OPTIONS("
                                             + (cached == 1 ? FULL : NONE)
-                                            + ") */ FOR SYSTEM_TIME AS OF now d ON id = x", rows)
+                                            + ") */ FOR SYSTEM_TIME AS OF now d ON id = x",
+                                    rows)
                             .collect()) {
                 joined.next();
                 System.gc();
@@ -247,9 +253,12 @@ final class Lookups {
     }
 
     /** Flink's own generator emits a second's rows at once. */
-private static long tick(long number) { LockSupport.parkNanos(5_000_000); return 0; }
+    private static long tick(long number) {
+        LockSupport.parkNanos(5_000_000);
+        return 0;
+    }
 
-private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
+    private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
         double[] millis = new double[20];
         for (int i = 0; i < millis.length; i++) {
             long customer = -1 - i;
