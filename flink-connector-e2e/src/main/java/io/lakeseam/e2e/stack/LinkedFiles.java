@@ -1,5 +1,7 @@
 package io.lakeseam.e2e.stack;
 
+import static java.util.stream.Collectors.toList;
+
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.FileSystemException;
@@ -8,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
@@ -26,6 +29,17 @@ public final class LinkedFiles {
     public static void inOneBucket(FileStoreTable table, int files) throws Exception {
         DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
         commit(table, List.of(link(table, only, only.partition(), files - 1)));
+    }
+
+    /** Adds files to the manifests alone, so a read of any fails. */
+    public static void listOnly(FileStoreTable table, int files) throws Exception {
+        DataSplit only = table.newSnapshotReader().read().dataSplits().get(0);
+        DataFileMeta file = only.dataFiles().get(0);
+        List<DataFileMeta> names =
+                IntStream.range(0, files)
+                        .mapToObj(i -> file.rename(i + "." + file.fileFormat()))
+                        .collect(toList());
+        commit(table, List.of(adding(names, only, only.partition())));
     }
 
     /** The file must be in partition 0 of one INT column. Each other partition gets one link. */
@@ -60,11 +74,16 @@ public final class LinkedFiles {
             }
             links.add(link);
         }
+        return adding(links, only, partition);
+    }
+
+    private static CommitMessage adding(
+            List<DataFileMeta> files, DataSplit only, BinaryRow partition) {
         return new CommitMessageImpl(
                 partition,
                 only.bucket(),
                 only.totalBuckets(),
-                new DataIncrement(links, List.of(), List.of()),
+                new DataIncrement(files, List.of(), List.of()),
                 CompactIncrement.emptyIncrement());
     }
 

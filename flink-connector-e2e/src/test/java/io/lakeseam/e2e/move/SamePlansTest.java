@@ -80,6 +80,33 @@ class SamePlansTest extends StackTest {
         }
     }
 
+    /** Fluss's catalog plans a delta join for both, as the guide to migration says. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFilterOnPartitionsOrAnAggregationTableGetsNoDeltaJoin(boolean aggregates)
+            throws Exception {
+        TableShape shape =
+                TableShape.of("a INT NOT NULL, b INT NOT NULL, p INT NOT NULL, v INT")
+                        .key("a", "b", "p")
+                        .partitionedBy("p")
+                        .buckets(2, "a")
+                        .option("table.datalake.enabled", "false")
+                        .option("table.delete.behavior", "IGNORE");
+        if (aggregates) {
+            shape.option("table.merge-engine", "aggregation");
+        }
+        String join =
+                String.format(
+                        "INSERT INTO joined SELECT l.a, l.b, l.p, r.b, r.v FROM %s l JOIN %s r ON l.a = r.a AND l.p = r.p%s",
+                        fluss(shape).name(),
+                        fluss(shape).name(),
+                        aggregates ? "" : " WHERE l.p > 1");
+
+        assertThat(plan("lakeseam", join)).anyMatch(node -> node.startsWith("Join "));
+        assertThat(String.join(" ", plan("fluss", join)).contains("DeltaJoin"))
+                .isEqualTo(!Line.FLINK.equals("1.20"));
+    }
+
     /** A lookup would ignore the context, so the join keeps both tables in state. */
     @Test
     void aScanThatLookupsWouldContradictGetsNoDeltaJoin() throws Exception {

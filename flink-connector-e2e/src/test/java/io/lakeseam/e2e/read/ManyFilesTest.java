@@ -75,6 +75,19 @@ class ManyFilesTest extends StackTest {
         scanAndJoin(manyPartitions());
     }
 
+    @Test
+    void aBucketPastTheLimitIsRefusedBeforeAFileIsOpened() throws Exception {
+        String name =
+                paimon(TableShape.of("v INT").option("write-only", "true"), List.of(Row.of(1)));
+        LinkedFiles.listOnly(stack.warehouse().table(name), 524_285);
+
+        assertRefused(
+                () -> sql.rows("SELECT v FROM lake.shop." + name),
+                name,
+                "has 524286 files",
+                "Compact the table");
+    }
+
     /** One split has all of a followed bucket's files. */
     @Test
     void inAStream() throws Exception {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lakeseam.e2e.stack.TableShape;
 import io.lakeseam.e2e.support.StackTest;
 import java.math.BigDecimal;
+import java.nio.file.Path;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.List;
@@ -16,6 +17,7 @@ import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** How much of a query runs in the readers, and that it gives the rows of Flink's own operators. */
 class WholeQueriesTest extends StackTest {
@@ -353,5 +355,21 @@ class WholeQueriesTest extends StackTest {
         sql.tables().getConfig().set("table.optimizer.join.broadcast-threshold", "-1");
         assertThat(planOf("SELECT kind, p FROM items i JOIN (" + byItem + ") g ON i.item = g.item"))
                 .contains("isMerge=[true]");
+    }
+
+    /** Flink then shuffles the groups by the partition alone, and not again for the sink. */
+    @Test
+    void groupsAreNotMergedUnderASinkThatWantsEachPartitionInOneTask(@TempDir Path folder)
+            throws Exception {
+        sql.tables().getConfig().set("table.optimizer.shuffle-by-partial-key-enabled", "true");
+        sql.execute(
+                "CREATE TEMPORARY TABLE totals (total STRING, shop INT) PARTITIONED BY (shop) WITH ('connector' = 'filesystem', 'format' = 'raw', 'path' = '%s', 'sink.shuffle-by-partition.enable' = 'true')",
+                folder.toUri());
+        String insert =
+                "INSERT INTO totals SELECT CAST(SUM(price) AS STRING), shop FROM sales GROUP BY shop, line";
+
+        assertThat(sql.explain(insert))
+                .contains("groupBy=[shop, line], aggregates=", "hash[shop]]")
+                .doesNotContain("mergeGroups=");
     }
 }
