@@ -261,7 +261,7 @@ final class Lookups {
     private void freshness(LiveTable table, Iterator<Row> joined) throws Exception {
         double[] millis = new double[20];
         for (int i = 0; i < millis.length; i++) {
-            long customer = -1 - i;
+            long customer = -1L - i;
             long start = System.nanoTime();
 
             table.write(GenericRowData.of((long) rows, customer, null, null, null));
