@@ -276,10 +276,11 @@ class EngineChoiceTest extends StackTest {
                         "DROP TABLE %s")) {
             assertRefused(() -> sql.run(statement, table), name, "Fluss table");
         }
+        // A backfill takes only the partitions of a key table that Fluss lacks.
         assertRefused(
-                () -> sql.run("INSERT INTO fresh.shop.`%s$lake` VALUES (2, 2)", name),
+                () -> sql.run("INSERT INTO fresh.shop.`%s$lake` VALUES (2, 1)", name),
                 name,
-                "Fluss table");
+                "Fluss has");
         assertThat(sql.rows("SELECT k, p FROM " + table)).containsExactly(Row.of(1, 1));
     }
 

@@ -55,7 +55,7 @@ class LakeOnlyRowsTest extends StackTest {
         String delete = "DELETE FROM " + table + " WHERE k = 1 AND p = 'y'";
         table.live().recreatePartition(Map.of("p", "y"));
 
-        assertRefused(() -> sql.run(delete), "partition y", "Insert the row");
+        assertRefused(() -> sql.run(delete), "partition y", "insert the row");
         table.put(1, "y", 1).flush();
         assertRefused(() -> sql.run(delete), "partition y", "next round of tiering");
         table.tier();
