@@ -39,6 +39,8 @@ class SamePlansTest extends StackTest {
         Sql session = Sessions.of(stack, type, "paimon", null);
         session.execute(
                 "CREATE TEMPORARY TABLE joined (a INT, b INT, c INT, d INT, v INT, PRIMARY KEY (a, b, c, d) NOT ENFORCED) WITH ('connector' = 'blackhole')");
+        session.execute(
+                "CREATE TEMPORARY TABLE partitioned (a INT, b INT, p INT, c INT, d INT, q INT, v INT, PRIMARY KEY (a, b, p, c, d, q) NOT ENFORCED) WITH ('connector' = 'blackhole')");
         return NODE.matcher(session.tables().explainSql(statement, ExplainDetail.CHANGELOG_MODE))
                 .results()
                 .map(node -> node.group(1) + " " + node.group(2))
@@ -97,7 +99,7 @@ class SamePlansTest extends StackTest {
         }
         String join =
                 String.format(
-                        "INSERT INTO joined SELECT l.a, l.b, l.p, r.b, r.v FROM %s l JOIN %s r ON l.a = r.a AND l.p = r.p%s",
+                        "INSERT INTO partitioned SELECT l.a, l.b, l.p, r.a, r.b, r.p, r.v FROM %s l JOIN %s r ON l.a = r.a AND l.p = r.p%s",
                         fluss(shape).name(),
                         fluss(shape).name(),
                         aggregates ? "" : " WHERE l.p > 1");

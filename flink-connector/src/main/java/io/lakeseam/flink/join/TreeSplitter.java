@@ -147,7 +147,7 @@ final class TreeSplitter {
         if (all.contains(LakeBucket.UNHASHED)
                 || !IntStream.range(0, layouts.size())
                         .allMatch(i -> layouts.get(i).hashesAs(planned.get(i).layout()))) {
-            LoggerFactory.getLogger(JoinSplitter.class)
+            LoggerFactory.getLogger(TreeSplitter.class)
                     .warn(
                             "Joining {} in one split for each partition, because a bucket key has changed.",
                             root);
