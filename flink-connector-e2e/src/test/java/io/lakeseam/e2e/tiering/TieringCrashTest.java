@@ -139,7 +139,8 @@ class TieringCrashTest extends TieringTest {
         }
         if (lakeOf(table).latestSnapshot().isPresent() && random.oneIn(vectors ? 2 : 5)) {
             steps.add("compact");
-            PaimonRows.compact(lakeOf(table), false);
+            // Paimon cannot commit two minor compactions of a log table's bucket at once.
+            PaimonRows.compact(lakeOf(table), !keyed);
         }
         TieringJob successor = random.pick(List.of(TieringJob.values()));
         steps.add("then " + successor);

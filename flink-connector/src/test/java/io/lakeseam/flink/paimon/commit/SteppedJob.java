@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.commit;
 
+import io.lakeseam.flink.paimon.write.BucketId;
 import io.lakeseam.flink.paimon.write.Bundle;
 import io.lakeseam.flink.paimon.write.FileChanges;
 import io.lakeseam.flink.paimon.write.SinkTable;
@@ -14,6 +15,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.function.ThrowingRunnable;
@@ -87,6 +89,15 @@ final class SteppedJob implements AutoCloseable {
 
     private void write(Bundle bundle) {
         ThrowingRunnable.unchecked(() -> writer.write(bundle)).run();
+    }
+
+    /** Waits for each bucket's compaction, and starts the next one. */
+    SteppedJob compact() throws Exception {
+        writer.resume(
+                shared.paimon().newSnapshotReader().bucketEntries().stream()
+                        .map(bucket -> new BucketId(bucket.partition(), bucket.bucket()))
+                        .collect(Collectors.toList()));
+        return this;
     }
 
     /** A barrier that reaches the writers and not the aggregator. */

@@ -1,0 +1,47 @@
+package io.lakeseam.flink.paimon.commit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lakeseam.flink.paimon.commit.SharedTable.Kind;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.paimon.Snapshot.CommitKind;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A writer with a backlog compacts the result of a compaction that it has not yet committed. */
+class ChainedCompactionsTest {
+    private static final int BACKLOG = 5;
+
+    @TempDir private Path folder;
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void bothLandAsOne(boolean columnar) throws Exception {
+        SharedTable table = new SharedTable(folder, Kind.BUCKETED_APPEND);
+        table.alter("bucket", "1");
+        table.alter("write-only", "true");
+        try (SteppedJob job = new SteppedJob(table, columnar, false)) {
+            for (int key = 0; key < BACKLOG; key++) {
+                job.write(List.of(GenericRowData.of(0, key, 0))).checkpoint().commit();
+            }
+        }
+        table.alter("write-only", "false");
+
+        try (SteppedJob job = new SteppedJob(table, columnar, false)) {
+            job.compact().compact().checkpoint().commit();
+
+            assertThat(table.paimon().latestSnapshot().orElseThrow().commitKind())
+                    .isEqualTo(CommitKind.COMPACT);
+            try (Stream<Path> files = Files.walk(folder)) {
+                assertThat(files.filter(file -> file.getFileName().toString().startsWith("data-")))
+                        .hasSize(BACKLOG + 1);
+            }
+        }
+        table.assertExact();
+    }
+}
