@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.bench;
 
+import io.lakeseam.flink.spill.TaskMemory;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -85,6 +86,7 @@ final class Bench {
         Object agreed = null;
         for (int run = 0; run < runs; run++) {
             for (int i = 0; i < contenders.length; i++) {
+                forgetPages();
                 System.gc();
                 Lap lap = contenders[i].run();
                 checkState(
@@ -103,9 +105,15 @@ final class Bench {
     double timeWarm(Contender contender) throws Exception {
         double[] seconds = new double[runs];
         for (int run = 0; run < runs; run++) {
-            seconds[run] = contender.run().seconds;
+            forgetPages();
+seconds[run] = contender.run().seconds;
         }
         return median(seconds);
+    }
+
+    /** Only the benchmark repeats a scan or a write, so neither may gain from an earlier one. */
+    private static void forgetPages() {
+        TaskMemory.READERS.cache.pages.clear();
     }
 
     static double median(double[] values) {

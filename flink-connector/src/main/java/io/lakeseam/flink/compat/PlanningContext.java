@@ -48,6 +48,7 @@ public final class PlanningContext {
     static final String ENVIRONMENT = "org.apache.flink.table.api.internal.TableEnvironmentImpl";
     static final String CREATE_TABLE_AS = "getModifyOperation";
     static final String COMPILE_PLAN = "compilePlan";
+    static final String CATALOG_SCHEMA = PLANNER + "catalog.CatalogCalciteSchema";
     static final String SQL_CONVERTER = "org.apache.calcite.sql2rel.SqlToRelConverter";
     static final String TEMPORAL_TABLE = "convertTemporalTable";
     private static final String NAMED_TABLE = "convertIdentifier";
@@ -118,6 +119,11 @@ public final class PlanningContext {
     /** Whether the plan that is being made will be written as JSON, and run from that. */
     public boolean isCompilingAPlan() {
         return isCalledBy(ENVIRONMENT, COMPILE_PLAN);
+    }
+
+    /** Whether the planner is finding out what a name in a query stands for. */
+    public boolean isResolvingAName() {
+        return isCalledBy(CATALOG_SCHEMA, "");
     }
 
     /** Whether the planner is listing partitions only to add up their statistics. */

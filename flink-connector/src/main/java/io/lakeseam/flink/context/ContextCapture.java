@@ -95,10 +95,7 @@ public final class ContextCapture {
                 .orElse(-1L);
     }
 
-    /** How many buckets the selected live partitions have. This asks the servers nothing. */
-    public long bucketCount(Predicate<String> selected) {
-        return select(selected).size() * (long) table.layout().bucketCount();
-    }
+    
 
     /** The context of one scan: it has only the partitions whose names the scan selects. */
     public ReadContext context(StoredTable store, SelectedPartitions selected) {

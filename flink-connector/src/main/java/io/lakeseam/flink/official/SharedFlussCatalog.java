@@ -1,5 +1,8 @@
 package io.lakeseam.flink.official;
 
+import static java.util.Objects.requireNonNull;
+import io.lakeseam.flink.fluss.FlussClient;
+import org.apache.flink.types.Either;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.Forwarding;
@@ -29,6 +32,8 @@ import org.apache.fluss.flink.lake.LakeFlinkCatalog;
  * <p>This is the only class that needs the jar of Fluss's connector.
  */
 final class SharedFlussCatalog extends FlinkCatalog {
+    private static final Set<String> LOOK_UPS =
+            Set.of("databaseExists", "tableExists", "getTableInfo");
     private SharedFlussCatalog(
             String name,
             String defaultDatabase,
@@ -51,19 +56,17 @@ final class SharedFlussCatalog extends FlinkCatalog {
 
     /**
      * Finds a server that answers, and then makes the call once, since a change must not be
-     * repeated.
+     * repeated. A look-up, of which planning makes many, is first tried without that.
      */
     private static @Nullable Object ask(
             StoreAddress address, String method, Forwarding.Call<Admin> call) throws Exception {
         try (FlussCluster cluster = new FlussCluster(address)) {
-            Admin live =
-                    cluster.call(
-                            "reach Fluss for " + method,
-                            fluss -> {
-                                fluss.metadata(null, null);
-                                return fluss.getAdmin();
-                            });
-            Object answer = call.on(live);
+            Either<CompletableFuture<?>, Admin> reached =
+                    cluster.call("reach Fluss for " + method, fluss -> reach(fluss, method, call));
+            if (reached.isLeft()) {
+                return reached.left();
+            }
+            Object answer = call.on(reached.right());
             try {
                 if (answer instanceof CompletableFuture) {
                     // The caller takes the result or the error from the future.
@@ -76,6 +79,20 @@ final class SharedFlussCatalog extends FlinkCatalog {
             }
             return answer;
         }
+    }
+
+    /** The answer of a look-up that has succeeded, or else a client whose server answers. */
+    private static Either<CompletableFuture<?>, Admin> reach(
+            FlussClient fluss, String method, Forwarding.Call<Admin> call) throws Exception {
+        if (LOOK_UPS.contains(method)) {
+            CompletableFuture<?> answer =
+                    (CompletableFuture<?>) requireNonNull(call.on(fluss.getAdmin()));
+            if (answer.handle((result, error) -> error == null).get()) {
+                return Either.Left(answer);
+            }
+        }
+        fluss.metadata(null, null);
+        return Either.Right(fluss.getAdmin());
     }
 
     @Override

@@ -14,12 +14,14 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class HeapCache {
+    /** It has the room that the values leave, since a page is cheap to make again. */
+    public final PageCache pages;
+
     private final Map<Object, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
     private long limit;
     private long bytes;
 
-    HeapCache(long limit) {
-        this.limit = limit;
+    HeapCache(long limit) { this.limit = limit; this.pages = new PageCache(limit);
     }
 
     public synchronized <T> Optional<T> get(Object key, Class<T> type) {
@@ -39,9 +41,7 @@ public final class HeapCache {
         bytes -= old == null ? 0 : old.size;
         if (size <= limit) {
             entries.put(key, new Entry(value, size));
-            bytes += size;
-            shrinkTo(limit);
-        }
+            bytes += size; } shrinkTo(limit);
     }
 
     public synchronized long bytes() {
@@ -49,7 +49,7 @@ public final class HeapCache {
     }
 
     public synchronized void clear() {
-        shrinkTo(0);
+        shrinkTo(0); pages.clear();
     }
 
     synchronized void setLimit(long most) {
@@ -59,8 +59,7 @@ public final class HeapCache {
 
     private void shrinkTo(long most) {
         for (Iterator<Entry> oldest = entries.values().iterator(); bytes > most; oldest.remove()) {
-            bytes -= oldest.next().size;
-        }
+            bytes -= oldest.next().size; } pages.setLimit(limit - bytes);
     }
 
     /** A value and its size. */

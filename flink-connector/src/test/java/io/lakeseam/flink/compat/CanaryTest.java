@@ -157,6 +157,11 @@ class CanaryTest {
     }
 
     @Test
+    void namesAreResolvedByOneSchema() {
+        assertThat(PLANNER_CLASSES.get(PlanningContext.CATALOG_SCHEMA)).contains("schemaExists");
+    }
+
+    @Test
     void statisticsAreGatheredByOneProgram() {
         assertThat(PLANNER_CLASSES.get(PlanningContext.STATISTICS))
                 .contains("listPartitions", "reportStatistics");

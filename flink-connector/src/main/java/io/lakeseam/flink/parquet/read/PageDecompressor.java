@@ -1,5 +1,6 @@
 package io.lakeseam.flink.parquet.read;
 
+import io.lakeseam.flink.spill.TaskMemory;
 import com.github.luben.zstd.ZstdDecompressCtx;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -56,16 +57,25 @@ final class PageDecompressor implements CompressionCodecFactory {
         if (size == NOT_PACKED) {
             return page;
         }
-        zstd = zstd == null ? new ZstdDecompressCtx() : zstd;
         ByteBuffer packed = PageInput.onHeap(page);
+        byte[] plain =  TaskMemory.READERS.cache.pages.get(packed, () -> decompress(packed, size));
+        checkSize(plain.length - PageInput.SLACK, size);
+        return BytesInput.from(plain, 0, size);
+    }
+
+    private byte[] decompress(ByteBuffer packed, int size) throws IOException {
+        zstd = zstd == null ? new ZstdDecompressCtx() : zstd;
         byte[] plain = new byte[size + PageInput.SLACK];
         int from = packed.arrayOffset() + packed.position();
         int length =
                 zstd.decompressByteArray(plain, 0, size, packed.array(), from, packed.remaining());
+        checkSize(length, size);
+        return plain;
+    }
+
+    private static void checkSize(int length, int size) throws IOException {
         if (length != size) {
-            throw new IOException("a page has " + length + " bytes, and its header says " + size);
-        }
-        return BytesInput.from(plain, 0, size);
+            throw new IOException("a page has " + length + " bytes, and its header says " + size); }
     }
 
     @Override

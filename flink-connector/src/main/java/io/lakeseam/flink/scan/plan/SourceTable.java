@@ -1,5 +1,7 @@
 package io.lakeseam.flink.scan.plan;
 
+import io.lakeseam.flink.store.FrozenTable;
+import java.util.Optional;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
@@ -59,6 +61,8 @@ public final class SourceTable implements Serializable {
 
     /** What the table was looked up through. It is closed, and does not travel to the cluster. */
     private final transient @Nullable StoredTable lookedUp;
+
+    private transient volatile @Nullable FrozenTable estimated;
 
     /**
      * Asks the store for the table's columns. This fixes no snapshot and no offset.
@@ -146,6 +150,16 @@ public final class SourceTable implements Serializable {
                 ? lookedUp.forEstimates()
                 : StoredTable.openPlanned(
                         settings.asOf().isPresent() ? location().withoutTime() : location());
+    }
+
+    /** Notes what an estimate of the rows went by, so that those of the columns need not ask again. */
+    public void estimatedAt(FrozenTable state) {
+        estimated = state;
+    }
+
+    /** The table as the saved context has it, or else as the last estimate of its rows saw it. */
+    public Optional<FrozenTable> lastSeen() {
+        return Optional.ofNullable(context()).map(ReadContext::frozen).or(() -> Optional.ofNullable(estimated));
     }
 
     public TableLocation location() {

@@ -43,8 +43,7 @@ public final class ColumnEstimates {
         ColumnRanges ranges = ColumnRanges.NONE;
         double growth = 0;
         try (StoredTable store = table.forEstimates()) {
-            ReadContext context = table.context();
-            FrozenLake lake = (context == null ? store.head().table : context.frozen()).lake();
+            FrozenLake lake = table.lastSeen().orElseGet(() -> store.head().table).lake();
             if (lake != null) {
                 ranges = ranges(store, table, lake);
                 growth = Math.max(0, (double) rows / (double) Math.max(1, ranges.rows) - 1);

@@ -1,5 +1,14 @@
 package io.lakeseam.flink.source.enumerator;
 
+import io.lakeseam.flink.store.FrozenTable;
+import io.lakeseam.flink.store.TableHead;
+import io.lakeseam.flink.fluss.log.LogOffsets;
+import io.lakeseam.flink.fluss.FlussTable;
+import org.apache.fluss.metadata.TableBucket;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.List;
+import java.util.Collection;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.config.SplitSettings;
@@ -34,29 +43,55 @@ public final class TableEstimates {
             return OptionalLong.empty();
         }
         try (StoredTable store = table.forEstimates()) {
+            ReadContext context = table.context();
+            if (context != null) {
+                return OptionalLong.of(inLake(store, context.frozen()) + inLog(context));
+            }
+            TableHead head = store.head();
+            table.estimatedAt(head.table);
             PartitionChoice partitions =
                     new PartitionChoice(table.layout(), filter, values -> true);
-            ReadContext context = table.context();
-            if (context == null) {
-                ContextCapture cut = new ContextCapture(store);
-                if (cut.bucketCount(partitions::selects) > MAX_BUCKETS) {
-                    return OptionalLong.empty();
-                }
-                context = cut.context(store, partitions.byName());
+            Map<String, Long> ids = new HashMap<>(head.partitionIds);
+            if (!head.table.layout().partitionKey().isEmpty()) {
+                ids.keySet().removeIf(name -> !partitions.selects(name));
             }
-            FrozenLake lake = context.frozen().lake();
-            long rows =
-                    lake == null
-                            ? 0
-                            : requireNonNullElse(store.snapshot(lake).totalRecordCount(), 0L);
-            for (PartitionRanges partition : context.partitions()) {
-                for (BucketRange range : partition.buckets()) {
-                    long start = range.baseline() == Baseline.KV_SNAPSHOT ? 0 : range.start();
-                    rows += range.stop() - start;
-                }
+            if (ids.size() * (long) head.table.layout().bucketCount() > MAX_BUCKETS) {
+                return OptionalLong.empty();
             }
-            return OptionalLong.of(rows);
+            return OptionalLong.of(
+                    inLake(store, head.table)
+                            + (ids.isEmpty() ? 0 : inLog(store.log(), ids.values(), head.seams)));
         }
+    }
+
+    private static long inLake(StoredTable store, FrozenTable table) {
+        FrozenLake lake = table.lake();
+        return lake == null ? 0 : requireNonNullElse(store.snapshot(lake).totalRecordCount(), 0L);
+    }
+
+    private static long inLog(ReadContext context) {
+        long rows = 0;
+        for (PartitionRanges partition : context.partitions()) {
+            for (BucketRange range : partition.buckets()) {
+                long start = range.baseline() == Baseline.KV_SNAPSHOT ? 0 : range.start();
+                rows += range.stop() - start;
+            }
+        }
+        return rows;
+    }
+
+    /** A context would tell this too, but takes three times the calls to be exact. */
+    private static long inLog(
+            FlussTable log, Collection<Long> partitions, Map<TableBucket, Long> seams) {
+        List<TableBucket> buckets = log.buckets(partitions);
+        Map<TableBucket, Long> starts = new HashMap<>(seams);
+        // A log table has only what its log retains, and a key table keeps each row.
+        if (!log.layout().hasPrimaryKey() && !seams.keySet().containsAll(buckets)) {
+            LogOffsets.earliest(log, buckets).forEach(starts::putIfAbsent);
+        }
+        return LogOffsets.latest(log, buckets).entrySet().stream()
+                .mapToLong(end -> Math.max(0, end.getValue() - starts.getOrDefault(end.getKey(), 0L)))
+                .sum();
     }
 
     /** Whether ANALYZE TABLE has stored statistics with the snapshot of a table without a log. */

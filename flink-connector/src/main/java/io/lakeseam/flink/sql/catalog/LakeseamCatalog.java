@@ -1,5 +1,8 @@
 package io.lakeseam.flink.sql.catalog;
 
+import io.lakeseam.flink.concurrent.Deadline;
+import java.util.concurrent.ConcurrentHashMap;
+import java.time.Duration;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.Forwarding;
@@ -45,6 +48,7 @@ import org.apache.flink.table.procedures.Procedure;
 @Internal
 public final class LakeseamCatalog {
     private static final String SYSTEM_DATABASE = "sys";
+    private static final Duration A_MOMENT = Duration.ofSeconds(1);
 
     private final Catalog official;
     private final StoreAddress address;
@@ -55,6 +59,7 @@ public final class LakeseamCatalog {
     private final LakeGuard guard;
     private final Map<String, Procedure> procedures;
     private final @Nullable FrozenDatabase frozen;
+    private final Map<String, Deadline> foundDatabases = new ConcurrentHashMap<>();
 
     private LakeseamCatalog(String name, CatalogSettings settings, ClassLoader loader) {
         this.address = settings.address;
@@ -79,6 +84,23 @@ public final class LakeseamCatalog {
     public static Catalog create(String name, CatalogSettings settings, ClassLoader loader) {
         LakeseamCatalog overrides = new LakeseamCatalog(name, settings, loader);
         return Forwarding.extending(Catalog.class, overrides.official, overrides);
+    }
+
+    /**
+     * The planner asks this several times for each name in a query. It goes on to look the table up,
+     * so it is enough that the database was there a moment ago.
+     */
+    public boolean databaseExists(String database) {
+        Deadline found = foundDatabases.get(database);
+        if (found != null && !found.expired() && PlanningContext.current().isResolvingAName()) {
+            return true;
+        }
+        foundDatabases.remove(database);
+        boolean exists = official.databaseExists(database);
+        if (exists) {
+            foundDatabases.put(database, Deadline.after(A_MOMENT));
+        }
+        return exists;
     }
 
     public List<String> listTables(String database) throws DatabaseNotExistException {
@@ -191,7 +213,8 @@ public final class LakeseamCatalog {
             listTables(database)
                     .forEach(table -> guard.checkNotALake("drop", new ObjectPath(database, table)));
         }
-        official.dropDatabase(database, ignore, cascade);
+        foundDatabases.remove(database);
+ official.dropDatabase(database, ignore, cascade);
     }
 
     public List<CatalogPartitionSpec> listPartitions(ObjectPath table)
