@@ -71,7 +71,7 @@ class BundleOperatorTest {
 
     private static Bundle overTheNetwork(Bundle bundle) throws IOException {
         TypeSerializer<Bundle> serializer =
-                BundleType.INSTANCE.createSerializer(new SerializerConfigImpl());
+                BundleType.IN_A_BATCH.createSerializer(new SerializerConfigImpl());
         DataOutputSerializer bytes = new DataOutputSerializer(64);
         serializer.serialize(bundle, bytes);
         return serializer.deserialize(new DataInputDeserializer(bytes.getCopyOfBuffer()));

@@ -100,12 +100,12 @@ final class Operators implements AutoCloseable {
     }
 
     OneInputStreamOperatorTestHarness<RowData, Bundle> bundler(int assigners) throws Exception {
-        return open(new BundleOperator(job, assigners), BundleType.INSTANCE, 0, 1, null);
+        return open(new BundleOperator(job, assigners), BundleType.IN_A_STREAM, 0, 1, null);
     }
 
     OneInputStreamOperatorTestHarness<Bundle, Bundle> assigner(@Nullable OperatorSubtaskState state)
             throws Exception {
-        return open(new BucketAssignOperator(job, 1), BundleType.INSTANCE, 0, 1, state);
+        return open(new BucketAssignOperator(job, 1), BundleType.IN_A_STREAM, 0, 1, state);
     }
 
     /** One of two writers. */

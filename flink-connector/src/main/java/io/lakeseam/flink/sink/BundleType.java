@@ -16,20 +16,28 @@ import org.apache.flink.core.memory.DataOutputView;
  * network.
  */
 final class BundleType extends GenericTypeInfo<Bundle> {
-    static final BundleType INSTANCE = new BundleType();
+    static final BundleType IN_A_STREAM = new BundleType(false);
+
+    /** Flink compresses a batch job's exchanges, and writes them to disk. */
+    static final BundleType IN_A_BATCH = new BundleType(true);
     private static final long serialVersionUID = 1L;
 
-    private BundleType() {
-        super(Bundle.class);
+    private final boolean packed;
+
+ private BundleType(boolean packed) { super(Bundle.class); this.packed = packed;
     }
 
     @Override
     public TypeSerializer<Bundle> createSerializer(SerializerConfig config) {
-        return new Serializer();
+        return new Serializer(packed);
     }
 
-    private static final class Serializer extends TypeSerializerSingleton<Bundle> {
-        private static final long serialVersionUID = 1L;
+    /** It reads either form of a bundle. */
+private static final class Serializer extends TypeSerializerSingleton<Bundle> { private static final long serialVersionUID = 1L;
+
+private final boolean packed;
+
+Serializer(boolean packed) { this.packed = packed; }
 
         @Override
         public boolean isImmutableType() {
@@ -53,7 +61,7 @@ final class BundleType extends GenericTypeInfo<Bundle> {
 
         @Override
         public void copy(DataInputView in, DataOutputView out) throws IOException {
-            Bundle.readFrom(in).writeTo(out);
+            serialize(deserialize(in), out);
         }
 
         @Override
@@ -63,7 +71,7 @@ final class BundleType extends GenericTypeInfo<Bundle> {
 
         @Override
         public void serialize(Bundle bundle, DataOutputView out) throws IOException {
-            bundle.writeTo(out);
+            bundle.writeTo(out, packed);
         }
 
         @Override

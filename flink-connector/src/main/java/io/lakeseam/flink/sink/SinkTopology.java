@@ -67,11 +67,12 @@ final class SinkTopology {
         WriteSpec spec = job.spec;
         int assigners = spec.table().assignerParallelism().orElse(Math.max(1, writers));
         checkRowType();
+        BundleType type = job.batch ? BundleType.IN_A_BATCH : BundleType.IN_A_STREAM;
         SingleOutputStreamOperator<Bundle> bundles =
                 add(
                         moves.isPresent() ? input : input.filter(row -> false),
                         BUNDLE,
-                        BundleType.INSTANCE,
+                        type,
                         new BundleOperator(job, assigners));
         // Any other parallelism would put a rebalance first, which reorders the rows of a key.
         bundles.getTransformation()
@@ -83,7 +84,7 @@ final class SinkTopology {
                     add(
                                     route(bundles, assigners),
                                     ASSIGN,
-                                    BundleType.INSTANCE,
+                                    type,
                                     new BucketAssignOperator(job, assigners))
                             .setParallelism(assigners);
         }

@@ -62,7 +62,7 @@ class CanaryTest {
             for (ZipEntry entry = jar.getNextEntry(); entry != null; entry = jar.getNextEntry()) {
                 String name = entry.getName().replace('/', '.').replace(".class", "");
                 if (name.matches(
-                        ".*(FlinkHints|aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|SourceSpec|SqlToRelConverter|SqlNodeConvertUtils|ExecLocalWindowAggregate|PhysicalIntervalJoin).*")) {
+                        ".*(FlinkHints|aggfunctions|\\.reuse\\.|ExecSink|ExecTableSourceScan|ExecNodeBase|Statistics|CatalogCalciteSchema|SourceSpec|SqlToRelConverter|SqlNodeConvertUtils|ExecLocalWindowAggregate|PhysicalIntervalJoin).*")) {
                     PLANNER_CLASSES.put(name, texts(jar));
                 }
             }

@@ -34,7 +34,7 @@ public final class RowPage implements RowBatch {
         this(arity, new byte[capacity], new int[16], 0);
     }
 
-    private RowPage(int arity, byte[] bytes, int[] starts, int count) {
+    RowPage(int arity, byte[] bytes, int[] starts, int count) {
         this.arity = arity;
         this.bytes = bytes;
         this.starts = starts;

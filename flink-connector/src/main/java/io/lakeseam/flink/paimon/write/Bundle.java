@@ -1,5 +1,6 @@
 package io.lakeseam.flink.paimon.write;
 
+import io.lakeseam.flink.data.binary.PackedRows;
 import io.lakeseam.flink.data.binary.Bytes;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.io.DataInput;
@@ -26,14 +27,17 @@ public final class Bundle {
         this.rows = rows;
     }
 
-    public void writeTo(DataOutput out) throws IOException {
+    /**
+     * @param packed whether the rows go as {@link PackedRows}
+     */
+    public void writeTo(DataOutput out, boolean packed) throws IOException {
         Bytes.write(partition, out);
         out.writeInt(bucket);
         out.writeInt(route);
-        rows.writeTo(out);
+        out.writeBoolean(packed); if (packed) { PackedRows.write(rows, out); } else { rows.writeTo(out); }
     }
 
     public static Bundle readFrom(DataInput in) throws IOException {
-        return new Bundle(Bytes.read(in), in.readInt(), in.readInt(), RowPage.readFrom(in));
+        return new Bundle(Bytes.read(in), in.readInt(), in.readInt(), in.readBoolean() ? PackedRows.read(in) : RowPage.readFrom(in));
     }
 }
