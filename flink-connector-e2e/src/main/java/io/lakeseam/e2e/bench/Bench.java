@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.bench;
 
-import io.lakeseam.flink.spill.TaskMemory;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
@@ -8,6 +7,7 @@ import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.e2e.stack.Warehouse;
 import io.lakeseam.flink.concurrent.Deadline;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -106,7 +106,7 @@ final class Bench {
         double[] seconds = new double[runs];
         for (int run = 0; run < runs; run++) {
             forgetPages();
-seconds[run] = contender.run().seconds;
+            seconds[run] = contender.run().seconds;
         }
         return median(seconds);
     }

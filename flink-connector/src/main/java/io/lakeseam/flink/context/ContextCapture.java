@@ -95,8 +95,6 @@ public final class ContextCapture {
                 .orElse(-1L);
     }
 
-    
-
     /** The context of one scan: it has only the partitions whose names the scan selects. */
     public ReadContext context(StoredTable store, SelectedPartitions selected) {
         return newContext(PartitionScope.WHOLE_TABLE, ranges(store, selected));

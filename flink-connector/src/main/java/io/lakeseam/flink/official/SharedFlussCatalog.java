@@ -1,12 +1,11 @@
 package io.lakeseam.flink.official;
 
 import static java.util.Objects.requireNonNull;
-import io.lakeseam.flink.fluss.FlussClient;
-import org.apache.flink.types.Either;
 import static java.util.stream.Collectors.toSet;
 
 import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.config.StoreAddress;
+import io.lakeseam.flink.fluss.FlussClient;
 import io.lakeseam.flink.fluss.FlussCluster;
 import java.util.Map;
 import java.util.Set;
@@ -19,6 +18,7 @@ import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableFactory.Context;
+import org.apache.flink.types.Either;
 import org.apache.flink.util.IOUtils;
 import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.flink.catalog.FlinkCatalog;
@@ -34,6 +34,7 @@ import org.apache.fluss.flink.lake.LakeFlinkCatalog;
 final class SharedFlussCatalog extends FlinkCatalog {
     private static final Set<String> LOOK_UPS =
             Set.of("databaseExists", "tableExists", "getTableInfo");
+
     private SharedFlussCatalog(
             String name,
             String defaultDatabase,

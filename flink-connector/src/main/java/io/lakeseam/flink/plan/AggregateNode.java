@@ -7,6 +7,7 @@ import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.error.Failures;
 import io.lakeseam.flink.join.hash.FilterableRows;
 import io.lakeseam.flink.join.hash.KeyFilter;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.IOException;
 import java.util.stream.IntStream;
 import javax.annotation.Nullable;
@@ -42,6 +43,8 @@ public final class AggregateNode extends PlanNode {
     FilterableRows open(RunContext context) {
         BatchReader<?> input = child(0).open(context);
         PartialAggregates groups = new PartialAggregates(aggregation, context.userCode);
+        TaskMemory.Budget budget = context.newBudget();
+        context.closeAtEnd(budget::release);
         return new FilterableRows() {
             private boolean ended;
 
@@ -53,7 +56,8 @@ public final class AggregateNode extends PlanNode {
             @Override
             public @Nullable RowBatch next() throws IOException {
                 groups.clear();
-                while (!ended && !groups.isFull()) {
+                budget.release();
+                while (!ended && groups.makeRoom(budget)) {
                     Failures.checkInterrupted();
                     RowBatch batch = input.next();
                     if (batch == null) {

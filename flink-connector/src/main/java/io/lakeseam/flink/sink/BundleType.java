@@ -20,11 +20,14 @@ final class BundleType extends GenericTypeInfo<Bundle> {
 
     /** Flink compresses a batch job's exchanges, and writes them to disk. */
     static final BundleType IN_A_BATCH = new BundleType(true);
+
     private static final long serialVersionUID = 1L;
 
     private final boolean packed;
 
- private BundleType(boolean packed) { super(Bundle.class); this.packed = packed;
+    private BundleType(boolean packed) {
+        super(Bundle.class);
+        this.packed = packed;
     }
 
     @Override
@@ -33,11 +36,14 @@ final class BundleType extends GenericTypeInfo<Bundle> {
     }
 
     /** It reads either form of a bundle. */
-private static final class Serializer extends TypeSerializerSingleton<Bundle> { private static final long serialVersionUID = 1L;
+    private static final class Serializer extends TypeSerializerSingleton<Bundle> {
+        private static final long serialVersionUID = 1L;
 
-private final boolean packed;
+        private final boolean packed;
 
-Serializer(boolean packed) { this.packed = packed; }
+        Serializer(boolean packed) {
+            this.packed = packed;
+        }
 
         @Override
         public boolean isImmutableType() {

@@ -21,7 +21,9 @@ public final class HeapCache {
     private long limit;
     private long bytes;
 
-    HeapCache(long limit) { this.limit = limit; this.pages = new PageCache(limit);
+    HeapCache(long limit) {
+        this.limit = limit;
+        this.pages = new PageCache(limit);
     }
 
     public synchronized <T> Optional<T> get(Object key, Class<T> type) {
@@ -41,7 +43,9 @@ public final class HeapCache {
         bytes -= old == null ? 0 : old.size;
         if (size <= limit) {
             entries.put(key, new Entry(value, size));
-            bytes += size; } shrinkTo(limit);
+            bytes += size;
+        }
+        shrinkTo(limit);
     }
 
     public synchronized long bytes() {
@@ -49,7 +53,8 @@ public final class HeapCache {
     }
 
     public synchronized void clear() {
-        shrinkTo(0); pages.clear();
+        shrinkTo(0);
+        pages.clear();
     }
 
     synchronized void setLimit(long most) {
@@ -59,7 +64,9 @@ public final class HeapCache {
 
     private void shrinkTo(long most) {
         for (Iterator<Entry> oldest = entries.values().iterator(); bytes > most; oldest.remove()) {
-            bytes -= oldest.next().size; } pages.setLimit(limit - bytes);
+            bytes -= oldest.next().size;
+        }
+        pages.setLimit(limit - bytes);
     }
 
     /** A value and its size. */

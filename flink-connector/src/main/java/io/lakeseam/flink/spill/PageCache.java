@@ -1,6 +1,5 @@
 package io.lakeseam.flink.spill;
 
-import javax.annotation.Nullable;
 import java.io.IOException;
 import java.lang.ref.SoftReference;
 import java.nio.ByteBuffer;
@@ -9,7 +8,9 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.zip.CRC32C;
+import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.FlinkUserCodeClassLoader;
 import org.apache.flink.util.function.SupplierWithException;
 
 /**
@@ -28,6 +29,10 @@ public final class PageCache {
 
     private static final int ENTRY_BYTES = 200;
 
+    /** In a job's own jar, no later query would gain, and each job would fill a cache. */
+    private static final boolean OUTLASTS_JOBS =
+            !(PageCache.class.getClassLoader() instanceof FlinkUserCodeClassLoader);
+
     /** By fingerprint, with the one that was used longest ago first. */
     private final Map<Long, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
 
@@ -41,8 +46,8 @@ public final class PageCache {
     private long limit;
     private long bytes;
 
-    PageCache(long limit) {
-        this.limit = limit;
+    PageCache(long most) {
+        this.limit = OUTLASTS_JOBS ? most : 0;
     }
 
     /**
@@ -114,8 +119,8 @@ public final class PageCache {
     }
 
     synchronized void setLimit(long most) {
-        limit = most;
-        shrinkTo(most, Long.MAX_VALUE);
+        limit = OUTLASTS_JOBS ? most : 0;
+        shrinkTo(limit, Long.MAX_VALUE);
     }
 
     /** A page in both its forms. */

@@ -4,6 +4,7 @@ import io.lakeseam.flink.compute.expression.Expression;
 import io.lakeseam.flink.data.RowBatch;
 import io.lakeseam.flink.data.Selection;
 import io.lakeseam.flink.data.Vector;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.TreeMap;
@@ -25,7 +26,15 @@ import org.apache.flink.types.RowKind;
 @Internal
 public final class PartialAggregates implements RowBatch {
     /** At this size a reader emits its groups and starts new ones. */
-    private static final long MAX_BYTES = 4 << 20;
+    private static final long USUAL_BYTES = 4 << 20;
+
+    /** Up to this size it goes on instead, if the keys promise to come again. */
+    private static final long MOST_BYTES = 64 << 20;
+
+    /** With fewer rows for each group, most keys are unique. With more, little is left to gain. */
+    private static final double FEW_REPEATS = 1.02;
+
+    private static final double MANY_REPEATS = 3;
 
     /** COUNT(*) counts these, of which none is null. */
     private final Vector noNulls = new Vector(new BigIntType());
@@ -40,6 +49,8 @@ public final class PartialAggregates implements RowBatch {
     private final JoinedRowData view = new JoinedRowData();
     private Groups groups;
     private int[] groupOfRow = new int[0];
+    private long added;
+    private long limit;
 
     public PartialAggregates(Aggregation aggregation, ClassLoader userCode) {
         this.aggregation = aggregation;
@@ -60,6 +71,8 @@ public final class PartialAggregates implements RowBatch {
 
     public void clear() {
         groups = Groups.of(keyType);
+        added = 0;
+        limit = USUAL_BYTES;
         for (int i = 0; i < accumulators.length; i++) {
             LogicalType type = aggregation.result().getTypeAt(keyType.getFieldCount() + i);
             accumulators[i] = Accumulator.of(aggregation.calls[i].kind, type);
@@ -68,6 +81,7 @@ public final class PartialAggregates implements RowBatch {
 
     public void add(RowBatch batch) {
         int size = rows.selectAll(batch).size();
+        added += size;
         groupOfRow = groupOfRow.length < size ? new int[size] : groupOfRow;
         evaluators.forEach((input, evaluator) -> inputs[input] = evaluator.evaluate(rows));
         Vector[] keys = new Vector[aggregation.grouping.length];
@@ -87,7 +101,26 @@ public final class PartialAggregates implements RowBatch {
     }
 
     public boolean isFull() {
-        return bytes() > MAX_BYTES;
+        return bytes() > limit;
+    }
+
+    /**
+     * Whether more rows may be added. Keys that come in no order repeat ever more often as more of
+     * them are held, so full groups may then take more of the memory that is free.
+     */
+    public boolean makeRoom(TaskMemory.Budget budget) {
+        if (!isFull()) {
+            return limit == USUAL_BYTES || !budget.mustGiveBack(limit);
+        }
+        double repeats = (double) added / size();
+        if (repeats < FEW_REPEATS
+                || repeats > MANY_REPEATS
+                || limit == MOST_BYTES
+                || !budget.allowsIfFree(2 * limit)) {
+            return false;
+        }
+        limit *= 2;
+        return true;
     }
 
     long bytes() {

@@ -1,7 +1,7 @@
 package io.lakeseam.flink.paimon.write;
 
-import io.lakeseam.flink.data.binary.PackedRows;
 import io.lakeseam.flink.data.binary.Bytes;
+import io.lakeseam.flink.data.binary.PackedRows;
 import io.lakeseam.flink.data.binary.RowPage;
 import java.io.DataInput;
 import java.io.DataOutput;
@@ -34,10 +34,19 @@ public final class Bundle {
         Bytes.write(partition, out);
         out.writeInt(bucket);
         out.writeInt(route);
-        out.writeBoolean(packed); if (packed) { PackedRows.write(rows, out); } else { rows.writeTo(out); }
+        out.writeBoolean(packed);
+        if (packed) {
+            PackedRows.write(rows, out);
+        } else {
+            rows.writeTo(out);
+        }
     }
 
     public static Bundle readFrom(DataInput in) throws IOException {
-        return new Bundle(Bytes.read(in), in.readInt(), in.readInt(), in.readBoolean() ? PackedRows.read(in) : RowPage.readFrom(in));
+        return new Bundle(
+                Bytes.read(in),
+                in.readInt(),
+                in.readInt(),
+                in.readBoolean() ? PackedRows.read(in) : RowPage.readFrom(in));
     }
 }

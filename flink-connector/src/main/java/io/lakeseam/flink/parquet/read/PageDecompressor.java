@@ -1,7 +1,7 @@
 package io.lakeseam.flink.parquet.read;
 
-import io.lakeseam.flink.spill.TaskMemory;
 import com.github.luben.zstd.ZstdDecompressCtx;
+import io.lakeseam.flink.spill.TaskMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import javax.annotation.Nullable;
@@ -58,7 +58,7 @@ final class PageDecompressor implements CompressionCodecFactory {
             return page;
         }
         ByteBuffer packed = PageInput.onHeap(page);
-        byte[] plain =  TaskMemory.READERS.cache.pages.get(packed, () -> decompress(packed, size));
+        byte[] plain = TaskMemory.READERS.cache.pages.get(packed, () -> decompress(packed, size));
         checkSize(plain.length - PageInput.SLACK, size);
         return BytesInput.from(plain, 0, size);
     }
@@ -75,7 +75,8 @@ final class PageDecompressor implements CompressionCodecFactory {
 
     private static void checkSize(int length, int size) throws IOException {
         if (length != size) {
-            throw new IOException("a page has " + length + " bytes, and its header says " + size); }
+            throw new IOException("a page has " + length + " bytes, and its header says " + size);
+        }
     }
 
     @Override

@@ -1,7 +1,5 @@
 package io.lakeseam.flink.scan.plan;
 
-import io.lakeseam.flink.store.FrozenTable;
-import java.util.Optional;
 import static io.lakeseam.flink.error.Failures.refuse;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toList;
@@ -14,6 +12,7 @@ import io.lakeseam.flink.context.ContextChecks;
 import io.lakeseam.flink.context.ContextFiles;
 import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.paimon.read.RecordRange;
+import io.lakeseam.flink.store.FrozenTable;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.ChangeMode;
@@ -23,6 +22,7 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -152,14 +152,18 @@ public final class SourceTable implements Serializable {
                         settings.asOf().isPresent() ? location().withoutTime() : location());
     }
 
-    /** Notes what an estimate of the rows went by, so that those of the columns need not ask again. */
+    /**
+     * Notes what an estimate of the rows went by, so that those of the columns need not ask again.
+     */
     public void estimatedAt(FrozenTable state) {
         estimated = state;
     }
 
     /** The table as the saved context has it, or else as the last estimate of its rows saw it. */
     public Optional<FrozenTable> lastSeen() {
-        return Optional.ofNullable(context()).map(ReadContext::frozen).or(() -> Optional.ofNullable(estimated));
+        return Optional.ofNullable(context())
+                .map(ReadContext::frozen)
+                .or(() -> Optional.ofNullable(estimated));
     }
 
     public TableLocation location() {

@@ -1,6 +1,5 @@
 package io.lakeseam.flink.source.enumerator;
 
-import io.lakeseam.flink.context.ReadContext;
 import io.lakeseam.flink.data.Storage;
 import io.lakeseam.flink.paimon.read.ColumnRanges;
 import io.lakeseam.flink.scan.plan.SourceTable;

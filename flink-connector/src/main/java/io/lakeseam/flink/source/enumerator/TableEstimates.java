@@ -1,31 +1,30 @@
 package io.lakeseam.flink.source.enumerator;
 
-import io.lakeseam.flink.store.FrozenTable;
-import io.lakeseam.flink.store.TableHead;
-import io.lakeseam.flink.fluss.log.LogOffsets;
-import io.lakeseam.flink.fluss.FlussTable;
-import org.apache.fluss.metadata.TableBucket;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.List;
-import java.util.Collection;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.lakeseam.flink.config.SplitSettings;
 import io.lakeseam.flink.context.Baseline;
 import io.lakeseam.flink.context.BucketRange;
-import io.lakeseam.flink.context.ContextCapture;
 import io.lakeseam.flink.context.PartitionRanges;
 import io.lakeseam.flink.context.ReadContext;
+import io.lakeseam.flink.fluss.FlussTable;
+import io.lakeseam.flink.fluss.log.LogOffsets;
 import io.lakeseam.flink.scan.plan.PartitionChoice;
 import io.lakeseam.flink.scan.plan.ScanPlanner;
 import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.store.FrozenLake;
+import io.lakeseam.flink.store.FrozenTable;
 import io.lakeseam.flink.store.StoredTable;
+import io.lakeseam.flink.store.TableHead;
 import io.lakeseam.flink.table.Filter;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import org.apache.flink.annotation.Internal;
+import org.apache.fluss.metadata.TableBucket;
 
 /** Guesses at a scan's size for Flink's planner and scheduler. A guess fixes no job's cut. */
 @Internal
@@ -59,8 +58,7 @@ public final class TableEstimates {
                 return OptionalLong.empty();
             }
             return OptionalLong.of(
-                    inLake(store, head.table)
-                            + (ids.isEmpty() ? 0 : inLog(store.log(), ids.values(), head.seams)));
+                    inLake(store, head.table) + (ids.isEmpty() ? 0 : inLog(store, head, ids)));
         }
     }
 
@@ -81,16 +79,20 @@ public final class TableEstimates {
     }
 
     /** A context would tell this too, but takes three times the calls to be exact. */
-    private static long inLog(
-            FlussTable log, Collection<Long> partitions, Map<TableBucket, Long> seams) {
-        List<TableBucket> buckets = log.buckets(partitions);
-        Map<TableBucket, Long> starts = new HashMap<>(seams);
+    private static long inLog(StoredTable store, TableHead head, Map<String, Long> partitions) {
+        FlussTable log = store.log();
+        List<TableBucket> buckets = log.buckets(partitions.values());
+        Map<TableBucket, Long> starts = new HashMap<>(head.seams);
+        for (String doubted : head.doubtedInLake(store, partitions.keySet())) {
+            log.buckets(List.of(requireNonNull(partitions.get(doubted)))).forEach(starts::remove);
+        }
         // A log table has only what its log retains, and a key table keeps each row.
-        if (!log.layout().hasPrimaryKey() && !seams.keySet().containsAll(buckets)) {
+        if (!log.layout().hasPrimaryKey() && !starts.keySet().containsAll(buckets)) {
             LogOffsets.earliest(log, buckets).forEach(starts::putIfAbsent);
         }
         return LogOffsets.latest(log, buckets).entrySet().stream()
-                .mapToLong(end -> Math.max(0, end.getValue() - starts.getOrDefault(end.getKey(), 0L)))
+                .mapToLong(
+                        end -> Math.max(0, end.getValue() - starts.getOrDefault(end.getKey(), 0L)))
                 .sum();
     }
 

@@ -1,12 +1,10 @@
 package io.lakeseam.flink.sql.catalog;
 
-import io.lakeseam.flink.concurrent.Deadline;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
 import static io.lakeseam.flink.error.Failures.refuse;
 
 import io.lakeseam.flink.compat.Forwarding;
 import io.lakeseam.flink.compat.PlanningContext;
+import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.config.CatalogSettings;
 import io.lakeseam.flink.config.StoreAddress;
 import io.lakeseam.flink.config.TableLocation;
@@ -16,12 +14,14 @@ import io.lakeseam.flink.sql.procedure.Procedures;
 import io.lakeseam.flink.store.Store;
 import io.lakeseam.flink.store.StoredTable;
 import io.lakeseam.flink.table.TableName;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.Catalog;
@@ -87,8 +87,8 @@ public final class LakeseamCatalog {
     }
 
     /**
-     * The planner asks this several times for each name in a query. It goes on to look the table up,
-     * so it is enough that the database was there a moment ago.
+     * The planner asks this several times for each name in a query. It goes on to look the table
+     * up, so it is enough that the database was there a moment ago.
      */
     public boolean databaseExists(String database) {
         Deadline found = foundDatabases.get(database);
@@ -214,7 +214,7 @@ public final class LakeseamCatalog {
                     .forEach(table -> guard.checkNotALake("drop", new ObjectPath(database, table)));
         }
         foundDatabases.remove(database);
- official.dropDatabase(database, ignore, cascade);
+        official.dropDatabase(database, ignore, cascade);
     }
 
     public List<CatalogPartitionSpec> listPartitions(ObjectPath table)

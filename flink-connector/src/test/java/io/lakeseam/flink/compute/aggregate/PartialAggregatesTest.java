@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -189,6 +190,32 @@ class PartialAggregatesTest {
         assertThat(found.isFull()).isTrue();
         found.clear();
         assertThat(List.of(found.size(), found.isFull())).containsExactly(0, false);
+    }
+
+    /** Adds rows until there is no room, and tells how many groups they have made. */
+    private int fill(IntUnaryOperator keyOfRow, TaskMemory memory) throws IOException {
+        PartialAggregates found =
+                new PartialAggregates(aggregation(0), getClass().getClassLoader());
+        TaskMemory.Budget budget = memory.newBudget(TaskMemory.FLEXIBLE);
+        for (int from = 0; from < 200_000 && found.makeRoom(budget); from += 1000) {
+            List<List<Object>> rows = drawRows(1000, 1);
+            for (int i = 0; i < rows.size(); i++) {
+                rows.get(i).set(0, keyOfRow.applyAsInt(from + i));
+            }
+            Batches.of(INPUT, rows, random).forEach(found::add);
+        }
+        return found.size();
+    }
+
+    @Test
+    void onlyScatteredKeysThatRepeatGetMoreRoomAndOnlyIfItIsFree() throws IOException {
+        IntUnaryOperator scattered = row -> random.nextInt(50_000);
+        int usual = 15_000;
+
+        assertThat(fill(scattered, new TaskMemory(1 << 30))).isGreaterThan(45_000);
+        assertThat(fill(scattered, new TaskMemory(1 << 20))).isLessThan(usual);
+        assertThat(fill(row -> row, new TaskMemory(1 << 30))).isLessThan(usual);
+        assertThat(fill(row -> row / 4, new TaskMemory(1 << 30))).isLessThan(usual);
     }
 
     @Test

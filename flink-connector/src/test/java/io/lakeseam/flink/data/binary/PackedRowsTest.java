@@ -49,7 +49,8 @@ class PackedRowsTest {
         long[] differing = new long[same.length];
         Arrays.setAll(
                 differing,
-                word -> random.nextInt(4) == 0
+                word ->
+                        random.nextInt(4) == 0
                                 ? -random.nextInt(2)
                                 : random.nextLong() >>> random.nextInt(64) << random.nextInt(64));
         int longest = random.nextBoolean() ? 1 : 100;
