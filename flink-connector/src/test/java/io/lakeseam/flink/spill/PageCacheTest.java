@@ -11,6 +11,7 @@ import java.util.Random;
 import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 
+/** Which pages are kept, and which give way. */
 class PageCacheTest {
     private static final int PAGE = 100_000;
 

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+/** A page comes back from its packed form byte for byte. */
 class PackedRowsTest {
     static IntStream seeds() {
         return IntStream.range(0, 200);
