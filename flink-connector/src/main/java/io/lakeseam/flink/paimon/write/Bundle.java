@@ -27,9 +27,7 @@ public final class Bundle {
         this.rows = rows;
     }
 
-    /**
-     * @param packed whether the rows go as {@link PackedRows}
-     */
+    /** Writes the bundle, with its rows as they are or as {@link PackedRows}. */
     public void writeTo(DataOutput out, boolean packed) throws IOException {
         Bytes.write(partition, out);
         out.writeInt(bucket);
