@@ -62,7 +62,7 @@ final class SharedFlussCatalog extends FlinkCatalog {
     private static @Nullable Object ask(
             StoreAddress address, String method, Forwarding.Call<Admin> call) throws Exception {
         try (FlussCluster cluster = new FlussCluster(address)) {
-            Either<CompletableFuture<?>, Admin> reached =
+            Either<Object, Admin> reached =
                     cluster.call("reach Fluss for " + method, fluss -> reach(fluss, method, call));
             if (reached.isLeft()) {
                 return reached.left();
@@ -83,7 +83,7 @@ final class SharedFlussCatalog extends FlinkCatalog {
     }
 
     /** The answer of a look-up that has succeeded, or else a client whose server answers. */
-    private static Either<CompletableFuture<?>, Admin> reach(
+    private static Either<Object, Admin> reach(
             FlussClient fluss, String method, Forwarding.Call<Admin> call) throws Exception {
         if (LOOK_UPS.contains(method)) {
             CompletableFuture<?> answer =
