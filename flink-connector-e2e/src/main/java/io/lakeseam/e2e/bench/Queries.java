@@ -1,6 +1,5 @@
 package io.lakeseam.e2e.bench;
 
-import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.e2e.stack.Sql;
@@ -80,13 +79,7 @@ final class Queries {
 
     void run() throws Exception {
         int[] queries = chosen();
-        Map<Integer, Double> ceilings = new HashMap<>();
-        try (Connection duck = duckDb()) {
-            for (int query : queries) {
-                String text = Tpch.query(query);
-                ceilings.put(query, bench.race(Duration.ZERO, () -> timeDuckDb(duck, text))[0]);
-            }
-        }
+
         for (int pass = 0; pass < (scale < 1 ? 0 : WARM_UP_PASSES); pass++) {
             for (int query : queries) {
                 newRows.run();
@@ -97,10 +90,12 @@ final class Queries {
             }
         }
         double[] logs = new double[4];
-        for (int query : queries) {
-            double[] seconds = time(Tpch.query(query), requireNonNull(ceilings.get(query)));
-            report("Q" + query, seconds);
-            Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / queries.length);
+        try (Connection duck = duckDb()) {
+            for (int query : queries) {
+                double[] seconds = time(Tpch.query(query), duck);
+                report("Q" + query, seconds);
+                Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / queries.length);
+            }
         }
         report("TPC-H, geometric mean", DoubleStream.of(logs).map(Math::exp).toArray());
     }
@@ -109,14 +104,16 @@ final class Queries {
      * The seconds of Lakeseam's later runs, of the official connector, of a first run and of
      * DuckDB.
      */
-    private double[] time(String query, double duckDb) throws Exception {
+    private double[] time(String query, Connection duck) throws Exception {
         TaskMemory.READERS.cache.clear();
         double first = Bench.query(own, query).run().seconds;
         double[] later = new double[bench.runs];
         double[] theirs = new double[bench.runs];
+
         for (int run = 0; run < bench.runs; run++) {
             newRows.run();
             Bench.Lap lap = Bench.query(own, query).run();
+
             Optional<Bench.Lap> other = timeOfficial(query);
             checkState(
                     other.isEmpty() || other.get().answer.equals(lap.answer),
@@ -125,6 +122,8 @@ final class Queries {
             later[run] = lap.seconds;
             theirs[run] = other.map(ended -> ended.seconds).orElse(cutOffSeconds());
         }
+        // The machine's speed drifts, so DuckDB is timed beside the others.
+        double duckDb = bench.race(Duration.ZERO, () -> timeDuckDb(duck, query))[0];
         return new double[] {Bench.median(later), Bench.median(theirs), first, duckDb};
     }
 
