@@ -57,7 +57,7 @@ class BundleOperatorTest {
 
             Map<BucketId, List<List<Integer>>> sent = new HashMap<>();
             for (Bundle chained : Operators.drain(bundler)) {
-                Bundle bundle = overTheNetwork(chained);
+                Bundle bundle = ship(ship(chained, BundleType.IN_A_STREAM), BundleType.IN_A_BATCH);
                 BucketId bucket = BucketId.of(bundle, 1);
                 assertThat(bundle.route).isEqualTo(bucket.route());
                 for (int i = 0; i < bundle.rows.size(); i++) {
@@ -69,9 +69,8 @@ class BundleOperatorTest {
         }
     }
 
-    private static Bundle overTheNetwork(Bundle bundle) throws IOException {
-        TypeSerializer<Bundle> serializer =
-                BundleType.IN_A_BATCH.createSerializer(new SerializerConfigImpl());
+    private static Bundle ship(Bundle bundle, BundleType type) throws IOException {
+        TypeSerializer<Bundle> serializer = type.createSerializer(new SerializerConfigImpl());
         DataOutputSerializer bytes = new DataOutputSerializer(64);
         serializer.serialize(bundle, bytes);
         return serializer.deserialize(new DataInputDeserializer(bytes.getCopyOfBuffer()));

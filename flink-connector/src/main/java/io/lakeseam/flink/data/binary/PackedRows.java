@@ -28,13 +28,14 @@ public final class PackedRows {
         this.bits = new byte[Integer.BYTES * rows + Long.BYTES];
     }
 
+    public static boolean isWorthPacking(RowPage page) {
+        return page.size() >= LEAST_ROWS;
+    }
+
+    /** The page must not be empty. */
     public static void write(RowPage page, DataOutput out) throws IOException {
         int rows = page.size();
         out.writeInt(rows);
-        if (rows < LEAST_ROWS) {
-            page.writeTo(out);
-            return;
-        }
         out.writeInt(page.arity());
         int fixed = BinaryLayout.slot(page.arity(), page.arity());
         byte[] bytes = page.bytes();
@@ -53,9 +54,7 @@ public final class PackedRows {
 
     public static RowPage read(DataInput in) throws IOException {
         int rows = in.readInt();
-        if (rows < LEAST_ROWS) {
-            return RowPage.readFrom(in);
-        }
+
         int arity = in.readInt();
         int fixed = BinaryLayout.slot(arity, arity);
         PackedRows column = new PackedRows(rows);

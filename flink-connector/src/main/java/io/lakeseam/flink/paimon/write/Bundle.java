@@ -27,8 +27,13 @@ public final class Bundle {
         this.rows = rows;
     }
 
-    /** Writes the bundle, with its rows as they are or as {@link PackedRows}. */
-    public void writeTo(DataOutput out, boolean packed) throws IOException {
+    /**
+     * Writes the bundle.
+     *
+     * @param mayPack whether enough rows go as {@link PackedRows}
+     */
+    public void writeTo(DataOutput out, boolean mayPack) throws IOException {
+        boolean packed = mayPack && PackedRows.isWorthPacking(rows);
         Bytes.write(partition, out);
         out.writeInt(bucket);
         out.writeInt(route);

@@ -56,7 +56,7 @@ class PackedRowsTest {
                                 : random.nextLong() >>> random.nextInt(64) << random.nextInt(64));
         int longest = random.nextBoolean() ? 1 : 100;
         RowPage page = new RowPage(arity, 16);
-        for (int left = seed < 40 ? seed : random.nextInt(500); left > 0; left--) {
+        for (int left = 1 + (seed < 40 ? seed : random.nextInt(500)); left > 0; left--) {
             byte[] row = new byte[fixed + random.nextInt(longest)];
             random.nextBytes(row);
             for (int word = 0; word < same.length; word++) {
