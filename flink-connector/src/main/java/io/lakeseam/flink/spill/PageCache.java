@@ -47,7 +47,7 @@ public final class PageCache {
     private long bytes;
 
     PageCache(long most) {
-        this.limit = OUTLASTS_JOBS ? most : 0;
+        this.limit = most;
     }
 
     /**
@@ -57,6 +57,9 @@ public final class PageCache {
      */
     public byte[] get(ByteBuffer packed, SupplierWithException<byte[], IOException> decompress)
             throws IOException {
+        if (!OUTLASTS_JOBS) {
+            return decompress.get();
+        }
         CRC32C checksum = new CRC32C();
         checksum.update(packed.duplicate());
         long fingerprint = (long) packed.remaining() << 32 | checksum.getValue();
@@ -119,7 +122,7 @@ public final class PageCache {
     }
 
     synchronized void setLimit(long most) {
-        limit = OUTLASTS_JOBS ? most : 0;
+        limit = most;
         shrinkTo(limit, Long.MAX_VALUE);
     }
 
