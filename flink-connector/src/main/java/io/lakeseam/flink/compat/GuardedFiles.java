@@ -14,10 +14,12 @@ import org.apache.flink.annotation.Internal;
 import org.apache.paimon.catalog.AbstractCatalog;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.local.LocalFileIO.LocalSeekableInputStream;
 
 /**
- * A file system whose writes go through a {@link Guard}. All other calls are passed on unchanged.
- * It travels with Paimon's tables and catalog loaders, so the guard acts on TaskManagers too.
+ * A file system whose writes go through a {@link Guard}. All other calls are passed on, and local
+ * files get a {@link BufferedFile buffer}. It travels with Paimon's tables and catalog loaders, so
+ * the guard acts on TaskManagers too.
  */
 @Internal
 public final class GuardedFiles implements InvocationHandler, Serializable {
@@ -68,7 +70,10 @@ public final class GuardedFiles implements InvocationHandler, Serializable {
             default:
                 break;
         }
-        return Forwarding.invoke(method, files, arguments);
+        Object result = Forwarding.invoke(method, files, arguments);
+        return result instanceof LocalSeekableInputStream
+                ? new BufferedFile((LocalSeekableInputStream) result)
+                : result;
     }
 
     private boolean moveOnce(Path from, Path to) throws IOException {
