@@ -2,6 +2,7 @@ package io.lakeseam.flink.join;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeseam.flink.concurrent.Calls;
 import io.lakeseam.flink.join.declared.DeclaredJoin;
 import io.lakeseam.flink.join.hash.JoinSide;
 import io.lakeseam.flink.plan.PlanNode;
@@ -17,6 +18,7 @@ import io.lakeseam.flink.source.split.JoinSplit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import javax.annotation.Nullable;
 import org.apache.flink.table.connector.source.DynamicFilteringData;
 
@@ -50,8 +52,9 @@ final class JoinSplitter implements Splitter<JoinSplit> {
     @Override
     public EnumeratorState<JoinSplit> split(
             int readers, @Nullable DynamicFilteringData dynamicFilter) {
-        tree.plan(readers);
-        smallSides = tree.planSmallSides(readers);
+        Function<ScanPlanner, List<BucketWork>> planned = plan(planners);
+        tree.cut(planned, readers);
+        smallSides = tree.cutSmallSides(planned, readers);
         boolean leased = false;
         for (TreeSplitter each : tree.all().collect(toList())) {
             for (int scan = 0; scan < each.planners.size(); scan++) {
@@ -67,8 +70,14 @@ final class JoinSplitter implements Splitter<JoinSplit> {
         return new EnumeratorState<>(splits, -1, Set.of(), leased ? leaseId : "");
     }
 
+    /** Plans scans from the job's cut, all at once, since each mostly waits for its store. */
+    private static Function<ScanPlanner, List<BucketWork>> plan(List<ScanPlanner> scans) {
+        List<List<BucketWork>> works = Calls.forEach(scans, scan -> scan.plan(values -> true));
+        return scan -> works.get(scans.indexOf(scan));
+    }
+
     int countSplits(int readers) {
-        tree.plan(readers);
+        tree.cut(plan(tree.planners), readers);
         return tree.splits.size();
     }
 

@@ -38,8 +38,8 @@ import javax.annotation.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * Plans the scans of one tree from the job's cut, and cuts their work into splits as finely as the
- * tree's {@link Distribution} allows.
+ * Cuts the work of one tree's scans into splits, as finely as the tree's {@link Distribution}
+ * allows.
  */
 final class TreeSplitter {
     private final PlanNode root;
@@ -65,11 +65,10 @@ final class TreeSplitter {
         return Stream.concat(Stream.of(this), smallSides.stream().flatMap(TreeSplitter::all));
     }
 
-    /** Fills the {@link #splits}. */
-    void plan(int readers) {
+    /** Fills the {@link #splits}, given each scan's work. */
+    void cut(Function<ScanPlanner, List<BucketWork>> planned, int readers) {
         splits.clear();
-        List<List<BucketWork>> works =
-                planners.stream().map(planner -> planner.plan(values -> true)).collect(toList());
+        List<List<BucketWork>> works = planners.stream().map(planned).collect(toList());
         Distribution distribution = root.distribution();
         if (distribution.grain == Distribution.Grain.BUCKETS) {
             pairPartitions(distribution, works);
@@ -91,16 +90,17 @@ final class TreeSplitter {
         }
     }
 
-    /** Plans the small sides, each under a new id. */
-    List<SmallSideWork> planSmallSides(int readers) {
+    /** Cuts the small sides' work, and gives each side a new id. */
+    List<SmallSideWork> cutSmallSides(
+            Function<ScanPlanner, List<BucketWork>> planned, int readers) {
         List<SmallSideWork> sides = new ArrayList<>();
         for (TreeSplitter side : smallSides) {
-            side.plan(readers);
+            side.cut(planned, readers);
             sides.add(
                     new SmallSideWork(
                             UUID.randomUUID().toString(),
                             List.copyOf(side.splits.values()),
-                            side.planSmallSides(readers)));
+                            side.cutSmallSides(planned, readers)));
         }
         return sides;
     }
