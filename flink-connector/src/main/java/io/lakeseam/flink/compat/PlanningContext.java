@@ -16,6 +16,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
 import org.apache.flink.annotation.Internal;
@@ -88,6 +89,12 @@ public final class PlanningContext {
 
     /** The sources under FOR SYSTEM_TIME AS OF that have no time, and may yet serve lookups. */
     private final List<Context> untimed = new ArrayList<>();
+
+    /** The table that a catalog has looked up last, and its store's answer. */
+    private @Nullable Map.Entry<Object, Object> lookedUp;
+
+    /** The same, while the catalog makes that table's source. */
+    private @Nullable Map.Entry<Object, Object> reusable;
 
     private PlanningContext() {}
 
@@ -205,6 +212,34 @@ public final class PlanningContext {
 
     private static <T> T walk(Function<Stream<StackFrame>, T> reader) {
         return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE).walk(reader);
+    }
+
+    // Notes of a table's description.
+
+    /**
+     * Notes a store's answer to a catalog's look-up. When Flink converts a query, it looks each
+     * table up right before it asks for the table's source.
+     */
+    public void noteDescription(Object table, Object description) {
+        lookedUp = isConvertingSql() ? Map.entry(table, description) : null;
+    }
+
+    /** Makes a source, for which the description that was just noted need not be fetched again. */
+    public <T> T withDescription(Supplier<T> making) {
+        reusable = isConvertingSql() ? lookedUp : null;
+        try {
+            return making.get();
+        } finally {
+            lookedUp = null;
+            reusable = null;
+        }
+    }
+
+    /** Empty except for the noted table, within {@link #withDescription}. */
+    public <T> Optional<T> description(Object table, Class<T> type) {
+        return Optional.ofNullable(reusable)
+                .filter(noted -> noted.getKey().equals(table))
+                .map(noted -> type.cast(noted.getValue()));
     }
 
     // Notes of a statement's scans.

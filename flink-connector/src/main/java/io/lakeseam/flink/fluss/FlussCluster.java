@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import static org.apache.flink.util.Preconditions.checkState;
 
 import io.lakeseam.flink.LakeseamException;
+import io.lakeseam.flink.compat.PlanningContext;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.concurrent.SharedResources;
 import io.lakeseam.flink.config.StoreAddress;
@@ -71,8 +72,20 @@ public final class FlussCluster implements AutoCloseable {
 
     public Optional<FlussTable> find(TableName name) {
         Call<TableInfo> call = fluss -> fluss.getAdmin().getTableInfo(path(name)).get();
-        return callOrEmpty("describe " + name, call, TableNotExistException.class)
+        return PlanningContext.current()
+                .description(identify(path(name)), TableInfo.class)
+                .or(() -> callOrEmpty("describe " + name, call, TableNotExistException.class))
                 .map(info -> new FlussTable(this, name, info));
+    }
+
+    /** Lets the source that the planner makes next go by what a catalog has just been told. */
+    public void noteLookUp(TableInfo info) {
+        PlanningContext.current().noteDescription(identify(info.getTablePath()), info);
+    }
+
+    /** Another user may not be allowed to describe the table, so the credentials count. */
+    private Object identify(TablePath table) {
+        return List.of(address.flussOptions(), table);
     }
 
     /**

@@ -24,6 +24,7 @@ import org.apache.fluss.client.admin.Admin;
 import org.apache.fluss.flink.catalog.FlinkCatalog;
 import org.apache.fluss.flink.catalog.FlinkTableFactory;
 import org.apache.fluss.flink.lake.LakeFlinkCatalog;
+import org.apache.fluss.metadata.TableInfo;
 
 /**
  * Fluss's catalog on Lakeseam's shared connection, with a deadline for each call. It is never given
@@ -59,13 +60,17 @@ final class SharedFlussCatalog extends FlinkCatalog {
      * Finds a server that answers, and then makes the call once, since a change must not be
      * repeated. A look-up, of which planning makes many, is first tried without that.
      */
+    @SuppressWarnings("FutureReturnValueIgnored") // The admin client's caller takes the future.
     private static @Nullable Object ask(
             StoreAddress address, String method, Forwarding.Call<Admin> call) throws Exception {
         try (FlussCluster cluster = new FlussCluster(address)) {
             Either<Object, Admin> reached =
                     cluster.call("reach Fluss for " + method, fluss -> reach(fluss, method, call));
             if (reached.isLeft()) {
-                return reached.left();
+                if (reached.left() instanceof TableInfo) {
+                    cluster.noteLookUp((TableInfo) reached.left());
+                }
+                return CompletableFuture.completedFuture(reached.left());
             }
             Object answer = call.on(reached.right());
             try {
@@ -89,7 +94,7 @@ final class SharedFlussCatalog extends FlinkCatalog {
             CompletableFuture<?> answer =
                     (CompletableFuture<?>) requireNonNull(call.on(fluss.getAdmin()));
             if (answer.handle((result, error) -> error == null).get()) {
-                return Either.Left(answer);
+                return Either.Left(answer.get());
             }
         }
         fluss.metadata(null, null);

@@ -74,6 +74,10 @@ public final class CatalogTables implements DynamicTableSourceFactory, DynamicTa
 
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
+        return PlanningContext.current().withDescription(() -> source(context));
+    }
+
+    private DynamicTableSource source(Context context) {
         if (context.isTemporary()) {
             // Flink asks the catalog in a temporary table's name when it merges that table's scans.
             return FactoryUtil.createDynamicTableSource(

@@ -41,6 +41,11 @@ public final class RulesConfig implements CalciteConfig {
                     .stringType()
                     .noDefaultValue();
 
+    private static final ConfigOption<Boolean> REPORTS_STATISTICS =
+            ConfigOptions.key("table.optimizer.source.report-statistics-enabled")
+                    .booleanType()
+                    .defaultValue(true);
+
     @Override
     public Option<FlinkChainedProgram<BatchOptimizeContext>> getBatchProgram() {
         FlinkChainedProgram<BatchOptimizeContext> program = new FlinkChainedProgram<>();
@@ -52,7 +57,7 @@ public final class RulesConfig implements CalciteConfig {
         RelNode prepared = prepare(root, context.getTableConfig());
         StatisticsRule statistics = new StatisticsRule();
         try {
-            return program(root, context, statistics::apply).optimize(prepared, context);
+            return run(root, prepared, context, statistics::apply);
         } catch (RuntimeException | AssertionError e) {
             if (!statistics.hasApplied() || Failures.causedBy(e, LakeseamException.class)) {
                 throw e;
@@ -60,7 +65,25 @@ public final class RulesConfig implements CalciteConfig {
             // Flink's estimator throws on some ranges, as when a DATE is compared with a string.
             LoggerFactory.getLogger(RulesConfig.class)
                     .info("Planning again without column statistics.", e);
-            return program(root, context, UnaryOperator.identity()).optimize(prepared, context);
+            return run(root, prepared, context, UnaryOperator.identity());
+        }
+    }
+
+    private static RelNode run(
+            RelNode root,
+            RelNode prepared,
+            BatchOptimizeContext context,
+            UnaryOperator<RelNode> statistics) {
+        FlinkChainedProgram<BatchOptimizeContext> program = program(root, context, statistics);
+        TableConfig session = context.getTableConfig();
+        try (EarlyEstimates estimates = new EarlyEstimates()) {
+            if (session.get(LakeseamOptions.OPTIMIZER_ENABLED) && session.get(REPORTS_STATISTICS)) {
+                program.addBefore(
+                        FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
+                        "lakeseam_estimates",
+                        guarded(estimates::start));
+            }
+            return program.optimize(prepared, context);
         }
     }
 
@@ -95,6 +118,7 @@ public final class RulesConfig implements CalciteConfig {
         if (Plans.readsLakeseam(root)) {
             dropMisledRules(program, session);
         }
+
         boolean flinkOrders = program.get(FlinkBatchProgram.JOIN_REORDER()).isDefined();
         program.addBefore(
                 flinkOrders ? FlinkBatchProgram.JOIN_REORDER() : FlinkBatchProgram.JOIN_REWRITE(),

@@ -17,7 +17,6 @@ import io.lakeseam.flink.scan.plan.ScanSpec;
 import io.lakeseam.flink.scan.plan.SourceTable;
 import io.lakeseam.flink.source.LakeseamSource;
 import io.lakeseam.flink.source.enumerator.Downstream;
-import io.lakeseam.flink.source.enumerator.TableEstimates;
 import io.lakeseam.flink.sql.declaration.Declarations;
 import io.lakeseam.flink.sql.declaration.SqlTable;
 import io.lakeseam.flink.sql.planner.CompiledHints;
@@ -32,7 +31,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import javax.annotation.Nullable;
@@ -77,6 +75,7 @@ public class LakeseamTableSource
     private final SqlTable sql;
     private final EngineChoice<SourceTable> choice;
     private final SourceTable table;
+    private final ScanStatistics statistics;
     private final List<String> key;
     private final Set<List<String>> dynamicKeys;
 
@@ -108,7 +107,12 @@ public class LakeseamTableSource
     private @Nullable String whyShuffled;
 
     private LakeseamTableSource(
-            SqlTable sql, EngineChoice<SourceTable> choice, ScanSpec spec, boolean plansAsFluss) {
+            SqlTable sql,
+            EngineChoice<SourceTable> choice,
+            ScanStatistics statistics,
+            ScanSpec spec,
+            boolean plansAsFluss) {
+        this.statistics = statistics;
         this.plansAsFluss = plansAsFluss;
         this.sql = sql;
         this.choice = choice;
@@ -120,7 +124,7 @@ public class LakeseamTableSource
     }
 
     private LakeseamTableSource(LakeseamTableSource other) {
-        this(other.sql, other.choice, other.spec, other.plansAsFluss);
+        this(other.sql, other.choice, other.statistics, other.spec, other.plansAsFluss);
         this.flussHasFilter = other.flussHasFilter;
         this.understood = other.understood;
         this.watermarks = other.watermarks;
@@ -159,7 +163,13 @@ public class LakeseamTableSource
         // updates are sent as a deletion and an insert.
         boolean tooWide = key.size() > table.layout().primaryKey().size();
         ScanSpec spec = tooWide ? whole.withoutUpdates() : whole;
-        return new LakeseamTableSource(sql, choice, spec, FlussPlan.isNeeded(sql, table)).copy();
+        return new LakeseamTableSource(
+                        sql,
+                        choice,
+                        new ScanStatistics(sql, choice),
+                        spec,
+                        FlussPlan.isNeeded(sql, table))
+                .copy();
     }
 
     @Override
@@ -373,22 +383,13 @@ public class LakeseamTableSource
 
     @Override
     public TableStats reportStatistics() {
-        PlanningContext.current().noteScan(table.location().name());
-        if (table.changes() == ChangeMode.INSERT
-                && table.layout().onlyKey(spec.filter).isPresent()) {
-            return new TableStats(1);
-        }
-        if (table.context() == null
-                && table.settings.readsWholeTable()
-                && !table.settings.follows
-                && !sql.session().streaming
-                && TableEstimates.isAnalyzed(table)
-                && sql.official.isAnalyzed(sql.context.getCatalogTable().getOrigin())) {
-            return ((SupportsStatisticReport) HandedOverSource.create(sql, choice, Purpose.SCAN))
-                    .reportStatistics();
-        }
-        OptionalLong rows = TableEstimates.rows(table, spec.filter);
-        return rows.isPresent() ? new TableStats(rows.getAsLong()) : TableStats.UNKNOWN;
+        return statistics.report(spec.filter);
+    }
+
+    /** Starts the estimate for {@link #reportStatistics}. Running the result discards it. */
+    public Runnable startEstimate() {
+        statistics.start();
+        return statistics::discard;
     }
 
     /** A query by primary key has one row, and may become a lookup. */
