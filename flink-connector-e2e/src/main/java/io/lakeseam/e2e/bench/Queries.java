@@ -1,11 +1,14 @@
 package io.lakeseam.e2e.bench;
 
 import static org.apache.flink.util.Preconditions.checkState;
+import static org.awaitility.Awaitility.await;
 
+import com.sun.management.OperatingSystemMXBean;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Tpch;
 import io.lakeseam.flink.concurrent.Deadline;
 import io.lakeseam.flink.spill.TaskMemory;
+import java.lang.management.ManagementFactory;
 import java.net.URI;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -23,7 +26,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.stream.DoubleStream;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CloseableIterator;
@@ -39,8 +42,19 @@ final class Queries {
     /** The official connector's time for a query that it does not end sooner, up to scale 1. */
     private static final Duration CUT_OFF = Duration.ofSeconds(45);
 
-    /** Passes over all queries before any is timed. Flink's planner keeps the JIT compiler busy. */
-    private static final int WARM_UP_PASSES = 3;
+    /**
+     * Passes over all queries before the race, at scale 1. Until then the JIT compiler takes a
+     * third of the processors, mostly for Flink's planner and the stores' clients.
+     */
+    private static final int WARM_UP_PASSES = 16;
+
+    private static final Set<Integer> TIMED_PASSES = Set.of(1, 4, 8);
+
+    /** The process is idle if it has used a fifth of one processor at most for this long. */
+    private static final Duration IDLE_WINDOW = Duration.ofMillis(100);
+
+    /** The longest wait for that. */
+    private static final Duration SETTLING = Duration.ofSeconds(3);
 
     private final Bench bench;
     private final Sql own;
@@ -79,52 +93,110 @@ final class Queries {
 
     void run() throws Exception {
         int[] queries = chosen();
-
-        for (int pass = 0; pass < (scale < 1 ? 0 : WARM_UP_PASSES); pass++) {
-            for (int query : queries) {
-                newRows.run();
-                Bench.query(own, Tpch.query(query)).run();
+        try (Connection duck = duckDb()) {
+            int passes = scale < 1 ? 0 : (int) Math.ceil(WARM_UP_PASSES / scale);
+            for (int pass = 1; pass <= passes; pass++) {
+                warmUp(pass, queries, duck);
             }
+            List<double[]> all = new ArrayList<>();
+            for (int query : queries) {
+                double[] seconds = time(Tpch.query(query), duck);
+                report("Q" + query, seconds);
+                all.add(seconds);
+            }
+            report("TPC-H, geometric mean", geometricMeans(all));
+        }
+    }
+
+    /** Runs each query once. Some passes are timed, to show how a JVM warms up. */
+    private void warmUp(int pass, int[] queries, Connection duck) throws Exception {
+        boolean timed = TIMED_PASSES.contains(pass);
+        List<double[]> all = new ArrayList<>();
+        for (int query : queries) {
+            newRows.run();
+            if (timed) {
+                settle();
+            }
+            double seconds = Bench.query(own, Tpch.query(query)).run().seconds;
+            if (timed) {
+                timeDuckDb(duck, Tpch.query(query));
+                settle();
+                all.add(new double[] {seconds, timeDuckDb(duck, Tpch.query(query))});
+            }
+        }
+        if (timed) {
+            double[] means = geometricMeans(all);
+            bench.report.row(
+                    Question.TPCH_WARMING,
+                    "Pass " + pass + " over the queries",
+                    Report.seconds(means[0]),
+                    Report.seconds(means[1]),
+                    Report.times(means[0] / means[1]));
             for (int query : scale > 1 ? new int[] {3} : new int[] {3, 16}) {
                 timeOfficial(Tpch.query(query));
             }
         }
-        double[] logs = new double[4];
-        try (Connection duck = duckDb()) {
-            for (int query : queries) {
-                double[] seconds = time(Tpch.query(query), duck);
-                report("Q" + query, seconds);
-                Arrays.setAll(logs, i -> logs[i] + Math.log(seconds[i]) / queries.length);
-            }
-        }
-        report("TPC-H, geometric mean", DoubleStream.of(logs).map(Math::exp).toArray());
+    }
+
+    /** The mean of each column. */
+    private static double[] geometricMeans(List<double[]> rows) {
+        return IntStream.range(0, rows.get(0).length)
+                .mapToDouble(i -> rows.stream().mapToDouble(row -> Math.log(row[i])).sum())
+                .map(logs -> Math.exp(logs / rows.size()))
+                .toArray();
     }
 
     /**
      * The seconds of Lakeseam's later runs, of the official connector, of a first run and of
-     * DuckDB.
+     * DuckDB. The machine's speed drifts, so the three take turns.
      */
     private double[] time(String query, Connection duck) throws Exception {
         TaskMemory.READERS.cache.clear();
+        settle();
         double first = Bench.query(own, query).run().seconds;
+        timeDuckDb(duck, query);
         double[] later = new double[bench.runs];
         double[] theirs = new double[bench.runs];
-
+        double[] duckDb = new double[bench.runs];
         for (int run = 0; run < bench.runs; run++) {
             newRows.run();
+            settle();
             Bench.Lap lap = Bench.query(own, query).run();
-
+            later[run] = lap.seconds;
+            settle();
+            duckDb[run] = timeDuckDb(duck, query);
+            settle();
             Optional<Bench.Lap> other = timeOfficial(query);
             checkState(
                     other.isEmpty() || other.get().answer.equals(lap.answer),
                     "The results of %s differ.",
                     query);
-            later[run] = lap.seconds;
             theirs[run] = other.map(ended -> ended.seconds).orElse(cutOffSeconds());
         }
-        // The machine's speed drifts, so DuckDB is timed beside the others.
-        double duckDb = bench.race(Duration.ZERO, () -> timeDuckDb(duck, query))[0];
-        return new double[] {Bench.median(later), Bench.median(theirs), first, duckDb};
+        return new double[] {
+            Bench.median(later), Bench.median(theirs), first, Bench.median(duckDb)
+        };
+    }
+
+    /**
+     * Waits until the process is nearly idle, so that no contender shares the processors with the
+     * JIT compiler's work for the one before it.
+     */
+    private void settle() {
+        OperatingSystemMXBean system =
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+        Deadline patience =
+                Deadline.after(
+                        Duration.ofMillis((long) (SETTLING.toMillis() * Math.min(1, scale))));
+        AtomicLong used = new AtomicLong(system.getProcessCpuTime());
+        await("an idle process")
+                .pollInterval(IDLE_WINDOW)
+                .until(
+                        () -> {
+                            long now = system.getProcessCpuTime();
+                            return now - used.getAndSet(now) < IDLE_WINDOW.toNanos() / 5
+                                    || patience.expired();
+                        });
     }
 
     private double cutOffSeconds() {
@@ -182,15 +254,16 @@ final class Queries {
         return duck;
     }
 
-    private static Bench.Lap timeDuckDb(Connection duck, String query) throws Exception {
+    private static double timeDuckDb(Connection duck, String query) throws Exception {
         long start = System.nanoTime();
-        int rows = 0;
+
         try (Statement statement = duck.createStatement();
                 ResultSet result = statement.executeQuery(query)) {
             while (result.next()) {
-                rows++;
+                // The time ends with the last row.
             }
         }
-        return new Bench.Lap(Bench.secondsSince(start), rows);
+
+        return Bench.secondsSince(start);
     }
 }

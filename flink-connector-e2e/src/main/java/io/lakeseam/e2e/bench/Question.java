@@ -6,6 +6,9 @@ enum Question {
     TPCH(
             "How fast is TPC-H?",
             "Query | Lakeseam | Official | Ratio | Lakeseam's first run | DuckDB | Lakeseam ÷ DuckDB"),
+    TPCH_WARMING(
+            "How fast is TPC-H in a new JVM?",
+            "Geometric mean of | Lakeseam | DuckDB | Lakeseam ÷ DuckDB"),
     JOINS("How fast are bucket joins?", "Query | Lakeseam | Official | Ratio"),
     STREAMS("How fast are streaming reads?", "Read | Lakeseam | Official | Ratio"),
     WRITES("How fast are batch writes?", "Write | Lakeseam | Official | Ratio"),
