@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
 import org.apache.flink.util.IOUtils;
@@ -36,7 +37,8 @@ public final class FlussServers implements AutoCloseable {
     private final TestingServer zooKeeper;
     private final Map<String, String> settings = new HashMap<>();
     private final CoordinatorServer coordinator;
-    private final Map<Integer, TabletServer> tablets = new HashMap<>();
+    private final Map<Integer, TabletServer> tablets = new ConcurrentHashMap<>();
+    private final LostAnnouncements announcements;
     private final String address;
     private int stops;
 
@@ -73,6 +75,8 @@ public final class FlussServers implements AutoCloseable {
         settings.putAll(more);
         this.coordinator = new CoordinatorServer(Configuration.fromMap(settings));
         coordinator.start();
+        this.announcements =
+                new LostAnnouncements(coordinator.getCoordinatorEventProcessor(), tablets);
         this.address =
                 "127.0.0.1:" + coordinator.getRpcServer().getBindEndpoints().get(0).getPort();
         for (int id = 0; id < tabletServers; id++) {
@@ -124,13 +128,14 @@ public final class FlussServers implements AutoCloseable {
      * expired ones.
      */
     void runRemoteLogTask(Replica leader) throws ReflectiveOperationException {
-        Object manager =
-                requireNonNull(tablets.get(leader.getLeaderId()))
-                        .getReplicaManager()
-                        .getRemoteLogManager();
+        Object manager = tablet(leader.getLeaderId()).getReplicaManager().getRemoteLogManager();
         Object scheduled =
                 ((Map<?, ?>) Tiering.field(manager, "rlmTasks")).get(leader.getTableBucket());
         ((Runnable) Tiering.field(requireNonNull(scheduled), "task")).run();
+    }
+
+    TabletServer tablet(int id) {
+        return requireNonNull(tablets.get(id));
     }
 
     CoordinatorServer coordinator() {
@@ -139,6 +144,7 @@ public final class FlussServers implements AutoCloseable {
 
     @Override
     public void close() throws Exception {
+        announcements.close();
         IOUtils.closeAll(tablets.values());
         IOUtils.closeAll(coordinator, zooKeeper);
     }
