@@ -132,10 +132,10 @@ public final class StoreInternals {
         set(owner, field, Forwarding.proxy(Set.of(type), changing));
     }
 
-    /** The same writer, which shows each checkpoint's files to a check before it hands them on. */
+    /** The same writer, which shows each checkpoint's files to a step before it hands them on. */
     @SuppressWarnings("unchecked") // The fields have the writer's own type argument.
     public static <T> TableWriteImpl<T> afterEachPrepare(
-            TableWriteImpl<T> write, Consumer<List<CommitMessage>> check) {
+            TableWriteImpl<T> write, Consumer<List<CommitMessage>> step) {
         return new TableWriteImpl<>(
                 (RowType) get(write, "writeType"),
                 write.getWrite(),
@@ -147,7 +147,7 @@ public final class StoreInternals {
             public List<CommitMessage> prepareCommit(boolean wait, long identifier)
                     throws Exception {
                 List<CommitMessage> messages = super.prepareCommit(wait, identifier);
-                check.accept(messages);
+                step.accept(messages);
                 return messages;
             }
         };

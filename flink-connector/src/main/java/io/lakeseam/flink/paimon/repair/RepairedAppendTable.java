@@ -108,7 +108,9 @@ final class RepairedAppendTable extends AppendOnlyFileStoreTable {
 
     @Override
     public TableWriteImpl<InternalRow> newWrite(String user, @Nullable Integer writeId) {
-        return RepairedTables.guarded(super.newWrite(user, writeId), this);
+        return StoreInternals.afterEachPrepare(
+                RepairedTables.guarded(super.newWrite(user, writeId), this),
+                messages -> InterimFiles.drop(messages, this));
     }
 
     /** Every reader and writer of the table comes from here. */

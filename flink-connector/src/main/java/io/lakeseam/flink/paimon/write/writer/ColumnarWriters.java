@@ -1,6 +1,7 @@
 package io.lakeseam.flink.paimon.write.writer;
 
 import io.lakeseam.flink.data.binary.RowPage;
+import io.lakeseam.flink.paimon.repair.InterimFiles;
 import io.lakeseam.flink.paimon.write.BucketId;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,6 +28,7 @@ final class ColumnarWriters implements BucketWriters {
     static final String BUFFER_METRICS = "writerBuffer";
 
     private final WriterSetup setup;
+    private final FileStoreTable table;
     private final CommittedWriteRestore state;
     private final AbstractFileStoreWrite<?> stock;
     private final SpilledRuns runs;
@@ -38,10 +40,10 @@ final class ColumnarWriters implements BucketWriters {
 
     ColumnarWriters(WriterSetup setup, FileStoreTable table, AbstractFileStoreWrite<?> stock) {
         this.setup = setup;
+        this.table = table;
         this.state = new CommittedWriteRestore(table, setup.newUser);
         this.stock = stock;
         this.runs = new SpilledRuns(setup);
-
         this.buffers =
                 table.primaryKeys().isEmpty()
                         ? new AppendFileWriters(setup, table, runs)::newBuffer
@@ -108,6 +110,9 @@ final class ColumnarWriters implements BucketWriters {
         for (BucketBuffer bucket : buckets.values()) {
             bucket.prepare(waitForCompaction, identifier)
                     .ifPresentOrElse(messages::add, () -> idle.add(bucket));
+        }
+        if (table.primaryKeys().isEmpty()) {
+            InterimFiles.drop(messages, table);
         }
         evict(idle);
         return messages;

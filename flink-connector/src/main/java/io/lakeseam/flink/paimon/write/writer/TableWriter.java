@@ -40,8 +40,6 @@ import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.flink.memory.FlinkMemorySegmentPool;
 import org.apache.paimon.flink.memory.MemorySegmentAllocator;
-import org.apache.paimon.io.CompactIncrement;
-import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.memory.MemoryPoolFactory;
 import org.apache.paimon.metrics.MetricGroupImpl;
@@ -294,9 +292,6 @@ public final class TableWriter implements AutoCloseable {
             messages.addAll(smallFiles.results(last));
         }
         messages.removeIf(message -> ((CommitMessageImpl) message).isEmpty());
-        if (!table.layout().hasPrimaryKey()) {
-            messages.forEach(this::dropInterimFiles);
-        }
         FileChanges changes = open.describe(messages, identifier);
         messages.forEach(files::handOver);
         for (BucketId bucket : stale) {
@@ -307,21 +302,6 @@ public final class TableWriter implements AutoCloseable {
         open.keep(active, stale);
         checked.retainAll(active.stream().map(BucketId::partition).collect(toSet()));
         return changes;
-    }
-
-    /**
-     * Paimon's append writer may compact the result of a compaction that it has not yet reported.
-     * It then lists that file as both removed and added, which Paimon's commit refuses.
-     */
-    private void dropInterimFiles(CommitMessage message) {
-        CompactIncrement compaction = ((CommitMessageImpl) message).compactIncrement();
-        Set<DataFileMeta> interim = new HashSet<>(compaction.compactBefore());
-        interim.retainAll(compaction.compactAfter());
-        for (DataFileMeta file : interim) {
-            compaction.compactBefore().remove(file);
-            compaction.compactAfter().remove(file);
-            files.discard(file);
-        }
     }
 
     @Override

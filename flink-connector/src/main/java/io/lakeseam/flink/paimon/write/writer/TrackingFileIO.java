@@ -3,9 +3,7 @@ package io.lakeseam.flink.paimon.write.writer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
 import org.apache.paimon.catalog.CatalogContext;
 import org.apache.paimon.fs.FileIO;
 import org.apache.paimon.fs.FileStatus;
@@ -46,14 +44,6 @@ final class TrackingFileIO implements FileIO {
         }
         data.newIndexFiles().forEach(index -> own.remove(index.fileName()));
         compaction.newIndexFiles().forEach(index -> own.remove(index.fileName()));
-    }
-
-    /** Deletes a file that will not be handed over, with its extra files. */
-    void discard(DataFileMeta file) {
-        Stream.concat(Stream.of(file.fileName()), file.extraFiles().stream())
-                .map(own::get)
-                .filter(Objects::nonNull)
-                .forEach(this::deleteQuietly);
     }
 
     void deleteRest() {
