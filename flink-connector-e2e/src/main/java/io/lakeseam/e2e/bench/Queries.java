@@ -96,7 +96,12 @@ final class Queries {
         try (Connection duck = duckDb()) {
             int passes = scale < 1 ? 0 : (int) Math.ceil(WARM_UP_PASSES / scale);
             for (int pass = 1; pass <= passes; pass++) {
-                warmUp(pass, queries, duck);
+                if (TIMED_PASSES.contains(pass)) {
+                    timePass(pass, queries, duck);
+                    warmUpOfficial();
+                } else {
+                    warmUp(queries);
+                }
             }
             List<double[]> all = new ArrayList<>();
             for (int query : queries) {
@@ -108,33 +113,36 @@ final class Queries {
         }
     }
 
-    /** Runs each query once. Some passes are timed, to show how a JVM warms up. */
-    private void warmUp(int pass, int[] queries, Connection duck) throws Exception {
-        boolean timed = TIMED_PASSES.contains(pass);
+    private void warmUp(int[] queries) throws Exception {
+        for (int query : queries) {
+            newRows.run();
+            Bench.query(own, Tpch.query(query)).run();
+        }
+    }
+
+    /** A pass of the warm-up that is timed, to show how a JVM warms up. */
+    private void timePass(int pass, int[] queries, Connection duck) throws Exception {
         List<double[]> all = new ArrayList<>();
         for (int query : queries) {
             newRows.run();
-            if (timed) {
-                settle();
-            }
+            settle();
             double seconds = Bench.query(own, Tpch.query(query)).run().seconds;
-            if (timed) {
-                timeDuckDb(duck, Tpch.query(query));
-                settle();
-                all.add(new double[] {seconds, timeDuckDb(duck, Tpch.query(query))});
-            }
+            timeDuckDb(duck, Tpch.query(query));
+            settle();
+            all.add(new double[] {seconds, timeDuckDb(duck, Tpch.query(query))});
         }
-        if (timed) {
-            double[] means = geometricMeans(all);
-            bench.report.row(
-                    Question.TPCH_WARMING,
-                    "Pass " + pass + " over the queries",
-                    Report.seconds(means[0]),
-                    Report.seconds(means[1]),
-                    Report.times(means[0] / means[1]));
-            for (int query : scale > 1 ? new int[] {3} : new int[] {3, 16}) {
-                timeOfficial(Tpch.query(query));
-            }
+        double[] means = geometricMeans(all);
+        bench.report.row(
+                Question.TPCH_WARMING,
+                "Pass " + pass + " over the queries",
+                Report.seconds(means[0]),
+                Report.seconds(means[1]),
+                Report.times(means[0] / means[1]));
+    }
+
+    private void warmUpOfficial() throws Exception {
+        for (int query : scale > 1 ? new int[] {3} : new int[] {3, 16}) {
+            timeOfficial(Tpch.query(query));
         }
     }
 
@@ -256,14 +264,12 @@ final class Queries {
 
     private static double timeDuckDb(Connection duck, String query) throws Exception {
         long start = System.nanoTime();
-
         try (Statement statement = duck.createStatement();
                 ResultSet result = statement.executeQuery(query)) {
             while (result.next()) {
                 // The time ends with the last row.
             }
         }
-
         return Bench.secondsSince(start);
     }
 }

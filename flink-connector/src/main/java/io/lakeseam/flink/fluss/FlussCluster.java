@@ -48,7 +48,6 @@ public final class FlussCluster implements AutoCloseable {
 
     public FlussCluster(StoreAddress address) {
         this.address = address;
-
         this.shared = FlussConnections.acquire(address);
     }
 

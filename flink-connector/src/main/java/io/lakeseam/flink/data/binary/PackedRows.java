@@ -54,7 +54,6 @@ public final class PackedRows {
 
     public static RowPage read(DataInput in) throws IOException {
         int rows = in.readInt();
-
         int arity = in.readInt();
         int fixed = BinaryLayout.slot(arity, arity);
         PackedRows column = new PackedRows(rows);

@@ -74,22 +74,17 @@ public final class RulesConfig implements CalciteConfig {
             RelNode prepared,
             BatchOptimizeContext context,
             UnaryOperator<RelNode> statistics) {
-        FlinkChainedProgram<BatchOptimizeContext> program = program(root, context, statistics);
-        TableConfig session = context.getTableConfig();
         try (EarlyEstimates estimates = new EarlyEstimates()) {
-            if (session.get(LakeseamOptions.OPTIMIZER_ENABLED) && session.get(REPORTS_STATISTICS)) {
-                program.addBefore(
-                        FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
-                        "lakeseam_estimates",
-                        guarded(estimates::start));
-            }
-            return program.optimize(prepared, context);
+            return program(root, context, estimates, statistics).optimize(prepared, context);
         }
     }
 
     /** The program is built for each query, since it depends on the session's settings. */
     private static FlinkChainedProgram<BatchOptimizeContext> program(
-            RelNode root, BatchOptimizeContext context, UnaryOperator<RelNode> statistics) {
+            RelNode root,
+            BatchOptimizeContext context,
+            EarlyEstimates estimates,
+            UnaryOperator<RelNode> statistics) {
         TableConfig session = context.getTableConfig();
         FlinkChainedProgram<BatchOptimizeContext> program = FlinkBatchProgram.buildProgram(session);
         // A compiled plan makes its sources anew, without the work that a rule has given them.
@@ -97,6 +92,12 @@ public final class RulesConfig implements CalciteConfig {
             return program;
         }
         if (session.get(LakeseamOptions.OPTIMIZER_ENABLED)) {
+            if (session.get(REPORTS_STATISTICS)) {
+                program.addBefore(
+                        FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
+                        "lakeseam_estimates",
+                        guarded(estimates::start));
+            }
             addRules(program, root, context, statistics);
         }
         program.addBefore(
@@ -221,7 +222,6 @@ public final class RulesConfig implements CalciteConfig {
     public Option<FlinkChainedProgram<StreamOptimizeContext>> getStreamProgram() {
         FlinkChainedProgram<StreamOptimizeContext> program = new FlinkChainedProgram<>();
         program.addLast("lakeseam", RulesConfig::optimizeStream);
-
         return Option.apply(program);
     }
 

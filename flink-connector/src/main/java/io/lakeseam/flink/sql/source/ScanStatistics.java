@@ -51,11 +51,11 @@ final class ScanStatistics {
         if (table.changes() == ChangeMode.INSERT && table.layout().onlyKey(filter).isPresent()) {
             return new TableStats(1);
         }
-        OptionalLong rows = early == null ? TableEstimates.rows(table, filter) : Calls.await(early);
         if (isAnalyzed()) {
             return ((SupportsStatisticReport) HandedOverSource.create(sql, choice, Purpose.SCAN))
                     .reportStatistics();
         }
+        OptionalLong rows = early == null ? TableEstimates.rows(table, filter) : Calls.await(early);
         return rows.isPresent() ? new TableStats(rows.getAsLong()) : TableStats.UNKNOWN;
     }
 
