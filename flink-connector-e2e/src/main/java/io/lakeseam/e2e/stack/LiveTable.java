@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntPredicate;
 import org.apache.flink.table.api.DataTypes;
@@ -43,14 +44,18 @@ import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.record.LogRecordBatch;
 import org.apache.fluss.server.coordinator.CoordinatorContext;
 import org.apache.fluss.server.replica.Replica;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** A Fluss table to write to, through Fluss's own client. */
 public final class LiveTable {
+    private static final Duration LAST_WRITES = Duration.ofSeconds(15);
+
     private final Stack stack;
     private final Connection connection;
     private final Admin admin;
     private final TablePath path;
     private final AtomicReference<Throwable> failure = new AtomicReference<>();
+    private final AtomicLong unacknowledged = new AtomicLong();
     private Table table;
     private TableWriter writer;
 
@@ -117,7 +122,12 @@ public final class LiveTable {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The next flush reports a failure.
     private void watch(CompletableFuture<?> write) {
-        write.whenComplete((result, error) -> failure.compareAndSet(null, error));
+        unacknowledged.incrementAndGet();
+        write.whenComplete(
+                (result, error) -> {
+                    failure.compareAndSet(null, error);
+                    unacknowledged.decrementAndGet();
+                });
     }
 
     public void flush() {
@@ -325,7 +335,26 @@ public final class LiveTable {
                         Set.of(PhysicalTablePath.of(path, String.join("$", values.values()))));
     }
 
+    /**
+     * Waits for the rows that are on their way first. Fluss's writer never gives a row up, and
+     * sends nothing more for any table while it holds one of a dropped table.
+     */
     public void drop() throws Exception {
-        admin.dropTable(path, true).get();
+        try {
+            await().pollDelay(Duration.ZERO)
+                    .pollInterval(Duration.ofMillis(5))
+                    .atMost(LAST_WRITES)
+                    .until(() -> unacknowledged.get() == 0);
+        } catch (ConditionTimeoutException e) {
+            stack.abandonWriter(connection);
+            throw new IllegalStateException(
+                    unacknowledged.getAndSet(0)
+                            + " rows of "
+                            + path
+                            + " were not acknowledged. The log has the errors of Fluss's writer.",
+                    e);
+        } finally {
+            admin.dropTable(path, true).get();
+        }
     }
 }

@@ -7,9 +7,7 @@ import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
-import org.apache.flink.util.function.FunctionUtils;
 import org.apache.fluss.metadata.TableBucket;
 import org.apache.fluss.server.coordinator.CoordinatorChannelManager;
 import org.apache.fluss.server.coordinator.CoordinatorContext;
@@ -24,6 +22,7 @@ import org.apache.fluss.shaded.curator5.org.apache.curator.framework.listen.Stan
 import org.apache.fluss.shaded.curator5.org.apache.curator.framework.recipes.cache.ChildData;
 import org.apache.fluss.shaded.curator5.org.apache.curator.framework.recipes.cache.CuratorCache;
 import org.apache.fluss.shaded.curator5.org.apache.curator.framework.recipes.cache.CuratorCacheListener;
+import org.slf4j.LoggerFactory;
 
 /**
  * Repeats two announcements that Fluss 0.9.1 can lose on a busy machine. After either loss, Fluss's
@@ -44,17 +43,24 @@ final class LostAnnouncements implements AutoCloseable {
         this.coordinator = coordinator;
         this.tablets = tablets;
         repeatNewTables();
-        Function<CoordinatorContext, Boolean> check =
-                FunctionUtils.uncheckedFunction(
-                        known -> {
-                            repeatLeaders(known);
-                            return true;
-                        });
-        timer.scheduleWithFixedDelay(
-                () -> coordinator.getCoordinatorEventManager().put(new AccessContextEvent<>(check)),
-                1,
-                1,
-                TimeUnit.SECONDS);
+        timer.scheduleWithFixedDelay(this::checkLeaders, 1, 1, TimeUnit.SECONDS);
+    }
+
+    /** Only the coordinator's own thread may read what it knows. */
+    private void checkLeaders() {
+        coordinator
+                .getCoordinatorEventManager()
+                .put(
+                        new AccessContextEvent<>(
+                                known -> {
+                                    try {
+                                        repeatLeaders(known);
+                                    } catch (ReflectiveOperationException | RuntimeException e) {
+                                        LoggerFactory.getLogger(LostAnnouncements.class)
+                                                .error("Cannot repeat the leaders.", e);
+                                    }
+                                    return known;
+                                }));
     }
 
     /**

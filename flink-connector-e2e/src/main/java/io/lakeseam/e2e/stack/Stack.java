@@ -19,6 +19,7 @@ import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
 import org.apache.fluss.client.Connection;
 import org.apache.fluss.client.ConnectionFactory;
+import org.apache.fluss.client.FlussConnection;
 import org.apache.fluss.metadata.DatabaseDescriptor;
 
 /**
@@ -82,6 +83,12 @@ public final class Stack implements AutoCloseable {
     /** Fluss's client goes on asking a server at its old port, so each restart gets a new one. */
     private synchronized Connection connection() {
         return connections.computeIfAbsent(servers.stops(), stops -> connect());
+    }
+
+    /** Stops a writer that is stuck. New tables get another connection, so only one test fails. */
+    synchronized void abandonWriter(Connection stuck) {
+        connections.values().remove(stuck);
+        ((FlussConnection) stuck).getOrCreateWriterClient().close(Duration.ZERO);
     }
 
     private Connection connect() {

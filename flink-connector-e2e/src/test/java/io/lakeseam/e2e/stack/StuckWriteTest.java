@@ -1,0 +1,64 @@
+package io.lakeseam.e2e.stack;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lakeseam.e2e.support.Model;
+import io.lakeseam.e2e.support.StackTest;
+import java.util.List;
+import org.apache.flink.types.Row;
+import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
+import org.apache.fluss.server.replica.Replica;
+import org.apache.fluss.server.zk.data.LeaderAndIsr;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Tables share one writer of Fluss's, which never gives a row up. No test may block the next. */
+@Timeout(60)
+class StuckWriteTest extends StackTest {
+    private static final TableShape SHAPE = TableShape.of("id INT");
+
+    private static Stack own;
+
+    @BeforeAll
+    static void start() throws Exception {
+        own = Stack.start();
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        own.close();
+    }
+
+    @Override
+    protected Stack stack() {
+        return own;
+    }
+
+    @Test
+    void aTableIsDroppedWithRowsOnTheirWay() throws Exception {
+        for (int i = 0; i < 10; i++) {
+            new Model(stack.create(newName(), SHAPE), SHAPE).put(0, 10, Row::of).live().drop();
+        }
+
+        assertReads(fluss(SHAPE).put(1));
+    }
+
+    @Test
+    void aRowIsNeverAcknowledged() throws Exception {
+        LiveTable stuck = stack.create(newName(), SHAPE);
+        Replica leader = stuck.leaders().get(0);
+        leader.makeFollower(
+                new NotifyLeaderAndIsrData(
+                        leader.getPhysicalTablePath(),
+                        leader.getTableBucket(),
+                        List.of(0, 1),
+                        new LeaderAndIsr(1, leader.getLeaderEpoch() + 1, List.of(1), 0, 1)));
+        new Model(stuck, SHAPE).put(1);
+
+        assertThatThrownBy(stuck::drop).hasMessageContaining("not acknowledged");
+
+        assertReads(fluss(SHAPE).put(1));
+    }
+}
