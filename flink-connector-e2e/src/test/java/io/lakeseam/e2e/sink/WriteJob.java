@@ -9,7 +9,6 @@ import io.lakeseam.e2e.support.PaimonRows;
 import io.lakeseam.e2e.support.StackTest;
 import io.lakeseam.flink.Engine;
 import io.lakeseam.flink.sink.LakeseamSink;
-import java.io.FileNotFoundException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -187,10 +186,7 @@ final class WriteJob {
     /** Takes a checkpoint, and waits until the table holds exactly the rows so far. */
     WriteJob commit() throws Exception {
         trigger().get();
-        // An expiry can delete a file of the snapshot that is being read.
-        soon().atMost(Duration.ofSeconds(30))
-                .ignoreException(FileNotFoundException.class)
-                .untilAsserted(this::assertExact);
+        soon().atMost(Duration.ofSeconds(30)).untilAsserted(this::assertExact);
         return this;
     }
 

@@ -1,5 +1,6 @@
 package io.lakeseam.e2e.stack;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.e2e.support.Model;
@@ -9,45 +10,34 @@ import org.apache.flink.types.Row;
 import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
 import org.apache.fluss.server.replica.Replica;
 import org.apache.fluss.server.zk.data.LeaderAndIsr;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Tables share one writer of Fluss's, which never gives a row up. No test may block the next. */
 @Timeout(60)
-class StuckWriteTest extends StackTest {
+class StuckWriteTest {
     private static final TableShape SHAPE = TableShape.of("id INT");
 
-    private static Stack own;
+    @AutoClose private final Stack stack = Stack.start();
 
-    @BeforeAll
-    static void start() throws Exception {
-        own = Stack.start();
-    }
-
-    @AfterAll
-    static void stop() throws Exception {
-        own.close();
-    }
-
-    @Override
-    protected Stack stack() {
-        return own;
-    }
+    StuckWriteTest() throws Exception {}
 
     @Test
     void aTableIsDroppedWithRowsOnTheirWay() throws Exception {
         for (int i = 0; i < 10; i++) {
-            new Model(stack.create(newName(), SHAPE), SHAPE).put(0, 10, Row::of).live().drop();
+            new Model(stack.create(StackTest.newName(), SHAPE), SHAPE)
+                    .put(0, 10, Row::of)
+                    .live()
+                    .drop();
         }
 
-        assertReads(fluss(SHAPE).put(1));
+        assertTakesAnotherTable();
     }
 
     @Test
     void aRowIsNeverAcknowledged() throws Exception {
-        LiveTable stuck = stack.create(newName(), SHAPE);
+        LiveTable stuck = stack.create(StackTest.newName(), SHAPE);
         Replica leader = stuck.leaders().get(0);
         leader.makeFollower(
                 new NotifyLeaderAndIsrData(
@@ -59,6 +49,11 @@ class StuckWriteTest extends StackTest {
 
         assertThatThrownBy(stuck::drop).hasMessageContaining("not acknowledged");
 
-        assertReads(fluss(SHAPE).put(1));
+        assertTakesAnotherTable();
+    }
+
+    private void assertTakesAnotherTable() throws Exception {
+        Model table = new Model(stack.create(StackTest.newName(), SHAPE), SHAPE).put(1).flush();
+        assertThat(stack.batch().rows("SELECT * FROM " + table)).containsExactly(Row.of(1));
     }
 }

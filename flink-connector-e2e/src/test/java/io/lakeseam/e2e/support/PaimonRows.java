@@ -2,6 +2,7 @@ package io.lakeseam.e2e.support;
 
 import static java.util.stream.Collectors.toList;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
@@ -10,10 +11,12 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
-import org.apache.flink.util.CollectionUtil;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.function.SupplierWithException;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.append.AppendCompactTask;
@@ -60,11 +63,27 @@ import org.apache.paimon.types.RowType;
 
 /** Reads, writes and compacts a table with Paimon's own code. */
 public final class PaimonRows {
-
     private PaimonRows() {}
 
     public static List<Row> read(FileStoreTable table) throws IOException {
-        return read(table, table.newReadBuilder().newScan().plan().splits(), true);
+        return ofLatest(
+                table, () -> read(table, table.newReadBuilder().newScan().plan().splits(), true));
+    }
+
+    /** Starts again if a running job has replaced and expired the snapshot that was being read. */
+    private static <T> T ofLatest(FileStoreTable table, SupplierWithException<T, IOException> read)
+            throws IOException {
+        while (true) {
+            Long before = table.snapshotManager().latestSnapshotId();
+            try {
+                return read.get();
+            } catch (IOException | RuntimeException e) {
+                if (ExceptionUtils.findThrowable(e, FileNotFoundException.class).isEmpty()
+                        || Objects.equals(before, table.snapshotManager().latestSnapshotId())) {
+                    throw e;
+                }
+            }
+        }
     }
 
     /** All that the table's changelog files hold, oldest first. */
@@ -139,8 +158,11 @@ public final class PaimonRows {
         return rows;
     }
 
+    /** Oldest first, without those that expire meanwhile. */
     public static List<Snapshot> snapshots(FileStoreTable table) throws IOException {
-        return CollectionUtil.iteratorToList(table.snapshotManager().snapshots());
+        return table.snapshotManager().safelyGetAllSnapshots().stream()
+                .sorted(Comparator.comparingLong(Snapshot::id))
+                .collect(toList());
     }
 
     public static List<DataFileMeta> files(FileStoreTable table) {
