@@ -12,12 +12,16 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.datastream.DataStreamSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -34,6 +38,7 @@ final class PausableJob {
 
     private final String id = UUID.randomUUID().toString();
     private final TieringJob kind;
+    private boolean isPaused;
 
     /**
      * @param arguments as {@link LakeseamTiering#addTo} takes them
@@ -68,7 +73,8 @@ final class PausableJob {
         await().pollInterval(Duration.ofMillis(10)).until(() -> cluster.isRunning(job));
     }
 
-    void setPaused(boolean paused) throws ReflectiveOperationException {
+    /** Once a pause returns, the job asks for no more tables. */
+    void setPaused(boolean paused) throws Exception {
         Object enumerator = requireNonNull(ENUMERATORS.get(id));
         Object owner = kind == TieringJob.FLUSS ? enumerator : Tiering.field(enumerator, "keeper");
         Field field =
@@ -79,6 +85,24 @@ final class PausableJob {
                 kind == TieringJob.FLUSS
                         ? (Object) paused
                         : (Object) (paused ? 0 : 4 * PARALLELISM));
+        if (paused && !isPaused) {
+            awaitHeartbeat(owner);
+        }
+        isPaused = paused;
+    }
+
+    /** A heartbeat that is on its way still asks for a table. */
+    private void awaitHeartbeat(Object owner) throws Exception {
+        if (kind == TieringJob.FLUSS) {
+            // Its heartbeats run on the one thread of these calls.
+            CompletableFuture<Boolean> next = new CompletableFuture<>();
+            ((SplitEnumeratorContext<?>) Tiering.field(owner, "context"))
+                    .callAsync(() -> next.complete(true), (result, error) -> {});
+            next.get(1, TimeUnit.MINUTES);
+        } else {
+            await().pollInterval(Duration.ofMillis(1))
+                    .until(((Semaphore) Tiering.field(owner, "news"))::hasQueuedThreads);
+        }
     }
 
     void forget() {

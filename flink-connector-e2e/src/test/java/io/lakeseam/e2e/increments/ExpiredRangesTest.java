@@ -305,7 +305,7 @@ class ExpiredRangesTest extends IncrementsTest {
                         .build();
         List<Row> undisturbed = Recording.bounded(stack, source);
 
-        Recording job = new Recording(stack, source).slowFrom(crashAt).start(1);
+        Recording job = new Recording(stack, source).crawlFrom(crashAt).start(1);
         await().until(() -> job.rows().size() >= crashAt);
         assertThat(job.checkpoint()).isBetween(crashAt, undisturbed.size() - 1);
         job.crash();

@@ -75,6 +75,9 @@ class GeneratedMovesTest extends StackTest {
                             savepoint,
                             "restart-strategy.type",
                             "fixed-delay",
+                            // After a restore, each of Paimon's sinks may fail once on purpose.
+                            "restart-strategy.fixed-delay.attempts",
+                            ours ? "1" : "3",
                             "restart-strategy.fixed-delay.delay",
                             "0s",
                             "execution.checkpointing.tolerable-failed-checkpoints",

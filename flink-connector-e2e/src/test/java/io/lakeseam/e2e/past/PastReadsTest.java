@@ -262,7 +262,7 @@ class PastReadsTest extends StackTest {
                                         .asOf(time)
                                         .unbounded()
                                         .build())
-                        .slowFrom(500)
+                        .crawlFrom(500)
                         .start(2);
 
         job.checkpoint();

@@ -98,7 +98,7 @@ class RestoreTest extends StackTest {
         Model table = load(true);
         Recording job =
                 new Recording(stack, (bounded ? source(table) : source(table).unbounded()).build())
-                        .slowFrom(1000)
+                        .crawlFrom(1000)
                         .start(2);
         job.checkpoint();
         List<Row> atTheCut = table.rows();

@@ -11,6 +11,7 @@ import io.lakeseam.e2e.stack.TieringJob;
 import io.lakeseam.e2e.support.FaultyFiles;
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.PaimonRows;
+import java.nio.file.NoSuchFileException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
@@ -101,7 +102,9 @@ class TieringJobTest extends TieringTest {
         table.tier();
 
         released.countDown();
-        await().untilAsserted(() -> assertThat(orphans(table)).isEmpty());
+        // The job deletes its files while they are being listed.
+        await().ignoreExceptionsMatching(e -> e.getCause() instanceof NoSuchFileException)
+                .untilAsserted(() -> assertThat(orphans(table)).isEmpty());
         stop(zombie);
         assertSameRows(lakeRows(table), table.rows());
         assertThat(PaimonRows.snapshots(lakeOf(table))).hasSize(1);
@@ -362,6 +365,7 @@ class TieringJobTest extends TieringTest {
         Model table =
                 fluss(keyed().partitionedBy("p").option("paimon.deletion-vectors.enabled", "true"));
         table.put(1, "a", 1).put(1, "b", 1).tier();
+        sql.tables().getConfig().set("table.dml-sync", "true");
         sql.rows("CALL lake.sys.compact(`table` => '%s', partitions => 'p=a')", table.name());
         assertThat(table.put(2, "a", 1).tier().live().readableSeams()).isEmpty();
 
