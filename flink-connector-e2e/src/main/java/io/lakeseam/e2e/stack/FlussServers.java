@@ -20,10 +20,12 @@ import org.apache.fluss.config.Configuration;
 import org.apache.fluss.metadata.TableDescriptor;
 import org.apache.fluss.metadata.TablePath;
 import org.apache.fluss.server.coordinator.CoordinatorServer;
+import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
 import org.apache.fluss.server.replica.Replica;
 import org.apache.fluss.server.tablet.TabletServer;
 import org.apache.fluss.server.zk.ZooKeeperClient;
 import org.apache.fluss.server.zk.ZooKeeperUtils;
+import org.apache.fluss.server.zk.data.LeaderAndIsr;
 import org.apache.fluss.server.zk.data.TableRegistration;
 import org.apache.fluss.server.zk.data.TabletServerRegistration;
 import org.apache.fluss.server.zk.data.ZkData;
@@ -132,6 +134,20 @@ public final class FlussServers implements AutoCloseable {
         Object scheduled =
                 ((Map<?, ?>) Tiering.field(manager, "rlmTasks")).get(leader.getTableBucket());
         ((Runnable) Tiering.field(requireNonNull(scheduled), "task")).run();
+    }
+
+    /** What a replica hears when server 0 or 1 becomes its bucket's next leader. */
+    public static NotifyLeaderAndIsrData election(Replica replica, int leader) {
+        return new NotifyLeaderAndIsrData(
+                replica.getPhysicalTablePath(),
+                replica.getTableBucket(),
+                List.of(0, 1),
+                new LeaderAndIsr(
+                        leader,
+                        replica.getLeaderEpoch() + 1,
+                        List.of(leader),
+                        0,
+                        replica.getBucketEpoch() + 1));
     }
 
     TabletServer tablet(int id) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.lakeseam.e2e.stack.FlinkCluster;
+import io.lakeseam.e2e.stack.FlussServers;
 import io.lakeseam.e2e.stack.JobMetrics;
 import io.lakeseam.e2e.stack.Sql;
 import io.lakeseam.e2e.stack.Stack;
@@ -28,9 +29,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CloseableIterator;
-import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
 import org.apache.fluss.server.replica.Replica;
-import org.apache.fluss.server.zk.data.LeaderAndIsr;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -193,25 +192,12 @@ class ServerFaultsTest extends StackTest {
         options.put("remote.timeout", "2s");
 
         // The server has heard of its successor, and the metadata has not.
-        leader.makeFollower(election(leader, 1 - id));
+        leader.makeFollower(FlussServers.election(leader, 1 - id));
         assertRefused(
                 () -> ReadContexts.capture(table.name(), options), table.name(), "did not answer");
 
-        leader.makeLeader(election(leader, id));
+        leader.makeLeader(FlussServers.election(leader, id));
         assertReads(table);
-    }
-
-    private static NotifyLeaderAndIsrData election(Replica replica, int leader) {
-        return new NotifyLeaderAndIsrData(
-                replica.getPhysicalTablePath(),
-                replica.getTableBucket(),
-                List.of(0, 1),
-                new LeaderAndIsr(
-                        leader,
-                        replica.getLeaderEpoch() + 1,
-                        List.of(leader),
-                        0,
-                        replica.getBucketEpoch() + 1));
     }
 
     @Test

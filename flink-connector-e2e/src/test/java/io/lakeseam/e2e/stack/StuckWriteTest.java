@@ -5,11 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeseam.e2e.support.Model;
 import io.lakeseam.e2e.support.StackTest;
-import java.util.List;
 import org.apache.flink.types.Row;
-import org.apache.fluss.server.entity.NotifyLeaderAndIsrData;
 import org.apache.fluss.server.replica.Replica;
-import org.apache.fluss.server.zk.data.LeaderAndIsr;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -39,12 +36,7 @@ class StuckWriteTest {
     void aRowIsNeverAcknowledged() throws Exception {
         LiveTable stuck = stack.create(StackTest.newName(), SHAPE);
         Replica leader = stuck.leaders().get(0);
-        leader.makeFollower(
-                new NotifyLeaderAndIsrData(
-                        leader.getPhysicalTablePath(),
-                        leader.getTableBucket(),
-                        List.of(0, 1),
-                        new LeaderAndIsr(1, leader.getLeaderEpoch() + 1, List.of(1), 0, 1)));
+        leader.makeFollower(FlussServers.election(leader, 1));
         new Model(stuck, SHAPE).put(1);
 
         assertThatThrownBy(stuck::drop).hasMessageContaining("not acknowledged");

@@ -16,7 +16,6 @@ import java.util.stream.IntStream;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.util.function.SupplierWithException;
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.append.AppendCompactTask;
@@ -65,18 +64,12 @@ import org.apache.paimon.types.RowType;
 public final class PaimonRows {
     private PaimonRows() {}
 
-    public static List<Row> read(FileStoreTable table) throws IOException {
-        return ofLatest(
-                table, () -> read(table, table.newReadBuilder().newScan().plan().splits(), true));
-    }
-
     /** Starts again if a running job has replaced and expired the snapshot that was being read. */
-    private static <T> T ofLatest(FileStoreTable table, SupplierWithException<T, IOException> read)
-            throws IOException {
+    public static List<Row> read(FileStoreTable table) throws IOException {
         while (true) {
             Long before = table.snapshotManager().latestSnapshotId();
             try {
-                return read.get();
+                return read(table, table.newReadBuilder().newScan().plan().splits(), true);
             } catch (IOException | RuntimeException e) {
                 if (ExceptionUtils.findThrowable(e, FileNotFoundException.class).isEmpty()
                         || Objects.equals(before, table.snapshotManager().latestSnapshotId())) {
